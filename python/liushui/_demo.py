@@ -1,0 +1,50 @@
+"""`liushui demo`: a moving-average strategy on a synthetic market."""
+
+import tempfile
+from pathlib import Path
+
+import pandas as pd
+
+import liushui as ls
+from liushui import _synthetic
+
+_HOLDINGS = 20
+_INDICATORS = {"trend": "ts_mean(close, 10) / ts_mean(close, 60) - 1"}
+
+
+class Trend(ls.Strategy):
+    """Each week, holds the stocks whose 10-day average is furthest above their 60-day one."""
+
+    def on_bar(self, date: pd.Timestamp) -> None:
+        if self.is_last("week"):
+            trend = self.get("trend")
+            leaders = trend[trend > 0].nlargest(_HOLDINGS)
+            self.target(dict.fromkeys(leaders.index, 1 / _HOLDINGS))
+
+
+def run_demo(datadir: Path | None, seed: int | None) -> None:
+    seed = _synthetic.DEFAULT_SEED if seed is None else seed
+    with tempfile.TemporaryDirectory(prefix="liushui-demo-", ignore_cleanup_errors=True) as scratch:
+        market_dir = datadir or Path(scratch, "datadir")
+        _write_market(market_dir, seed)
+        print(f"This market is synthetic (seed {seed}): its prices and returns mean nothing.")
+        if datadir:
+            print(f"Its files are kept in {_synthetic.bars_folder(datadir)}")
+        # A cache of its own, so that the demo leaves nothing behind.
+        _backtest(market_dir, cache_dir=Path(scratch, "cache"))
+
+
+def _write_market(datadir: Path, seed: int) -> None:
+    try:
+        _synthetic.write_market(datadir, seed=seed)
+    except OSError as error:
+        raise ls.Error(
+            f"cannot write the synthetic market: {error}. Choose another --datadir."
+        ) from error
+
+
+def _backtest(datadir: Path, cache_dir: Path) -> None:
+    data = ls.Data(
+        source=_synthetic.SOURCE, datadir=datadir, indicators=_INDICATORS, cache_dir=cache_dir
+    )
+    ls.Backtest(data, Trend()).run(cash=1_000_000).summary()
