@@ -1,0 +1,2 @@
+class BenchError(RuntimeError):
+    """A figure could not be measured, or the two sides did not do the same work."""

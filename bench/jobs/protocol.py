@@ -1,0 +1,52 @@
+"""What a job is given and what it hands back."""
+
+from dataclasses import dataclass
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Request:
+    folder: str  # <datadir>/<source>/<period>/<adjust>
+    cache_dir: str
+    memory_limit: str | None = None
+
+    @property
+    def files(self) -> list[Path]:
+        return sorted(Path(self.folder).glob("*.parquet"))
+
+    @property
+    def is_raw(self) -> bool:
+        return Path(self.folder).name == "bfq"
+
+    @property
+    def data_options(self) -> dict[str, Any]:
+        """The arguments that point QKA's or liushui's `Data` at the folder."""
+        folder = Path(self.folder)
+        source, period, adjust = folder.parts[-3:]
+        return {"datadir": folder.parents[2], "source": source, "period": period, "adjust": adjust}
+
+    @property
+    def run_options(self) -> dict[str, Any]:
+        return {"memory_limit": self.memory_limit} if self.memory_limit else {}
+
+
+@dataclass(frozen=True)
+class Sample:
+    seconds: float
+    count: int
+    unit: str
+    versions: str
+    cash: float = 0.0
+    peak_bytes: int = 0
+    resident_growth: int = 0
+
+    @property
+    def work(self) -> str:
+        return f"{self.count:,} {self.unit}"
+
+
+def versions(package: str, *dependencies: str) -> str:
+    main, *others = (f"{name} {metadata.version(name)}" for name in (package, *dependencies))
+    return f"{main} ({', '.join(others)})" if others else main

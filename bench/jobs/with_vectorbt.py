@@ -1,0 +1,47 @@
+"""The average cross in vectorbt: prices already in memory, shared cash, no market rules."""
+
+from typing import Any
+
+import pandas as pd
+import vectorbt as vbt  # type: ignore[import-not-found]
+
+from bench.jobs.meter import Meter
+from bench.jobs.protocol import Request, Sample, versions
+
+
+def signals(request: Request) -> Sample:
+    close = _adjusted_closes(request)
+    with Meter() as meter:
+        portfolio = _simulate(close)
+        portfolio.value()  # vectorbt defers the equity curve, which liushui always computes
+    fills = len(portfolio.order_records)
+    return Sample(meter.seconds, fills, "fills", versions("vectorbt", "numba", "pandas"))
+
+
+def _simulate(close: pd.DataFrame) -> Any:
+    fast, slow = vbt.MA.run(close, 5, short_name="fast"), vbt.MA.run(close, 20, short_name="slow")
+    return vbt.Portfolio.from_signals(
+        close,
+        entries=fast.ma_above(slow),
+        exits=fast.ma_below(slow),
+        size=20_000,
+        size_type="value",
+        fees=0.00025,
+        slippage=0.001,
+        init_cash=100_000_000,
+        cash_sharing=True,
+        group_by=True,
+        freq="1D",
+    )
+
+
+def _adjusted_closes(request: Request) -> pd.DataFrame:
+    closes = {}
+    for path in request.files:
+        bars = pd.read_parquet(path, columns=["close", "preclose"] if request.is_raw else ["close"])
+        close = bars["close"]
+        if request.is_raw:
+            close = close.iloc[0] * (close / bars["preclose"]).cumprod()
+        closes[path.stem] = close
+    # A gap left as NaN would blank the next twenty averages.
+    return pd.concat(closes, axis=1, sort=True).ffill()
