@@ -1,0 +1,67 @@
+#pragma once
+
+// Files, and the environment: the engine's only system calls outside Arrow.
+
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <fstream>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <span>
+#include <string>
+
+namespace liushui {
+
+using Path = std::filesystem::path;
+using Bytes = std::span<const std::byte>;
+
+/// A path for messages, in UTF-8.
+std::string display(const Path& path);
+std::optional<std::string> environment_variable(const char* name);
+/// The platform's folder for the current user's caches.
+Path user_cache_folder();
+
+/// What the file system says of a file. It changes whenever the file is written or replaced.
+struct FileStamp {
+  std::uint64_t size = 0;
+  std::uint64_t inode = 0;
+  std::int64_t modified = 0;
+  std::int64_t changed = 0;
+
+  bool operator==(const FileStamp&) const = default;
+};
+std::optional<FileStamp> stamp_of(const Path& path);
+
+/// An open, unbuffered file. Reads and writes are thread-safe.
+class File {
+ public:
+  /// Null if the file cannot be opened.
+  static std::unique_ptr<File> open(const Path& path);
+  /// A new file in `folder` that vanishes when closed, and on POSIX also if the process is killed.
+  static std::unique_ptr<File> scratch(const Path& folder);
+  /// A new file that becomes `destination`, atomically, on `publish()`, or else vanishes.
+  static std::unique_ptr<File> draft(const Path& destination);
+
+  File(const File&) = delete;
+  File& operator=(const File&) = delete;
+  ~File();
+
+  /// False if the file is too short or unreadable.
+  [[nodiscard]] bool read_at(std::uint64_t offset, std::span<std::byte> into);
+  void write_at(std::uint64_t offset, Bytes bytes);
+  void publish();
+
+ private:
+  File(Path path, std::ios::openmode mode);
+  static std::unique_ptr<File> create(const Path& folder);
+
+  std::mutex mutex_;
+  std::filebuf stream_;
+  Path path_;
+  Path destination_;
+  bool temporary_ = false;
+};
+
+}  // namespace liushui

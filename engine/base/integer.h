@@ -1,0 +1,44 @@
+#pragma once
+
+// Overflow-checked and 128-bit arithmetic: the only place that knows the compiler's spelling.
+
+#include <cstdint>
+#include <limits>
+
+#ifdef _MSC_VER
+#include <__msvc_int128.hpp>
+#endif
+
+namespace liushui {
+
+#ifdef _MSC_VER
+using Int128 = std::_Signed128;
+#else
+__extension__ using Int128 = __int128;
+#endif
+
+[[noreturn]] void throw_overflow();
+
+inline std::int64_t narrow(Int128 value) {
+  constexpr std::int64_t kMost = std::numeric_limits<std::int64_t>::max();
+  if (value > kMost || value < -kMost) throw_overflow();
+  return static_cast<std::int64_t>(value);
+}
+
+/// `value / divisor`, halves rounded away from zero. The divisor is positive.
+inline std::int64_t divide_rounded(Int128 value, std::int64_t divisor) {
+  const Int128 biased = value < 0 ? value - (divisor / 2) : value + (divisor / 2);
+  const auto low = static_cast<std::int64_t>(biased);
+  return low == biased ? low / divisor : narrow(biased / divisor);
+}
+
+inline std::int64_t scale_rounded(std::int64_t value, std::int64_t times, std::int64_t over) {
+  return divide_rounded(Int128{value} * times, over);
+}
+
+/// Rounds toward zero.
+inline std::int64_t scale_down(std::int64_t value, std::int64_t times, std::int64_t over) {
+  return narrow(Int128{value} * times / over);
+}
+
+}  // namespace liushui

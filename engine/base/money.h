@@ -1,0 +1,74 @@
+#pragma once
+
+#include <compare>
+#include <cstdint>
+
+#include "engine/base/integer.h"
+
+namespace liushui {
+
+using Shares = std::int64_t;
+
+/// An exact decimal: a count of 1/`Scale`. Arithmetic throws instead of wrapping.
+template <std::int64_t Scale>
+struct Decimal {
+  static constexpr std::int64_t kScale = Scale;
+  std::int64_t units = 0;
+
+  /// The nearest decimal. Throws on NaN and on what does not fit.
+  static Decimal of(double value) {
+    constexpr double kMost = 9.2e18 / Scale;
+    if (!(value > -kMost && value < kMost)) throw_overflow();
+    // The whole part is scaled exactly, so large values lose nothing to the multiplication.
+    const auto whole = static_cast<std::int64_t>(value);
+    const double fraction = (value - static_cast<double>(whole)) * Scale;
+    return {(whole * Scale) + static_cast<std::int64_t>(fraction + (value < 0 ? -0.5 : 0.5))};
+  }
+  double value() const { return static_cast<double>(units) / Scale; }
+
+  friend Decimal operator+(Decimal a, Decimal b) { return {narrow(Int128{a.units} + b.units)}; }
+  friend Decimal operator-(Decimal a, Decimal b) { return {narrow(Int128{a.units} - b.units)}; }
+  Decimal operator-() const { return {-units}; }
+  Decimal& operator+=(Decimal other) { return *this = *this + other; }
+  Decimal& operator-=(Decimal other) { return *this = *this - other; }
+  auto operator<=>(const Decimal&) const = default;
+};
+
+/// Yuan, in millionths.
+using Money = Decimal<1'000'000>;
+/// Yuan a share, in billionths: adjusted prices and prices after slippage are not on the tick.
+using Price = Decimal<1'000'000'000>;
+/// A fee rate or share ratio.
+using Rate = Decimal<1'000'000'000'000>;
+
+inline constexpr Money kMicro{1};
+inline constexpr Money kFen{10'000};
+inline constexpr Rate kOne{Rate::kScale};
+inline constexpr std::int64_t kPriceUnitsPerMicro = Price::kScale / Money::kScale;
+
+/// `shares` at `price`, rounded half up to a multiple of `step`.
+inline Money worth(Shares shares, Price price, Money step = kMicro) {
+  const std::int64_t steps = scale_rounded(shares, price.units, kPriceUnitsPerMicro * step.units);
+  return {narrow(Int128{steps} * step.units)};
+}
+
+/// `amount` × `rate`, rounded half up to a multiple of `step`.
+inline Money portion(Money amount, Rate rate, Money step = kMicro) {
+  return {narrow(Int128{scale_rounded(amount.units, rate.units, Rate::kScale * step.units)} *
+                 step.units)};
+}
+
+inline Price operator*(Price price, Rate rate) {
+  return {scale_rounded(price.units, rate.units, Rate::kScale)};
+}
+
+inline Price round_to_tick(Price price, Price tick) {
+  return {divide_rounded(price.units, tick.units) * tick.units};
+}
+
+/// The whole shares that `amount` buys at a positive `price`.
+inline Shares shares_for(Money amount, Price price) {
+  return scale_down(amount.units, kPriceUnitsPerMicro, price.units);
+}
+
+}  // namespace liushui

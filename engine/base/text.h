@@ -1,0 +1,22 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace liushui {
+
+constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }
+
+std::string lower_case(std::string_view text);
+std::string_view trim(std::string_view text);
+std::string join(const std::vector<std::string>& parts, std::string_view separator);
+
+/// The whole of `text` as a number, whatever the locale.
+std::optional<double> parse_number(std::string_view text);
+
+/// " Did you mean 'x'?", or else a list of what is known: the end of an "unknown name" message.
+std::string suggest(std::string_view name, const std::vector<std::string>& known);
+
+}  // namespace liushui

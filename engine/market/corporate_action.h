@@ -1,0 +1,30 @@
+#pragma once
+
+#include <string>
+
+#include "engine/base/money.h"
+#include "engine/base/time.h"
+
+namespace liushui {
+
+/// What a holder gets on an ex-date, per share held.
+struct CorporateAction {
+  Day ex_date = 0;
+  Day record_date = 0;
+  Day pay_date = 0;
+  /// Before tax.
+  Price cash{};
+  /// Shares paid from profit (送股), which are taxed at par.
+  Rate bonus{};
+  /// Shares from capital reserves (转增). Negative in a consolidation.
+  Rate transfer{};
+  Rate rights{};
+  Price rights_price{};
+
+  /// Shares after the action for each share before it, rights left out.
+  Rate share_multiple() const { return kOne + bonus + transfer; }
+  /// The exchanges' ex-rights price, rounded half up to the tick.
+  Price ex_price(Price close, Price tick) const;
+};
+
+}  // namespace liushui

@@ -1,0 +1,98 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "engine/base/time.h"
+
+namespace liushui {
+
+enum class Board : std::uint8_t {
+  kMain,
+  kChiNext,
+  kStar,
+  kBeijing,
+  kFund,
+  kIndex,
+  kConvertible,
+  kBShare,
+};
+std::string_view name_of(Board board);
+Board board_named(std::string_view name);
+
+struct Security {
+  std::string exchange;
+  std::string code;
+  Board board = Board::kMain;
+  /// False if the code is in no table; it then counts as a Shenzhen main-board stock.
+  bool recognised = true;
+};
+
+/// The securities and days that a row of a rule table covers. A blank cell matches everything.
+struct Scope {
+  std::optional<Board> board;
+  std::string exchange;
+  std::string code_prefix;
+  Day from = kFirstDay;
+  Day to = kLastDay;
+
+  bool covers(const Security& security) const;
+  bool covers(Day day) const { return from <= day && day <= to; }
+};
+
+/// One row of a rule table's CSV text. Readers throw, naming the table, row and column.
+class RuleRow {
+ public:
+  /// `allowed` is the header of the built-in table.
+  static std::vector<RuleRow> parse(std::string_view table, std::string_view csv,
+                                    const std::vector<std::string>& allowed);
+
+  std::string_view text(std::string_view column) const;
+  double number(std::string_view column, double least, double most) const;
+  int whole(std::string_view column, int least, int most) const;
+  Day day(std::string_view column) const;
+  Scope scope() const;
+  [[noreturn]] void reject(std::string_view column, std::string_view expected) const;
+
+ private:
+  std::string place_;
+  std::vector<std::string> header_;
+  std::vector<std::string> cells_;
+};
+
+std::vector<std::string> split_cells(std::string_view line);
+
+/// Rows of one kind of rule. The last row that covers a security and a day wins.
+template <class Value>
+class DatedTable {
+ public:
+  void add(Scope scope, Value value) { rows_.push_back({std::move(scope), value}); }
+
+  /// A default `Value` if no row applies. Lowers `valid_to` to the last day that the answer is
+  /// sure to hold.
+  Value find(const Security& security, Day day, Day& valid_to) const {
+    Value found{};
+    for (const auto& [scope, value] : rows_) {
+      if (!scope.covers(security) || scope.to < day) continue;
+      if (scope.covers(day)) found = value;
+      valid_to = std::min(valid_to, scope.from > day ? scope.from - 1 : scope.to);
+    }
+    return found;
+  }
+
+  Value find(const Security& security, Day day) const {
+    Day unused = kLastDay;
+    return find(security, day, unused);
+  }
+
+ private:
+  struct Row {
+    Scope scope;
+    Value value;
+  };
+  std::vector<Row> rows_;
+};
+
+}  // namespace liushui
