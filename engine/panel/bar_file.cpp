@@ -1,0 +1,180 @@
+#include "engine/panel/bar_file.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "engine/base/error.h"
+#include "engine/base/nan.h"
+#include "engine/base/text.h"
+#include "engine/panel/fields.h"
+
+namespace liushui {
+namespace {
+
+constexpr Time kEarliestBar = midnight(0) + kSecondsPerDay;
+constexpr Time kLatestBar = midnight(84'006);  // 2200-01-01
+
+std::size_t find_time_column(const ParquetFile& file, bool daily) {
+  std::vector<std::string_view> names{"date", "datetime",  "trade_date",       "trade_time",
+                                      "time", "timestamp", "__index_level_0__"};
+  // Minute files often have the day in `date` and the whole stamp beside it.
+  if (!daily) names.insert(names.begin(), {"datetime", "trade_time"});
+  for (const std::string_view name : names) {
+    for (std::size_t column = 0; column < file.columns().size(); ++column) {
+      if (lower_case(trim(file.columns()[column])) == name) return column;
+    }
+  }
+  fail(display(file.path()),
+       " has no 'date' column or index. Its columns: ", join(file.columns(), ", "), ".");
+}
+
+}  // namespace
+
+BarFile::BarFile(const Path& path, bool daily, MemoryBudget& budget)
+    : budget_(budget),
+      file_(path, budget),
+      daily_(daily),
+      time_column_(find_time_column(file_, daily)),
+      places_(&budget) {
+  if (file_.rows() == 0) fail(display(path), " is empty: it has no rows. Delete or refill it.");
+  for (std::size_t column = 0; column < file_.columns().size(); ++column) {
+    const std::string& stored = file_.columns()[column];
+    std::string field = standard_field(stored);
+    if (column == time_column_ || stored.starts_with("__index_level_")) continue;
+    if (!is_standard_field(field) && !file_.is_numeric(column)) continue;
+    if (!has(field)) {
+      fields_.push_back(std::move(field));
+      field_columns_.push_back(column);
+    } else if (stored == field) {
+      field_columns_[static_cast<std::size_t>(std::ranges::find(fields_, field) -
+                                              fields_.begin())] = column;
+    }
+  }
+}
+
+bool BarFile::has(std::string_view field) const {
+  return std::ranges::find(fields_, field) != fields_.end();
+}
+
+std::size_t BarFile::column_of(std::string_view field) const {
+  return field_columns_.at(
+      static_cast<std::size_t>(std::ranges::find(fields_, field) - fields_.begin()));
+}
+
+const std::string& BarFile::stored_name(std::string_view field) const {
+  return file_.columns()[column_of(field)];
+}
+
+std::size_t BarFile::working_bytes() const {
+  const std::size_t per_row = sizeof(std::uint32_t) + (in_order_ ? 0 : sizeof(double) + 1);
+  return file_.reader_bytes() + (file_.rows() * per_row);
+}
+
+Buffer<Time> BarFile::read_times() {
+  Buffer<Time> times(file_.rows(), &budget_);
+  file_.read_times(time_column_, times);
+  for (Time& time : times) {
+    if (time < kEarliestBar || time > kLatestBar) {
+      fail(display(path()), " has an impossible date, before 1970 or after 2200. Check its '",
+           file_.columns()[time_column_], "' column.");
+    }
+    const Time clock = time % kSecondsPerDay;
+    if (daily_ && clock == kSecondsPerDay - kBeijingOffset) {
+      fail(display(path()), " has a daily bar stamped ", format_time(time),
+           ", which looks like Beijing midnight in UTC. Store the time zone, or Beijing dates.");
+    }
+    if (!daily_ && (clock < Time{9} * 3600 || clock > Time{16} * 3600)) {
+      fail(display(path()), " has a minute bar stamped ", format_time(time),
+           ", outside trading hours. Store Beijing time, or the time zone, and check the period.");
+    }
+    if (daily_) time -= clock;
+  }
+  in_order_ = std::ranges::adjacent_find(times, std::greater_equal<>()) == times.end();
+  return times;
+}
+
+Buffer<Time> BarFile::distinct_times() {
+  Buffer<Time> times = read_times();
+  if (!in_order_) {
+    std::ranges::sort(times);
+    times.erase(std::ranges::unique(times).begin(), times.end());
+  }
+  return times;
+}
+
+void BarFile::align(std::span<const Time> calendar) {
+  const Buffer<Time> times = read_times();
+  calendar_ = calendar;
+  places_.resize(times.size());
+  std::size_t place = 0;
+  for (std::size_t row = 0; row < times.size(); ++row, ++place) {
+    if (place >= calendar.size() || calendar[place] != times[row]) {
+      place = static_cast<std::size_t>(std::ranges::lower_bound(calendar, times[row]) -
+                                       calendar.begin());
+      if (place < calendar.size() && calendar[place] != times[row]) {
+        fail(display(path()), " changed while it was being read. Run again.");
+      }
+    }
+    places_[row] = static_cast<std::uint32_t>(place);
+  }
+}
+
+void BarFile::read(std::string_view field, std::span<double> out) {
+  if (!has(field)) {
+    std::ranges::fill(out, kNaN);
+    return;
+  }
+  if (in_order_) {
+    read_in_order(column_of(field), out);
+  } else {
+    read_out_of_order(column_of(field), out);
+  }
+  const auto infinite = std::ranges::find_if(out, [](double value) { return std::isinf(value); });
+  if (infinite == out.end()) return;
+  if (is_standard_field(field)) {
+    fail(display(path()), ": '", field, "' is infinite on ",
+         format_time(calendar_[static_cast<std::size_t>(infinite - out.begin())]),
+         ". Correct that row.");
+  }
+  // Elsewhere infinity is a division by zero, which is NaN throughout the engine.
+  std::ranges::replace_if(out, [](double value) { return std::isinf(value); }, kNaN);
+}
+
+// Reads into the end of `out`, then moves each value down to its place.
+void BarFile::read_in_order(std::size_t column, std::span<double> out) {
+  const auto wanted =
+      static_cast<std::size_t>(std::ranges::lower_bound(places_, out.size()) - places_.begin());
+  const std::span<double> values = out.last(wanted);
+  file_.read_numbers(column, 0, values);
+  std::size_t next = 0;
+  for (std::size_t row = 0; row < wanted; ++row) {
+    const double value = values[row];
+    while (next < places_[row]) out[next++] = kNaN;
+    out[next++] = value;
+  }
+  std::ranges::fill(out.subspan(next), kNaN);
+}
+
+void BarFile::read_out_of_order(std::size_t column, std::span<double> out) {
+  const auto is_wanted = [&](std::uint32_t place) { return place < out.size(); };
+  const auto first =
+      static_cast<std::size_t>(std::ranges::find_if(places_, is_wanted) - places_.begin());
+  Buffer<double> values(places_.size() - first, &budget_);
+  file_.read_numbers(column, first, values);
+  Buffer<bool> filled(out.size(), false, &budget_);
+  std::ranges::fill(out, kNaN);
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    const std::uint32_t place = places_[first + i];
+    if (!is_wanted(place)) continue;
+    if (filled[place] && out[place] != values[i] &&
+        !(std::isnan(out[place]) && std::isnan(values[i]))) {
+      fail(display(path()), " has conflicting duplicate rows for ", format_time(calendar_[place]),
+           ": '", file_.columns()[column], "' is both ", out[place], " and ", values[i],
+           ". Keep one of them, and check the period.");
+    }
+    filled[place] = true;
+    out[place] = values[i];
+  }
+}
+
+}  // namespace liushui

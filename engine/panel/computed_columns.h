@@ -1,0 +1,45 @@
+#pragma once
+
+#include <map>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "engine/base/spool.h"
+#include "engine/base/time.h"
+
+namespace liushui {
+
+/// Per-symbol series made outside the engine, kept in a scratch file. Fill it, then share it.
+class ComputedColumns {
+ public:
+  explicit ComputedColumns(Path scratch_folder) : spool_(std::move(scratch_folder)) {}
+
+  /// `times` ascend. `unit` is the power of an ex-date's ratio that restates the values.
+  void add(const std::string& name, int unit, const std::string& symbol,
+           std::span<const Time> times, std::span<const double> values);
+
+  std::vector<std::string> names() const;
+  bool has(const std::string& name) const { return columns_.contains(name); }
+  int unit(const std::string& name) const { return columns_.at(name).unit; }
+
+  /// Fills one value for each calendar row, NaN where there is none.
+  void read(const std::string& name, const std::string& symbol, std::span<const Time> calendar,
+            std::span<double> out) const;
+
+ private:
+  struct Series {
+    std::uint64_t times = 0;
+    std::uint64_t values = 0;
+    std::size_t count = 0;
+  };
+  struct Column {
+    int unit = 0;
+    std::map<std::string, Series> by_symbol;
+  };
+
+  Spool spool_;
+  std::map<std::string, Column> columns_;
+};
+
+}  // namespace liushui

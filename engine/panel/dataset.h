@@ -1,0 +1,64 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "engine/base/file.h"
+#include "engine/base/time.h"
+#include "engine/market/corporate_action.h"
+
+namespace liushui {
+
+class ComputedColumns;
+
+enum class Prices : std::uint8_t {
+  /// The files hold traded prices. Windows and holdings are restated on ex-dates.
+  kRaw,
+  /// The files hold adjusted prices, which are traded as they are.
+  kAdjusted,
+  /// The files hold traded prices, which are adjusted as they are read (qfq, hfq).
+  kForwardFromRaw,
+  kBackwardFromRaw,
+};
+
+struct SymbolSource {
+  /// Canonical.
+  std::string symbol;
+  Path file;
+  /// For minute bars: daily raw bars that supply ex-dates, ST status and limits. May be empty.
+  Path daily_file{};
+  std::optional<Day> list_date{};
+  std::optional<Day> delist_date{};
+  /// By ascending ex-date.
+  std::vector<CorporateAction> actions{};
+};
+
+/// Says where bars are and how to read them. Making one reads no bars.
+struct Dataset {
+  /// One daily `<symbol>.parquet` for each symbol.
+  static Dataset from_folder(const Path& folder);
+
+  std::vector<SymbolSource> symbols;
+  /// 0 for daily bars.
+  int bar_minutes = 0;
+  Prices prices = Prices::kRaw;
+  /// Whether corporate actions were supplied, even if these symbols had none.
+  bool has_actions = false;
+  /// QKA's reading: symbols stay in the order given, filler rows are bars, nothing is restated.
+  bool verbatim = false;
+  /// Empty: $LIUSHUI_CACHE, else the user's cache folder.
+  Path cache_dir;
+  /// Indicators that were computed outside the engine. May be null.
+  std::shared_ptr<const ComputedColumns> computed;
+
+  bool is_daily() const { return bar_minutes == 0; }
+  bool restates() const { return prices == Prices::kRaw && !verbatim; }
+  bool derives_prices() const {
+    return prices == Prices::kForwardFromRaw || prices == Prices::kBackwardFromRaw;
+  }
+};
+
+}  // namespace liushui

@@ -1,0 +1,55 @@
+#include "engine/panel/fields.h"
+
+#include <algorithm>
+#include <array>
+
+#include "engine/base/text.h"
+
+namespace liushui {
+namespace {
+
+struct Field {
+  std::string_view name;
+  int unit = 0;
+  bool per_session = false;
+  std::array<std::string_view, 2> aliases{};
+};
+
+constexpr std::array<Field, 13> kFields{{
+    {"open", 1},
+    {"high", 1},
+    {"low", 1},
+    {"close", 1},
+    {"vwap", 1},
+    {"volume", -1},
+    {"amount"},
+    {"tradestatus"},
+    {"factor", 0, false, {"adj_factor"}},
+    {"preclose", 1, true, {"pre_close", "prev_close"}},
+    {"is_st", 0, true, {"isst", "st"}},
+    {"up_limit", 1, true, {"high_limit", "limit_up"}},
+    {"down_limit", 1, true, {"low_limit", "limit_down"}},
+}};
+
+Field field_named(std::string_view name) {
+  const auto* found = std::ranges::find(kFields, name, &Field::name);
+  return found == kFields.end() ? Field{} : *found;
+}
+
+}  // namespace
+
+std::string standard_field(std::string_view stored_name) {
+  const std::string name = lower_case(trim(stored_name));
+  for (const Field& field : kFields) {
+    if (name == field.name || (!name.empty() && std::ranges::count(field.aliases, name) > 0)) {
+      return std::string(field.name);
+    }
+  }
+  return std::string(stored_name);
+}
+
+bool is_standard_field(std::string_view field) { return !field_named(field).name.empty(); }
+int unit_of_field(std::string_view field) { return field_named(field).unit; }
+bool is_session_field(std::string_view field) { return field_named(field).per_session; }
+
+}  // namespace liushui

@@ -1,0 +1,143 @@
+#include "engine/panel/survey.h"
+
+#include <algorithm>
+#include <iterator>
+#include <mutex>
+
+#include "engine/base/version.h"
+#include "engine/panel/bar_file.h"
+#include "engine/panel/fields.h"
+#include "engine/panel/tiles.h"
+
+namespace liushui {
+namespace {
+
+std::span<const SymbolSource> sources_of(const Dataset& dataset, const Group& group) {
+  return std::span(dataset.symbols).subspan(group.first, group.width);
+}
+
+void fingerprint(const Dataset& dataset, Group& group) {
+  Hasher lineage;
+  Hasher content;
+  lineage.add(version()).add(dataset.bar_minutes).add(dataset.prices);
+  lineage.add(dataset.verbatim).add(dataset.has_actions);
+  for (const SymbolSource& source : sources_of(dataset, group)) {
+    for (Hasher* hasher : {&lineage, &content}) {
+      hasher->add(source.symbol).add(std::uint64_t{source.actions.size()});
+      for (const CorporateAction& action : source.actions) {
+        hasher->add(action.ex_date).add(action.record_date).add(action.pay_date).add(action.cash);
+        hasher->add(action.bonus).add(action.transfer).add(action.rights).add(action.rights_price);
+      }
+    }
+    content.add(source.list_date.value_or(0)).add(source.delist_date.value_or(0));
+    for (const Path* path : {&source.file, &source.daily_file}) {
+      if (path != &source.file && path->empty()) continue;
+      const Fingerprint print = fingerprint_of(*path);
+      lineage.add(print.lineage);
+      content.add(print.content);
+    }
+  }
+  group.lineage = lineage.finish();
+  group.content = content.finish();
+}
+
+void merge_into(Buffer<Time>& calendar, std::span<const Time> times) {
+  if (times.size() <= calendar.size() &&
+      std::ranges::equal(times, std::span(calendar).last(times.size())))
+    return;
+  if (std::ranges::includes(calendar, times)) return;
+  std::size_t added = 0;
+  auto known = calendar.begin();
+  for (const Time time : times) {
+    while (known != calendar.end() && *known < time) ++known;
+    if (known == calendar.end() || *known != time) ++added;
+  }
+  Buffer<Time> merged(calendar.size() + added, calendar.get_allocator());
+  std::ranges::set_union(calendar, times, merged.begin());
+  calendar.swap(merged);
+}
+
+Buffer<Time> scan(const Dataset& dataset, Group& group, MemoryBudget& budget,
+                  const Checkpoint& checkpoint) {
+  Buffer<Time> calendar(&budget);
+  std::uint64_t bit = 1;
+  for (const SymbolSource& source : sources_of(dataset, group)) {
+    checkpoint();
+    BarFile file(source.file, dataset.is_daily(), budget);
+    merge_into(calendar, file.distinct_times());
+    for (const std::string& field : file.fields()) group.fields[field] |= bit;
+    std::size_t bytes = file.working_bytes();
+    if (!source.daily_file.empty()) {
+      BarFile daily(source.daily_file, true, budget);
+      for (const std::string& field : daily.fields()) {
+        if (is_session_field(field)) group.fields[field] |= bit;
+      }
+      constexpr std::size_t kBytesPerDay = 64;
+      bytes += (daily.distinct_times().size() * kBytesPerDay) + daily.working_bytes();
+    }
+    group.file_bytes = std::max(group.file_bytes, bytes);
+    bit <<= 1U;
+  }
+  return calendar;
+}
+
+Blob pack(const Group& group, std::span<const Time> calendar, MemoryBudget& budget) {
+  Blob blob(budget);
+  std::vector<std::uint64_t> numbers{group.file_bytes};
+  for (const auto& entry : group.fields) numbers.push_back(entry.second);
+  blob.put<std::uint64_t>(numbers);
+  for (const auto& entry : group.fields) blob.put<char>(entry.first);
+  blob.put(calendar);
+  return blob;
+}
+
+Buffer<Time> unpack(Blob blob, Group& group) {
+  const Buffer<std::uint64_t> numbers = blob.take<std::uint64_t>();
+  group.file_bytes = numbers.at(0);
+  for (const std::uint64_t symbols : std::span(numbers).subspan(1)) {
+    const Buffer<char> name = blob.take<char>();
+    group.fields[{name.begin(), name.end()}] = symbols;
+  }
+  return blob.take<Time>();
+}
+
+Buffer<Time> survey_group(const Dataset& dataset, Group& group, const Cache& cache,
+                          MemoryBudget& budget, const Checkpoint& checkpoint) {
+  fingerprint(dataset, group);
+  const Hash key = Hasher().add("survey").add(group.lineage).finish();
+  if (std::optional<Blob> cached = cache.load(key, budget))
+    return unpack(std::move(*cached), group);
+  Buffer<Time> calendar = scan(dataset, group, budget, checkpoint);
+  // If a file changed meanwhile, no later run can ask for this key again.
+  cache.store(key, pack(group, calendar, budget));
+  return calendar;
+}
+
+}  // namespace
+
+Survey survey_files(const Dataset& dataset, const Cache& cache, const Resources& resources) {
+  Survey survey{{}, Buffer<Time>(&resources.budget)};
+  for (std::size_t first = 0; first < dataset.symbols.size(); first += kGroupWidth) {
+    survey.groups.push_back({first, std::min(kGroupWidth, dataset.symbols.size() - first)});
+  }
+  std::mutex merging;
+  resources.run(survey.groups.size(), resources.threads, "survey",
+                [&](std::size_t index, const Checkpoint& checkpoint) {
+                  const Buffer<Time> times = survey_group(dataset, survey.groups[index], cache,
+                                                          resources.budget, checkpoint);
+                  const std::scoped_lock lock(merging);
+                  merge_into(survey.calendar, times);
+                });
+  return survey;
+}
+
+void check_unchanged(const Dataset& dataset, const Group& group) {
+  Group now{group.first, group.width};
+  fingerprint(dataset, now);
+  if (now.lineage == group.lineage) return;
+  const std::span<const SymbolSource> sources = sources_of(dataset, group);
+  fail("One of the files from ", display(sources.front().file), " to ",
+       display(sources.back().file.filename()), " changed during the run. Run again.");
+}
+
+}  // namespace liushui

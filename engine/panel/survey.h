@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "engine/panel/cache.h"
+#include "engine/panel/dataset.h"
+#include "engine/panel/resources.h"
+
+namespace liushui {
+
+/// Up to `kGroupWidth` adjacent symbols, which are shuffled and cached together.
+struct Group {
+  std::size_t first = 0;
+  std::size_t width = 0;
+  /// Of everything that the group's bars are made from.
+  Hash lineage{};
+  /// Of the files' contents alone, wherever they are.
+  Hash content{};
+  /// For each field, a bit for each symbol that has it.
+  std::map<std::string, std::uint64_t, std::less<>> fields{};
+  /// The most memory that reading one of its files takes.
+  std::size_t file_bytes = 0;
+};
+
+/// What the files hold, found from their footers and dates alone.
+struct Survey {
+  std::vector<Group> groups;
+  /// Every timestamp of any file, ascending.
+  Buffer<Time> calendar;
+};
+
+Survey survey_files(const Dataset& dataset, const Cache& cache, const Resources& resources);
+
+/// Throws if one of the group's files is no longer the one that was surveyed.
+void check_unchanged(const Dataset& dataset, const Group& group);
+
+}  // namespace liushui

@@ -1,0 +1,261 @@
+#include "engine/panel/symbol_bars.h"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "engine/base/error.h"
+#include "engine/base/text.h"
+#include "engine/panel/ex_date_finder.h"
+#include "engine/panel/fields.h"
+
+namespace liushui {
+namespace {
+
+/// The first row of the first long run of bars on which `side` is steadily 1 or steadily -1.
+/// Rows where it is NaN are passed over.
+template <class Side>
+std::optional<std::size_t> find_persistent(std::size_t rows, Side side) {
+  constexpr int kPersistent = 20;
+  int length = 0;
+  double previous = 0;
+  for (std::size_t row = 0; row < rows; ++row) {
+    const double current = side(row);
+    if (std::isnan(current)) continue;
+    length = current * previous > 0 ? length + 1 : 1;
+    previous = current;
+    if (length == kPersistent) return row;
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+struct SymbolBars::Daily {
+  Daily(const SymbolSource& minutes, const Rulebook& rulebook, MemoryBudget& budget)
+      : source{.symbol = minutes.symbol, .file = minutes.daily_file, .actions = minutes.actions},
+        bars(dataset, source, rulebook, {}, budget) {}
+
+  Dataset dataset;
+  SymbolSource source;
+  SymbolBars bars;
+};
+
+SymbolBars::SymbolBars(const Dataset& dataset, const SymbolSource& source, const Rulebook& rulebook,
+                       std::span<const Time> calendar, MemoryBudget& budget)
+    : dataset_(dataset),
+      source_(source),
+      rulebook_(rulebook),
+      budget_(budget),
+      file_(source.file, dataset.is_daily(), budget),
+      own_calendar_(calendar.empty() ? file_.distinct_times() : Buffer<Time>(&budget)),
+      calendar_(calendar.empty() ? own_calendar_ : calendar),
+      traded_(&budget),
+      close_(&budget),
+      values_(&budget) {
+  if (!file_.has("close")) {
+    fail(display(source.file), " has no 'close' column. It has: ", join(file_.fields(), ", "), ".");
+  }
+  file_.align(calendar_);
+  traded_.resize(calendar_.size());
+  close_.resize(calendar_.size());
+  values_.resize(calendar_.size());
+  find_traded_bars();
+}
+
+SymbolBars::~SymbolBars() = default;
+
+void SymbolBars::load(std::string_view field) {
+  if (field == loaded_) return;
+  loaded_.clear();
+  if (!file_.has(field) && is_session_field(field) && daily_bars() != nullptr) {
+    load_from_daily_file(field);
+  } else {
+    file_.read(field, values_);
+  }
+  loaded_ = field;
+}
+
+void SymbolBars::find_traded_bars() {
+  file_.read("close", close_);
+  std::ranges::transform(close_, traded_.begin(), [](double close) { return !std::isnan(close); });
+  if (!dataset_.verbatim && file_.has("tradestatus")) {
+    load("tradestatus");
+    for (std::size_t row = 0; row < traded_.size(); ++row) {
+      if (values_[row] == 0) traded_[row] = 0;
+    }
+  }
+  if (!dataset_.verbatim && file_.has("volume")) drop_sessions_without_volume();
+}
+
+void SymbolBars::drop_sessions_without_volume() {
+  load("volume");
+  for (std::size_t first = 0, last = 0; first < calendar_.size(); first = last) {
+    const Time next_day = midnight(day_of(calendar_[first]) + 1);
+    bool has_volume = false;
+    for (; last < calendar_.size() && calendar_[last] < next_day; ++last) {
+      if (!(values_[last] > 0)) continue;
+      has_volume = true;
+      if (std::isnan(close_[last])) {
+        notes_.volume_without_close = std::min(notes_.volume_without_close, calendar_[last]);
+      }
+    }
+    if (!has_volume) std::fill(traded_.data() + first, traded_.data() + last, 0);
+  }
+}
+
+SymbolBars* SymbolBars::daily_bars() {
+  if (source_.daily_file.empty()) return nullptr;
+  if (!daily_) daily_ = std::make_unique<Daily>(source_, rulebook_, budget_);
+  return &daily_->bars;
+}
+
+void SymbolBars::load_from_daily_file(std::string_view field) {
+  SymbolBars& daily = *daily_bars();
+  const std::span<const double> by_day = daily.read(field);
+  std::size_t day = 0;
+  for (std::size_t row = 0; row < calendar_.size(); ++row) {
+    const Time wanted = midnight(day_of(calendar_[row]));
+    while (day < by_day.size() && daily.calendar_[day] < wanted) ++day;
+    values_[row] = day < by_day.size() && daily.calendar_[day] == wanted ? by_day[day] : kNaN;
+  }
+}
+
+std::span<const double> SymbolBars::read(std::string_view field) {
+  const bool adjusts = dataset_.derives_prices() && unit_of_field(field) == 1;
+  if (adjusts) ex_dates();
+  if (field == "close") {
+    std::ranges::copy(close_, values_.begin());
+  } else {
+    load(field);
+  }
+  loaded_.clear();
+  for (std::size_t row = 0; row < values_.size(); ++row) {
+    values_[row] = traded_[row] != 0 ? values_[row] : kNaN;
+  }
+  if (adjusts) adjust_prices();
+  return values_;
+}
+
+void SymbolBars::adjust_prices() {
+  const std::span<const ExDate> all = ex_dates();
+  double anchor = 1;
+  if (dataset_.prices == Prices::kForwardFromRaw) {
+    for (const ExDate& ex_date : all) anchor = ex_date.restate(anchor, -1);
+  }
+  double factor = 1;
+  auto next = all.begin();
+  for (std::size_t row = 0; row < values_.size(); ++row) {
+    for (; next != all.end() && next->row == row; ++next) factor = next->restate(factor, -1);
+    values_[row] *= factor / anchor;
+  }
+}
+
+std::span<const ExDate> SymbolBars::ex_dates() {
+  if (!ex_dates_) {
+    ex_dates_.emplace(&budget_);
+    if (dataset_.restates() || dataset_.derives_prices()) {
+      find_own_ex_dates();
+      if (SymbolBars* daily = daily_bars()) adopt_daily_ex_dates(*daily);
+    }
+  }
+  return *ex_dates_;
+}
+
+void SymbolBars::find_own_ex_dates() {
+  RatioSources sources{calendar_, traded_, close_, {}, {}};
+  Buffer<double> factor(&budget_);
+  if (file_.has("factor")) {
+    factor.resize(calendar_.size());
+    file_.read("factor", factor);
+    sources.factor = factor;
+  }
+  if (file_.has("preclose")) {
+    loaded_.clear();  // filler rows matter here
+    load("preclose");
+    sources.preclose = values_;
+  }
+  FoundExDates found = find_ex_dates(sources, source_, rulebook_, budget_);
+  ex_dates_ = std::move(found.ex_dates);
+  notes_.unexplained_fall = found.unexplained_fall.value_or(kLatest);
+  notes_.disputed_action = found.disputed_action.value_or(kLatest);
+  notes_.has_ratios = dataset_.has_actions || file_.has("preclose") || file_.has("factor") ? 1 : 0;
+
+  const auto first = static_cast<std::size_t>(std::ranges::find(traded_, 1) - traded_.begin());
+  if (first < traded_.size() && dataset_.restates() &&
+      (file_.has("preclose") || daily_bars() != nullptr)) {
+    load("preclose");
+    notes_.first_preclose = values_[first];
+  }
+}
+
+// Within the days that it covers, the daily file has the last word.
+void SymbolBars::adopt_daily_ex_dates(SymbolBars& daily) {
+  if (!daily.file_.has("preclose") && !daily.file_.has("factor")) return;
+  const Time from = daily.calendar_.front() + kSecondsPerDay;
+  const Time until = daily.calendar_.back() + kSecondsPerDay;
+  const auto covered = [&](Time time) { return from <= time && time < until; };
+  Buffer<ExDate>& found = ex_dates_.value();
+  std::erase_if(found, [&](const ExDate& own) { return covered(calendar_[own.row]); });
+  const auto first_traded = std::ranges::find(traded_, 1) - traded_.begin();
+  for (ExDate ex_date : daily.ex_dates()) {
+    const auto row =
+        std::ranges::lower_bound(calendar_, daily.calendar_[ex_date.row]) - calendar_.begin();
+    if (row <= first_traded || std::cmp_equal(row, calendar_.size())) continue;
+    ex_date.row = static_cast<std::uint32_t>(row);
+    found.push_back(ex_date);
+  }
+  std::ranges::stable_sort(found, {}, &ExDate::row);
+  if (covered(notes_.unexplained_fall)) notes_.unexplained_fall = kLatest;
+  if (first_traded == std::ssize(traded_)) return;
+  const auto last_traded =
+      std::find(traded_.rbegin(), traded_.rend(), 1).base() - traded_.begin() - 1;
+  if (calendar_.begin()[first_traded] >= daily.calendar_.front() &&
+      calendar_.begin()[last_traded] < until) {
+    notes_.has_ratios = 1;
+  }
+}
+
+// Vendors adjust prices but not amount and volume, whose quotient then lies outside the bar.
+Time SymbolBars::find_adjusted_prices() {
+  constexpr double kSlack = 0.002;
+  for (const char* field : {"amount", "volume", "low", "high"}) {
+    if (!file_.has(field)) return kLatest;
+  }
+  Buffer<double> average(calendar_.size(), &budget_);
+  file_.read("amount", average);
+  load("volume");
+  for (std::size_t row = 0; row < average.size(); ++row) {
+    average[row] = average[row] > 0 && values_[row] > 0 ? average[row] / values_[row] : kNaN;
+  }
+  const auto beyond = [&](const Buffer<double>& price, double only) {
+    return find_persistent(average.size(), [&, only](std::size_t row) {
+      const double gap = average[row] - price[row];
+      if (std::isnan(gap)) return kNaN;
+      return std::abs(gap) > kSlack * average[row] && gap * only >= 0 ? gap : 0;
+    });
+  };
+  // Outside the bar implies on one side of the close, which spares most files two more columns.
+  if (!beyond(close_, 0)) return kLatest;
+  for (const auto& [field, side] : {std::pair("high", 1), std::pair("low", -1)}) {
+    load(field);
+    if (const auto row = beyond(values_, side)) return calendar_[*row];
+  }
+  return kLatest;
+}
+
+SymbolNotes SymbolBars::notes() {
+  const Board board = rulebook_.classify(source_.symbol).board;
+  if (dataset_.prices != Prices::kAdjusted && board != Board::kIndex) {
+    notes_.looks_adjusted = find_adjusted_prices();
+  }
+  ex_dates();
+  for (std::size_t row = calendar_.size(); row-- > 0;) {
+    if (traded_[row] == 0) continue;
+    notes_.first_traded = calendar_[row];
+    if (close_[row] <= 0) notes_.price_not_positive = calendar_[row];
+  }
+  return notes_;
+}
+
+}  // namespace liushui

@@ -1,0 +1,80 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+
+#include "engine/base/nan.h"
+#include "engine/market/rulebook.h"
+#include "engine/panel/bar_file.h"
+#include "engine/panel/dataset.h"
+#include "engine/panel/ex_date.h"
+
+namespace liushui {
+
+/// What reading a symbol found out. Times are `kLatest` where there is nothing to report.
+struct SymbolNotes {
+  /// The previous close of the first traded bar, which for a new listing is the issue price.
+  double first_preclose = kNaN;
+  Time first_traded = kLatest;
+  Time unexplained_fall = kLatest;
+  Time disputed_action = kLatest;
+  Time looks_adjusted = kLatest;
+  Time price_not_positive = kLatest;
+  Time volume_without_close = kLatest;
+  std::uint64_t has_ratios = 0;
+};
+
+/// One symbol's bars on a calendar, with suspended bars absent and prices on the data set's basis.
+class SymbolBars {
+ public:
+  /// Memory for each calendar row, besides the file's own working memory.
+  static constexpr std::size_t kBytesPerRow = (3 * sizeof(double)) + 1;
+
+  /// An empty `calendar` stands for the file's own timestamps.
+  SymbolBars(const Dataset& dataset, const SymbolSource& source, const Rulebook& rulebook,
+             std::span<const Time> calendar, MemoryBudget& budget);
+  SymbolBars(const SymbolBars&) = delete;
+  SymbolBars& operator=(const SymbolBars&) = delete;
+  ~SymbolBars();
+
+  const BarFile& file() const { return file_; }
+  std::span<const Time> calendar() const { return calendar_; }
+  std::span<const std::uint8_t> traded() const { return traded_; }
+
+  /// NaN where the bar is absent. Valid until the next call on this object.
+  std::span<const double> read(std::string_view field);
+  /// Ascending, with lane 0. Empty unless the files hold raw prices.
+  std::span<const ExDate> ex_dates();
+  SymbolNotes notes();
+
+ private:
+  void find_traded_bars();
+  void drop_sessions_without_volume();
+  void load(std::string_view field);
+  void load_from_daily_file(std::string_view field);
+  SymbolBars* daily_bars();
+  void find_own_ex_dates();
+  void adopt_daily_ex_dates(SymbolBars& daily);
+  void adjust_prices();
+  Time find_adjusted_prices();
+
+  const Dataset& dataset_;
+  const SymbolSource& source_;
+  const Rulebook& rulebook_;
+  MemoryBudget& budget_;
+  BarFile file_;
+  Buffer<Time> own_calendar_;
+  std::span<const Time> calendar_;
+  Buffer<std::uint8_t> traded_;
+  Buffer<double> close_;
+  Buffer<double> values_;
+  /// The stored field that `values_` holds, unchanged on traded rows; else empty.
+  std::string loaded_;
+  std::optional<Buffer<ExDate>> ex_dates_;
+  SymbolNotes notes_;
+  struct Daily;
+  std::unique_ptr<Daily> daily_;
+};
+
+}  // namespace liushui
