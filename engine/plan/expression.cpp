@@ -1,0 +1,196 @@
+#include "engine/plan/expression.h"
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+
+#include "engine/base/error.h"
+#include "engine/base/text.h"
+
+namespace liushui {
+namespace {
+
+enum Level : std::uint8_t { kOr, kAnd, kNot, kComparison, kSum, kProduct, kSign };
+
+struct Infix {
+  std::string_view spelling;
+  std::string_view name;
+  Level level;
+};
+
+// Longer spellings come before their prefixes.
+constexpr std::array<Infix, 16> kInfixes{{
+    {"or", "or", kOr},
+    {"||", "or", kOr},
+    {"|", "or", kOr},
+    {"and", "and", kAnd},
+    {"&&", "and", kAnd},
+    {"&", "and", kAnd},
+    {"<=", "<=", kComparison},
+    {">=", ">=", kComparison},
+    {"==", "==", kComparison},
+    {"!=", "!=", kComparison},
+    {"<", "<", kComparison},
+    {">", ">", kComparison},
+    {"+", "+", kSum},
+    {"-", "-", kSum},
+    {"*", "*", kProduct},
+    {"/", "/", kProduct},
+}};
+
+bool is_name_character(char c) {
+  return is_digit(c) || c == '_' || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') ||
+         static_cast<unsigned char>(c) >= 0x80;
+}
+
+class Parser {
+ public:
+  explicit Parser(std::string_view text) : text_(text) {}
+
+  Expression parse() {
+    Expression whole = binary(kOr);
+    if (!rest().empty()) reject("expected an operator or the end.");
+    return whole;
+  }
+
+ private:
+  [[noreturn]] void reject(std::string_view problem) const { fail_at(text_, position_, problem); }
+  [[noreturn]] void reject_depth() const {
+    reject(concat("it is nested more than ", kDeepestExpression, " deep."));
+  }
+
+  std::string_view rest() {
+    position_ = std::min(text_.find_first_not_of(" \t\r\n", position_), text_.size());
+    return text_.substr(position_);
+  }
+
+  bool sees(std::string_view token) {
+    const std::string_view ahead = rest();
+    if (!ahead.starts_with(token)) return false;
+    const bool is_word = is_name_character(token.front());
+    return !is_word || ahead.size() == token.size() || !is_name_character(ahead[token.size()]);
+  }
+
+  bool take(std::string_view token) {
+    const bool seen = sees(token);
+    if (seen) position_ += token.size();
+    return seen;
+  }
+
+  Expression call(std::string_view name, std::size_t position,
+                  std::vector<Expression> arguments) const {
+    Expression node{Expression::Kind::kCall, position, 0, std::string(name), std::move(arguments)};
+    for (const Expression& argument : node.arguments)
+      node.depth = std::max(node.depth, argument.depth + 1);
+    if (node.depth > kDeepestExpression) reject_depth();
+    return node;
+  }
+
+  template <class... Operands>
+  Expression apply(std::string_view name, std::size_t position, Operands... operands) const {
+    std::vector<Expression> arguments;
+    (arguments.push_back(std::move(operands)), ...);
+    return call(name, position, std::move(arguments));
+  }
+
+  const Infix* next_infix(Level least) {
+    const auto* found =
+        std::ranges::find_if(kInfixes, [&](const Infix& infix) { return sees(infix.spelling); });
+    return found != kInfixes.end() && found->level >= least ? found : nullptr;
+  }
+
+  Expression binary(Level least) {
+    if (++nesting_ > kDeepestExpression) reject_depth();
+    Expression left = prefixed();
+    bool compared = false;
+    while (const Infix* infix = next_infix(least)) {
+      if (compared && infix->level == kComparison)
+        reject("comparisons do not chain. Join them with 'and'.");
+      compared = infix->level == kComparison;
+      const std::size_t position = position_;
+      take(infix->spelling);
+      Expression right = binary(static_cast<Level>(infix->level + 1));
+      left = apply(infix->name, position, std::move(left), std::move(right));
+    }
+    --nesting_;
+    return left;
+  }
+
+  Expression prefixed() {
+    rest();
+    const std::size_t position = position_;
+    if (take("not") || take("~") || take("!")) return apply("not", position, binary(kNot));
+    if (take("+")) return binary(kSign);
+    if (!take("-")) return primary();
+    Expression operand = binary(kSign);
+    if (operand.kind != Expression::Kind::kNumber)
+      return apply("negate", position, std::move(operand));
+    return {Expression::Kind::kNumber, position, 0 - operand.number};
+  }
+
+  Expression primary() {
+    if (take("(")) {
+      Expression inner = binary(kOr);
+      if (!take(")")) reject("expected ')'.");
+      return inner;
+    }
+    const std::string_view ahead = rest();
+    if (!ahead.empty() && (is_digit(ahead.front()) || ahead.front() == '.')) return number();
+    const std::string_view name(ahead.begin(), std::ranges::find_if_not(ahead, is_name_character));
+    if (name.empty()) reject("expected a number, a name or '('.");
+    const std::size_t position = position_;
+    position_ += name.size();
+    if (take("(")) return call(name, position, arguments());
+    return {Expression::Kind::kName, position, 0, std::string(name)};
+  }
+
+  Expression number() {
+    Expression node{Expression::Kind::kNumber, position_};
+    const std::string_view ahead = rest();
+    const auto [stop, error] =
+        std::from_chars(ahead.data(), ahead.data() + ahead.size(), node.number);
+    if (error != std::errc()) reject("this is not a number that fits a float64.");
+    position_ += static_cast<std::size_t>(stop - ahead.data());
+    return node;
+  }
+
+  std::vector<Expression> arguments() {
+    std::vector<Expression> list;
+    while (!take(")")) {
+      if (!list.empty() && !take(",")) reject("expected ',' or ')'.");
+      list.push_back(binary(kOr));
+    }
+    return list;
+  }
+
+  std::string_view text_;
+  std::size_t position_ = 0;
+  std::size_t nesting_ = 0;
+};
+
+}  // namespace
+
+void fail_at(std::string_view text, std::size_t position, std::string_view problem) {
+  constexpr std::size_t kContext = 80;
+  const auto starts_character = [](char c) {
+    return (static_cast<unsigned char>(c) & 0xC0U) != 0x80U;
+  };
+  std::size_t first = position - std::min(position, kContext);
+  std::size_t last = std::min(text.size(), position + kContext);
+  while (first > 0 && !starts_character(text[first])) --first;
+  while (last < text.size() && !starts_character(text[last])) ++last;
+  fail("In \"", first > 0 ? "..." : "", text.substr(first, last - first),
+       last < text.size() ? "..." : "", "\", column ",
+       std::ranges::count_if(text.substr(0, position), starts_character) + 1, ": ", problem);
+}
+
+Expression parse_expression(std::string_view text) {
+  if (text.size() > kLongestExpression) {
+    fail_at(text, 0,
+            concat("it is longer than ", kLongestExpression,
+                   " bytes. Split it into named indicators."));
+  }
+  return Parser(text).parse();
+}
+
+}  // namespace liushui

@@ -1,0 +1,97 @@
+#include "engine/stream/daily.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "engine/base/nan.h"
+#include "engine/stream/evaluator.h"
+
+namespace liushui {
+namespace {
+
+using Fold = void (*)(std::span<double> so_far, const double* latest);
+
+/// NaN on either side yields to the other.
+template <auto Merge>
+void fold(std::span<double> so_far, const double* latest) {
+  for (std::size_t lane = 0; lane < so_far.size(); ++lane) {
+    if (std::isnan(latest[lane])) continue;
+    so_far[lane] = std::isnan(so_far[lane]) ? latest[lane] : Merge(so_far[lane], latest[lane]);
+  }
+}
+
+double first(double earlier, double /*later*/) { return earlier; }
+double last(double /*earlier*/, double later) { return later; }
+double highest(double earlier, double later) { return std::max(earlier, later); }
+double lowest(double earlier, double later) { return std::min(earlier, later); }
+double total(double earlier, double later) { return earlier + later; }
+
+Fold fold_for(const Column& column) {
+  if (column.computed) return fold<last>;
+  if (column.name == "open" || column.name == "preclose") return fold<first>;
+  if (column.name == "high") return fold<highest>;
+  if (column.name == "low") return fold<lowest>;
+  if (column.name == "volume" || column.name == "amount") return fold<total>;
+  return fold<last>;
+}
+
+class Daily final : public Operator {
+ public:
+  Daily(const Node& node, const OperatorSetup& setup)
+      : node_(node),
+        lanes_(setup.lanes),
+        evaluator_(*node.daily_plan, {setup.kernels, setup.budget, setup.lanes}),
+        bar_(node.inputs.size() * lanes_, kNaN, &setup.budget),
+        finished_(lanes_, kNaN, &setup.budget),
+        ex_dates_(&setup.budget) {
+    for (const Column& column : node.daily_plan->columns()) {
+      columns_.push_back(&bar_[folds_.size() * lanes_]);
+      folds_.push_back(fold_for(column));
+    }
+  }
+
+  void compute(const Row& row, Inputs inputs, double* out) override {
+    if (session_ && *session_ != day_of(row.time)) finish_session(*session_);
+    session_ = day_of(row.time);
+    for (const ExDate& ex_date : row.ex_dates) {
+      finished_[ex_date.lane] = ex_date.restate(finished_[ex_date.lane], node_.unit.power);
+      ex_dates_.push_back(ex_date);
+    }
+    for (std::size_t i = 0; i < inputs.size(); ++i) {
+      folds_[i](std::span(bar_).subspan(i * lanes_, lanes_), inputs[i]);
+    }
+    for (Lane lane = 0; lane < lanes_; ++lane) {
+      out[lane] = std::isnan(row.close[lane]) ? kNaN : finished_[lane];
+    }
+  }
+
+ private:
+  void finish_session(Day day) {
+    evaluator_.step(midnight(day), columns_, ex_dates_);
+    const double* values = evaluator_.values(node_.daily_result);
+    for (Lane lane = 0; lane < lanes_; ++lane) {
+      if (!std::isnan(columns_.front()[lane])) finished_[lane] = values[lane];
+    }
+    std::ranges::fill(bar_, kNaN);
+    ex_dates_.clear();
+  }
+
+  const Node& node_;
+  std::size_t lanes_;
+  Evaluator evaluator_;
+  /// The session so far, column by column.
+  Buffer<double> bar_;
+  Buffer<double> finished_;
+  Buffer<ExDate> ex_dates_;
+  std::vector<const double*> columns_;
+  std::vector<Fold> folds_;
+  std::optional<Day> session_;
+};
+
+}  // namespace
+
+std::unique_ptr<Operator> make_daily(const Node& node, const OperatorSetup& setup) {
+  return std::make_unique<Daily>(node, setup);
+}
+
+}  // namespace liushui

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <memory>
+
+#include "engine/plan/plan.h"
+
+namespace liushui {
+
+/// `daily(expr)`: builds daily bars from minute bars, computes `expr` on them when the next session
+/// opens, and shows each symbol's value of its last finished session in today's yuan.
+std::unique_ptr<Operator> make_daily(const Node& node, const OperatorSetup& setup);
+
+}  // namespace liushui

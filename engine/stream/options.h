@@ -1,0 +1,41 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "engine/base/memory.h"
+#include "engine/base/monitor.h"
+#include "engine/base/time.h"
+
+namespace liushui {
+
+/// The dates of an action, and its resources, which never change its result.
+struct ActionOptions {
+  Time start = kEarliest;
+  /// Inclusive. Midnight stands for the whole of that day.
+  Time end = kLatest;
+  std::size_t memory_limit = 256 * kMegabyte;
+  /// 0: one for each core.
+  std::size_t threads = 0;
+  /// Timestamps in a partition. 0: chosen from the memory limit.
+  std::size_t partition_rows = 0;
+  ProgressCallback progress;
+};
+
+struct ActionStats {
+  std::size_t peak_bytes = 0;
+  std::size_t symbols = 0;
+  std::size_t rows = 0;
+  std::size_t threads = 0;
+  std::size_t partition_rows = 0;
+  std::string instruction_set;
+  std::vector<std::string> columns;
+  std::size_t tile_files_built = 0;
+  std::size_t tile_files_reused = 0;
+  std::size_t tile_files_repaired = 0;
+  double survey_seconds = 0;
+  double shuffle_seconds = 0;
+  double stream_seconds = 0;
+};
+
+}  // namespace liushui

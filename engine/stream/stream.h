@@ -1,0 +1,110 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "engine/kernels/dispatch.h"
+#include "engine/plan/planner.h"
+#include "engine/stream/history.h"
+#include "engine/stream/options.h"
+#include "engine/stream/pipeline.h"
+
+namespace liushui {
+
+/// A stored field that is read for the engine's own use.
+struct FieldNeed {
+  std::string field;
+  /// Ends "which ..." in the error if a file lacks it. Empty if the field is optional.
+  std::string purpose{};
+};
+
+/// What a stream's user knows in advance that it will read. More can be asked for in mid-run.
+struct Demand {
+  Indicators indicators;
+  std::vector<Query> queries{};
+  std::vector<FieldNeed> fields{};
+  /// Memory to leave for the user.
+  std::size_t bytes = 0;
+  std::size_t bytes_per_lane = 0;
+};
+
+/// A data set's rows between two dates, one at a time, in bounded memory. It starts just before
+/// its first row: on the row before that, or else where every value is NaN.
+class Stream {
+ public:
+  /// Names a series of this stream.
+  using Series = std::size_t;
+  using RowVisitor = std::function<void(Time time, const double* values, std::span<const ExDate>)>;
+
+  /// Plans, refuses a limit that is too small, and shuffles. `budget` has the options' limit.
+  Stream(const Dataset& dataset, const Demand& demand, const ActionOptions& options,
+         MemoryBudget& budget);
+
+  const Panel& panel() const { return *panel_; }
+  const Catalog& catalog() const { return *catalog_; }
+  std::size_t lanes() const { return panel_->lanes(); }
+  /// Positions in the panel's calendar.
+  std::size_t first_row() const { return first_; }
+  std::size_t end_row() const { return end_; }
+  std::size_t next_row() const { return next_; }
+
+  void advance();
+  std::span<const ExDate> ex_dates() const { return pipelines_.front()->ex_dates(); }
+
+  /// What was not demanded is read or computed now, up to the current row.
+  Series find(const Query& query);
+  /// Empty for an optional field that no file has.
+  std::optional<Series> find_field(const FieldNeed& need);
+  bool is_condition(Series series) const { return node_of(series).is_condition; }
+
+  /// One value for each lane, valid until `advance`.
+  const double* values(Series series) {
+    const Entry& entry = entries_[series];
+    return next_ == 0 ? blank_.data() : entry.pipeline->values(entry.node);
+  }
+  /// Copies the last `rows` rows, restated to now; there are `next_row()` of them.
+  void history(Series series, std::size_t rows, double* out);
+  /// Visits the rows from `first` up to the current one, afresh.
+  void replay(const Query& query, std::size_t first, const RowVisitor& visit);
+
+  ActionStats stats() const;
+
+ private:
+  struct Entry {
+    Query query;
+    Pipeline* pipeline = nullptr;
+    NodeId node = 0;
+    std::unique_ptr<History> history{};
+  };
+
+  void open_panel(const Dataset& dataset, const Demand& demand, const ActionOptions& options);
+  void select_rows(const ActionOptions& options);
+  const Node& node_of(Series series) const;
+  OperatorSetup operator_setup() const;
+  std::unique_ptr<Pipeline> open_side_pipeline(Plan plan, std::size_t first, std::size_t end);
+  Series add_late_series(const Query& query, Plan plan, NodeId node);
+  void catch_up(Pipeline& pipeline, std::size_t row);
+  void grow_history(Entry& entry, std::size_t rows);
+
+  Monitor monitor_;
+  Resources resources_;
+  InstructionSet instruction_set_;
+  ActionStats stats_;
+  std::unique_ptr<Panel> panel_;
+  std::unique_ptr<Catalog> catalog_;
+  std::size_t first_ = 0;
+  std::size_t end_ = 0;
+  std::size_t next_ = 0;
+  Buffer<double> blank_;
+  /// The demanded one first, then one for each late request.
+  std::vector<std::unique_ptr<Pipeline>> pipelines_;
+  std::vector<Entry> entries_;
+  std::map<Query, Series> by_query_;
+  Stopwatch streaming_;
+};
+
+}  // namespace liushui
