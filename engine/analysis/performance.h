@@ -1,0 +1,53 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "engine/base/time.h"
+
+namespace liushui {
+
+inline constexpr double kSessionsPerYear = 243;
+inline constexpr double kRiskFreeRate = 0.03;
+
+/// Named figures, in the order they are shown.
+using Metrics = std::vector<std::pair<std::string, double>>;
+
+struct EquityCurve {
+  double initial = 0;
+  std::span<const double> totals;
+  double periods_per_year = kSessionsPerYear;
+  /// The first peak that drawdown is measured from.
+  double first_peak = initial;
+};
+
+/// Return, risk, and their ratios. A ratio whose divisor is zero or unknown is 0.
+Metrics curve_metrics(const EquityCurve& curve);
+/// `totals` and `benchmark` are levels on the same dates.
+Metrics benchmark_metrics(std::span<const double> totals, std::span<const double> benchmark,
+                          double periods_per_year = kSessionsPerYear);
+
+/// Positions in the curve.
+struct Drawdown {
+  /// Empty if the peak was the initial cash.
+  std::optional<std::size_t> peak;
+  std::size_t trough = 0;
+  std::optional<std::size_t> recovery;
+  /// Negative.
+  double depth = 0;
+};
+/// In the order they happened.
+std::vector<Drawdown> drawdowns(const EquityCurve& curve);
+
+struct PeriodReturn {
+  Day first_day = 0;
+  double value = 0;
+};
+/// By calendar periods of `months` months: 1 or 12.
+std::vector<PeriodReturn> period_returns(const EquityCurve& curve, std::span<const Time> times,
+                                         int months);
+
+}  // namespace liushui

@@ -1,0 +1,79 @@
+#include "engine/backtest/account.h"
+
+#include <algorithm>
+
+#include "engine/analysis/statistics.h"
+#include "engine/base/nan.h"
+
+namespace liushui {
+namespace {
+
+constexpr double kQkaBarsPerYear = 252;
+
+double average(Money total, std::size_t count) {
+  return count == 0 ? 0 : total.value() / static_cast<double>(count);
+}
+
+}  // namespace
+
+Account::Account(std::shared_ptr<MemoryBudget> budget, std::vector<std::string> symbols, Money cash,
+                 bool like_qka, const Path& scratch_folder)
+    : budget_(std::move(budget)),
+      symbols_(std::move(symbols)),
+      initial_cash_(cash),
+      like_qka_(like_qka),
+      journal_(symbols_, scratch_folder, *budget_),
+      prices_(symbols_.size(), kNaN, budget_.get()),
+      ledger_(cash, prices_, journal_, *budget_) {}
+
+std::vector<Lane> Account::held() const {
+  std::vector<Lane> lanes;
+  ledger_.held().for_each([&](Lane lane) { lanes.push_back(lane); });
+  std::ranges::sort(lanes, {}, [&](Lane lane) { return ledger_.holding(lane).sequence; });
+  return lanes;
+}
+
+Position Account::position(Lane lane) const {
+  const Holding& holding = ledger_.holding(lane);
+  const double value = holding.shares > 0 ? static_cast<double>(holding.shares) * prices_[lane] : 0;
+  return {holding.shares, holding.sellable(), holding.average_price,
+          prices_[lane],  value / equity(),   holding.opened};
+}
+
+double Account::periods_per_year() const { return like_qka_ ? kQkaBarsPerYear : kSessionsPerYear; }
+
+Metrics Account::metrics() const {
+  std::vector<double> totals;
+  std::vector<double> exposures;
+  for (const EquityRow& row : journal_.equity()) {
+    totals.push_back(row.total().value());
+    exposures.push_back(totals.back() > 0 ? row.value.value() / totals.back() : 0);
+  }
+  if (totals.empty()) return {};
+  const double initial = initial_cash_.value();
+  Metrics metrics =
+      curve_metrics({initial, totals, periods_per_year(), like_qka_ ? totals.front() : initial});
+
+  const TradeTotals& trades = ledger_.totals();
+  const auto sales = static_cast<double>(trades.wins + trades.losses);
+  const auto periods = static_cast<double>(totals.size());
+  const double average_loss = -average(trades.lost, trades.losses);
+  metrics.insert(
+      metrics.end(),
+      {
+          {"total_trades", static_cast<double>(trades.fills)},
+          {"win_rate_pct", sales > 0 ? static_cast<double>(trades.wins) / sales * 100 : 0},
+          {"profit_loss_ratio",
+           average_loss > 0 ? average(trades.won, trades.wins) / average_loss : 0},
+          {"total_commission", trades.fees.commission.value()},
+          {"total_stamp_duty", trades.fees.stamp_duty.value()},
+          {"total_transfer_fee", trades.fees.transfer_fee.value()},
+          {"total_slippage_cost", trades.slippage},
+          {"annual_turnover", trades.traded / 2 / mean(totals) * periods_per_year() / periods},
+          {"exposure_pct", mean(exposures) * 100},
+          {"n_days", periods},
+      });
+  return metrics;
+}
+
+}  // namespace liushui

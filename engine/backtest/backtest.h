@@ -1,0 +1,19 @@
+#pragma once
+
+#include <memory>
+
+#include "engine/backtest/strategy.h"
+
+namespace liushui {
+
+struct RunOptions : ActionOptions {
+  double cash = 100'000;
+};
+
+/// Streams `dataset` through `strategy`. Runs share nothing but the cache, so several can go at
+/// once.
+std::shared_ptr<const Account> run_backtest(const Dataset& dataset, Strategy& strategy,
+                                            const Rules& rules = {},
+                                            const RunOptions& options = {});
+
+}  // namespace liushui

@@ -1,0 +1,93 @@
+#include "engine/backtest/strategy.h"
+#include "engine/panel/data_warnings.h"
+
+namespace liushui {
+
+void Context::run(Strategy& strategy) {
+  if (strategy.watches_orders()) orders_.collect_updates();
+  const std::span<const Time> times = stream_.panel().calendar().first(stream_.end_row());
+  warn_about_run();
+  warn_about_data(stream_.panel(), times.back(), account_->warnings_);
+  strategy.on_start(*this);
+  for (std::size_t row = stream_.first_row(); row < times.size(); ++row) {
+    const Day day = day_of(times[row]);
+    if (bars_this_session_ == 0 || day != market_.today()) open_session(strategy, day);
+    play_bar(strategy, times[row], row + 1 == times.size() || day_of(times[row + 1]) != day);
+  }
+  finish(strategy);
+}
+
+void Context::open_session(Strategy& strategy, Day day) {
+  bars_this_session_ = 0;
+  market_.await_session(day);
+  account_->ledger_.unlock_all();
+  strategy.on_session_start(*this);
+  notify(strategy);
+}
+
+void Context::play_bar(Strategy& strategy, Time time, bool ends_session) {
+  ++bars_this_session_;
+  stream_.advance();
+  market_.see_bar(time);
+  account_->ledger_.reprice();
+  registrar_.open_bar();
+  orders_.match(OrderBook::Phase::kBeforeStrategy);
+  // This was their last chance, and the strategy should know that before it decides again.
+  if (ends_session) orders_.end_session(OrderBook::Phase::kBeforeStrategy);
+  notify(strategy);
+
+  strategy.on_bar(*this);
+  orders_.match(OrderBook::Phase::kAfterStrategy);
+  if (ends_session) orders_.end_session(OrderBook::Phase::kAfterStrategy);
+  notify(strategy);
+
+  if (market_.dataset().verbatim) {
+    account_->ledger_.record(time);
+  } else if (ends_session) {
+    account_->ledger_.record(midnight(day_of(time)));
+  }
+}
+
+void Context::notify(Strategy& strategy) {
+  constexpr int kMostRounds = 1000;
+  for (int round = 0; round < kMostRounds; ++round) {
+    const std::vector<OrderHandle> updates = orders_.take_updates();
+    if (updates.empty()) return;
+    for (const OrderHandle& order : updates) strategy.on_order(*this, order);
+  }
+  fail("on_order keeps answering orders that end at once with new ones, on ", format_time(now()),
+       ". Check the order's status before ordering again.");
+}
+
+void Context::finish(Strategy& strategy) {
+  has_ended_ = true;
+  orders_.end_run();
+  account_->ledger_.held().for_each([&](Lane lane) {
+    if (market_.traded(lane)) return;
+    account_->warnings_.add(
+        "A holding had no bar at the end, and is valued at its last price. If it was delisted, "
+        "give "
+        "its delist_date in securities.",
+        market_.symbol(lane));
+  });
+  strategy.on_finish(*this);
+  account_->stats_ = stream_.stats();
+  account_->data_fingerprint_ = stream_.panel().fingerprint().hex();
+}
+
+void Context::warn_about_run() {
+  const Dataset& dataset = market_.dataset();
+  if (dataset.prices != Prices::kRaw && !dataset.verbatim) {
+    warn(
+        "Prices are adjusted: the strategy sees and trades them, no corporate action is booked, "
+        "and price limits are judged from returns.");
+  }
+  if (rules_.price_limits && !stream_.panel().has_field("is_st") &&
+      !stream_.panel().has_field("up_limit")) {
+    warn(
+        "The data has no ST or limit-price column, so the 5% limit of ST stocks is seen only on "
+        "daily bars locked at one price.");
+  }
+}
+
+}  // namespace liushui

@@ -1,0 +1,108 @@
+#include "engine/backtest/context.h"
+
+#include <algorithm>
+
+namespace liushui {
+
+Context::Context(Stream& stream, std::shared_ptr<Account> account, const Rules& rules)
+    : stream_(stream),
+      account_(std::move(account)),
+      rules_(rules),
+      market_(stream, rules, account_->prices_, account_->warnings_, *account_->budget_),
+      orders_(market_, account_->ledger_, account_->journal_, rules, *account_->budget_),
+      portfolio_(market_, account_->ledger_, orders_, *account_->budget_),
+      registrar_(market_, account_->ledger_, orders_, rules, *account_->budget_) {}
+
+Lane Context::lane_of(std::string_view symbol) const {
+  const std::vector<std::string>& symbols = account_->symbols();
+  const auto found = std::ranges::find(symbols, canonical_symbol(symbol));
+  if (found == symbols.end()) fail("Unknown symbol '", symbol, "': it is not in this run's data.");
+  return static_cast<Lane>(found - symbols.begin());
+}
+
+bool Context::differs_from_today(Span span, Day other) {
+  if (span == Span::kSession) return true;
+  if (!rules_.rulebook->calendar().knows(other)) {
+    warn(
+        "The trading calendar does not cover the whole run, so there every weekday counts as a "
+        "session. Add the holidays to the 'closures' rule table.");
+  }
+  const auto number = span == Span::kWeek ? week_number : month_number;
+  return number(other) != number(market_.today());
+}
+
+bool Context::is_first(Span span) {
+  return bars_this_session_ <= 1 &&
+         differs_from_today(span, rules_.rulebook->calendar().previous_session(market_.today()));
+}
+
+bool Context::is_last(Span span) {
+  const bool closes = market_.dataset().is_daily() || time_of_day(now()) >= kMarketClose;
+  return closes &&
+         differs_from_today(span, rules_.rulebook->calendar().next_session(market_.today()));
+}
+
+std::vector<double> Context::history(Series series, std::size_t rows) {
+  rows = std::min(rows, stream_.next_row());
+  std::vector<double> values(rows * lanes());
+  stream_.history(series, rows, values.data());
+  return values;
+}
+
+void Context::check_can_order(Lane lane) const {
+  if (has_ended_) fail("The run has ended, so no order can be placed.");
+  if (lane >= lanes()) fail("Unknown symbol: there is no lane ", lane, " among ", lanes(), ".");
+}
+
+// A price off the tick goes to the side that is no easier to fill.
+Price Context::order_price(Lane lane, const char* name, double price, bool round_down) {
+  if (!(price >= 1e-9 && price < 1e9)) {
+    fail("The ", name, " price for ", market_.symbol(lane), " is ", price,
+         ", but must be a positive number.");
+  }
+  const Price exact = Price::of(price);
+  if (!rules_.price_limits || market_.dataset().prices != Prices::kRaw) return exact;
+  const std::int64_t tick = market_.rules(lane).tick.units;
+  return {std::max(tick, (exact.units + (round_down ? 0 : tick - 1)) / tick * tick)};
+}
+
+OrderHandle Context::order(Lane lane, Shares shares, const OrderTerms& terms) {
+  check_can_order(lane);
+  Order order;
+  order.lane = lane;
+  order.side = shares < 0 ? Side::kSell : Side::kBuy;
+  order.shares = narrow(shares < 0 ? -Int128{shares} : Int128{shares});
+  order.until_filled = terms.until_filled;
+  order.is_priced = terms.limit || terms.stop;
+  if (terms.limit) order.limit = order_price(lane, "limit", *terms.limit, order.buys());
+  if (terms.stop) order.stop = order_price(lane, "stop", *terms.stop, !order.buys());
+  return shares == 0 ? orders_.settle(order, Reason::kLot) : orders_.submit(order);
+}
+
+void Context::target(std::span<const TargetWeight> weights, std::span<const Lane> keep) {
+  check_can_order(0);
+  for (const TargetWeight& weight : weights) check_can_order(weight.lane);
+  for (const Lane lane : keep) check_can_order(lane);
+  portfolio_.target(weights, keep);
+}
+
+OrderHandle Context::order_target(Lane lane, double weight) {
+  check_can_order(lane);
+  return portfolio_.target_one({lane, weight});
+}
+
+bool Context::trade_now(Lane lane, Side side, double price, Shares shares) {
+  check_can_order(lane);
+  if (!market_.is_open()) {
+    fail(
+        "broker.buy and broker.sell fill on the current bar, and the session has not opened. "
+        "Call them in on_bar, or use order or target.");
+  }
+  Order order;
+  order.lane = lane;
+  order.side = side;
+  order.shares = shares;
+  return orders_.fill_now(order, price);
+}
+
+}  // namespace liushui

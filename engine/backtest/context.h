@@ -1,0 +1,83 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "engine/backtest/account.h"
+#include "engine/trading/portfolio.h"
+#include "engine/trading/registrar.h"
+
+namespace liushui {
+
+class Strategy;
+
+enum class Span : std::uint8_t { kSession, kWeek, kMonth };
+
+/// A run in progress, as a strategy sees it. Valid until the run ends.
+class Context {
+ public:
+  using Series = Stream::Series;
+
+  Context(Stream& stream, std::shared_ptr<Account> account, const Rules& rules);
+
+  /// The one bar loop.
+  void run(Strategy& strategy);
+
+  /// The bar's timestamp; before a session opens, its midnight.
+  Time now() const { return market_.now(); }
+  std::size_t lanes() const { return stream_.lanes(); }
+  /// Throws for a symbol that is not in the data. Takes any vendor's spelling.
+  Lane lane_of(std::string_view symbol) const;
+  /// By the trading calendar, never by later bars.
+  bool is_first(Span span);
+  bool is_last(Span span);
+
+  Stream& stream() { return stream_; }
+  Series find(const Query& query) { return stream_.find(query); }
+  /// One value for each lane, NaN where the bar is absent. Valid during this call of the strategy.
+  std::span<const double> values(Series series) { return {stream_.values(series), lanes()}; }
+  std::span<const double> values(const std::string& name) { return values(find({name})); }
+  /// Up to `rows` rows that end now, date-major, in today's yuan.
+  std::vector<double> history(Series series, std::size_t rows);
+
+  const Account& account() const { return *account_; }
+  const std::shared_ptr<Account>& shared_account() const { return account_; }
+  void warn(std::string_view message) { account_->warnings_.add(message); }
+
+  /// Negative `shares` sell.
+  OrderHandle order(Lane lane, Shares shares, const OrderTerms& terms = {});
+  void cancel(const OrderHandle& order) { orders_.cancel(order); }
+  bool has_open_order(Lane lane) const { return orders_.has_open_order(lane); }
+  void target(std::span<const TargetWeight> weights, std::span<const Lane> keep = {});
+  /// Null if no order is needed.
+  OrderHandle order_target(Lane lane, double weight);
+  /// Fills wholly on this bar at `price`, or is refused.
+  bool trade_now(Lane lane, Side side, double price, Shares shares);
+
+  /// For orders by amount, and exits.
+  Portfolio& portfolio() { return portfolio_; }
+
+ private:
+  void open_session(Strategy& strategy, Day day);
+  void play_bar(Strategy& strategy, Time time, bool ends_session);
+  void notify(Strategy& strategy);
+  void finish(Strategy& strategy);
+  void warn_about_run();
+  void check_can_order(Lane lane) const;
+  Price order_price(Lane lane, const char* name, double price, bool round_down);
+  bool differs_from_today(Span span, Day other);
+
+  Stream& stream_;
+  std::shared_ptr<Account> account_;
+  const Rules& rules_;
+  Market market_;
+  OrderBook orders_;
+  Portfolio portfolio_;
+  Registrar registrar_;
+  std::size_t bars_this_session_ = 0;
+  bool has_ended_ = false;
+};
+
+}  // namespace liushui

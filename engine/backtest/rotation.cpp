@@ -1,0 +1,75 @@
+#include "engine/backtest/rotation.h"
+
+#include <algorithm>
+
+#include "engine/base/nan.h"
+
+namespace liushui {
+
+Rotation::Rotation(RotationOptions options) : options_(std::move(options)) {
+  if (options_.top == 0 || options_.every == 0)
+    fail("Rotation needs top and every to be at least 1.");
+  if (options_.hold == 0) options_.hold = options_.top;
+  if (options_.hold < options_.top) {
+    fail("Rotation's hold is ", options_.hold, ", but must be at least top, which is ",
+         options_.top, ".");
+  }
+}
+
+std::vector<Query> Rotation::queries() const {
+  std::vector<Query> queries{score_query(), {options_.exposure}};
+  if (!options_.universe.empty()) queries.push_back({options_.universe});
+  return queries;
+}
+
+void Rotation::on_start(Context& /*context*/) { bars_ = 0; }
+
+void Rotation::rank_candidates(Context& context) {
+  const std::span<const double> scores = context.values(context.find(score_query()));
+  std::span<const double> members;
+  if (!options_.universe.empty()) members = context.values(options_.universe);
+  candidates_.clear();
+  for (Lane lane = 0; lane < scores.size(); ++lane) {
+    if (!std::isnan(scores[lane]) && (members.empty() || is_true(members[lane]))) {
+      candidates_.push_back({scores[lane], lane});
+    }
+  }
+  const auto ranked = static_cast<std::ptrdiff_t>(std::min(options_.hold, candidates_.size()));
+  std::ranges::partial_sort(candidates_, candidates_.begin() + ranked,
+                            [](const Candidate& a, const Candidate& b) {
+                              return a.score != b.score ? a.score > b.score : a.lane < b.lane;
+                            });
+  candidates_.resize(static_cast<std::size_t>(ranked));
+}
+
+void Rotation::prefer_holdings(const Account& account) {
+  if (candidates_.size() <= options_.top) return;
+  std::ranges::stable_partition(
+      candidates_, [&](const Candidate& candidate) { return account.holds(candidate.lane); });
+  candidates_.resize(options_.top);
+}
+
+void Rotation::on_bar(Context& context) {
+  const bool is_due =
+      options_.at_end_of ? context.is_last(*options_.at_end_of) : bars_++ % options_.every == 0;
+  if (!is_due) return;
+  rank_candidates(context);
+  prefer_holdings(context.account());
+  const std::span<const double> exposures = context.values(options_.exposure);
+  std::vector<TargetWeight> weights;
+  for (const auto& [score, lane] : candidates_) {
+    const double exposure = exposures[lane];
+    if (exposure < 0 || exposure > 1) {
+      fail("Rotation's exposure \"", options_.exposure, "\" is ", exposure, " on ",
+           format_time(context.now()), ", but must be from 0 to 1.");
+    }
+    if (std::isnan(exposure)) {
+      context.warn("Rotation's exposure was NaN, as during its warm-up, which counts as 0.");
+    } else {
+      weights.push_back({lane, exposure / static_cast<double>(options_.top), score});
+    }
+  }
+  context.target(weights);
+}
+
+}  // namespace liushui

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <vector>
+
+#include "engine/backtest/context.h"
+
+namespace liushui {
+
+/// Decides what to trade. An exception from any of its methods ends the run.
+class Strategy {
+ public:
+  Strategy() = default;
+  Strategy(const Strategy&) = default;
+  Strategy& operator=(const Strategy&) = default;
+  virtual ~Strategy() = default;
+
+  /// Named expressions, which are computed in the run's one pass over the data.
+  virtual Indicators indicators() const { return {}; }
+  /// Unnamed expressions that `Context::find` will be asked for.
+  virtual std::vector<Query> queries() const { return {}; }
+  /// Whether to call `on_order`.
+  virtual bool watches_orders() const { return false; }
+
+  virtual void on_start(Context& /*context*/) {}
+  /// Before the session opens: prices and holdings are still those of the last close.
+  virtual void on_session_start(Context& /*context*/) {}
+  /// Once for each timestamp, after that bar has closed.
+  virtual void on_bar(Context& context) = 0;
+  /// After an order has filled in part or whole, or has ended.
+  virtual void on_order(Context& /*context*/, const OrderHandle& /*order*/) {}
+  virtual void on_finish(Context& /*context*/) {}
+};
+
+}  // namespace liushui

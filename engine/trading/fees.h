@@ -1,0 +1,24 @@
+#pragma once
+
+#include "engine/trading/records.h"
+#include "engine/trading/rules.h"
+
+namespace liushui {
+
+/// What a fill is worth and what it costs.
+class FeeSchedule {
+ public:
+  explicit FeeSchedule(const Rules& rules);
+
+  /// Sets the amount and fees of a fill of `order`, from its shares and price.
+  void charge(Fill& fill, const Order& order, const SecurityRules& security) const;
+
+ private:
+  Rate commission_rate_;
+  Money min_commission_;
+  bool taxes_;
+  Rate flat_stamp_duty_;
+  Money rounding_;
+};
+
+}  // namespace liushui

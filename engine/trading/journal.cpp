@@ -1,0 +1,69 @@
+#include "engine/trading/journal.h"
+
+#include <algorithm>
+#include <map>
+
+namespace liushui {
+
+Journal::Journal(const std::vector<std::string>& symbols, const Path& scratch_folder,
+                 MemoryBudget& budget)
+    : spool_(scratch_folder),
+      symbol_hashes_(symbols.size(), &budget),
+      fills_(spool_, budget, kBlockBytes),
+      events_(spool_, budget, kBlockBytes),
+      orders_(spool_, budget, kBlockBytes),
+      equity_(spool_, budget, kBlockBytes),
+      holdings_(spool_, budget, kBlockBytes),
+      prices_(spool_, budget, 2 * kBlockBytes) {
+  std::ranges::transform(symbols, symbol_hashes_.begin(), [](const std::string& symbol) {
+    return checksum(std::as_bytes(std::span(symbol)), 0);
+  });
+}
+
+void Journal::add(const Fill& fill) {
+  fills_.push_back(fill);
+  digest_.add(std::array{fill.time, static_cast<std::int64_t>(symbol_hashes_[fill.lane]),
+                         fill.side == Side::kBuy ? fill.shares : -fill.shares, fill.price.units,
+                         fill.fees.commission.units, fill.fees.stamp_duty.units,
+                         fill.fees.transfer_fee.units});
+}
+
+void Journal::add_holding(Lane lane, Shares shares, double average_price, std::uint64_t sequence) {
+  holdings_.push_back(
+      {static_cast<std::uint32_t>(equity_.size()), lane, shares, average_price, sequence});
+}
+
+void Journal::add(const EquityRow& row) {
+  equity_.push_back(row);
+  digest_.add(row);
+}
+
+std::vector<OrderRecord> Journal::orders() const {
+  std::vector<OrderRecord> orders = orders_.read();
+  std::ranges::sort(orders, {}, &OrderRecord::id);
+  return orders;
+}
+
+std::vector<PositionRow> Journal::positions() const {
+  const std::vector<EquityRow> rows = equity();
+  const std::vector<HoldingChange> changes = holdings_.read();
+  const std::vector<double> prices = prices_.read();
+  std::vector<PositionRow> positions;
+  positions.reserve(prices.size());
+  std::map<Lane, HoldingChange> held;
+  auto change = changes.begin();
+  for (std::size_t row = 0; row < rows.size(); ++row) {
+    for (; change != changes.end() && change->row == row; ++change) {
+      held.insert_or_assign(change->lane, *change);
+      if (change->shares == 0) held.erase(change->lane);
+    }
+    for (const auto& [lane, holding] : held) {
+      const double price = prices.at(positions.size());
+      positions.push_back({rows[row].time, lane, holding.shares, price, holding.average_price,
+                           worth(holding.shares, Price::of(price)), holding.sequence});
+    }
+  }
+  return positions;
+}
+
+}  // namespace liushui

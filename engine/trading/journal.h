@@ -1,0 +1,63 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "engine/base/spool.h"
+#include "engine/store/hash.h"
+#include "engine/trading/records.h"
+
+namespace liushui {
+
+/// Everything that happened in a run, spilled to a scratch file as it grows.
+class Journal {
+ public:
+  static constexpr std::size_t kBlockBytes = 32 * kKilobyte;
+  /// The most that it keeps in memory, its lists of blocks aside.
+  static constexpr std::size_t kBytes = 7 * kBlockBytes;
+
+  Journal(const std::vector<std::string>& symbols, const Path& scratch_folder,
+          MemoryBudget& budget);
+
+  void add(const Fill& fill);
+  void add(const Event& event) { events_.push_back(event); }
+  void add(const OrderRecord& order) { orders_.push_back(order); }
+
+  /// An equity row is preceded by the holdings that changed since the last row, and then by the
+  /// price of every holding in lane order. `positions` is rebuilt from those.
+  void add_holding(Lane lane, Shares shares, double average_price, std::uint64_t sequence);
+  void add_price(double price) { prices_.push_back(price); }
+  void add(const EquityRow& row);
+
+  std::vector<Fill> fills(std::size_t first = 0) const { return fills_.read(first); }
+  std::vector<Event> events() const { return events_.read(); }
+  /// In the order they were placed.
+  std::vector<OrderRecord> orders() const;
+  std::vector<EquityRow> equity() const { return equity_.read(); }
+  std::vector<PositionRow> positions() const;
+
+  /// Of the fills and the equity.
+  std::string digest() const { return digest_.finish().hex(); }
+  std::uint64_t spilled_bytes() const { return spool_.size(); }
+
+ private:
+  struct HoldingChange {
+    std::uint32_t row;
+    Lane lane;
+    Shares shares;
+    double average_price;
+    std::uint64_t sequence;
+  };
+
+  Spool spool_;
+  Buffer<std::uint64_t> symbol_hashes_;
+  RecordLog<Fill> fills_;
+  RecordLog<Event> events_;
+  RecordLog<OrderRecord> orders_;
+  RecordLog<EquityRow> equity_;
+  RecordLog<HoldingChange> holdings_;
+  RecordLog<double> prices_;
+  Hasher digest_;
+};
+
+}  // namespace liushui

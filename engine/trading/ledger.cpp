@@ -1,0 +1,138 @@
+#include "engine/trading/ledger.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace liushui {
+
+Ledger::Ledger(Money cash, std::span<const double> prices, Journal& journal, MemoryBudget& budget)
+    : journal_(journal),
+      prices_(prices),
+      cash_(cash),
+      holdings_(&budget),
+      held_(prices.size(), budget),
+      locked_(prices.size(), budget),
+      changed_(prices.size(), budget) {
+  holdings_.reserve(prices.size());
+  while (holdings_.size() < prices.size()) holdings_.push_back({.lots = TaxLots(budget)});
+}
+
+Money Ledger::value_of(Lane lane) const {
+  const Shares shares = holdings_[lane].shares;
+  return shares == 0 ? Money{} : worth(shares, Price::of(prices_[lane]));
+}
+
+Money Ledger::value() const {
+  if (!value_) {
+    Money total;
+    held_.for_each([&](Lane lane) { total += value_of(lane); });
+    value_ = total;
+  }
+  return *value_;
+}
+
+void Ledger::change_shares(Lane lane, Shares change, Time time) {
+  Holding& holding = holdings_[lane];
+  if (holding.shares == 0) {
+    holding.opened = time;
+    holding.sequence = openings_++;
+    held_.insert(lane);
+  }
+  if (value_) *value_ -= value_of(lane);
+  holding.shares = narrow(Int128{holding.shares} + change);
+  if (value_) *value_ += value_of(lane);
+  holding.locked = std::min(holding.locked, holding.shares);
+  if (holding.shares == 0) held_.erase(lane);
+  changed_.insert(lane);
+}
+
+Money Ledger::release(Time time, Lane lane, Shares shares) {
+  const auto [cost, due] = lots(lane).preview(shares, day_of(time));
+  lots(lane).remove(shares);
+  // A delisted holding may leave too little to pay from.
+  const Money tax = std::min(due, cash_);
+  if (tax <= Money{}) return cost;
+  post({.time = time, .lane = lane, .kind = EventKind::kDividendTax, .cash = -tax});
+  return cost + tax;
+}
+
+void Ledger::post(const Fill& fill, bool locks) {
+  cash_ += fill.cash_change();
+  journal_.add(fill);
+  Holding& holding = holdings_[fill.lane];
+  const auto shares = static_cast<double>(fill.shares);
+  if (fill.side == Side::kBuy) {
+    const auto held = static_cast<double>(holding.shares);
+    holding.average_price =
+        holding.shares == 0
+            ? fill.price.value()
+            : ((holding.average_price * held) + (fill.price.value() * shares)) / (held + shares);
+    holding.lots.add(day_of(fill.time), fill.shares, -fill.cash_change());
+    change_shares(fill.lane, fill.shares, fill.time);
+    if (locks) set_locked(fill.lane, holding.locked + fill.shares);
+  } else {
+    const Money profit = fill.cash_change() - release(fill.time, fill.lane, fill.shares);
+    change_shares(fill.lane, -fill.shares, fill.time);
+    ++(profit > Money{} ? totals_.wins : totals_.losses);
+    (profit > Money{} ? totals_.won : totals_.lost) += profit;
+  }
+  ++totals_.fills;
+  totals_.fees.commission += fill.fees.commission;
+  totals_.fees.stamp_duty += fill.fees.stamp_duty;
+  totals_.fees.transfer_fee += fill.fees.transfer_fee;
+  totals_.traded += fill.amount.value();
+  totals_.slippage += std::abs((fill.price - fill.quoted).value()) * shares;
+}
+
+void Ledger::post(const Event& event) {
+  cash_ += event.cash;
+  receivable_ += event.receivable;
+  journal_.add(event);
+  if (event.shares == 0) return;
+  const Shares before = holdings_[event.lane].shares;
+  if (event.kind == EventKind::kRights) {
+    lots(event.lane).add(day_of(event.time), event.shares, -event.cash);
+  } else {
+    lots(event.lane).rescale(before, before + event.shares);
+  }
+  change_shares(event.lane, event.shares, event.time);
+}
+
+void Ledger::close(Time time, Lane lane, Money proceeds) {
+  const Shares shares = holdings_[lane].shares;
+  cash_ += proceeds;
+  journal_.add(Event{.time = time,
+                     .lane = lane,
+                     .kind = EventKind::kDelisted,
+                     .shares = -shares,
+                     .cash = proceeds});
+  release(time, lane, shares);
+  change_shares(lane, -shares, time);
+}
+
+void Ledger::set_locked(Lane lane, Shares shares) {
+  holdings_[lane].locked = shares;
+  locked_.insert(lane);
+}
+
+void Ledger::set_average_price(Lane lane, double price) {
+  holdings_[lane].average_price = price;
+  changed_.insert(lane);
+}
+
+void Ledger::unlock_all() {
+  locked_.for_each([&](Lane lane) { holdings_[lane].locked = 0; });
+  locked_.clear();
+}
+
+void Ledger::record(Time time) {
+  changed_.for_each([&](Lane lane) {
+    const Holding& holding = holdings_[lane];
+    journal_.add_holding(lane, holding.shares, holding.average_price, holding.sequence);
+  });
+  changed_.clear();
+  held_.for_each([&](Lane lane) { journal_.add_price(prices_[lane]); });
+  journal_.add(EquityRow{time, cash_, value(), receivable_});
+}
+
+}  // namespace liushui

@@ -1,0 +1,189 @@
+#include "engine/trading/market.h"
+
+#include <algorithm>
+
+#include "engine/base/nan.h"
+
+namespace liushui {
+namespace {
+
+FieldNeed need_for(Market::Field field) {
+  constexpr const char* kRange = "price limits and priced orders need";
+  switch (field) {
+    case Market::kOpen: return {"open", "fills at the next open need"};
+    case Market::kHigh: return {"high", kRange};
+    case Market::kLow: return {"low", kRange};
+    case Market::kVolume: return {"volume", "volume_limit and fill=\"next_vwap\" need"};
+    case Market::kAmount: return {"amount", "fill=\"next_vwap\" needs"};
+    case Market::kIsSt: return {"is_st"};
+    case Market::kDownLimit: return {"down_limit"};
+    case Market::kUpLimit: return {"up_limit"};
+    default: return {"close"};
+  }
+}
+
+}  // namespace
+
+std::vector<FieldNeed> Market::needs(const Rules& rules) {
+  std::vector<FieldNeed> needs;
+  const auto add = [&](bool needed, std::initializer_list<Field> fields) {
+    if (needed) std::ranges::transform(fields, std::back_inserter(needs), need_for);
+  };
+  add(rules.price_limits, {kHigh, kLow, kIsSt, kDownLimit, kUpLimit});
+  add(rules.volume_limit.has_value(), {kVolume});
+  add(rules.fill == FillTiming::kNextVwap, {kHigh, kLow, kVolume, kAmount});
+  // A strategy may never place an order, so a missing `open` is an error only once it does.
+  if (rules.fill == FillTiming::kNextOpen && !rules.like_qka) needs.push_back({"open"});
+  return needs;
+}
+
+Market::Market(Stream& stream, const Rules& rules, std::span<double> last_prices,
+               Warnings& warnings, MemoryBudget& budget)
+    : stream_(stream),
+      rules_(rules),
+      warnings_(warnings),
+      last_(last_prices),
+      previous_close_(stream.lanes(), kNaN, &budget),
+      session_low_(stream.lanes(), kNaN, &budget),
+      session_high_(stream.lanes(), kNaN, &budget),
+      securities_(stream.lanes(), &budget),
+      security_rules_(stream.lanes(), &budget) {
+  for (Lane lane = 0; lane < lanes(); ++lane)
+    securities_[lane] = rules.rulebook->classify(symbol(lane));
+  stream.replay({"close"}, 0,
+                [this](Time time, const double* close, std::span<const ExDate> ex_dates) {
+                  observe(time, close, ex_dates);
+                });
+  await_session(day_of(stream.panel().calendar()[stream.first_row()]));
+}
+
+void Market::await_session(Day day) {
+  now_ = midnight(day);
+  is_open_ = false;
+}
+
+void Market::observe(Time time, const double* close, std::span<const ExDate> ex_dates) {
+  if (std::exchange(observed_day_, day_of(time)) != day_of(time))
+    std::ranges::copy(last_, previous_close_.begin());
+  for (const ExDate& ex_date : ex_dates) {
+    last_[ex_date.lane] = ex_date.restate(last_[ex_date.lane], 1);
+    previous_close_[ex_date.lane] = ex_date.restate(previous_close_[ex_date.lane], 1);
+  }
+  const std::span<double> last = last_;
+  for (std::size_t lane = 0; lane < last.size(); ++lane) {
+    const double kept = last[lane];
+    last[lane] = std::isnan(close[lane]) ? kept : close[lane];
+  }
+}
+
+void Market::see_bar(Time time) {
+  const bool is_new_session = !std::exchange(is_open_, true);
+  now_ = time;
+  for (FieldState& state : fields_) state.row = nullptr;
+  close_ = row_of(kClose);
+  observe(time, close_, stream_.ex_dates());
+  if (rules_.price_limits && !dataset().is_daily()) track_session_range(is_new_session);
+}
+
+void Market::track_session_range(bool is_new_session) {
+  constexpr double kInfinity = std::numeric_limits<double>::infinity();
+  if (is_new_session) {
+    std::ranges::fill(session_low_, kInfinity);
+    std::ranges::fill(session_high_, -kInfinity);
+  }
+  const double* low = row_of(kLow);
+  const double* high = row_of(kHigh);
+  for (std::size_t lane = 0; lane < session_low_.size(); ++lane) {
+    // With the bar's price second, a NaN leaves the range as it is.
+    session_low_[lane] = std::min(session_low_[lane], low[lane]);
+    session_high_[lane] = std::max(session_high_[lane], high[lane]);
+  }
+}
+
+const double* Market::row_of(Field field) {
+  FieldState& state = fields_[field];
+  if (!state.is_resolved) {
+    state.series = stream_.find_field(need_for(field));
+    state.is_resolved = true;
+  }
+  if (state.row == nullptr && state.series) state.row = stream_.values(*state.series);
+  return state.row;
+}
+
+double Market::field(Field field, Lane lane) {
+  const double* row = row_of(field);
+  return row == nullptr ? kNaN : row[lane];
+}
+
+void Market::seed_price(Lane lane, double price) {
+  if (std::isnan(last_[lane])) last_[lane] = price;
+}
+
+void Market::warn(std::string_view message, Lane lane) {
+  warnings_.add(message, symbol(lane) + " on " + format_time(now_));
+}
+
+void Market::warn_on_first_use(Lane lane) {
+  if (!rules_.price_limits && !rules_.lots && !rules_.taxes && !rules_.t_plus_one) return;
+  if (!securities_[lane].recognised) {
+    warnings_.add("An unrecognised code is traded as a Shenzhen main-board stock.", symbol(lane));
+  } else if (securities_[lane].board == Board::kFund) {
+    warnings_.add(
+        "A fund's code does not show its rules: it has a 10% limit and T+1 unless the rule tables "
+        "say otherwise.",
+        symbol(lane));
+  }
+}
+
+const SecurityRules& Market::rules(Lane lane) {
+  SecurityRules& rules = security_rules_[lane];
+  if (rules.valid_to == kFirstDay) warn_on_first_use(lane);
+  if (today() > rules.valid_to) {
+    rules =
+        rules_.rulebook->rules_for(securities_[lane], today(), dataset().symbols[lane].list_date);
+  }
+  return rules;
+}
+
+bool Market::is_tradable(Lane lane) {
+  const Board board = securities_[lane].board;
+  if (!rules_.like_qka &&
+      (board == Board::kIndex || board == Board::kConvertible || board == Board::kBShare)) {
+    warn(
+        "Orders for indices, convertible bonds and B shares are refused: an index cannot be "
+        "traded, and the others' rules are not modelled.",
+        lane);
+    return false;
+  }
+  return today() < dataset().symbols[lane].delist_date.value_or(kLastDay);
+}
+
+Limits Market::limits(Lane lane) {
+  if (!rules_.price_limits) return {};
+  const bool is_daily = dataset().is_daily();
+  const double close = close_[lane];
+  const double previous = previous_close_[lane];
+  const Limits limits = limits_of(
+      {
+          .day = today(),
+          .is_daily_bar = is_daily,
+          .is_adjusted = dataset().prices != Prices::kRaw,
+          .previous_close =
+              std::isnan(previous) ? stream_.panel().notes(lane).first_preclose : previous,
+          .low = std::min(close, is_daily ? field(kLow, lane) : session_low_[lane]),
+          .high = std::max(close, is_daily ? field(kHigh, lane) : session_high_[lane]),
+          .is_st = field(kIsSt, lane),
+          .stored_down = field(kDownLimit, lane),
+          .stored_up = field(kUpLimit, lane),
+      },
+      rules(lane));
+  if (limits.is_special) {
+    warn(
+        "A bar lay outside its computed price limits, so its session counts as unlimited, or as "
+        "locked if it had one price.",
+        lane);
+  }
+  return limits;
+}
+
+}  // namespace liushui

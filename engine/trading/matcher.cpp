@@ -1,0 +1,214 @@
+#include "engine/trading/matcher.h"
+
+#include <algorithm>
+
+namespace liushui {
+namespace {
+
+/// Whether `price` is as good as `bound` or better, for the order's side.
+bool within(const Order& order, Price price, Price bound) {
+  return order.buys() ? price <= bound : price >= bound;
+}
+
+bool is_price(double price) { return price >= 1e-9 && std::isfinite(price); }
+
+}  // namespace
+
+Matcher::Matcher(Market& market, Ledger& ledger, const Rules& rules, MemoryBudget& budget)
+    : market_(market),
+      ledger_(ledger),
+      rules_(rules),
+      fees_(rules),
+      slippage_(Rate::of(rules.slippage)),
+      volume_limit_(Rate::of(rules.volume_limit.value_or(0))),
+      volume_used_(market.lanes(), &budget) {}
+
+Reason Matcher::check_order(const Order& order) {
+  if (!market_.is_tradable(order.lane)) return Reason::kNotTradable;
+  const Shares held = ledger_.holding(order.lane).shares;
+  if (!order.buys() && held == 0) return Reason::kPosition;
+  if (order.from_target || order.filled > 0) return Reason::kNone;
+  const LotRule lot = market_.lot(order.lane);
+  const bool legal = order.buys() ? lot.allows_buying(order.shares)
+                                  : lot.allows_selling(std::min(order.shares, held), held);
+  return legal && order.shares > 0 ? Reason::kNone : Reason::kLot;
+}
+
+Reason Matcher::match(Order& order) {
+  const Lane lane = order.lane;
+  if (order.is_exit && ledger_.holding(lane).shares > 0)
+    order.shares = order.filled + ledger_.holding(lane).shares;
+  if (const Reason illegal = check_order(order); illegal != Reason::kNone) return illegal;
+  if (!market_.traded(lane)) return Reason::kSuspended;
+  const double base = market_price(order);
+  if (!is_price(base) || !is_price(market_.field(Market::kClose, lane))) return Reason::kPrice;
+  const Limits limits = market_.limits(lane);
+  const std::optional<Price> price = priced_order_price(order, Price::of(base));
+  if (!order.stop && order.limit && limits.excludes(*order.limit)) return Reason::kPrice;
+  return price ? execute(order, *price, limits, false) : Reason::kNone;
+}
+
+Reason Matcher::match_now(Order& order, double price) {
+  const Lane lane = order.lane;
+  if (!rules_.like_qka && !market_.traded(lane) && market_.is_tradable(lane))
+    return Reason::kSuspended;
+  if (const Reason illegal = check_order(order); illegal != Reason::kNone) return illegal;
+  if (!is_price(price)) return Reason::kPrice;
+  const Price named = Price::of(price);
+  const double close = market_.field(Market::kClose, lane);
+  const bool is_close = market_.traded(lane) && named == Price::of(close);
+  if (!is_close && !rules_.like_qka &&
+      !(named >= Price::of(std::min(close, market_.field(Market::kLow, lane))) &&
+        named <= Price::of(std::max(close, market_.field(Market::kHigh, lane))))) {
+    return Reason::kPrice;
+  }
+  const Reason reason =
+      execute(order, named, market_.traded(lane) ? market_.limits(lane) : Limits{}, true);
+  if (reason != Reason::kNone) return reason;
+  if (!is_close) {
+    market_.warn(
+        "broker.buy or broker.sell filled at a price other than the close, although the "
+        "strategy had already seen the whole bar.",
+        lane);
+  }
+  return reason;
+}
+
+double Matcher::market_price(const Order& order) {
+  const auto field = [&](Market::Field which) { return market_.field(which, order.lane); };
+  if (order.is_priced || rules_.fill == FillTiming::kNextOpen) return field(Market::kOpen);
+  if (rules_.fill != FillTiming::kNextVwap) return field(Market::kClose);
+  const double average = field(Market::kAmount) / field(Market::kVolume);
+  if (!is_price(average)) return average;
+  // Vendors round amount and volume, so their quotient can lie just outside the bar.
+  const double inside = std::min(std::max(average, field(Market::kLow)), field(Market::kHigh));
+  if (std::abs(inside - average) > 0.01 * inside) {
+    market_.warn("amount / volume lay over 1% outside its bar, so the fill is at the bar's edge.",
+                 order.lane);
+  }
+  return inside;
+}
+
+std::optional<Price> Matcher::priced_order_price(Order& order, Price open) {
+  if (!order.stop && !order.limit) return open;
+  const Price close = Price::of(market_.field(Market::kClose, order.lane));
+  const Price low =
+      Price::of(std::min(std::min(open, close).value(), market_.field(Market::kLow, order.lane)));
+  const Price high =
+      Price::of(std::max(std::max(open, close).value(), market_.field(Market::kHigh, order.lane)));
+  Price first = open;
+  Price best = order.buys() ? low : high;
+  if (order.stop) {
+    const Price stop = *order.stop;
+    if (!within(order, stop, order.buys() ? high : low)) return std::nullopt;
+    order.stop.reset();
+    if (!within(order, stop, open)) {
+      first = stop;
+      best = close;  // the only price known to come after the trigger
+    }
+  }
+  if (!order.limit || within(order, first, *order.limit)) return first;
+  const bool traded_through = best != *order.limit && within(order, best, *order.limit);
+  return traded_through ? order.limit : std::nullopt;
+}
+
+Reason Matcher::check_limits(const Order& order, Price price, const Limits& limits) {
+  const auto blocks = [&](Price at) {
+    return order.buys() ? limits.at_up(at) : limits.at_down(at);
+  };
+  if (!blocks(price) || rules_.limit_fill == LimitFill::kTraded) return Reason::kNone;
+  if (rules_.limit_fill == LimitFill::kOpened) {
+    const double farthest = market_.field(order.buys() ? Market::kLow : Market::kHigh, order.lane);
+    if (is_price(farthest) && !blocks(Price::of(farthest))) return Reason::kNone;
+  }
+  return order.buys() ? Reason::kLimitUp : Reason::kLimitDown;
+}
+
+Price Matcher::after_slippage(const Order& order, Price price, const Limits& limits) const {
+  Price slipped = price * (order.buys() ? kOne + slippage_ : kOne - slippage_);
+  for (const std::optional<Price>& bound : {order.buys() ? limits.up : limits.down, order.limit}) {
+    if (bound && !within(order, slipped, *bound)) slipped = *bound;
+  }
+  // A vendor's limit can lie inside the bar, and slippage never improves a price.
+  return within(order, price, slipped) ? std::max(slipped, Price{1}) : price;
+}
+
+Shares Matcher::volume_left(Lane lane) {
+  constexpr double kAnyVolume = 1e18;
+  if (!rules_.volume_limit) return std::numeric_limits<Shares>::max();
+  const double volume = market_.field(Market::kVolume, lane);
+  const auto whole = static_cast<Shares>(volume > 0 ? std::min(volume, kAnyVolume) : 0);
+  const VolumeUsed& used = volume_used_[lane];
+  return scale_down(whole, volume_limit_.units, Rate::kScale) -
+         (used.bar == market_.now() ? used.shares : 0);
+}
+
+Matcher::Size Matcher::size_buy(const Order& order, Fill fill) {
+  const LotRule lot = market_.lot(order.lane);
+  const SecurityRules& security = market_.rules(order.lane);
+  Size size{order.remaining()};
+  if (const Shares left = volume_left(order.lane); left < size.shares)
+    size = {lot.round_down(left), Reason::kVolume};
+  const Shares before_fees = shares_for(std::max(ledger_.cash(), Money{}), fill.price);
+  const auto affordable = [&](Shares shares) {
+    if (shares > before_fees + 1) return false;
+    fill.shares = shares;
+    fees_.charge(fill, order, security);
+    return ledger_.cash() + fill.cash_change() >= Money{};
+  };
+  if (size.shares == 0 || affordable(size.shares)) return size;
+  Shares can = 0;
+  for (Shares cannot = std::min(size.shares, before_fees + 2); cannot - can > 1;) {
+    const Shares middle = can + ((cannot - can) / 2);
+    (affordable(middle) ? can : cannot) = middle;
+  }
+  return {lot.round_down(can), Reason::kCash};
+}
+
+Matcher::Size Matcher::size_sell(const Order& order, Fill fill) {
+  const Holding& holding = ledger_.holding(order.lane);
+  const LotRule lot = market_.lot(order.lane);
+  Size size{order.remaining()};
+  size.cut(holding.shares, Reason::kPosition);
+  if (holding.sellable() < size.shares) {
+    const bool legal = lot.allows_selling(holding.sellable(), holding.shares);
+    size = {legal ? holding.sellable() : lot.round_down(holding.sellable()), Reason::kTPlusOne};
+  }
+  if (const Shares left = volume_left(order.lane); left < size.shares)
+    size = {lot.round_down(left), Reason::kVolume};
+  if (size.shares == 0 || rules_.like_qka) return size;
+  // A tiny sale can cost more in fees and tax than it brings in.
+  fill.shares = size.shares;
+  fees_.charge(fill, order, market_.rules(order.lane));
+  const Money tax = holding.lots.preview(size.shares, market_.today()).tax;
+  if (ledger_.cash() + fill.cash_change() < tax) size.cut(0, Reason::kCash);
+  return size;
+}
+
+Reason Matcher::execute(Order& order, Price quoted, const Limits& limits, bool wholly) {
+  if (const Reason locked = check_limits(order, quoted, limits); locked != Reason::kNone)
+    return locked;
+  Fill fill;
+  fill.time = market_.now();
+  fill.lane = order.lane;
+  fill.side = order.side;
+  fill.quoted = quoted;
+  fill.price = after_slippage(order, quoted, limits);
+  const Size size = order.buys() ? size_buy(order, fill) : size_sell(order, fill);
+  if (size.shares == 0 || (wholly && size.reason != Reason::kNone)) return size.reason;
+
+  const SecurityRules& security = market_.rules(order.lane);
+  fill.shares = size.shares;
+  fees_.charge(fill, order, security);
+  market_.seed_price(order.lane, quoted.value());
+  ledger_.post(fill, rules_.t_plus_one && security.settlement.t_plus_one);
+  order.filled += fill.shares;
+  order.amount += fill.amount;
+  order.commission += fill.fees.commission;
+  VolumeUsed& used = volume_used_[order.lane];
+  if (rules_.volume_limit)
+    used = {fill.time, (used.bar == fill.time ? used.shares : 0) + fill.shares};
+  return size.reason;
+}
+
+}  // namespace liushui

@@ -1,0 +1,56 @@
+#pragma once
+
+#include "engine/trading/fees.h"
+#include "engine/trading/ledger.h"
+#include "engine/trading/market.h"
+
+namespace liushui {
+
+/// Fills orders against the current bar, as far as the rules and the account allow.
+class Matcher {
+ public:
+  static constexpr std::size_t kBytesPerLane = 2 * sizeof(Shares);
+
+  Matcher(Market& market, Ledger& ledger, const Rules& rules, MemoryBudget& budget);
+
+  /// Fills what it can of a pending order. Returns what stops the rest: `kNone` if nothing is left,
+  /// or if the order is only waiting for its price.
+  Reason match(Order& order);
+  /// Fills all of `order` at a price that the strategy names, or nothing.
+  Reason match_now(Order& order, double price);
+
+ private:
+  struct Size {
+    Shares shares = 0;
+    /// Why it is less than the order wants.
+    Reason reason = Reason::kNone;
+    void cut(Shares most, Reason why) {
+      if (most < shares) *this = {most, why};
+    }
+  };
+  struct VolumeUsed {
+    Time bar = kEarliest;
+    Shares shares = 0;
+  };
+
+  Reason check_order(const Order& order);
+  double market_price(const Order& order);
+  /// Empty while the bar does not reach the order's stop or limit.
+  std::optional<Price> priced_order_price(Order& order, Price open);
+  Reason check_limits(const Order& order, Price price, const Limits& limits);
+  Price after_slippage(const Order& order, Price price, const Limits& limits) const;
+  Shares volume_left(Lane lane);
+  Size size_buy(const Order& order, Fill fill);
+  Size size_sell(const Order& order, Fill fill);
+  Reason execute(Order& order, Price quoted, const Limits& limits, bool wholly);
+
+  Market& market_;
+  Ledger& ledger_;
+  const Rules& rules_;
+  FeeSchedule fees_;
+  Rate slippage_;
+  Rate volume_limit_;
+  Buffer<VolumeUsed> volume_used_;
+};
+
+}  // namespace liushui

@@ -1,0 +1,93 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string_view>
+
+#include "engine/base/money.h"
+#include "engine/base/symbol.h"
+#include "engine/base/time.h"
+
+namespace liushui {
+
+enum class Side : std::uint8_t { kBuy, kSell };
+inline constexpr std::array<std::string_view, 2> kSideNames{"buy", "sell"};
+
+enum class OrderStatus : std::uint8_t {
+  kOpen,
+  kFilled,
+  /// Ended with some shares filled.
+  kPartial,
+  /// Ended with none, because a rule stood in the way.
+  kRefused,
+  kExpired,
+  kCancelled,
+};
+inline constexpr std::array<std::string_view, 6> kStatusNames{"open",    "filled",  "partial",
+                                                              "refused", "expired", "cancelled"};
+
+/// Why an order is not wholly filled.
+enum class Reason : std::uint8_t {
+  kNone,
+  kLimitUp,
+  kLimitDown,
+  kSuspended,
+  kTPlusOne,
+  kLot,
+  kCash,
+  kPosition,
+  kVolume,
+  kPrice,
+  kNotTradable,
+  kExpired,
+  kCancelled,
+};
+inline constexpr std::array<std::string_view, 13> kReasonNames{
+    "",         "limit_up", "limit_down", "suspended",    "t_plus_one", "lot",      "cash",
+    "position", "volume",   "price",      "not_tradable", "expired",    "cancelled"};
+
+/// What is kept of an order once it has ended.
+struct OrderRecord {
+  std::uint64_t id = 0;
+  Time placed = 0;
+  Shares shares = 0;
+  Shares filled = 0;
+  Lane lane = 0;
+  Side side = Side::kBuy;
+  OrderStatus status = OrderStatus::kOpen;
+  Reason reason = Reason::kNone;
+
+  Shares remaining() const { return shares - filled; }
+  bool is_open() const { return status == OrderStatus::kOpen; }
+  bool buys() const { return side == Side::kBuy; }
+};
+
+struct OrderTerms {
+  std::optional<double> limit{};
+  std::optional<double> stop{};
+  bool until_filled = false;
+};
+
+struct Order : OrderRecord {
+  std::optional<Price> limit;
+  /// Cleared once it triggers.
+  std::optional<Price> stop;
+  bool until_filled = false;
+  /// Made by the engine to reach a target, rather than spelt out by the strategy.
+  bool from_target = false;
+  /// Sells the whole holding, whatever that has become.
+  bool is_exit = false;
+  /// Has a limit or a stop, and so is matched against later bars whatever the fill timing.
+  bool is_priced = false;
+  /// Among a target's buys, the highest goes first.
+  double priority = 0;
+  /// So far, for the minimum commission, which is charged once.
+  Money amount;
+  Money commission;
+};
+
+using OrderHandle = std::shared_ptr<const Order>;
+
+}  // namespace liushui

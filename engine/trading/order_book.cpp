@@ -1,0 +1,183 @@
+#include "engine/trading/order_book.h"
+
+#include <algorithm>
+
+namespace liushui {
+namespace {
+
+/// Whether a later bar of the order's life could lift the obstacle.
+bool may_pass(const Order& order, Reason reason) {
+  switch (reason) {
+    case Reason::kLot:
+    case Reason::kNotTradable:
+    case Reason::kPosition: return false;
+    case Reason::kCash: return order.until_filled;
+    default: return true;
+  }
+}
+
+OrderStatus final_status(const Order& order, Reason cause) {
+  if (order.reason == Reason::kNone) return OrderStatus::kFilled;
+  if (order.filled > 0) return OrderStatus::kPartial;
+  if (cause == Reason::kCancelled) return OrderStatus::kCancelled;
+  return order.reason == Reason::kExpired ? OrderStatus::kExpired : OrderStatus::kRefused;
+}
+
+bool goes_first(const Order& a, const Order& b) {
+  if (a.side != b.side) return !a.buys();
+  if (a.from_target != b.from_target) return !a.from_target;
+  if (!a.from_target) return a.id < b.id;
+  if (a.buys() && a.priority != b.priority) return a.priority > b.priority;
+  return std::pair(a.lane, a.id) < std::pair(b.lane, b.id);
+}
+
+}  // namespace
+
+OrderBook::OrderBook(Market& market, Ledger& ledger, Journal& journal, const Rules& rules,
+                     MemoryBudget& budget)
+    : market_(market),
+      ledger_(ledger),
+      journal_(journal),
+      rules_(rules),
+      matcher_(market, ledger, rules, budget),
+      orders_(&budget),
+      queue_(&budget),
+      open_by_lane_(market.lanes(), &budget),
+      order_bytes_(budget) {}
+
+OrderBook::Entry OrderBook::admit(Order order) {
+  order.id = placed_++;
+  order.placed = market_.now();
+  return std::make_shared<Order>(order);
+}
+
+OrderHandle OrderBook::submit(Order order) {
+  if (order_bytes_.size() < (orders_.size() + 1) * kBytesPerOrder)
+    order_bytes_.resize((orders_.size() + 1) * kBytesPerOrder);
+  orders_.push_back(admit(order));
+  ++open_by_lane_[order.lane];
+  return orders_.back();
+}
+
+OrderHandle OrderBook::settle(Order order, Reason reason) {
+  const Entry entry = admit(order);
+  close(*entry, reason);
+  if (collects_updates_) updates_.push_back(entry);
+  return entry;
+}
+
+bool OrderBook::fill_now(Order order, double price) {
+  const Reason reason = matcher_.match_now(order, price);
+  return settle(order, reason)->status == OrderStatus::kFilled;
+}
+
+void OrderBook::close(Order& order, Reason reason) {
+  const bool is_ending_by_time = reason == Reason::kExpired || reason == Reason::kCancelled;
+  if (!is_ending_by_time || order.reason == Reason::kNone) order.reason = reason;
+  order.status = final_status(order, reason);
+  journal_.add(order);
+}
+
+void OrderBook::finish(const Entry& order, Reason reason) {
+  close(*order, reason);
+  --open_by_lane_[order->lane];
+  if (collects_updates_) updates_.push_back(order);
+}
+
+void OrderBook::drop_finished() {
+  std::erase_if(orders_, [](const Entry& order) { return !order->is_open(); });
+}
+
+template <class Visit>
+void OrderBook::for_open_orders(Lane lane, Visit visit) {
+  for (std::size_t i = 0; i < orders_.size() && has_open_order(lane); ++i) {
+    if (orders_[i]->lane == lane && orders_[i]->is_open()) visit(orders_[i]);
+  }
+}
+
+void OrderBook::cancel(const OrderHandle& order) {
+  for_open_orders(order->lane, [&](const Entry& open) {
+    if (open != order) return;
+    open->reason = Reason::kNone;
+    finish(open, Reason::kCancelled);
+  });
+}
+
+void OrderBook::cancel_targets(std::optional<Lane> lane) {
+  if (lane && !has_open_order(*lane)) return;
+  for (const Entry& order : orders_) {
+    if (order->from_target && order->is_open() && order->lane == lane.value_or(order->lane)) {
+      finish(order, Reason::kCancelled);
+    }
+  }
+  drop_finished();
+}
+
+void OrderBook::attempt(const Entry& order) {
+  const Shares filled_before = order->filled;
+  const Reason reason = matcher_.match(*order);
+  order->reason = reason;
+  if ((order->filled > 0 && order->remaining() == 0) || !may_pass(*order, reason)) {
+    finish(order, reason);
+  } else if (collects_updates_ && order->filled > filled_before) {
+    updates_.push_back(order);
+  }
+}
+
+bool OrderBook::is_matched_in(Phase phase, const Order& order) const {
+  const bool at_close = rules_.fill == FillTiming::kClose && !order.is_priced;
+  return order.is_open() && at_close == (phase == Phase::kAfterStrategy);
+}
+
+void OrderBook::match(Phase phase) {
+  queue_.clear();
+  for (Entry& order : orders_) {
+    if (is_matched_in(phase, *order)) queue_.push_back(&order);
+  }
+  const auto by_turn = [](const Entry* a, const Entry* b) { return goes_first(**a, **b); };
+  if (!std::ranges::is_sorted(queue_, by_turn)) std::ranges::sort(queue_, by_turn);
+  for (const Entry* order : queue_) attempt(*order);
+  drop_finished();
+}
+
+void OrderBook::rescale(Lane lane, std::int64_t before, std::int64_t after) {
+  for_open_orders(lane, [&](const Entry& order) {
+    if (order->is_exit) return;
+    const LotRule lot = market_.lot(lane);
+    const Shares held = ledger_.holding(lane).shares;
+    // An illegal size must still be refused, rather than be rounded into a legal one.
+    if (order->buys() && order->filled == 0 && !lot.allows_buying(order->shares))
+      return finish(order, Reason::kLot);
+    Shares shares = scale_down(order->remaining(), after, before);
+    if (order->buys() || !lot.allows_selling(shares, held)) shares = lot.round_down(shares);
+    if (shares == 0) return finish(order, Reason::kLot);
+    order->shares = order->filled + shares;
+  });
+}
+
+void OrderBook::restate_prices(const ExDate& ex_date) {
+  for_open_orders(ex_date.lane, [&](const Entry& order) {
+    const Price tick = market_.rules(ex_date.lane).tick;
+    for (std::optional<Price>* price : {&order->limit, &order->stop}) {
+      if (*price)
+        *price =
+            std::max(tick, round_to_tick(Price::of(ex_date.restate((*price)->value(), 1)), tick));
+    }
+  });
+}
+
+void OrderBook::end_session(Phase phase) {
+  for (const Entry& order : orders_) {
+    if (is_matched_in(phase, *order) && !order->until_filled) finish(order, Reason::kExpired);
+  }
+  drop_finished();
+}
+
+void OrderBook::end_run() {
+  for (const Entry& order : orders_) {
+    if (order->is_open()) finish(order, Reason::kExpired);
+  }
+  drop_finished();
+}
+
+}  // namespace liushui

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <memory>
+
+#include "engine/trading/matcher.h"
+
+namespace liushui {
+
+/// The life of orders: when each is matched, in what order, and when it ends.
+class OrderBook {
+ public:
+  enum class Phase : std::uint8_t { kBeforeStrategy, kAfterStrategy };
+  static constexpr std::size_t kBytesPerOrder = sizeof(Order) + 32;
+  static constexpr std::size_t kBytesPerLane = Matcher::kBytesPerLane + sizeof(std::uint32_t);
+
+  OrderBook(Market& market, Ledger& ledger, Journal& journal, const Rules& rules,
+            MemoryBudget& budget);
+
+  /// Queues an order for the next bar, or for this one's close under that fill timing.
+  OrderHandle submit(Order order);
+  /// Records an order that ends without being queued.
+  OrderHandle settle(Order order, Reason reason);
+  /// Fills `order` wholly on this bar, or not at all.
+  bool fill_now(Order order, double price);
+  void cancel(const OrderHandle& order);
+  /// Cancels the orders that targets made: all of them, or one symbol's.
+  void cancel_targets(std::optional<Lane> lane = std::nullopt);
+  bool has_open_order(Lane lane) const { return open_by_lane_[lane] > 0; }
+
+  /// Sells first; then explicit buys as submitted; then targets' buys by priority.
+  void match(Phase phase);
+  /// Carries a symbol's open orders over an ex-date that multiplies shares by `after / before`.
+  void rescale(Lane lane, std::int64_t before, std::int64_t after);
+  void restate_prices(const ExDate& ex_date);
+  /// Ends the session's orders that are matched in this phase.
+  void end_session(Phase phase);
+  void end_run();
+
+  /// Starts collecting the orders that fill or end, for `take_updates`.
+  void collect_updates() { collects_updates_ = true; }
+  std::vector<OrderHandle> take_updates() { return std::exchange(updates_, {}); }
+
+ private:
+  using Entry = std::shared_ptr<Order>;
+
+  Entry admit(Order order);
+  bool is_matched_in(Phase phase, const Order& order) const;
+  void attempt(const Entry& order);
+  /// `reason` is used unless something has already stood in the order's way.
+  void finish(const Entry& order, Reason reason);
+  void close(Order& order, Reason reason);
+  void drop_finished();
+  template <class Visit>
+  void for_open_orders(Lane lane, Visit visit);
+
+  Market& market_;
+  const Ledger& ledger_;
+  Journal& journal_;
+  const Rules& rules_;
+  Matcher matcher_;
+  /// As submitted. Ended orders linger until `drop_finished`.
+  Buffer<Entry> orders_;
+  Buffer<Entry*> queue_;
+  Buffer<std::uint32_t> open_by_lane_;
+  Reservation order_bytes_;
+  std::uint64_t placed_ = 0;
+  bool collects_updates_ = false;
+  std::vector<OrderHandle> updates_;
+};
+
+}  // namespace liushui

@@ -1,0 +1,97 @@
+#include "engine/trading/portfolio.h"
+
+namespace liushui {
+namespace {
+
+constexpr double kWeightSlack = 1e-9;
+
+Order target_order(Lane lane, Side side, Shares shares) {
+  Order order;
+  order.lane = lane;
+  order.side = side;
+  order.shares = shares;
+  order.from_target = true;
+  return order;
+}
+
+}  // namespace
+
+void Portfolio::check(const TargetWeight& weight) const {
+  if (weight.weight >= 0 && weight.weight <= 1 + kWeightSlack) return;
+  fail("The weight of ", market_.symbol(weight.lane), " is ",
+       std::isnan(weight.weight) ? "NaN" : concat(weight.weight),
+       ", but a weight is a share of equity from 0 to 1. Short sales and leverage are not "
+       "modelled.");
+}
+
+void Portfolio::target(std::span<const TargetWeight> weights, std::span<const Lane> keep) {
+  named_.clear();
+  for (const Lane lane : keep) named_.insert(lane);
+  double sum = 0;
+  for (const TargetWeight& weight : weights) {
+    check(weight);
+    if (named_.contains(weight.lane)) {
+      fail(market_.symbol(weight.lane),
+           " is named twice in the target, or both weighted and kept.");
+    }
+    named_.insert(weight.lane);
+    sum += weight.weight;
+  }
+  if (sum > 1 + kWeightSlack)
+    fail("The weights add up to ", sum, ", which is more than 1. Scale them down.");
+
+  orders_.cancel_targets();
+  ledger_.held().for_each([&](Lane lane) {
+    if (!named_.contains(lane)) exit(lane);
+  });
+  const Money total = ledger_.equity();
+  for (const TargetWeight& weight : weights) move_to(weight, total);
+}
+
+OrderHandle Portfolio::target_one(TargetWeight weight) {
+  check(weight);
+  orders_.cancel_targets(weight.lane);
+  return move_to(weight, ledger_.equity());
+}
+
+OrderHandle Portfolio::move_to(const TargetWeight& weight, Money equity) {
+  const Lane lane = weight.lane;
+  const Shares held = ledger_.holding(lane).shares;
+  if (weight.weight == 0) return held > 0 ? exit(lane) : nullptr;
+  // To the fen, so that a weight such as 1/3 does not fall a hair short of a whole lot.
+  const Money wanted = portion(equity, Rate::of(weight.weight), kFen);
+  const double priority = weight.priority.value_or(weight.weight);
+  if (held == 0) return buy_amount(lane, wanted, priority);
+  const Price price = Price::of(market_.last_prices()[lane]);
+  if (price <= Price{}) return orders_.settle(target_order(lane, Side::kBuy, 0), Reason::kPrice);
+  const Money change = wanted - worth(held, price);
+  const bool buys = change > Money{};
+  const Shares shares = market_.lot(lane).round_down(shares_for(buys ? change : -change, price));
+  if (shares == 0) return nullptr;
+  Order order = target_order(lane, buys ? Side::kBuy : Side::kSell, shares);
+  order.priority = priority;
+  return orders_.submit(order);
+}
+
+OrderHandle Portfolio::buy_amount(Lane lane, Money amount, double priority) {
+  Order order = target_order(lane, Side::kBuy, 0);
+  const double last = market_.last_prices()[lane];
+  if (std::isnan(last)) return orders_.settle(order, Reason::kSuspended);
+  const Price price = Price::of(last);
+  if (price <= Price{}) return orders_.settle(order, Reason::kPrice);
+  order.shares = shares_for(std::max(amount, Money{}), price);
+  const Shares legal = market_.lot(lane).round_down(order.shares);
+  if (legal == 0)
+    return orders_.settle(order, market_.is_tradable(lane) ? Reason::kLot : Reason::kNotTradable);
+  order.shares = legal;
+  order.priority = priority;
+  return orders_.submit(order);
+}
+
+OrderHandle Portfolio::exit(Lane lane) {
+  Order order = target_order(lane, Side::kSell, ledger_.holding(lane).shares);
+  order.is_exit = order.until_filled = true;
+  return orders_.submit(order);
+}
+
+}  // namespace liushui

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <optional>
+
+#include "engine/market/rulebook.h"
+
+namespace liushui {
+
+struct Limits {
+  std::optional<Price> down;
+  std::optional<Price> up;
+  /// Whether the bars left the computed band, which shows that the session had another rule.
+  bool is_special = false;
+  /// How near a price must come to count as at a limit. Adjusted prices are not on the tick.
+  Price slack{};
+
+  bool at_up(Price price) const { return up && price >= *up - slack; }
+  bool at_down(Price price) const { return down && price <= *down + slack; }
+  bool excludes(Price price) const { return (up && price > *up) || (down && price < *down); }
+};
+
+/// What is known of one symbol's session. Unknown figures are NaN.
+struct SessionFacts {
+  Day day = 0;
+  bool is_daily_bar = true;
+  bool is_adjusted = false;
+  double previous_close = 0;
+  /// Of the session so far.
+  double low = 0;
+  double high = 0;
+  double is_st = 0;
+  double stored_down = 0;
+  double stored_up = 0;
+};
+
+/// The limits that held: the vendor's, else the computed ones unless the bars contradict them.
+Limits limits_of(const SessionFacts& session, const SecurityRules& rules);
+
+}  // namespace liushui

@@ -1,0 +1,87 @@
+#pragma once
+
+#include "engine/trading/order.h"
+
+namespace liushui {
+
+struct Fees {
+  Money commission;
+  Money stamp_duty;
+  Money transfer_fee;
+
+  Money total() const { return commission + stamp_duty + transfer_fee; }
+};
+
+struct Fill {
+  Time time = 0;
+  Lane lane = 0;
+  Side side = Side::kBuy;
+  Shares shares = 0;
+  /// Before and after slippage.
+  Price quoted;
+  Price price;
+  Money amount;
+  Fees fees;
+
+  Money cash_change() const { return (side == Side::kBuy ? -amount : amount) - fees.total(); }
+};
+
+enum class EventKind : std::uint8_t {
+  kDividendDeclared,
+  kDividend,
+  kDividendTax,
+  kBonusShares,
+  kConsolidation,
+  kRights,
+  kRightsLapsed,
+  /// An ex-date known only by its ratio.
+  kExDate,
+  kDelisted,
+};
+inline constexpr std::array<std::string_view, 9> kEventNames{
+    "dividend_declared", "dividend", "dividend_tax", "bonus_shares", "consolidation", "rights",
+    "rights_lapsed",     "ex_date",  "delisted"};
+
+/// A change to the account that is not a fill. Every figure is a change.
+struct Event {
+  Time time = 0;
+  Lane lane = 0;
+  EventKind kind = EventKind::kExDate;
+  Shares shares = 0;
+  Money cash{};
+  Money receivable{};
+};
+
+struct EquityRow {
+  Time time = 0;
+  Money cash;
+  Money value;
+  Money receivable;
+
+  Money total() const { return cash + value + receivable; }
+};
+
+struct PositionRow {
+  Time time = 0;
+  Lane lane = 0;
+  Shares shares = 0;
+  double price = 0;
+  double average_price = 0;
+  Money value;
+  /// Rises with the time that the position was opened.
+  std::uint64_t sequence = 0;
+};
+
+/// Running totals over every fill. A sale's profit is counted first in, first out, after fees.
+struct TradeTotals {
+  std::size_t fills = 0;
+  std::size_t wins = 0;
+  std::size_t losses = 0;
+  Money won;
+  Money lost;
+  Fees fees;
+  double traded = 0;
+  double slippage = 0;
+};
+
+}  // namespace liushui

@@ -1,0 +1,182 @@
+#include "engine/trading/registrar.h"
+
+#include <algorithm>
+
+namespace liushui {
+namespace {
+
+constexpr Price kPar{Price::kScale};
+
+Shares times(Shares shares, Rate rate) { return scale_down(shares, rate.units, Rate::kScale); }
+
+std::size_t count_due(const Dataset& dataset) {
+  std::size_t count = 0;
+  for (const SymbolSource& source : dataset.symbols)
+    count += source.actions.size() + (source.delist_date ? 1 : 0);
+  return count;
+}
+
+}  // namespace
+
+std::size_t Registrar::bytes(const Dataset& dataset) { return count_due(dataset) * sizeof(Due); }
+
+Registrar::Registrar(Market& market, Ledger& ledger, OrderBook& orders, const Rules& rules,
+                     MemoryBudget& budget)
+    : market_(market),
+      ledger_(ledger),
+      orders_(orders),
+      rules_(rules),
+      schedule_(&budget),
+      payments_(&budget),
+      explained_(market.lanes(), budget) {
+  const Dataset& dataset = market.dataset();
+  schedule_.reserve(count_due(dataset));
+  for (Lane lane = 0; lane < market.lanes(); ++lane) {
+    const SymbolSource& source = dataset.symbols[lane];
+    for (const CorporateAction& action : source.actions) {
+      if (dataset.restates() && action.ex_date > market.last_bar_day())
+        schedule_.push_back({action.ex_date, lane, &action});
+    }
+    if (source.delist_date) schedule_.push_back({*source.delist_date, lane});
+  }
+  std::ranges::stable_sort(schedule_, {}, &Due::day);
+}
+
+void Registrar::open_bar() {
+  std::erase_if(payments_, [&](const Payment& payment) {
+    if (payment.day <= market_.today()) pay(payment, true);
+    return payment.day <= market_.today();
+  });
+  for (; next_ < schedule_.size() && schedule_[next_].day <= market_.today(); ++next_) {
+    const Due& due = schedule_[next_];
+    if (due.action != nullptr) {
+      book(due.lane, *due.action);
+    } else {
+      delist(due.lane);
+    }
+  }
+  for (const ExDate& ex_date : market_.ex_dates()) {
+    if (!explained_.contains(ex_date.lane)) divide_by_ratio(ex_date);
+    orders_.restate_prices(ex_date);
+    const Holding& holding = ledger_.holding(ex_date.lane);
+    if (holding.shares > 0)
+      ledger_.set_average_price(ex_date.lane, ex_date.restate(holding.average_price, 1));
+  }
+  explained_.for_each([&](Lane lane) {
+    if (market_.traded(lane)) explained_.erase(lane);
+  });
+}
+
+void Registrar::book(Lane lane, const CorporateAction& action) {
+  explained_.insert(lane);
+  if (const Shares held = ledger_.holding(lane).shares; held > 0) {
+    declare_dividend(lane, action);
+    issue_shares(lane, action);
+    offer_rights(lane, times(held, action.rights), action.rights_price);
+  }
+  if (action.share_multiple() != kOne)
+    orders_.rescale(lane, kOne.units, action.share_multiple().units);
+}
+
+void Registrar::declare_dividend(Lane lane, const CorporateAction& action) {
+  const Shares held = ledger_.holding(lane).shares;
+  const DividendTax tax =
+      rules_.taxes ? rules_.rulebook->dividend_tax(market_.security(lane), action.record_date)
+                   : DividendTax{};
+  // Bonus shares are taxed as a dividend of their par value.
+  const Price taxable = action.cash + (kPar * std::max(action.bonus, Rate{}));
+  Payment payment{action.pay_date, lane, worth(held, action.cash, kFen), {}};
+  payment.withheld = std::min(payment.amount, portion(worth(held, taxable), tax.withheld, kFen));
+  for (TaxLot& lot : ledger_.lots(lane).all()) {
+    const Money withheld{scale_rounded(payment.withheld.units, lot.shares, held)};
+    for (std::size_t period = 0; period < lot.tax_due.size(); ++period) {
+      const Money owed = portion(worth(lot.shares, taxable), tax.by_holding_period[period]);
+      lot.tax_due[period] += std::max(owed - withheld, Money{});
+    }
+    lot.cost -= worth(lot.shares, action.cash) - withheld;
+  }
+  if (payment.amount == Money{}) return;
+  if (payment.day <= market_.today()) return pay(payment, false);
+  Event declared = event(lane, EventKind::kDividendDeclared);
+  declared.receivable = payment.amount;
+  ledger_.post(declared);
+  payments_.push_back(payment);
+}
+
+void Registrar::pay(const Payment& payment, bool was_receivable) {
+  Event paid = event(payment.lane, EventKind::kDividend);
+  paid.cash = payment.amount;
+  if (was_receivable) paid.receivable = -payment.amount;
+  ledger_.post(paid);
+  if (payment.withheld == Money{}) return;
+  Event tax = event(payment.lane, EventKind::kDividendTax);
+  tax.cash = -payment.withheld;
+  ledger_.post(tax);
+}
+
+void Registrar::issue_shares(Lane lane, const CorporateAction& action) {
+  const Rate multiple = action.share_multiple();
+  if (multiple == kOne) return;
+  const Shares held = ledger_.holding(lane).shares;
+  const Shares after = times(held, multiple);
+  Event issue = event(lane, multiple > kOne ? EventKind::kBonusShares : EventKind::kConsolidation);
+  issue.shares = after - held;
+  if (multiple < kOne) {
+    // A fraction of a consolidated share can be the whole holding, so it is paid out.
+    const Rate fraction{narrow((Int128{held} * multiple.units) % Rate::kScale)};
+    issue.cash = worth(1, Price::of(market_.opening_reference(lane)) * fraction, kFen);
+  }
+  ledger_.post(issue);
+  lock_new_shares(lane, issue.shares);
+}
+
+void Registrar::lock_new_shares(Lane lane, Shares shares) {
+  if (shares > 0 && rules_.t_plus_one && market_.rules(lane).settlement.new_shares_locked) {
+    ledger_.set_locked(lane, ledger_.holding(lane).locked + shares);
+  }
+}
+
+void Registrar::offer_rights(Lane lane, Shares entitled, Price price) {
+  if (entitled == 0) return;
+  Shares taken = 0;
+  if (rules_.subscribe_rights)
+    taken = std::min(entitled, shares_for(std::max(ledger_.cash(), Money{}), price));
+  while (taken > 0 && worth(taken, price, kFen) > ledger_.cash()) --taken;
+  if (taken > 0) {
+    Event rights = event(lane, EventKind::kRights);
+    rights.shares = taken;
+    rights.cash = -worth(taken, price, kFen);
+    ledger_.post(rights);
+    lock_new_shares(lane, taken);
+  }
+  if (taken < entitled) ledger_.post(event(lane, EventKind::kRightsLapsed));
+}
+
+void Registrar::divide_by_ratio(const ExDate& ex_date) {
+  const Price before = Price::of(ex_date.before);
+  const Price after = Price::of(ex_date.after);
+  if (const Shares held = ledger_.holding(ex_date.lane).shares; held > 0) {
+    const Shares shares = scale_down(held, before.units, after.units);
+    Event division = event(ex_date.lane, EventKind::kExDate);
+    division.shares = shares - held;
+    division.cash = worth(held, before) - worth(shares, after);
+    ledger_.post(division);
+    market_.warn(
+        "An ex-date with no corporate action on record divided a holding by its ratio, as "
+        "if any dividend were reinvested free of tax.",
+        ex_date.lane);
+  }
+  orders_.rescale(ex_date.lane, after.units, before.units);
+}
+
+void Registrar::delist(Lane lane) {
+  const Shares held = ledger_.holding(lane).shares;
+  if (held == 0) return;
+  if (rules_.write_off_delisted) return ledger_.close(market_.now(), lane, {});
+  const Price last = Price::of(std::max(0.0, market_.opening_reference(lane)));
+  ledger_.close(market_.now(), lane, worth(held, last, kFen));
+  market_.warn("A delisted holding was closed at its last price, which a real holder may not get.",
+               lane);
+}
+
+}  // namespace liushui

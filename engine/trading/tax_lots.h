@@ -1,0 +1,45 @@
+#pragma once
+
+#include <array>
+#include <span>
+
+#include "engine/base/memory.h"
+#include "engine/base/money.h"
+#include "engine/base/time.h"
+
+namespace liushui {
+
+/// Shares that were bought together.
+struct TaxLot {
+  Day bought = 0;
+  Shares shares = 0;
+  /// With fees, less the dividends received.
+  Money cost;
+  /// Dividend tax still owed if sold within a month, within a year, or later.
+  std::array<Money, 3> tax_due{};
+};
+
+/// One holding's lots, which leave first in, first out.
+class TaxLots {
+ public:
+  struct Release {
+    Money cost;
+    Money tax;
+  };
+
+  explicit TaxLots(MemoryBudget& budget) : lots_(&budget) {}
+
+  std::span<TaxLot> all() { return std::span(lots_).subspan(first_); }
+  void add(Day day, Shares shares, Money cost) { lots_.push_back({day, shares, cost}); }
+  /// What selling `shares` on `day` would release.
+  Release preview(Shares shares, Day day) const;
+  void remove(Shares shares);
+  /// Spreads a new total over the lots in proportion. They keep their dates, costs and taxes.
+  void rescale(Shares before, Shares after);
+
+ private:
+  Buffer<TaxLot> lots_;
+  std::size_t first_ = 0;
+};
+
+}  // namespace liushui
