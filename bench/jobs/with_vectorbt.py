@@ -3,7 +3,7 @@
 from typing import Any
 
 import pandas as pd
-import vectorbt as vbt  # type: ignore[import-not-found]
+import vectorbt as vbt
 
 from bench.jobs.meter import Meter
 from bench.jobs.protocol import Request, Sample, versions

@@ -1,0 +1,87 @@
+# Needs only Python 3.11+, make and a C++20 compiler. Everything else goes into .venv and build.
+
+PYTHON ?= python3
+BIN := $(CURDIR)/.venv/bin
+BUILD := build/dev
+export PATH := $(BIN):$(PATH)
+
+CXX_FILES = $(shell find engine bindings tests examples -name '*.cpp' -o -name '*.h')
+SOURCES := CMakeLists.txt $(shell find cmake engine bindings -type f)
+CONFIGURE = $(BIN)/cmake -S . -G Ninja -DPython_EXECUTABLE=$(BIN)/python --log-level=WARNING
+
+.PHONY: demo build test test-engine test-python test-install sanitize lint tidy format bench clean
+
+demo: build
+	$(BIN)/liushui demo
+
+build: $(BUILD)/installed
+
+test: test-engine test-python
+
+test-engine: $(BUILD)/installed .venv/dev-tools
+	$(CONFIGURE) -B $(BUILD) -DLIUSHUI_TESTS=ON
+	$(BIN)/cmake --build $(BUILD) --target engine_tests
+	$(BUILD)/tests/engine/engine_tests --gtest_brief=1
+
+test-python: $(BUILD)/installed .venv/dev-tools
+	$(BIN)/pytest -q -n auto -m 'not install'
+
+# Builds a wheel and installs from git, each into a new environment.
+test-install: $(BUILD)/installed .venv/dev-tools
+	$(BIN)/pytest -q -m install
+
+sanitize: .venv/build-tools
+	$(call sanitized,address,address$(COMMA)undefined,*)
+	$(call sanitized,thread,thread,*Threads*)
+
+lint: $(BUILD)/installed .venv/dev-tools
+	@$(BIN)/clang-format --dry-run --Werror $(CXX_FILES)
+	$(BIN)/ruff format --check
+	$(BIN)/ruff check
+	cp $(BUILD)/bindings/_core.pyi python/liushui/
+	$(BIN)/mypy
+	$(BIN)/python tools/check_rooms.py
+
+tidy: .venv/dev-tools
+	$(CONFIGURE) -B build/tidy -DLIUSHUI_PYTHON=ON -DLIUSHUI_TESTS=ON \
+		-DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON -DCMAKE_EXPORT_COMPILE_COMMANDS=ON
+	$(BIN)/python tools/tidy.py build/tidy
+
+format: .venv/dev-tools
+	@$(BIN)/clang-format -i $(CXX_FILES)
+	$(BIN)/ruff format
+	$(BIN)/ruff check --fix
+
+bench: build
+	$(BIN)/python -m bench $(WORKS)
+
+clean:
+	rm -rf .venv build
+
+COMMA := ,
+define sanitized
+	$(CONFIGURE) -B build/$(1) -DLIUSHUI_TESTS=ON -DLIUSHUI_SANITIZE=$(2) \
+		-DCMAKE_BUILD_TYPE=None -DCMAKE_CXX_FLAGS='-O1 -g1'
+	$(BIN)/cmake --build build/$(1) --target engine_tests
+	build/$(1)/tests/engine/engine_tests --gtest_brief=1 --gtest_filter='$(3)'
+endef
+
+$(BIN)/python:
+	$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "liushui needs Python 3.11+")'
+	$(PYTHON) -m venv .venv
+
+.venv/build-tools: pyproject.toml | $(BIN)/python
+	$(BIN)/python tools/requirements.py > .venv/requirements.txt
+	$(BIN)/pip install --quiet -r .venv/requirements.txt cmake ninja
+	touch $@
+
+.venv/dev-tools: requirements-dev.txt .venv/build-tools
+	$(BIN)/pip install --quiet -r .venv/requirements.txt -r requirements-dev.txt
+	touch $@
+
+$(BUILD)/installed: $(SOURCES) .venv/build-tools
+	@echo "Building liushui. The first time takes a few minutes."
+	$(BIN)/pip install --quiet --no-build-isolation --no-deps --editable . \
+		--config-settings=build-dir=$(BUILD) --config-settings=cmake.define.LIUSHUI_TESTS=OFF \
+		--config-settings=cmake.define.LIUSHUI_WARNINGS_AS_ERRORS=$(if $(CI),ON,OFF)
+	touch $@

@@ -1,0 +1,113 @@
+#include "bindings/bindings.h"
+#include "engine/backtest/backtest.h"
+#include "engine/panel/computed_columns.h"
+#include "engine/panel/fields.h"
+#include "engine/panel/symbol_frame.h"
+#include "engine/stream/compute.h"
+
+namespace liushui::python {
+namespace {
+
+void add_symbol(Dataset& dataset, std::string symbol, Path file, std::optional<Path> daily_file,
+                std::optional<Day> list_date, std::optional<Day> delist_date) {
+  dataset.symbols.push_back({std::move(symbol), std::move(file),
+                             std::move(daily_file).value_or(Path()), list_date, delist_date});
+}
+
+using Rows = nb::ndarray<const double, nb::shape<-1, 9>, nb::device::cpu>;
+
+/// Each row: symbol's position, ex-date, record date, pay date, then the five amounts.
+void set_actions(Dataset& dataset, const Rows& rows) {
+  dataset.has_actions = true;
+  for (std::size_t i = 0; i < rows.shape(0); ++i) {
+    const auto day = [&](int column) { return static_cast<Day>(rows(i, column)); };
+    dataset.symbols.at(static_cast<std::size_t>(rows(i, 0)))
+        .actions.push_back({day(1), day(2), day(3), Price::of(rows(i, 4)), Rate::of(rows(i, 5)),
+                            Rate::of(rows(i, 6)), Rate::of(rows(i, 7)), Price::of(rows(i, 8))});
+  }
+}
+
+void bind_dataset(nb::module_& module) {
+  nb::enum_<Prices>(module, "Prices")
+      .value("RAW", Prices::kRaw)
+      .value("ADJUSTED", Prices::kAdjusted)
+      .value("FORWARD_FROM_RAW", Prices::kForwardFromRaw)
+      .value("BACKWARD_FROM_RAW", Prices::kBackwardFromRaw);
+  nb::class_<ComputedColumns>(module, "ComputedColumns")
+      .def("__init__",
+           [](ComputedColumns* self, const Dataset& dataset) {
+             new (self) ComputedColumns(Cache(dataset.cache_dir).folder());
+           })
+      .def("add",
+           [](ComputedColumns& self, const std::string& name, int unit, const std::string& symbol,
+              const InputArray<Time>& times, const InputArray<double>& values) {
+             self.add(name, unit, symbol, span_of(times), span_of(values));
+           });
+  nb::class_<Dataset>(module, "Dataset")
+      .def(nb::init<>())
+      .def_rw("bar_minutes", &Dataset::bar_minutes)
+      .def_rw("prices", &Dataset::prices)
+      .def_rw("verbatim", &Dataset::verbatim)
+      .def_rw("cache_dir", &Dataset::cache_dir)
+      .def_prop_ro("restates", &Dataset::restates)
+      .def("add_symbol", add_symbol)
+      .def("set_actions", set_actions)
+      .def("set_computed", [](Dataset& self, std::shared_ptr<ComputedColumns> computed) {
+        self.computed = std::move(computed);
+      });
+}
+
+void bind_symbol_frame(nb::module_& module) {
+  nb::class_<SymbolFrame>(module, "SymbolFrame")
+      .def("__init__",
+           [](SymbolFrame* self, const Dataset& dataset, std::size_t symbol,
+              const Rulebook& rulebook) {
+             new (self) SymbolFrame(read_symbol_frame(dataset, symbol, rulebook));
+           })
+      .def_ro("names", &SymbolFrame::names)
+      .def_ro("units", &SymbolFrame::units)
+      .def("times", [](const SymbolFrame& self) { return to_array(self.times); })
+      .def("values", [](const SymbolFrame& self) { return to_array(self.values); })
+      .def("factor", [](const SymbolFrame& self) { return to_array(self.factor); });
+}
+
+void bind_compute(nb::module_& module) {
+  nb::class_<RunOptions>(module, "Options")
+      .def(nb::init<>())
+      .def_rw("start", &RunOptions::start)
+      .def_rw("end", &RunOptions::end)
+      .def_rw("memory_limit", &RunOptions::memory_limit)
+      .def_rw("threads", &RunOptions::threads)
+      .def_rw("partition_rows", &RunOptions::partition_rows)
+      .def_rw("cash", &RunOptions::cash);
+  nb::class_<Computed>(module, "Computed")
+      .def_ro("is_condition", &Computed::is_condition)
+      .def_ro("warnings", &Computed::warnings)
+      .def("times", [](const Computed& self) { return to_array(self.times); })
+      .def("take", [](Computed& self, std::size_t index) {
+        const std::size_t width = self.values.at(index).size() / self.times.size();
+        return to_array(std::move(self.values[index]), width);
+      });
+  module.def(
+      "compute",
+      [](const Dataset& dataset, const Indicators& indicators,
+         const std::vector<std::string>& expressions, RunOptions options, nb::handle show) {
+        options.progress = progress_callback(show);
+        const nb::gil_scoped_release unlocked;
+        return compute(dataset, indicators, expressions, options);
+      },
+      nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none());
+}
+
+}  // namespace
+
+void bind_data(nb::module_& module) {
+  module.def("standard_field", standard_field);
+  module.def("stored_fields", stored_fields);
+  module.def("parse_time", parse_time);
+  bind_dataset(module);
+  bind_symbol_frame(module);
+  bind_compute(module);
+}
+
+}  // namespace liushui::python

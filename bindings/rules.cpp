@@ -1,0 +1,59 @@
+#include "engine/trading/rules.h"
+
+#include "bindings/bindings.h"
+#include "engine/market/builtin_tables.h"
+
+namespace liushui::python {
+namespace {
+
+std::map<std::string, std::string> tables() {
+  std::map<std::string, std::string> by_name;
+  for (const auto& [name, csv] : builtin_tables()) by_name.emplace(name, csv);
+  return by_name;
+}
+
+}  // namespace
+
+void bind_rules(nb::module_& module) {
+  module.def("builtin_tables", tables);
+  nb::class_<Rulebook>(module, "Rulebook")
+      .def(nb::init<>())
+      .def("extend", &Rulebook::extend)
+      .def("set_sessions",
+           [](Rulebook& self, const std::vector<Day>& days) { self.set_sessions(days); })
+      .def("board", [](const Rulebook& self, std::string_view symbol) {
+        return name_of(self.classify(symbol).board);
+      });
+  nb::enum_<FillTiming>(module, "FillTiming")
+      .value("next_open", FillTiming::kNextOpen)
+      .value("next_close", FillTiming::kNextClose)
+      .value("next_vwap", FillTiming::kNextVwap)
+      .value("close", FillTiming::kClose);
+  nb::enum_<LimitFill>(module, "LimitFill")
+      .value("never", LimitFill::kNever)
+      .value("opened", LimitFill::kOpened)
+      .value("traded", LimitFill::kTraded);
+  nb::class_<Rules>(module, "Rules")
+      .def(nb::init<>())
+      .def_rw("commission_rate", &Rules::commission_rate)
+      .def_rw("min_commission", &Rules::min_commission)
+      .def_rw("slippage", &Rules::slippage)
+      .def_rw("volume_limit", &Rules::volume_limit)
+      .def_rw("fill", &Rules::fill)
+      .def_rw("limit_fill", &Rules::limit_fill)
+      .def_rw("t_plus_one", &Rules::t_plus_one)
+      .def_rw("price_limits", &Rules::price_limits)
+      .def_rw("lots", &Rules::lots)
+      .def_rw("taxes", &Rules::taxes)
+      .def_rw("write_off_delisted", &Rules::write_off_delisted)
+      .def_rw("subscribe_rights", &Rules::subscribe_rights)
+      .def_rw("like_qka", &Rules::like_qka)
+      .def_rw("qka_stamp_duty", &Rules::qka_stamp_duty)
+      .def("set_rulebook",
+           [](Rules& self, const Rulebook& rulebook) {
+             self.rulebook = std::make_shared<const Rulebook>(rulebook);
+           })
+      .def("validate", &Rules::validate);
+}
+
+}  // namespace liushui::python

@@ -1,0 +1,198 @@
+#include "bindings/bindings.h"
+#include "engine/liushui.h"
+
+namespace liushui::python {
+namespace {
+
+/// Python's hold on a run, which may outlive it.
+struct RunHandle {
+  Context* context = nullptr;
+
+  Context& get() const {
+    if (context == nullptr)
+      fail("The run has ended: bars and orders exist only while it is going.");
+    return *context;
+  }
+};
+
+struct OrderView {
+  OrderHandle order;
+};
+
+std::optional<OrderView> view_of(OrderHandle order) {
+  if (!order) return std::nullopt;
+  return OrderView{std::move(order)};
+}
+
+/// Calls a Python driver's methods. One that is None is skipped.
+class PythonStrategy final : public Strategy {
+ public:
+  PythonStrategy(const nb::object& driver, Indicators indicators)
+      : indicators_(std::move(indicators)),
+        on_start_(driver.attr("on_start")),
+        on_session_start_(driver.attr("on_session_start")),
+        on_bar_(driver.attr("on_bar")),
+        on_order_(driver.attr("on_order")),
+        on_finish_(driver.attr("on_finish")) {}
+  PythonStrategy(const PythonStrategy&) = delete;
+  PythonStrategy& operator=(const PythonStrategy&) = delete;
+  ~PythonStrategy() override { handle_->context = nullptr; }
+
+  Indicators indicators() const override { return indicators_; }
+  bool watches_orders() const override { return !on_order_.is_none(); }
+  void on_start(Context& context) override {
+    handle_->context = &context;
+    call(on_start_, handle_, context.shared_account());
+  }
+  void on_session_start(Context& context) override { call(on_session_start_, context.now()); }
+  void on_bar(Context& context) override { call(on_bar_, context.now()); }
+  void on_order(Context& context, const OrderHandle& order) override {
+    call(on_order_, context.now(), OrderView{order});
+  }
+  void on_finish(Context& context) override { call(on_finish_, context.now()); }
+
+ private:
+  template <class... Arguments>
+  static void call(const nb::object& method, Arguments... arguments) {
+    if (method.is_none()) return;
+    const nb::gil_scoped_acquire gil;
+    method(std::move(arguments)...);
+  }
+
+  Indicators indicators_;
+  std::shared_ptr<RunHandle> handle_ = std::make_shared<RunHandle>();
+  nb::object on_start_;
+  nb::object on_session_start_;
+  nb::object on_bar_;
+  nb::object on_order_;
+  nb::object on_finish_;
+};
+
+std::shared_ptr<const Account> run(const Dataset& dataset, Strategy& strategy, const Rules& rules,
+                                   RunOptions options, nb::handle show) {
+  options.progress = progress_callback(show);
+  const nb::gil_scoped_release unlocked;
+  return run_backtest(dataset, strategy, rules, options);
+}
+
+void target(const RunHandle& self, const std::vector<Lane>& lanes,
+            const std::vector<double>& weights, const std::vector<Lane>& keep) {
+  std::vector<TargetWeight> targets;
+  targets.reserve(lanes.size());
+  for (std::size_t i = 0; i < lanes.size(); ++i) targets.push_back({lanes[i], weights.at(i)});
+  self.get().target(targets, keep);
+}
+
+Array<Time> recent_times(const RunHandle& self, std::size_t rows) {
+  const Stream& stream = self.get().stream();
+  const auto times =
+      stream.panel().calendar().first(stream.next_row()).last(std::min(rows, stream.next_row()));
+  return to_array(std::vector(times.begin(), times.end()));
+}
+
+void bind_order(nb::module_& module) {
+  const auto name = [](const auto& names, auto value) {
+    return names.at(static_cast<std::size_t>(value));
+  };
+  nb::class_<OrderView>(module, "Order")
+      .def_prop_ro("id", [](const OrderView& self) { return self.order->id; })
+      .def_prop_ro("lane", [](const OrderView& self) { return self.order->lane; })
+      .def_prop_ro("placed", [](const OrderView& self) { return self.order->placed; })
+      .def_prop_ro("shares", [](const OrderView& self) { return self.order->shares; })
+      .def_prop_ro("filled", [](const OrderView& self) { return self.order->filled; })
+      .def_prop_ro("side",
+                   [name](const OrderView& self) { return name(kSideNames, self.order->side); })
+      .def_prop_ro("status",
+                   [name](const OrderView& self) { return name(kStatusNames, self.order->status); })
+      .def_prop_ro("reason", [name](const OrderView& self) {
+        return name(kReasonNames, self.order->reason);
+      });
+}
+
+void bind_handle(nb::module_& module) {
+  using Self = const RunHandle&;
+  nb::class_<RunHandle>(module, "Run")
+      .def("knows",
+           [](Self self, const std::string& name) {
+             return self.get().stream().catalog().knows(name);
+           })
+      .def("describe_unknown",
+           [](Self self, const std::string& name) {
+             return self.get().stream().catalog().describe_unknown(name);
+           })
+      .def("find",
+           [](Self self, const std::string& name) {
+             const Context::Series series = self.get().find({name});
+             return std::pair(series, self.get().stream().is_condition(series));
+           })
+      .def("values",
+           [](Self self, Context::Series series) {
+             const std::span<const double> values = self.get().values(series);
+             return to_array(std::vector(values.begin(), values.end()));
+           })
+      .def("history",
+           [](Self self, Context::Series series, std::size_t rows) {
+             return to_array(self.get().history(series, rows), self.get().lanes());
+           })
+      .def("times", recent_times)
+      .def("bars_played",
+           [](Self self) {
+             return self.get().stream().next_row() - self.get().stream().first_row();
+           })
+      .def("is_first", [](Self self, Span span) { return self.get().is_first(span); })
+      .def("is_last", [](Self self, Span span) { return self.get().is_last(span); })
+      .def("order",
+           [](Self self, Lane lane, Shares shares, std::optional<double> limit,
+              std::optional<double> stop, bool until_filled) {
+             return OrderView{self.get().order(lane, shares, {limit, stop, until_filled})};
+           })
+      .def("cancel", [](Self self, const OrderView& view) { self.get().cancel(view.order); })
+      .def("target", target)
+      .def("order_target",
+           [](Self self, Lane lane, double weight) {
+             return view_of(self.get().order_target(lane, weight));
+           })
+      .def("trade_now", [](Self self, Lane lane, bool buys, double price, Shares shares) {
+        return self.get().trade_now(lane, buys ? Side::kBuy : Side::kSell, price, shares);
+      });
+}
+
+void bind_strategies(nb::module_& module) {
+  const nb::class_<Strategy> base(module, "Strategy");
+  nb::class_<Rotation, Strategy>(module, "Rotation")
+      .def("__init__", [](Rotation* self, const std::string& score, std::size_t top,
+                          std::size_t every, std::optional<Span> at_end_of,
+                          const std::string& universe, std::size_t hold,
+                          const std::string& exposure, const Indicators& indicators) {
+        new (self) Rotation({score, top, every, at_end_of, universe, hold, exposure, indicators});
+      });
+  nb::class_<Signals, Strategy>(module, "Signals")
+      .def("__init__",
+           [](Signals* self, const std::string& entry, const std::string& exit, double amount,
+              const std::string& priority, const Indicators& indicators) {
+             new (self) Signals({entry, exit, amount, priority, indicators});
+           });
+}
+
+}  // namespace
+
+void bind_run(nb::module_& module) {
+  nb::enum_<Span>(module, "Span")
+      .value("session", Span::kSession)
+      .value("week", Span::kWeek)
+      .value("month", Span::kMonth);
+  bind_order(module);
+  bind_handle(module);
+  bind_strategies(module);
+  module.def("run_native", run, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none());
+  module.def(
+      "run_python",
+      [](const Dataset& dataset, const nb::object& driver, const Indicators& indicators,
+         const Rules& rules, const RunOptions& options, nb::handle show) {
+        PythonStrategy strategy(driver, indicators);
+        return run(dataset, strategy, rules, options, show);
+      },
+      nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none());
+}
+
+}  // namespace liushui::python

@@ -1,0 +1,154 @@
+"""`Backtest`: runs a strategy over data."""
+
+import dataclasses
+from functools import partial
+from typing import Any, Self
+
+import pandas as pd
+
+from liushui import _benchmark, _indicators, _manifest, _records, _strategy
+from liushui._broker import Broker
+from liushui._builtin import NativeStrategy
+from liushui._data import Data, Selection
+from liushui._errors import Error
+from liushui._native import core
+from liushui._options import DEFAULT_MEMORY_LIMIT, DateLike, action_options, real_number
+from liushui._progress import Show, progress
+from liushui._result import Outcome, Result
+from liushui._rules import Rules
+from liushui._run import Driver
+from liushui._strategy import Strategy
+
+_DEFAULT_CASH = 100_000.0
+
+
+class Backtest(Result):
+    """Streams `data` through `strategy` under `rules`, which default to `Rules()`."""
+
+    def __init__(
+        self, data: Data, strategy: Strategy | NativeStrategy, rules: Rules | None = None
+    ) -> None:
+        if not isinstance(data, Data):
+            raise Error(f"data is a {type(data).__name__}. Pass a Data, or Data.from_frame(table).")
+        if not isinstance(strategy, Strategy | NativeStrategy):
+            raise Error(f"strategy is {strategy!r}. Pass an instance of a Strategy subclass.")
+        if rules is not None and not isinstance(rules, Rules):
+            raise Error(f"rules is {rules!r}. Pass a Rules(...), or None for the defaults.")
+        self.data = data
+        self.strategy = strategy
+        self._rules = rules
+
+    @property
+    def rules(self) -> Rules:
+        return self._default_rules(self._own_broker()) if self._rules is None else self._rules
+
+    def run(
+        self,
+        cash: float | None = None,
+        start_date: DateLike = None,
+        end_date: DateLike = None,
+        benchmark: Any = None,
+        *,
+        memory_limit: str | int = DEFAULT_MEMORY_LIMIT,
+        threads: int | None = None,
+        partition_rows: int | None = None,
+    ) -> Self:
+        """Run from `start_date` to `end_date`, both included, with 100,000 yuan by default.
+
+        `benchmark` is a symbol, a path, or a Series of levels. `memory_limit`, `threads` and
+        `partition_rows` change how the run goes, never its result.
+        """
+        if _strategy.is_running(self.strategy):
+            raise Error("This strategy object is already in a run. Give each run its own.")
+        self._outcome, self._summarised = None, False
+        options = action_options(start_date, end_date, memory_limit, threads, partition_rows)
+        options.cash = real_number(
+            "cash", self._own_broker()._initial_cash if cash is None else cash
+        )
+        levels = None if benchmark is None else _benchmark.read_benchmark(benchmark, self.data)
+        rules = self.rules
+        # Described first, because a strategy changes its attributes as it runs.
+        parameters = self._describe(
+            cash=options.cash, start_date=start_date, end_date=end_date, benchmark=benchmark
+        )
+        with progress() as show:
+            selection = self.data._select(self.strategy.indicators, options, show)
+            account = self._play(selection, rules._native(self.data._sessions()), options, show)
+        outcome = Outcome(
+            self._manifest(account, selection, rules, parameters),
+            partial(_records.read_table, account, symbols=selection.symbols),
+        )
+        if levels is not None:
+            _add_benchmark(outcome, levels, account.periods_per_year)
+        self._outcome = outcome
+        return self
+
+    @property
+    def _has_run(self) -> bool:
+        return self._outcome is not None
+
+    def _own_broker(self) -> Broker:
+        broker = vars(self.strategy).get("broker")
+        return broker if isinstance(broker, Broker) else Broker(_DEFAULT_CASH)
+
+    def _default_rules(self, broker: Broker) -> Rules:
+        rules = Rules(commission_rate=broker.commission_rate, slippage=broker.slippage)
+        return rules if broker.commission_rate else dataclasses.replace(rules, min_commission=0)
+
+    def _play(
+        self, selection: Selection, rules: core.Rules, options: core.Options, show: Show | None
+    ) -> core.Account:
+        dataset, expressions = selection.dataset, selection.expressions
+        if isinstance(self.strategy, NativeStrategy):
+            return core.run_native(
+                dataset, self.strategy._native(expressions), rules, options, show
+            )
+        driver = Driver(
+            _strategy.hooks_of(self.strategy), selection, partial(_strategy.attach, self.strategy)
+        )
+        try:
+            return core.run_python(dataset, driver, expressions, rules, options, show)
+        finally:
+            driver.stop()
+
+    def _describe(self, **arguments: object) -> dict[str, Any]:
+        indicators = _indicators.merge(self.data._indicators, self.strategy.indicators)
+        return {
+            "strategy": type(self.strategy).__name__,
+            "strategy_parameters": _manifest.strategy_parameters(self.strategy),
+            "indicators": {name: _manifest.describe(spec) for name, spec in indicators.items()},
+            **_manifest.describe(arguments),
+        }
+
+    def _manifest(
+        self, account: core.Account, selection: Selection, rules: Rules, parameters: dict[str, Any]
+    ) -> dict[str, Any]:
+        metrics: dict[str, float] = dict(account.metrics())
+        for count in ("total_trades", "n_days", "longest_drawdown_days"):
+            metrics[count] = int(metrics[count])
+        return {
+            "library_version": core.version(),
+            "digest": account.digest,
+            "rules": rules._describe(),
+            "parameters": parameters,
+            "data": {
+                "fingerprint": account.data_fingerprint,
+                "source": self.data._source() if self.data._frame_files is None else None,
+                "period": self.data.period,
+                "adjust": selection.adjust,
+                "symbols": selection.symbols,
+            },
+            "metrics": metrics,
+            "warnings": account.warnings(),
+            "stats": account.stats(),
+        }
+
+
+def _add_benchmark(outcome: Outcome, levels: "pd.Series[float]", periods_per_year: float) -> None:
+    results = outcome.table("results")
+    aligned, metrics, assumed = _benchmark.compare(
+        results.set_index("date")["total"], levels, periods_per_year
+    )
+    results["benchmark"] = aligned.to_numpy()
+    outcome.manifest["metrics"] |= metrics
+    outcome.manifest["warnings"] += assumed

@@ -1,0 +1,86 @@
+"""Strategies that run wholly in the engine."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from liushui._errors import Error
+from liushui._native import core
+from liushui._options import real_number, whole_number
+from liushui._strategy import to_span
+
+
+class NativeStrategy:
+    indicators: Any = None
+    """More indicators, in the form that `Data` takes."""
+
+    def __post_init__(self) -> None:
+        self._native({})
+
+    def _native(self, expressions: dict[str, str]) -> core.Strategy:
+        raise NotImplementedError
+
+
+@dataclass
+class Rotation(NativeStrategy):
+    """Holds the `top` highest scores, each at `exposure / top` of equity.
+
+    It rebalances on the first bar and every `every` bars after it, or on the last bar of each
+    "session", "week" or "month". `universe` is a condition on what may be held, which also narrows
+    the score's cross-sections. A holding stays while it ranks within `hold`.
+    """
+
+    score: str
+    top: int
+    every: int | str = 1
+    universe: str | None = None
+    hold: int | None = None
+    exposure: float | str = 1.0
+
+    def _native(self, expressions: dict[str, str]) -> core.Strategy:
+        by_calendar = isinstance(self.every, str)
+        return core.Rotation(
+            _expression("score", self.score),
+            whole_number("top", self.top, least=1),
+            1 if by_calendar else whole_number("every", self.every, least=1),
+            to_span("every", self.every) if by_calendar else None,
+            "" if self.universe is None else _expression("universe", self.universe),
+            0 if self.hold is None else whole_number("hold", self.hold, least=1),
+            self._exposure_text(),
+            expressions,
+        )
+
+    def _exposure_text(self) -> str:
+        if isinstance(self.exposure, str):
+            return _expression("exposure", self.exposure)
+        exposure = real_number("exposure", self.exposure)
+        if not 0 <= exposure <= 1:
+            raise Error(f"exposure is {exposure}, but must be from 0 to 1.")
+        return repr(exposure)
+
+
+@dataclass
+class Signals(NativeStrategy):
+    """Buys `amount` yuan of each unheld symbol while `entry` holds, highest `priority` first.
+
+    It sells all of a holding once `exit` holds. Exit beats entry.
+    """
+
+    entry: str
+    exit: str
+    amount: float
+    priority: str | None = None
+
+    def _native(self, expressions: dict[str, str]) -> core.Strategy:
+        return core.Signals(
+            _expression("entry", self.entry),
+            _expression("exit", self.exit),
+            real_number("amount", self.amount),
+            "" if self.priority is None else _expression("priority", self.priority),
+            expressions,
+        )
+
+
+def _expression(name: str, text: object) -> str:
+    if not isinstance(text, str) or not text.strip():
+        raise Error(f"{name} is {text!r}, but must be an expression or the name of an indicator.")
+    return text

@@ -1,0 +1,144 @@
+"""Finds bar files in `<datadir>/<source>/<period>/<adjust>/<symbol>.parquet`."""
+
+import os
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+import pyarrow as pa
+
+from liushui._errors import Error, suggest
+from liushui._native import core
+
+BAR_MINUTES = {"1d": 0, "1m": 1, "5m": 5, "15m": 15, "30m": 30, "60m": 60, "1h": 60}
+ADJUSTMENTS = ("bfq", "qfq", "hfq")
+KINDS = ("stock", "fund", "index", "convertible", "b_share")
+
+_DEFAULT_SOURCE = "baostock"
+_SUFFIX = ".parquet"
+
+
+class Folder:
+    """The bar files in one folder, by canonical symbol."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._stems: dict[str, list[str]] = {}
+        for name in sorted(_names_in(path)):
+            if name.endswith(_SUFFIX) and not name.startswith("."):
+                stem = name.removesuffix(_SUFFIX)
+                self._stems.setdefault(core.canonical_symbol(stem), []).append(stem)
+
+    def __contains__(self, symbol: str) -> bool:
+        return core.canonical_symbol(symbol) in self._stems
+
+    def __len__(self) -> int:
+        return len(self._stems)
+
+    def file_of(self, spelling: str) -> str:
+        stems = self._stems.get(core.canonical_symbol(spelling))
+        if stems is None:
+            near = suggest(core.canonical_symbol(spelling), self._stems, cutoff=0.85)
+            raise Error(
+                f"Unknown symbol {spelling!r}: there is no file for it in {self.path}.{near}"
+            )
+        if len(stems) > 1 and spelling not in stems:
+            raise Error(
+                f"{self.path} holds {spelling} as both {' and '.join(stems)}. Keep one file."
+            )
+        return f"{self.path}{os.sep}{spelling if spelling in stems else stems[0]}{_SUFFIX}"
+
+    def symbols(self, kinds: Collection[str] | None) -> list[str]:
+        return of_kinds(sorted(self._stems), kinds, str(self.path))
+
+
+@dataclass(frozen=True)
+class Bars:
+    folder: Folder
+    prices: core.Prices
+    adjust: str
+
+
+def of_kinds(symbols: list[str], kinds: Collection[str] | None, place: str) -> list[str]:
+    """By default the stocks, else the funds, else whatever there is."""
+    rulebook = core.Rulebook()
+    boards = {symbol: rulebook.board(core.canonical_symbol(symbol)) for symbol in symbols}
+    for wanted in [kinds] if kinds else [["stock"], ["fund"], KINDS]:
+        if found := [symbol for symbol, board in boards.items() if _kind_of(board) in wanted]:
+            return found
+    raise Error(f"{place} holds no symbol of the kinds {', '.join(kinds or KINDS)}.")
+
+
+def choose_source(datadir: Path, period: str) -> str:
+    sources = [name for name in sorted(_names_in(datadir)) if (datadir / name / period).is_dir()]
+    if len(sources) > 1 and _DEFAULT_SOURCE not in sources:
+        raise Error(f"{datadir} holds {period} bars from {' and '.join(sources)}. Pass source=.")
+    return sources[0] if len(sources) == 1 else _DEFAULT_SOURCE
+
+
+def find_bars(
+    period_dir: Path, adjust: str | None, symbols: list[str] | None, has_actions: bool
+) -> Bars:
+    folders = {name: Folder(period_dir / name) for name in ADJUSTMENTS}
+    stored = [name for name, folder in folders.items() if len(folder) > 0]
+    # A folder that has every wanted symbol is preferred to one that does not.
+    whole = [name for name in stored if all(symbol in folders[name] for symbol in symbols or ())]
+    usable = whole or stored
+    if adjust is None and usable:
+        takes_raw = "bfq" in usable and (
+            len(usable) == 1 or has_actions or _has_ratios(folders["bfq"], symbols)
+        )
+        adjust = "bfq" if takes_raw else next(name for name in usable if name != "bfq")
+    if adjust in usable:
+        return Bars(
+            folders[adjust], core.Prices.RAW if adjust == "bfq" else core.Prices.ADJUSTED, adjust
+        )
+    if adjust in ("qfq", "hfq") and "bfq" in usable:
+        derived = core.Prices.FORWARD_FROM_RAW if adjust == "qfq" else core.Prices.BACKWARD_FROM_RAW
+        return Bars(folders["bfq"], derived, adjust)
+    if adjust in stored:
+        folders[adjust].file_of(next(name for name in symbols or () if name not in folders[adjust]))
+    wanted = f" for {', '.join(symbols[:3])}" if symbols else ""
+    raise Error(
+        f"There are no bars{wanted} in {period_dir / (adjust or '<adjust>')}. Each symbol needs a "
+        "file <datadir>/<source>/<period>/<adjust>/<symbol>.parquet."
+    )
+
+
+def daily_files(minute_folder: Folder, symbols: Iterable[str]) -> dict[str, str]:
+    """Raw daily files for minute bars: the same source's, else the default source's, else any."""
+    source_dir = minute_folder.path.parent.parent
+    datadir = source_dir.parent
+    sources = dict.fromkeys([source_dir.name, _DEFAULT_SOURCE, *sorted(_names_in(datadir))])
+    folders = [Folder(datadir / source / "1d" / "bfq") for source in reversed(sources)]
+    return {name: folder.file_of(name) for name in symbols for folder in folders if name in folder}
+
+
+def _has_ratios(folder: Folder, symbols: list[str] | None) -> bool:
+    """Judged by one file. A run warns of any other that has none."""
+    import pyarrow.parquet as pq
+
+    symbol = (
+        next((name for name in symbols or () if name in folder), None) or folder.symbols(None)[0]
+    )
+    files = [folder.file_of(symbol)]
+    if folder.path.parent.name != "1d":
+        files += daily_files(folder, [symbol]).values()
+    try:
+        columns = [name for file in files for name in pq.read_schema(file).names]
+    except (OSError, pa.ArrowException):
+        return True  # so that the run reads this file, and says what is wrong with it
+    return any(core.standard_field(name) in ("preclose", "factor") for name in columns)
+
+
+def _kind_of(board: str) -> str:
+    return board if board in KINDS else "stock"
+
+
+def _names_in(folder: Path) -> Iterable[str]:
+    try:
+        return os.listdir(folder)
+    except (FileNotFoundError, NotADirectoryError):
+        return []
+    except OSError as error:
+        raise Error(f"Cannot list {folder}: {error.strerror}.") from error

@@ -1,0 +1,98 @@
+"""Listings, corporate actions and the trading calendar."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from liushui._errors import Error, suggest
+from liushui._tables import TableLike, UserTable, read_table
+
+_AMOUNTS = ("cash", "bonus", "transfer", "rights", "rights_price")
+_ACTION_COLUMNS = ("symbol", "ex_date", *_AMOUNTS, "record_date", "pay_date")
+_SECURITY_COLUMNS = ("symbol", "list_date", "delist_date")
+
+Listing = tuple[int | None, int | None]
+
+
+def read_listings(securities: TableLike) -> dict[str, Listing]:
+    table = read_table(securities, "securities", _SECURITY_COLUMNS)
+    table.require("symbol")
+    if "delist_date" not in table:
+        table.require("list_date")
+    _refuse_near_misses(table, _SECURITY_COLUMNS)
+    listed, delisted = table.days("list_date"), table.days("delist_date")
+    _refuse_rows(table, delisted < listed, "is delisted before it is listed")
+    listings: dict[str, Listing] = {}
+    for symbol, first, last in zip(table.symbols(), listed, delisted, strict=True):
+        listing = (_day_or_none(first), _day_or_none(last))
+        if listings.setdefault(symbol, listing) != listing:
+            raise Error(f"{table.name} has two different rows for {symbol}. Keep one.")
+    return listings
+
+
+def read_actions(actions: TableLike, symbols: Sequence[str]) -> NDArray[np.float64]:
+    """The rows for `symbols`, as `Dataset.set_actions` takes them."""
+    table = read_table(actions, "actions", _ACTION_COLUMNS)
+    table.require("symbol", "ex_date")
+    _refuse_near_misses(table, _ACTION_COLUMNS)
+    if not any(column in table for column in _AMOUNTS):
+        raise Error(f"{table.name} has none of the per-share columns {', '.join(_AMOUNTS)}.")
+    place_of = {symbol: place for place, symbol in enumerate(symbols)}
+    places = np.array([place_of.get(symbol, -1) for symbol in table.symbols()], np.int64)
+    table = UserTable(table.name, table.frame[places >= 0])
+    rows = np.column_stack([places[places >= 0], *_action_dates(table), *_action_amounts(table)])
+    order = np.lexsort((rows[:, 1], rows[:, 0]))
+    repeats = np.zeros(len(rows), bool)
+    repeats[order[1:]] = (np.diff(rows[order, :2], axis=0) == 0).all(axis=1)
+    _refuse_rows(table, repeats, "repeats an ex-date. Drop the copy, or add the two into one row")
+    return rows[order].astype(np.float64)
+
+
+def read_sessions(calendar: TableLike) -> list[int]:
+    table = read_table(calendar, "calendar", ["date"])
+    table.require("date")
+    days = table.days("date")
+    return sorted({int(day) for day in days[~np.isnan(days)]})
+
+
+def _action_dates(table: UserTable) -> list[NDArray[np.float64]]:
+    ex_date, record, pay = (table.days(name) for name in ("ex_date", "record_date", "pay_date"))
+    _refuse_rows(table, np.isnan(ex_date), "has no ex_date. Drop plans that were not carried out")
+    _refuse_rows(table, record >= ex_date, "has a record_date that is not before its ex_date")
+    return [ex_date, np.where(np.isnan(record), ex_date - 1, record), np.fmax(pay, ex_date)]
+
+
+def _action_amounts(table: UserTable) -> list[NDArray[np.float64]]:
+    amounts = [np.nan_to_num(table.numbers(column)) for column in _AMOUNTS]
+    cash, bonus, transfer, rights, rights_price = amounts
+    _refuse_rows(table, (cash < 0) | (rights < 0), "has negative cash or rights")
+    _refuse_rows(table, bonus + transfer <= -1, "leaves no shares: bonus + transfer must exceed -1")
+    _refuse_rows(table, (rights > 0) & (rights_price <= 0), "has rights but no rights_price")
+    _refuse_rows(table, np.abs(amounts).max(axis=0) > 1e6, "has an amount that is not per share")
+    return amounts
+
+
+def _refuse_near_misses(table: UserTable, known: Sequence[str]) -> None:
+    """A column such as cash_per_10 must not be passed over as if it were a remark."""
+    absent = [name for name in known if name not in table]
+    for column in table.frame.columns:
+        if column in known:
+            continue
+        if any(column.startswith(name) for name in absent) or suggest(column, absent, cutoff=0.85):
+            raise Error(
+                f"{table.name} has the column {column!r}, which would be ignored. Rename or drop "
+                f"it. The columns read are {', '.join(known)}; amounts are per share."
+            )
+
+
+def _refuse_rows(table: UserTable, bad: NDArray[Any], problem: str) -> None:
+    if bad.any():
+        row = int(bad.argmax())
+        cells = [table.texts(name)[row] for name in ("symbol", "ex_date") if name in table]
+        raise Error(f"{table.name}: the row for {' '.join(cells).strip()} {problem}.")
+
+
+def _day_or_none(day: float) -> int | None:
+    return None if np.isnan(day) else int(day)

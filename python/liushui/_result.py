@@ -1,0 +1,150 @@
+"""What a finished run shows, whether it has just run or was loaded."""
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from liushui import _records
+from liushui._errors import Error
+from liushui._native import core
+from liushui._options import seconds_of
+
+
+@dataclass
+class Outcome:
+    manifest: dict[str, Any]
+    """Everything but the tables, as it is saved."""
+    read: Callable[[str], pd.DataFrame]
+    """Makes one of the tables, with all of its stored columns."""
+    _made: dict[str, Any] = field(default_factory=dict)
+
+    def table(self, name: str) -> pd.DataFrame:
+        frame: pd.DataFrame = self.once(f"{name} table", lambda: self.read(name))
+        return frame
+
+    def once(self, name: str, make: Callable[[], Any]) -> Any:
+        if name not in self._made:
+            self._made[name] = make()
+        return self._made[name]
+
+
+class Result:
+    """Frames are built when they are first asked for."""
+
+    _outcome: Outcome | None = None
+    _summarised = False
+
+    @property
+    def results(self) -> pd.DataFrame:
+        """`cash, value, total` at each session's close. `total` includes dividends receivable."""
+        return self._finished().table("results").set_index("date")[["cash", "value", "total"]]
+
+    @property
+    def fills(self) -> pd.DataFrame:
+        return self._finished().table("fills").drop(columns=["quoted_price", "amount", "cash"])
+
+    @property
+    def orders(self) -> pd.DataFrame:
+        """Every order, with a `reason` if it was not wholly filled."""
+        return self._finished().table("orders").copy()
+
+    @property
+    def positions(self) -> pd.DataFrame:
+        """The holdings at each session's close."""
+        return self._finished().table("positions").drop(columns=["avg_price", "sequence"])
+
+    @property
+    def events(self) -> pd.DataFrame:
+        """Every change of shares, cash or receivables that is not a fill."""
+        return self._finished().table("events").copy()
+
+    @property
+    def trade_history(self) -> list[_records.Trade]:
+        """The fills as QKA's list of dicts."""
+        outcome = self._finished()
+        trades: list[_records.Trade] = outcome.once(
+            "trades", lambda: _records.to_trades(outcome.table("fills"))
+        )
+        return trades
+
+    @property
+    def metrics(self) -> dict[str, float]:
+        return dict(self._finished().manifest["metrics"])
+
+    @property
+    def warnings(self) -> list[str]:
+        """What the run assumed, each kind once."""
+        return list(self._finished().manifest["warnings"])
+
+    @property
+    def stats(self) -> dict[str, Any]:
+        """Memory, time and cache use."""
+        return dict(self._finished().manifest["stats"])
+
+    @property
+    def digest(self) -> str:
+        """A hash of the fills and the equity."""
+        return str(self._finished().manifest["digest"])
+
+    @property
+    def drawdowns(self) -> pd.DataFrame:
+        """Each fall from a peak, deepest first: `peak, trough, recovery, depth_pct`.
+
+        `peak` is NaT for the initial cash, and `recovery` if the peak was not regained.
+        """
+        totals = self._totals()
+        like_qka = self._finished().manifest["rules"]["qka_stamp_duty"] is not None
+        first_peak = totals.iloc[0] if like_qka else self.metrics["initial_cash"]
+        found = core.drawdowns(np.asarray(totals, np.float64), first_peak)
+        dates = {
+            name: totals.index[found[name]].where(found[name] >= 0)
+            for name in ("peak", "trough", "recovery")
+        }
+        frame = pd.DataFrame(dates | {"depth_pct": found["depth"] * 100})
+        return frame.sort_values("depth_pct", kind="stable", ignore_index=True)
+
+    @property
+    def monthly_returns(self) -> "pd.Series[float]":
+        """As fractions, by calendar month."""
+        return self._period_returns(1, "M")
+
+    @property
+    def yearly_returns(self) -> "pd.Series[float]":
+        """As fractions, by calendar year."""
+        return self._period_returns(12, "Y")
+
+    def summary(self) -> dict[str, float]:
+        """Print the headline figures and the warnings. Returns `metrics`."""
+        from liushui._summary import print_summary
+
+        print_summary(self._finished())
+        self._summarised = True
+        return self.metrics
+
+    def save(self, path: str | os.PathLike[str]) -> Path:
+        """Write the run to the folder `path`, for `liushui.load`. A run saved there is replaced."""
+        from liushui._saved import save
+
+        return save(self._finished(), Path(path).expanduser())
+
+    def _finished(self) -> Outcome:
+        if self._outcome is None:
+            raise Error("This backtest has no results yet. Call run() first.")
+        return self._outcome
+
+    def _totals(self) -> "pd.Series[float]":
+        return self._finished().table("results").set_index("date")["total"]
+
+    def _period_returns(self, months: int, frequency: str) -> "pd.Series[float]":
+        totals = self._totals()
+        initial = self.metrics["initial_cash"]
+        found = core.period_returns(
+            seconds_of(totals.index), np.asarray(totals, np.float64), initial, months
+        )
+        starts = pd.DatetimeIndex(found["day"].astype(np.int64).astype("datetime64[D]"))
+        return pd.Series(found["value"], starts.to_period(frequency), name="return")

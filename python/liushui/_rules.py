@@ -1,0 +1,150 @@
+"""`Rules`: how orders become fills."""
+
+import dataclasses
+import os
+from collections.abc import Mapping
+from dataclasses import KW_ONLY, dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from liushui._errors import Error, choose, suggest
+from liushui._native import core
+from liushui._options import real_number
+from liushui._tables import TableLike, UserTable, read_table
+
+_NUMBERS = ("commission_rate", "min_commission", "slippage")
+_SWITCHES = ("t_plus_one", "price_limits", "lots", "taxes")
+_NO_FRICTION: dict[str, Any] = (
+    {"volume_limit": None} | dict.fromkeys(_NUMBERS, 0.0) | dict.fromkeys(_SWITCHES, False)
+)
+
+
+@dataclass(frozen=True)
+class Rules:
+    """The exchanges' rules, by board and by date, and a common broker's charges.
+
+    `taxes` covers stamp duty, transfer fee and dividend tax. `tables` adds rows to the built-in
+    rule tables: a folder of CSV files, or a dict from table names to frames or files.
+    """
+
+    commission_rate: float = 0.00025
+    min_commission: float = 5
+    slippage: float = 0.001
+    volume_limit: float | None = 0.25
+    fill: str = "next_open"
+    limit_fill: str = "never"
+    t_plus_one: bool = True
+    price_limits: bool = True
+    lots: bool = True
+    taxes: bool = True
+    delisting: str = "last_price"
+    rights: str = "subscribe"
+    _: KW_ONLY
+    tables: Any = None
+    _qka_stamp_duty: float | None = field(default=None, repr=False)
+
+    def __post_init__(self) -> None:
+        # Read now and kept as text, so that the rules stay what they were when the files change.
+        object.__setattr__(self, "tables", _read_rule_tables(self.tables))
+        self._native([])
+
+    @classmethod
+    def frictionless(cls, **overrides: Any) -> "Rules":
+        """No cost, volume cap, price limit, lot or T+1, but for the overrides."""
+        return cls(**(_NO_FRICTION | overrides))
+
+    @classmethod
+    def qka(
+        cls,
+        commission_rate: float = 0.00025,
+        stamp_duty_rate: float = 0.0005,
+        slippage: float = 0.001,
+    ) -> "Rules":
+        """QKA's costs and metrics: `broker.buy` and `sell` fill at any price and size."""
+        return cls.frictionless(
+            commission_rate=commission_rate,
+            min_commission=5 if commission_rate else 0,
+            slippage=slippage,
+            _qka_stamp_duty=real_number("stamp_duty_rate", stamp_duty_rate),
+        )
+
+    def _native(self, sessions: list[int]) -> core.Rules:
+        rules = core.Rules()
+        for name in _NUMBERS:
+            setattr(rules, name, real_number(name, getattr(self, name)))
+        for name in _SWITCHES:
+            if not isinstance(value := getattr(self, name), bool | np.bool_):
+                raise Error(f"{name} is {value!r}, but must be True or False.")
+            setattr(rules, name, bool(value))
+        cap = self.volume_limit
+        rules.volume_limit = None if cap is None else real_number("volume_limit", cap)
+        rules.fill = core.FillTiming[choose("fill", self.fill, core.FillTiming.__members__)]
+        rules.limit_fill = core.LimitFill[
+            choose("limit_fill", self.limit_fill, core.LimitFill.__members__)
+        ]
+        delisting = choose("delisting", self.delisting, ["last_price", "write_off"])
+        rules.write_off_delisted = delisting == "write_off"
+        rules.subscribe_rights = (
+            choose("rights", self.rights, ["subscribe", "decline"]) == "subscribe"
+        )
+        if self._qka_stamp_duty is not None:
+            rules.like_qka, rules.qka_stamp_duty = True, self._qka_stamp_duty
+        rules.validate()
+        rules.set_rulebook(self._rulebook(sessions))
+        return rules
+
+    def _rulebook(self, sessions: list[int]) -> core.Rulebook:
+        rulebook = core.Rulebook()
+        rulebook.set_sessions(sessions)
+        for name, text in (self.tables or {}).items():
+            rulebook.extend(name, text)
+        return rulebook
+
+    def _describe(self) -> dict[str, Any]:
+        described = {name.lstrip("_"): value for name, value in dataclasses.asdict(self).items()}
+        return {name: v.item() if isinstance(v, np.generic) else v for name, v in described.items()}
+
+
+class _CsvText(str):
+    """A table that has been read already."""
+
+
+def _read_rule_tables(tables: Any) -> dict[str, str] | None:
+    if tables is None:
+        return None
+    if isinstance(tables, str | os.PathLike):
+        folder = Path(tables).expanduser()
+        tables = {file.stem.lower(): file for file in sorted(folder.glob("[!.]*.[cC][sS][vV]"))}
+        if not tables:
+            raise Error(f"{folder} is not a folder of rule tables such as limits.csv.")
+    if not isinstance(tables, Mapping):
+        raise Error("tables must be a folder, or a dict from table names to frames or files.")
+    return {name: _read_rule_table(name, table) for name, table in tables.items()}
+
+
+def _read_rule_table(name: str, table: TableLike) -> _CsvText:
+    if isinstance(table, _CsvText):
+        return table
+    builtin = core.builtin_tables()
+    if name not in builtin:
+        raise Error(
+            f"Unknown rule table {name!r}.{suggest(name, builtin)} Known: {', '.join(builtin)}."
+        )
+    rows = read_table(table, f"Rule table {name!r}", builtin[name].splitlines()[0].split(","))
+    columns = [column for column in rows.frame.columns if column not in ("", "note", "unnamed: 0")]
+    lines = [columns, *zip(*(_cells(rows, column) for column in columns), strict=True)]
+    for cell in (cell for line in lines for cell in line):
+        if "," in cell or "\n" in cell:
+            raise Error(f"{rows.name} holds {cell!r}. Write numbers as 1234.5.")
+    return _CsvText("\n".join(",".join(line) for line in lines))
+
+
+def _cells(table: UserTable, column: str) -> list[str]:
+    if column in ("from", "to"):
+        return [
+            "" if np.isnan(day) else str(np.datetime64(int(day), "D")) for day in table.days(column)
+        ]
+    texts = table.texts(column)
+    return [text.upper() if column == "exchange" else text.lower() for text in texts]
