@@ -1,0 +1,28 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+pytest.register_assert_rewrite("harness")
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _private_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("LIUSHUI_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
+@pytest.fixture(scope="session")
+def market():
+    """The folder of real market data, which is not part of the repository."""
+    root = os.environ.get("LIUSHUI_TEST_DATA")
+    if not root:
+        pytest.skip("needs real market data: set LIUSHUI_TEST_DATA (see docs/development.md)")
+    folder = Path(root, "market")
+    assert folder.is_dir(), f"LIUSHUI_TEST_DATA is set, but {folder} does not exist"
+    return folder
