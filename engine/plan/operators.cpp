@@ -21,7 +21,7 @@ constexpr OperatorInfo condition(std::string_view name, std::size_t arity = 2) {
       name, arity, Axis::kElement, UnitRule::kNone, Yields::kCondition, make_elementwise<Kernel>};
 }
 
-constexpr std::array kInfixOperators{
+constexpr std::array kOperators{
     arithmetic<&LaneKernels::add>("+", UnitRule::kShared),
     arithmetic<&LaneKernels::subtract>("-", UnitRule::kShared),
     arithmetic<&LaneKernels::multiply>("*", UnitRule::kProduct),
@@ -37,9 +37,6 @@ constexpr std::array kInfixOperators{
     condition<&LaneKernels::logical_and>("and"),
     condition<&LaneKernels::logical_or>("or"),
     condition<&LaneKernels::logical_not>("not", 1),
-};
-
-constexpr std::array kFunctions{
     OperatorInfo{"delay", 1, Axis::kWindow, UnitRule::kOfFirst, Yields::kSameAsInput, make_delay,
                  0},
     OperatorInfo{"ts_mean", 1, Axis::kWindow, UnitRule::kOfFirst, Yields::kNumber, make_mean, 1},
@@ -58,18 +55,18 @@ constexpr OperatorInfo kOnlyIf{"only_if",
 
 }  // namespace
 
+std::span<const OperatorInfo> all_operators() { return kOperators; }
+
 const OperatorInfo* find_operator(std::string_view name) {
-  for (const std::span<const OperatorInfo> table :
-       {std::span<const OperatorInfo>(kInfixOperators), {kFunctions}}) {
-    const auto found = std::ranges::find(table, name, &OperatorInfo::name);
-    if (found != table.end()) return &*found;
-  }
-  return nullptr;
+  const auto* found = std::ranges::find(kOperators, name, &OperatorInfo::name);
+  return found == kOperators.end() ? nullptr : found;
 }
 
 std::vector<std::string> function_names() {
   std::vector<std::string> names{"daily"};
-  for (const OperatorInfo& info : kFunctions) names.emplace_back(info.name);
+  for (const OperatorInfo& info : kOperators) {
+    if (info.axis != Axis::kElement) names.emplace_back(info.name);
+  }
   return names;
 }
 

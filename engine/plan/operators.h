@@ -36,6 +36,7 @@ struct OperatorInfo {
   bool has_state() const { return axis == Axis::kWindow || axis == Axis::kRecurrence; }
 };
 
+std::span<const OperatorInfo> all_operators();
 /// Null if there is none of that name.
 const OperatorInfo* find_operator(std::string_view name);
 /// Those that are written as calls.

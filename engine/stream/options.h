@@ -19,7 +19,7 @@ struct ActionOptions {
   std::size_t threads = 0;
   /// Timestamps in a partition. 0: chosen from the memory limit.
   std::size_t partition_rows = 0;
-  ProgressCallback progress;
+  ProgressCallback progress{};
 };
 
 struct ActionStats {

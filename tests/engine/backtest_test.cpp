@@ -1,0 +1,131 @@
+#include <future>
+#include <random>
+
+#include "tests/engine/test_market.h"
+
+namespace liushui {
+namespace {
+
+/// Uses every kind of order, and asks for fields and histories in mid-run.
+class Busy : public Strategy {
+ public:
+  Indicators indicators() const override {
+    return {{"trend", "rank(ema(close, 5) / ts_mean(close, 10))"}};
+  }
+  bool watches_orders() const override { return true; }
+
+  void on_bar(Context& context) override {
+    const auto lane = static_cast<Lane>(random_() % context.lanes());
+    const double close = context.values("close")[lane];
+    const std::vector<double> past = context.history(context.find({"trend"}), ++bars_);
+    if (bars_ > 40 && context.values("daily(amount) > 1e6")[lane] == 1) context.order(lane, 300);
+    if (past[past.size() - context.lanes() + lane] > 0.5) context.order_target(lane, 0.05);
+    if (std::isnan(close)) return;
+    context.order(lane, 200, {.limit = close * 0.99, .until_filled = true});
+    context.order(lane, -100, {.stop = close * 0.98, .until_filled = true});
+    context.trade_now(lane, Side::kBuy, close, 100);
+    if (bars_ % 50 == 0) context.target({});
+  }
+
+  void on_order(Context& context, const OrderHandle& order) override {
+    if (order->is_open()) context.cancel(order);
+  }
+
+ private:
+  std::mt19937 random_{5};
+  std::size_t bars_ = 0;
+};
+
+RunOptions options_with(std::size_t partition_rows, std::size_t threads) {
+  RunOptions options;
+  options.cash = 1e6;
+  options.start = to_time("2024-03-20");
+  options.partition_rows = partition_rows;
+  options.threads = threads;
+  return options;
+}
+
+void expect_balanced(const Account& account) {
+  Money cash = Money::of(1e6);
+  for (const Fill& fill : account.journal().fills()) cash += fill.cash_change();
+  for (const Event& event : account.journal().events()) cash += event.cash;
+  EXPECT_EQ(cash, account.ledger().cash());
+  EXPECT_GT(account.ledger().totals().fills, 50);
+  Money value;
+  for (const PositionRow& row : account.journal().positions()) value += row.value;
+  for (const EquityRow& row : account.journal().equity()) value -= row.value;
+  EXPECT_EQ(value, Money{});
+}
+
+template <class Kind>
+void expect_one_answer(Dataset dataset, const Kind& prototype) {
+  const auto run = [&](std::size_t partition_rows, std::size_t threads) {
+    Kind strategy = prototype;
+    return run_backtest(dataset, strategy, {}, options_with(partition_rows, threads));
+  };
+  const std::shared_ptr<const Account> first = run(0, 2);
+  expect_balanced(*first);
+  std::ranges::shuffle(dataset.symbols, std::mt19937(6));
+  for (const auto& [rows, threads] : {std::pair(1U, 2U), {7U, 1U}, {500U, 2U}}) {
+    EXPECT_EQ(run(rows, threads)->journal().digest(), first->journal().digest()) << rows;
+  }
+}
+
+TEST_F(MarketTest, ThreadsAndPartitionsChangeNoDailyResult) {
+  add_random(130, 120);
+  Dataset data = dataset();
+  data.has_actions = true;
+  for (SymbolSource& source : data.symbols) {
+    const Day day = day_of(to_time("2024-06-03"));
+    source.actions.push_back(
+        {day, day - 1, day + 3, Price::of(0.1), Rate::of(0.2), {}, Rate::of(0.1), Price::of(2)});
+    if (source.symbol.ends_with("7.SH")) source.delist_date = day + 30;
+  }
+  expect_one_answer(data, Busy());
+  expect_one_answer(
+      data, Rotation({.score = "-rank(ts_std(close, 5))", .top = 10, .every = 3, .hold = 15}));
+  expect_one_answer(
+      data, Signals({"close > delay(close, 5)", "close < delay(close, 5)", 20'000, "volume"}));
+}
+
+TEST_F(MarketTest, ThreadsAndPartitionsChangeNoHourlyResult) {
+  add_random(20, 50, 4);
+  Dataset data = dataset();
+  data.bar_minutes = 60;
+  expect_one_answer(data, Busy());
+}
+
+TEST_F(MarketTest, ThreadsShareOneColdCache) {
+  add_random(70, 60);
+  const auto digest = [this] {
+    Busy strategy;
+    return run_backtest(dataset(), strategy, {}, options_with(8, 2))->journal().digest();
+  };
+  std::future<std::string> other = std::async(std::launch::async, digest);
+  EXPECT_EQ(digest(), other.get());
+}
+
+TEST_F(MarketTest, ThreadsStopWhenAStrategyThrows) {
+  struct Failing : Strategy {
+    void on_bar(Context& context) override { fail("stopped on ", format_time(context.now())); }
+  } strategy;
+  add_random(70, 60);
+  EXPECT_EQ(error_of([&] { run_backtest(dataset(), strategy, {}, options_with(4, 2)); }),
+            "stopped on 2024-03-20");
+}
+
+TEST_F(MarketTest, ABuyPaysSlippageCommissionAndTransferFee) {
+  struct BuyOnce : Strategy {
+    void on_start(Context& context) override { context.order(context.lane_of("sh.600000"), 1000); }
+    void on_bar(Context& /*context*/) override {}
+  } strategy;
+  add("600000.SH",
+      {{"open", {10}}, {"high", {10.5}}, {"low", {10}}, {"close", {10.5}}, {"volume", {1e6}}});
+  const std::shared_ptr<const Account> account = run_backtest(dataset(), strategy);
+  // 1,000 × 10.01, the minimum commission of 5, and 0.001% of 10,010.
+  EXPECT_EQ(account->ledger().cash(), Money::of(100'000 - 10'010 - 5 - 0.10));
+  EXPECT_EQ(account->ledger().value(), Money::of(10'500));
+}
+
+}  // namespace
+}  // namespace liushui

@@ -1,0 +1,75 @@
+#include <bit>
+#include <random>
+
+#include "tests/engine/test_market.h"
+
+namespace liushui {
+namespace {
+
+/// Hashes an operator's outputs over seeded rows with gaps, ties, zeros and outliers.
+std::string digest_of(const OperatorInfo& info, const LaneKernels& kernels, std::size_t lanes) {
+  MemoryBudget budget;
+  const auto op = info.make({.kernels = kernels, .budget = budget, .lanes = lanes, .length = 5});
+  std::mt19937 random(3);
+  const auto draw = [&] {
+    constexpr std::array kSpecial{kNaN, 0.0, 1.0, -1.0, 1e200};
+    return random() % 16 == 0 ? kSpecial.at(random() % kSpecial.size())
+                              : static_cast<double>(random() % 1000) / 7;
+  };
+  std::vector<std::vector<double>> rows(info.arity + 1, std::vector<double>(lanes));
+  std::vector<const double*> inputs;
+  for (std::size_t i = 1; i < rows.size(); ++i) inputs.push_back(rows[i].data());
+  const std::vector<std::uint32_t> missed(lanes);
+  std::vector<double> out(lanes);
+  Hasher hasher;
+  for (Day day = 0; day < 100; ++day) {
+    for (std::vector<double>& row : rows) std::ranges::generate(row, draw);
+    op->compute({.time = midnight(day),
+                 .close = rows[0].data(),
+                 .ex_dates = {},
+                 .resumptions = {},
+                 .missed = missed},
+                inputs, out.data());
+    for (const double value : out)
+      hasher.add(std::bit_cast<std::uint64_t>(std::isnan(value) ? kNaN : value));
+  }
+  return hasher.finish().hex();
+}
+
+TEST(Kernels, EveryInstructionSetGivesTheSameBits) {
+  for (const OperatorInfo& info : all_operators()) {
+    for (const std::size_t lanes : {1U, 7U, 8U, 19U, 200U}) {
+      const std::string expected = digest_of(info, kBaselineKernels, lanes);
+      for (const InstructionSet& set : supported_instruction_sets()) {
+        EXPECT_EQ(digest_of(info, *set.kernels, lanes), expected)
+            << info.name << " on " << set.name;
+      }
+    }
+  }
+}
+
+TEST(Kernels, RankAgreesWithCounting) {
+  std::mt19937 random(4);
+  MemoryBudget budget;
+  for (const std::size_t lanes : {1U, 50U, 1000U}) {
+    std::vector<double> values(lanes);
+    // Near neighbours share their leading bits, which the radix sort cannot tell apart.
+    std::ranges::generate(values, [&] {
+      return static_cast<double>(random() % 21) - 10 + (static_cast<double>(random() % 3) * 1e-12);
+    });
+    std::vector<double> ranks(lanes);
+    find_operator("rank")
+        ->make({kBaselineKernels, budget, lanes})
+        ->compute({}, std::array{std::as_const(values).data()}, ranks.data());
+    for (std::size_t lane = 0; lane < lanes; ++lane) {
+      const auto below =
+          std::ranges::count_if(values, [&](double other) { return other < values[lane]; });
+      const auto tied = std::ranges::count(values, values[lane]);
+      EXPECT_EQ(ranks[lane],
+                static_cast<double>((2 * below) + tied + 1) / 2 / static_cast<double>(lanes));
+    }
+  }
+}
+
+}  // namespace
+}  // namespace liushui
