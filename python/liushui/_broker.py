@@ -57,6 +57,12 @@ class Broker:
     def cash(self) -> float:
         return self._initial_cash if self._run is None else self._run.account.cash
 
+    @cash.setter
+    def cash(self, cash: float) -> None:
+        if self._run is not None:
+            raise Error("cash cannot be set once a run has begun. Pass it as run(cash=...).")
+        self._initial_cash = cash
+
     @property
     def equity(self) -> float:
         """Cash, dividends receivable, and the holdings at their last prices."""
@@ -106,6 +112,9 @@ class Broker:
         if self._run is None:
             return None
         is_figure = factor in ("cash", "value", "total")
+        if is_figure and timestamp is None:  # a script may ask on every bar, so build no frame
+            figures = self._run.account.results()[factor]
+            return float(figures[-1]) if len(figures) else None
         table = self._table("results").set_index("date") if is_figure else self.trades
         if factor not in table or table.empty:
             return None

@@ -51,16 +51,26 @@ class Positions(Mapping[str, Position]):
         self._account = account
         self._symbols = symbols
         self._keys = _QKA_KEYS if like_qka else _KEYS
+        # Scripts test every symbol on every bar, so the usual spelling takes one look-up.
+        self._lanes: dict[object, int] = {name: lane for lane, name in enumerate(symbols.names)}
+        self._holds = account.holds
 
     def __contains__(self, symbol: object) -> bool:
-        lane = self._symbols.find(symbol)
-        return lane is not None and self._account.holds(lane)
+        try:
+            return self._holds(self._lanes[symbol])
+        except KeyError:
+            lane = self._symbols.find(symbol)
+            return lane is not None and self._holds(lane)
 
     def __getitem__(self, symbol: str) -> Position:
         lane = self._symbols.find(symbol)
         if lane is None or not self._account.holds(lane):
             raise KeyError(symbol)
         return Position(self._account, lane, self._keys)
+
+    def get(self, symbol: str, default: Any = None) -> Any:
+        """Spares the common miss an exception."""
+        return self[symbol] if symbol in self else default  # noqa: SIM401
 
     def __iter__(self) -> Iterator[str]:
         return iter([self._symbols.names[lane] for lane in self._account.held()])

@@ -97,7 +97,7 @@ def to_qka_results(
     so_far = np.empty(len(dates), object)
     for row, count in enumerate(counts):
         so_far[row] = TradesSoFar(trades, int(count))
-    frame = results.set_index("date")[["cash", "value", "total"]]
+    frame = results.set_index("date")[["cash", "value", "total"]].rename_axis(None)
     return frame.assign(
         positions=pd.Series(list(held.values()), frame.index, object), trades=so_far
     )

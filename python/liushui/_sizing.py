@@ -25,13 +25,13 @@ class SizingAccessor:
         """The shares that `amount` yuan buys."""
         if amount <= 0 or price <= 0:
             _check_positive(amount=amount, price=price)
-        return self._round_down(amount / price)
+        return self._shares_for(amount, price)
 
     def percent(self, ratio: float, price: float) -> int:
         """The shares that `ratio` of the cash buys."""
         _check_fraction(ratio=ratio)
         _check_positive(price=price)
-        return self._round_down(self._broker.cash * ratio / price)
+        return self._shares_for(self._broker.cash * ratio, price)
 
     def atr_risk(
         self, risk_ratio: float, price: float, atr_value: float, multiplier: float = 2.0
@@ -51,6 +51,9 @@ class SizingAccessor:
         _check_positive(win_loss_ratio=win_loss_ratio, price=price)
         fraction = (win_rate * win_loss_ratio - (1 - win_rate)) / win_loss_ratio
         return self._round_down(self._broker.cash * fraction / price)
+
+    def _shares_for(self, amount: float, price: float) -> int:
+        return self._round_down(amount / price)
 
     def _round_down(self, shares: float) -> int:
         return int(shares // self.MIN_LOT) * self.MIN_LOT if shares > 0 else 0

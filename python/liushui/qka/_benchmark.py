@@ -1,0 +1,51 @@
+"""QKA's reading of a benchmark, and its metrics against one."""
+
+from typing import Any
+
+import pandas as pd
+
+from liushui import _benchmark, _layout
+from liushui._data import Data
+from liushui._native import core
+from liushui._options import to_index
+from liushui.qka._analysis import Analysis
+
+
+def read_closes(benchmark: Any, data: Data) -> "pd.Series[float]":
+    """As stored beside the bars or under `index`, where QKA looks; else as liushui finds it."""
+    if isinstance(benchmark, str) and data._frame_files is None:
+        for name in (data.adjust or "bfq", "index"):
+            folder = _layout.Folder(data.datadir / data._source() / data.period / name)
+            if benchmark in folder:
+                return _stored_closes(benchmark, folder.file_of(benchmark), data)
+    return _benchmark.read_benchmark(benchmark, data)
+
+
+def compare(
+    totals: "pd.Series[float]", closes: "pd.Series[float]", risk_free: float
+) -> dict[str, float]:
+    """Each side's returns are taken on its own dates, and then paired by date."""
+    closes = closes[(closes.index >= totals.index[0]) & (closes.index <= totals.index[-1])]
+    pairs = pd.concat([totals.pct_change(), closes.pct_change()], axis=1, join="inner").dropna()
+    if pairs.empty:
+        return {}
+    own, market = pairs.to_numpy().T
+    alpha, beta = Analysis().alpha_beta(own, market, risk_free)
+    return {
+        "benchmark_return_pct": float((1 + market).prod() - 1) * 100,
+        "alpha_pct": alpha * 100,
+        "beta": beta,
+        "benchmark_n_days": len(market),
+        "information_ratio": Analysis().information_ratio(own, market),
+    }
+
+
+def _stored_closes(symbol: str, file: str, data: Data) -> "pd.Series[float]":
+    dataset = core.Dataset()
+    dataset.verbatim, dataset.prices = True, core.Prices.ADJUSTED
+    dataset.bar_minutes = _layout.BAR_MINUTES[data.period]
+    dataset.add_symbol(core.canonical_symbol(symbol), file, None, None, None)
+    stored = core.SymbolFrame(dataset, 0, core.Rulebook())
+    fields = [core.standard_field(name) for name in stored.names]
+    closes = stored.values().reshape(len(fields), -1)[fields.index("close")]
+    return pd.Series(closes, to_index(stored.times()))

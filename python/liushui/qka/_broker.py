@@ -1,0 +1,22 @@
+"""`Broker` with the calls that only QKA has."""
+
+from typing import NoReturn
+
+from liushui import _broker
+from liushui._errors import Error
+
+_LEAST_COMMISSION = 5.0
+
+
+class Broker(_broker.Broker):
+    """A strategy's account. A script may set its own before the run, to give cash and rates."""
+
+    def estimate_buy_cost(self, price: float, size: int) -> float:
+        """What buying would take from the cash, slippage and commission included."""
+        amount = price * (1 + self.slippage) * size
+        if not self.commission_rate:
+            return amount
+        return amount + max(amount * self.commission_rate, _LEAST_COMMISSION)
+
+    def on_bar(self, date: object, get: object) -> NoReturn:
+        raise Error("liushui.qka does not support driving a Broker by hand. Run a Backtest.")

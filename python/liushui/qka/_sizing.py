@@ -1,0 +1,30 @@
+"""`SizingAccessor` for both generations of QKA's sizing."""
+
+from bisect import bisect_right
+from typing import Protocol
+
+from liushui import _sizing
+
+
+class _Account(Protocol):
+    @property
+    def cash(self) -> float: ...
+
+    def estimate_buy_cost(self, price: float, size: int) -> float: ...
+
+
+class SizingAccessor(_sizing.SizingAccessor):
+    """With `reserve_fees`, what `fixed_amount` and `percent` buy fits the amount, fees included."""
+
+    def __init__(self, broker: _Account, *, reserve_fees: bool = False) -> None:
+        super().__init__(broker)
+        self._account = broker
+        self._reserve_fees = reserve_fees
+
+    def _shares_for(self, amount: float, price: float) -> int:
+        most = self._round_down(amount / price)
+        if not self._reserve_fees:
+            return most
+        sizes = range(self.MIN_LOT, most + 1, self.MIN_LOT)
+        cost = self._account.estimate_buy_cost
+        return bisect_right(sizes, amount, key=lambda size: cost(price, size)) * self.MIN_LOT
