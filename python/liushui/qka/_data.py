@@ -144,10 +144,8 @@ class Data(_data.Data):
         return None if self.benchmark is None else rows.returns(read_closes(self.benchmark, self))
 
     def _market(self, rows: Rows, options: core.Options) -> Market:
-        every_date = action_options(None, None, options.memory_limit, None, None)
-        times = core.compute(self._select_files().dataset, {}, [], every_date, None).times()
-        dates = to_index(times[rows.within(times)])
-        return Market(dates, self._benchmark_returns(rows), self.risk_free)
+        times = core.compute(self._select_files().dataset, {}, [], options, None).times()
+        return Market(to_index(times), self._benchmark_returns(rows), self.risk_free)
 
 
 def _refuse_unsupported(drop_head: int, fill_suspended: bool, risk_free: object) -> None:

@@ -56,7 +56,7 @@ class Market:
     """What these indicators read beside one symbol's bars."""
 
     dates: pd.DatetimeIndex
-    """Those of all symbols: in QKA, a day that one symbol misses blanks its whole window."""
+    """The run's own. In QKA these windows get no warm-up, and a missed day blanks them."""
     returns: "Returns | None"
     risk_free: float | None
 
