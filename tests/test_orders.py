@@ -1,0 +1,805 @@
+"""How orders become fills, as docs/trading.md describes."""
+
+import math
+
+import pandas as pd
+import pytest
+
+import harness
+import liushui as ls
+from scenario import (
+    BEIJING,
+    CHINEXT,
+    DAYS,
+    ETF,
+    SHANGHAI,
+    STAR,
+    A,
+    B,
+    C,
+    Script,
+    bar,
+    bars,
+    equity,
+    fees,
+    fills,
+    free,
+    holdings,
+    listing,
+    order,
+    order_target,
+    outcomes,
+    play,
+    target,
+    warned,
+)
+
+WIDE = bar(10, 10.5, 9.5, 10.2)
+HOURS = [
+    day + pd.Timedelta(f"{time}:00")
+    for day in DAYS[:4]
+    for time in ("10:30", "11:30", "14:00", "15:00")
+]
+
+
+def flat(*symbols, count=4, **columns):
+    return [bars(symbol, *[10] * count, **columns) for symbol in symbols]
+
+
+def buy_now(symbol, price, shares):
+    return lambda s: s.broker.buy(symbol, price, shares)
+
+
+def sell_now(symbol, price, shares):
+    return lambda s: s.broker.sell(symbol, price, shares)
+
+
+def cancel(number):
+    return lambda s: s.returned[number].cancel()
+
+
+def refused(reason):
+    return (0, "refused", reason)
+
+
+def filled(shares):
+    return (shares, "filled", "")
+
+
+EXPIRED = (0, "expired", "expired")
+CANCELLED = (0, "cancelled", "cancelled")
+
+
+class TestTiming:
+    @pytest.mark.parametrize(
+        ("fill", "number", "price"),
+        [
+            ("close", 0, 9.9),
+            ("next_open", 1, 10),
+            ("next_close", 1, 10.2),
+            ("next_vwap", 1, 10.123),
+        ],
+    )
+    def test_a_market_order_fills_at_the_price_that_fill_names(self, fill, number, price):
+        market = bars(A, 9.9, WIDE, volume=1e6, amount=10_123_000.0)
+        assert fills(play(market, {0: order(A, 100)}, free(fill=fill))) == [(number, A, 100, price)]
+
+    @pytest.mark.parametrize("fill", ["close", "next_close", "next_vwap"])
+    def test_priced_orders_wait_for_the_next_open_whatever_fill_says(self, fill):
+        market = bars(A, 9.9, WIDE, volume=1e6, amount=10_123_000.0)
+        steps = {0: [order(A, 100, limit=10.4), order(A, 200, stop=9.8)]}
+        assert fills(play(market, steps, free(fill=fill))) == [(1, A, 100, 10), (1, A, 200, 10)]
+
+    def test_the_limit_is_judged_at_the_price_of_the_fill(self):
+        market = bars(A, 10, bar(10, 11, 10, 11))
+        assert outcomes(play(market, {0: order(A, 100)})) == [filled(100)]
+        late = play(market, {0: order(A, 100)}, free(fill="next_close"))
+        assert outcomes(late) == [refused("limit_up")]
+
+    def test_next_vwap_needs_raw_prices(self):
+        with pytest.raises(ls.Error, match="next_vwap"):
+            play(flat(A, amount=1e10), {0: order(A, 100)}, free(fill="next_vwap"), adjust="qfq")
+
+    def test_an_order_lives_for_one_session_unless_until_filled(self):
+        market = [bars(A, 10, None, 10), *flat(B)]
+        bt = play(market, {0: [order(A, 100), order(A, 200, until="filled")]})
+        assert outcomes(bt) == [refused("suspended"), filled(200)]
+        assert fills(bt) == [(2, A, 200, 10)]
+        assert list(bt.orders["date"]) == [DAYS[0]] * 2
+
+    @pytest.mark.parametrize("no_trade", [{"volume": 0}, {"tradestatus": 0}])
+    def test_a_filler_row_is_a_suspension(self, no_trade):
+        market = [bars(A, 10, bar(10, **no_trade), tradestatus=1), *flat(B)]
+        bt = play(market, {0: order(A, 100), 1: buy_now(A, 10, 100)})
+        assert outcomes(bt) == [refused("suspended")] * 2
+
+    def test_the_end_of_the_run_expires_what_is_left(self):
+        bt = play(flat(A), {0: order(A, 100, limit=9.5, until="filled"), 3: order(A, 100)})
+        assert outcomes(bt) == [EXPIRED] * 2
+
+    def test_on_minute_bars_an_order_is_tried_until_its_session_ends(self):
+        market = bars(A, *[10] * 12, dates=HOURS, volume=400)
+        bt = play(market, {1: order(A, 1000), 3: order(A, 1000)}, period="60m")
+        assert fills(bt) == [(number, A, 100, 10) for number in (2, 3, 4, 5, 6, 7)]
+        assert outcomes(bt) == [(200, "partial", "volume"), (400, "partial", "volume")]
+        assert list(bt.results.index) == list(DAYS[:3])
+
+    def test_on_minute_bars_limits_follow_the_last_sessions_close(self):
+        market = bars(A, 10, 10, 10, 10, 10.6, 11, 11, 10.9, dates=HOURS)
+        bt = play(market, {4: order(A, 100)}, period="60m")
+        assert fills(bt) == [(7, A, 100, 10.9)]
+
+    def test_the_hooks_of_one_bar_come_in_order(self):
+        class Logs(ls.Strategy):
+            def on_start(self):
+                self.log = []
+
+            def on_session_start(self, date):
+                self.log.append(("start", [p.sellable for p in self.broker.positions.values()]))
+
+            def on_order(self, order):
+                self.log.append((order.status, order.filled, order.reason))
+
+            def on_bar(self, date):
+                self.log.append("bar")
+                if date == DAYS[0]:
+                    self.order(A, 200, until="filled")
+                    self.order(A, 100, limit=9.5)
+
+        assert play(flat(A, count=3, volume=400), Logs()).strategy.log == [
+            ("start", []),
+            "bar",
+            ("start", []),
+            ("open", 100, "volume"),
+            ("expired", 0, "expired"),
+            "bar",
+            ("start", [100]),
+            ("filled", 200, ""),
+            "bar",
+        ]
+
+    def test_an_order_before_the_session_fills_at_its_open(self):
+        class Early(Script):
+            def on_session_start(self, date):
+                if date == DAYS[1]:
+                    self.order(A, 100)
+
+        assert fills(play(bars(A, 9.9, WIDE, 10), Early({}))) == [(1, A, 100, 10)]
+
+    def test_an_order_from_on_order_waits_for_the_next_bar(self):
+        class Bracket(Script):
+            def on_order(self, order):
+                if order.side == "buy":
+                    self.order(A, -order.filled, limit=10.3)
+
+        bt = play(bars(A, 10, WIDE, WIDE), Bracket({0: order(A, 100)}), free(t_plus_one=False))
+        assert fills(bt) == [(1, A, 100, 10), (2, A, -100, 10.3)]
+
+
+def fill_price(next_bar, shares, rules=None, **prices):
+    """Of an order placed while holding 100 shares at a close of 10. None if it does not fill."""
+    steps = {0: buy_now(A, 10, 100), 1: order(A, shares, **prices)}
+    bt = play(bars(A, 10, 10, next_bar), steps, rules)
+    assert outcomes(bt)[1] in (filled(100), EXPIRED)
+    return next((fill[3] for fill in fills(bt)[1:]), None)
+
+
+class TestKinds:
+    @pytest.mark.parametrize(
+        ("shares", "limit", "price"),
+        [
+            (100, 10.3, 10),
+            (100, 10, 10),
+            (100, 9.51, 9.51),
+            (100, 9.5, None),
+            (-100, 9.7, 10),
+            (-100, 10, 10),
+            (-100, 10.49, 10.49),
+            (-100, 10.5, None),
+        ],
+    )
+    def test_a_limit_fills_at_the_open_or_once_traded_through(self, shares, limit, price):
+        assert fill_price(WIDE, shares, limit=limit) == price
+
+    @pytest.mark.parametrize(
+        ("shares", "stop", "price"),
+        [
+            (100, 9.8, 10),
+            (100, 10.5, 10.5),
+            (100, 10.51, None),
+            (-100, 10.2, 10),
+            (-100, 9.5, 9.5),
+            (-100, 9.49, None),
+        ],
+    )
+    def test_a_stop_fills_on_a_touch_at_the_worse_of_open_and_stop(self, shares, stop, price):
+        assert fill_price(WIDE, shares, stop=stop) == price
+
+    @pytest.mark.parametrize(
+        ("shares", "stop", "limit", "price"),
+        [
+            (100, 10.3, 10.4, 10.3),
+            (100, 10.6, 10.7, None),
+            (100, 9.7, 9.8, 9.8),  # triggered at the open, so the low came later
+            (100, 10.4, 10.1, None),  # the low may have come first, and the close is above
+            (100, 10.4, 10.2, None),
+            (100, 10.4, 10.3, 10.3),
+            (-100, 9.7, 9.6, 9.7),
+            (-100, 10.4, 10.3, 10.3),
+            (-100, 9.6, 10.3, None),
+            (-100, 9.6, 10.1, 10.1),
+        ],
+    )
+    def test_a_stop_limit(self, shares, stop, limit, price):
+        assert fill_price(WIDE, shares, stop=stop, limit=limit) == price
+
+    @pytest.mark.parametrize(
+        ("shares", "prices", "price"),
+        [
+            (100, {"limit": 9.809}, 9.8),
+            (-100, {"limit": 10.201}, 10.21),
+            (100, {"stop": 10.201}, 10.21),
+            (-100, {"stop": 9.809}, 9.8),
+            (100, {"limit": 9.7 + 0.1}, 9.8),  # a hair under 9.8 as a double
+        ],
+    )
+    def test_a_price_off_the_tick_moves_to_one_no_easier_to_fill(self, shares, prices, price):
+        assert fill_price(WIDE, shares, **prices) == price
+
+    def test_without_price_limits_a_price_stays_off_the_tick(self):
+        assert fill_price(WIDE, 100, free(price_limits=False), limit=9.809) == 9.809
+
+    def test_a_triggered_stop_is_a_market_order_from_then_on(self):
+        steps = {0: buy_now(A, 10, 100), 1: order(A, -100, stop=9.2, until="filled")}
+        bt = play(bars(A, 10, 10, 9, bar(9.5, 9.8, 9.4, 9.7)), steps, free(fill="next_close"))
+        assert fills(bt)[1:] == [(3, A, -100, 9.5)]
+
+    def test_a_triggered_stop_limit_is_a_limit_order_from_then_on(self):
+        steps = {0: order(A, 100, stop=10.4, limit=10.1, until="filled")}
+        assert fills(play(bars(A, 10, WIDE, 10.05), steps)) == [(2, A, 100, 10.05)]
+
+    @pytest.mark.parametrize("limit", [11.01, 8.99])
+    def test_a_limit_outside_the_days_limits_is_refused(self, limit):
+        assert outcomes(play(flat(A), {0: order(A, 100, limit=limit)})) == [refused("price")]
+
+    def test_a_lasting_limit_waits_until_the_days_limits_reach_it(self):
+        market = bars(A, 10, 9.3, bar(9, 9, 8.4, 8.6))
+        bt = play(market, {0: order(A, 100, limit=8.5, until="filled")})
+        assert fills(bt) == [(2, A, 100, 8.5)]
+
+
+class TestBroker:
+    def test_it_fills_at_once_and_says_whether_it_did(self):
+        steps = {1: [buy_now(A, 10.2, 100), buy_now(A, 10.51, 100), sell_now(A, 10.2, 100)]}
+        bt = play(bars(A, 10, WIDE), steps)
+        assert bt.strategy.returned == [True, False, False]
+        assert outcomes(bt) == [filled(100), refused("price"), refused("t_plus_one")]
+        assert not warned(bt, "other than the close")
+
+    @pytest.mark.parametrize("price", [9.5, 10.5])
+    def test_a_price_other_than_the_close_is_counted(self, price):
+        bt = play(bars(A, 10, WIDE), {1: buy_now(A, price, 100)})
+        assert fills(bt) == [(1, A, 100, price)]
+        assert warned(bt, "other than the close")
+
+    def test_it_fills_wholly_or_not_at_all(self):
+        steps = {
+            0: [buy_now(A, 10, 1100), buy_now(A, 10, 600), buy_now(A, 10, 500)],
+            1: sell_now(A, 10, 600),
+        }
+        bt = play(flat(A, volume=4000), steps, cash=5000)
+        assert [status for _, status, _ in outcomes(bt)] == ["refused"] * 2 + ["filled", "refused"]
+        assert outcomes(bt)[1::2] == [refused("cash"), refused("position")]
+        assert outcomes(play(flat(A, volume=4000), {0: buy_now(A, 10, 1100)})) == [
+            refused("volume")
+        ]
+
+    def test_a_position_shows_its_figures(self):
+        bt = play(
+            bars(A, 10, 10, bar(10.6, 10.8, 10.6, 10.8)), {0: order(A, 200), 1: order(A, 100)}
+        )
+        assert bt.strategy.held[2] == {
+            A: {
+                "size": 300,
+                "sellable": 200,
+                "avg_price": pytest.approx(10.2),
+                "price": 10.8,
+                "weight": pytest.approx(3240 / 100_180),
+                "opened": DAYS[1],
+            }
+        }
+
+
+class TestCancel:
+    def test_a_cancelled_order_does_not_fill(self):
+        assert outcomes(play(flat(A), {0: [order(A, 100), cancel(0)]})) == [CANCELLED]
+
+    def test_a_waiting_order_can_be_cancelled(self):
+        steps = {0: order(A, 100, until="filled"), 1: cancel(0)}
+        assert outcomes(play(bars(A, 10, 11, 11), steps)) == [CANCELLED]
+
+    def test_cancelling_keeps_what_has_filled(self):
+        steps = {0: order(A, 300, until="filled"), 1: cancel(0)}
+        assert outcomes(play(flat(A, volume=400), steps)) == [(100, "partial", "cancelled")]
+
+    def test_cancelling_an_ended_order_does_nothing(self):
+        assert outcomes(play(flat(A), {0: order(A, 100), 1: cancel(0)})) == [filled(100)]
+
+    def test_a_handle_follows_its_order(self):
+        def status(s):
+            return s.returned[0].status, s.returned[0].filled
+
+        steps = {0: [order(A, 200, until="filled"), status], 1: status, 2: status}
+        bt = play(flat(A, volume=400), steps)
+        assert bt.strategy.returned[1:] == [("open", 0), ("open", 100), ("filled", 200)]
+
+
+class TestTargets:
+    def test_a_target_is_sized_on_this_close(self):
+        bt = play(bars(A, 10, 10.9), {0: target({A: 0.5})})
+        assert fills(bt) == [(1, A, 5000, 10.9)]
+
+    def test_a_third_does_not_fall_a_hair_short_of_a_lot(self):
+        bt = play(flat(A, B, C), {0: target(dict.fromkeys([A, B, C], 1 / 3))}, cash=30_000)
+        assert holdings(bt) == {A: 1000, B: 1000, C: 1000}
+
+    def test_only_the_difference_is_traded(self):
+        steps = {0: target({A: 0.3, B: 0.3}), 1: target(pd.Series({A: 0.455, B: 0.145}))}
+        assert fills(play(flat(A, B), steps))[2:] == [(2, B, -1500, 10), (2, A, 1500, 10)]
+
+    def test_a_suspended_symbol_is_sized_on_its_last_price(self):
+        bt = play([bars(A, 20, None, 21), *flat(B)], {1: target({A: 0.5})})
+        assert fills(bt) == [(2, A, 2500, 21)]
+
+    def test_a_new_position_under_a_lot_is_refused(self):
+        assert outcomes(play(flat(A), {0: target({A: 0.009})})) == [refused("lot")]
+
+    def test_keep_is_left_alone(self):
+        steps = {0: target({A: 0.1, B: 0.1}), 1: target({C: 0.1}, keep=[A])}
+        assert holdings(play(flat(A, B, C), steps)) == {A: 1000, C: 1000}
+
+    def test_order_target_moves_one_holding(self):
+        steps = {0: target({A: 0.1, B: 0.1}), 1: order_target(A, 0.3), 2: order_target(B, 0)}
+        assert fills(play(flat(A, B), steps))[2:] == [(2, A, 2000, 10), (3, B, -1000, 10)]
+
+    def test_a_new_target_cancels_the_last_ones_orders_but_not_explicit_ones(self):
+        bt = play(flat(A, B, C), {0: [order(C, 100), target({A: 0.1}), target({B: 0.1})]})
+        assert outcomes(bt) == [filled(100), CANCELLED, filled(1000)]
+
+    def test_order_target_cancels_only_that_symbols(self):
+        steps = {0: [order(A, 100), target({A: 0.1, B: 0.1}), order_target(A, 0.2)]}
+        assert holdings(play(flat(A, B), steps)) == {A: 2100, B: 1000}
+
+    def test_buys_go_explicit_first_then_by_weight_then_by_symbol(self):
+        weights = {SHANGHAI: 0.3, B: 0.2, A: 0.2}
+        steps = {0: [target(weights), order(C, 3000), order(B, 1000)]}
+        bt = play(flat(A, B, C, SHANGHAI), steps)
+        assert [fill[1:3] for fill in fills(bt)] == [
+            (C, 3000),
+            (B, 1000),
+            (SHANGHAI, 3000),
+            (A, 2000),
+            (B, 1000),
+        ]
+        assert (1000, "partial", "cash") in outcomes(bt)
+
+    def test_sales_go_explicit_first_then_by_symbol_and_before_any_buy(self):
+        steps = {
+            0: target({A: 0.1, B: 0.2, C: 0.1}),
+            1: [order(SHANGHAI, 100), target({}, keep=[C]), order(C, -100)],
+        }
+        bt = play(flat(A, B, C, SHANGHAI), steps)
+        assert [fill[1] for fill in fills(bt)[3:]] == [C, A, B, SHANGHAI]
+
+    @pytest.mark.parametrize("leave", [target({}), target({A: 0}), order_target(A, 0)])
+    def test_an_exit_outlasts_a_suspension_and_the_volume_cap(self, leave):
+        thin = bar(10, volume=800)
+        bt = play([bars(A, 10, 10, None, thin, thin), *flat(B)], {0: order(A, 300), 1: leave})
+        assert fills(bt)[1:] == [(3, A, -200, 10), (4, A, -100, 10)]
+        assert outcomes(bt) == [filled(300)] * 2
+
+    def test_a_reduction_does_not_persist(self):
+        bt = play(bars(A, 10, 10, 9, 9), {0: target({A: 0.5}), 1: target({A: 0.1})})
+        assert outcomes(bt) == [filled(5000), refused("limit_down")]
+
+    def test_a_new_target_replaces_an_exit(self):
+        steps = {0: target({A: 0.1}), 1: target({}), 2: target({}, keep=[A])}
+        assert holdings(play(bars(A, 10, 10, 9, 9), steps)) == {A: 1000}
+
+    def test_an_exit_at_the_close_waits_for_t_plus_one(self):
+        bt = play(flat(A), {0: [buy_now(A, 10, 100), target({})]}, free(fill="close"))
+        assert fills(bt) == [(0, A, 100, 10), (1, A, -100, 10)]
+
+    def test_a_signals_exit_persists(self):
+        market = bars(A, 10, 10, 9, 9, entry=0.0, leave=0.0)
+        market.loc[0, "entry"] = market.loc[1, "leave"] = 1
+        bt = play(market, ls.Signals("entry > 0", "leave > 0", 5000))
+        assert fills(bt) == [(1, A, 500, 10), (3, A, -500, 9)]
+
+
+class TestCuts:
+    @pytest.mark.parametrize(
+        ("symbol", "shares", "outcome"),
+        [
+            (A, 150, refused("lot")),
+            (A, 50, refused("lot")),
+            (ETF, 150, refused("lot")),
+            (STAR, 199, refused("lot")),
+            (STAR, 201, filled(201)),
+            (BEIJING, 99, refused("lot")),
+            (BEIJING, 101, filled(101)),
+        ],
+    )
+    def test_an_explicit_order_must_be_of_a_legal_size(self, symbol, shares, outcome):
+        assert outcomes(play(flat(symbol), {0: order(symbol, shares, until="filled")})) == [outcome]
+
+    def test_lots_can_be_switched_off(self):
+        assert outcomes(play(flat(A), {0: order(A, 7)}, free(lots=False))) == [filled(7)]
+
+    def test_a_sale_sells_what_there_is(self):
+        steps = {0: [order(A, -100), order(A, 200)], 1: order(A, -500, until="filled")}
+        bt = play(flat(A), steps)
+        assert outcomes(bt) == [refused("position"), filled(200), (200, "partial", "position")]
+
+    def test_the_checks_run_in_order(self):
+        market = [bars(A, 10, None), bars(B, 10, bar(11, volume=1))]
+        steps = {0: [order(A, -150), order(A, 150), order(A, 100), order(B, 100)]}
+        reasons = ["position", "lot", "suspended", "limit_up"]
+        assert outcomes(play(market, steps, cash=1)) == [refused(reason) for reason in reasons]
+
+    def test_earlier_shares_stay_sellable_on_the_day_of_another_buy(self):
+        market = bars(A, *[10] * 8, dates=HOURS)
+        bt = play(market, {0: order(A, 200), 3: order(A, 300), 4: order(A, -500)}, period="60m")
+        assert outcomes(bt)[2] == (200, "partial", "t_plus_one")
+
+    def test_t_plus_one_is_checked_at_the_fill(self):
+        market = bars(A, *[10] * 8, dates=HOURS)
+        steps = {0: order(A, 100), 1: order(A, -100, until="filled")}
+        assert fills(play(market, steps, period="60m"))[1] == (4, A, -100, 10)
+        assert fills(play(market, steps, free(t_plus_one=False), period="60m"))[1][0] == 2
+
+    def test_all_fills_of_a_bar_share_its_cap(self):
+        steps = {0: order(A, 300), 1: [order(A, -300), order(A, 500), order(A, 100)]}
+        bt = play(flat(A, volume=2399), {**steps, 2: buy_now(A, 10, 100)})
+        assert outcomes(bt)[1:] == [
+            filled(300),
+            (200, "partial", "volume"),
+            refused("volume"),
+            refused("volume"),
+        ]
+
+    def test_the_cap_can_be_lifted(self):
+        bt = play(flat(A, volume=1), {0: order(A, 1000)}, free(volume_limit=None))
+        assert outcomes(bt) == [filled(1000)]
+
+    def test_a_buy_is_cut_to_the_cash_with_its_fees(self):
+        rules = free(min_commission=5)
+        assert outcomes(play(flat(A), {0: order(A, 300)}, rules, cash=3005)) == [filled(300)]
+        short = play(flat(A), {0: order(A, 300)}, rules, cash=3004.99)
+        assert outcomes(short) == [(200, "partial", "cash")]
+
+    def test_only_a_lasting_buy_waits_for_cash(self):
+        steps = {
+            0: [order(A, 100), order(B, 100), order(C, 100, until="filled")],
+            1: order(A, -100),
+        }
+        bt = play(flat(A, B, C), steps, cash=1000)
+        assert outcomes(bt) == [filled(100), refused("cash"), filled(100), filled(100)]
+
+    def test_a_sale_may_not_overdraw_the_account(self):
+        steps = {0: order(A, 100), 1: order(A, -100)}
+        bt = play(bars(A, 0.04, 0.04, 0.04), steps, free(min_commission=5), cash=9.99)
+        assert outcomes(bt) == [filled(100), refused("cash")]
+
+
+class TestCosts:
+    def test_the_defaults(self):
+        bt = play(flat(A), {0: order(A, 5000), 1: order(A, -5000)}, ls.Rules())
+        assert fills(bt) == [(1, A, 5000, 10.01), (2, A, -5000, 9.99)]
+        assert fees(bt) == [(12.51, 0, 0.5), (12.49, 24.98, 0.5)]
+        assert equity(bt)[-1] == 99_849.02
+
+    def test_slippage_is_not_rounded_but_the_amount_is(self):
+        bt = play(bars(A, 10.05, 10.05), {0: order(A, 100)}, free(slippage=0.001))
+        assert fills(bt) == [(1, A, 100, 10.06005)]
+        assert bt.results["cash"].iloc[-1] == 98_993.99  # 1,006.005 rounds up
+
+    @pytest.mark.parametrize(("shares", "limit"), [(100, 10.03), (-100, 9.97), (100, 9.8)])
+    def test_slippage_stops_at_the_orders_own_limit(self, shares, limit):
+        assert fill_price(WIDE, shares, free(slippage=0.01), limit=limit) == limit
+
+    def test_the_minimum_commission_is_charged_once_for_an_order(self):
+        steps = {0: order(A, 3200, until="filled")}
+        bt = play(flat(A, count=5, volume=3200), steps, ls.Rules(slippage=0))
+        assert bt.fills["commission"].tolist() == [5, 0, 1, 2]  # 2 yuan for each 8,000
+
+    def test_each_order_pays_the_minimum(self):
+        bt = play(flat(A), {0: [order(A, 100), order(A, 100)]}, ls.Rules())
+        assert bt.fills["commission"].tolist() == [5, 5]
+
+    @pytest.mark.parametrize(
+        ("symbol", "date", "stamp_duty", "transfer_fee"),
+        [
+            (SHANGHAI, "2005-01-21", 20, 1),
+            (SHANGHAI, "2005-01-24", 10, 1),
+            (A, "2008-04-23", 30, 0),
+            (A, "2008-04-24", 10, 0),
+            (A, "2008-09-18", 10, 0),
+            (A, "2008-09-19", 0, 0),
+            (SHANGHAI, "2015-07-31", 0, 1),
+            (A, "2015-07-31", 0, 0),
+            (A, "2015-08-03", 0, 0.2),
+            (BEIJING, "2022-04-28", 0, 0.25),
+            (BEIJING, "2022-04-29", 0, 0.1),
+            (ETF, "2007-06-01", 0, 0),
+        ],
+    )
+    def test_taxes_on_a_buy_follow_the_date(self, symbol, date, stamp_duty, transfer_fee):
+        bt = play(bars(symbol, 10, dates=[date]), {0: buy_now(symbol, 10, 1000)}, free(taxes=True))
+        assert fees(bt) == [(0, stamp_duty, transfer_fee)]
+
+    def test_frictionless_has_no_cost_cap_limit_lot_or_t_plus_one(self):
+        steps = {0: order(A, 7), 1: sell_now(A, 11, 7)}
+        bt = play(bars(A, 10, 11, volume=1), steps, ls.Rules.frictionless())
+        assert fills(bt) == [(1, A, 7, 11), (1, A, -7, 11)]
+        assert equity(bt) == [100_000] * 2
+
+
+def reasons_on(last_bar, rules=None, *, symbol=A, columns=None, **data_options):
+    """Why a buy and a sale at the open were not filled, after a close of 10."""
+    steps = {0: buy_now(symbol, 10, 200), 1: [order(symbol, 200), order(symbol, -200)]}
+    market = bars(symbol, 10, 10, last_bar, **(columns or {}))
+    return tuple(play(market, steps, rules, **data_options).orders["reason"][1:])
+
+
+BOTH_FILL, NO_BUY, NO_SALE = ("", ""), ("limit_up", ""), ("", "limit_down")
+
+
+class TestPriceLimits:
+    @pytest.mark.parametrize(
+        ("limit_fill", "last_bar", "reasons"),
+        [
+            ("never", bar(11, 11, 10.5, 10.6), NO_BUY),
+            ("never", bar(9, 9.5, 9, 9.4), NO_SALE),
+            ("opened", bar(11, 11, 10.99, 11), BOTH_FILL),
+            ("opened", bar(9, 9.01, 9, 9), BOTH_FILL),
+            ("opened", 11, NO_BUY),
+            ("opened", 9, NO_SALE),
+            ("traded", 11, BOTH_FILL),
+            ("traded", 9, BOTH_FILL),
+        ],
+    )
+    def test_limit_fill(self, limit_fill, last_bar, reasons):
+        assert reasons_on(last_bar, free(limit_fill=limit_fill)) == reasons
+
+    def test_limits_can_be_switched_off(self):
+        assert reasons_on(11, free(price_limits=False)) == BOTH_FILL
+
+    @pytest.mark.parametrize(
+        ("symbol", "st", "upper"),
+        [(A, 1, 10.5), (CHINEXT, 1, 12), (STAR, 1, 12), (BEIJING, 1, 13), (ETF, 0, 11)],
+    )
+    def test_the_limit_follows_the_board_and_st(self, symbol, st, upper):
+        for price, reasons in [(upper, NO_BUY), (upper - 0.01, BOTH_FILL)]:
+            day = bar(price, upper, 10, 10, is_st=st)
+            assert reasons_on(day, symbol=symbol) == reasons
+
+    def test_a_files_limit_columns_win(self):
+        narrow = {"up_limit": 10.3, "down_limit": 9.7}
+        assert reasons_on(bar(10.3, 10.3, 10, 10), columns=narrow) == NO_BUY
+        assert reasons_on(bar(9.7, 10, 9.7, 10), columns=narrow) == NO_SALE
+        assert reasons_on(11, columns={"up_limit": 99999.999, "down_limit": 0.01}) == BOTH_FILL
+
+    def test_a_blank_limit_is_computed(self):
+        blank = bar(11, up_limit=math.nan, down_limit=math.nan)
+        assert reasons_on(blank, columns={"up_limit": 11.0, "down_limit": 9.0}) == NO_BUY
+
+    @pytest.mark.parametrize(
+        ("last_bar", "reasons"),
+        [
+            (bar(11, 13, 11, 13), BOTH_FILL),
+            (bar(9, 9, 7, 8), BOTH_FILL),
+            (13, NO_BUY),
+            (7, NO_SALE),
+        ],
+    )
+    def test_a_bar_outside_the_band_is_unlimited_or_locked(self, last_bar, reasons):
+        assert reasons_on(last_bar) == reasons
+
+    def test_a_minute_bar_outside_the_band_frees_the_rest_of_its_session(self):
+        market = bars(A, 10, 10, 10, 10, 13, 11, 10, 10, 11, dates=HOURS)
+        bt = play(market, dict.fromkeys([3, 4, 7], order(A, 100)), period="60m")
+        assert outcomes(bt) == [filled(100), filled(100), refused("limit_up")]
+
+    @pytest.mark.parametrize(
+        ("last_bar", "reasons"),
+        [(10.5, NO_BUY), (9.5, NO_SALE), (10.49, BOTH_FILL), (bar(10.5, 10.5, 10, 10), BOTH_FILL)],
+    )
+    def test_without_st_a_one_price_bar_at_five_percent_is_locked(self, last_bar, reasons):
+        assert reasons_on(last_bar, columns={"is_st": None}) == reasons
+        assert reasons_on(last_bar, columns={"is_st": 0.0}) == BOTH_FILL
+
+    @pytest.mark.parametrize(
+        ("price", "reasons"),
+        [(10.98, NO_BUY), (11.02, NO_BUY), (10.97, BOTH_FILL), (9.02, NO_SALE), (9.03, BOTH_FILL)],
+    )
+    def test_adjusted_prices_are_judged_by_their_return(self, price, reasons):
+        day = bar(price, max(price, 10), min(price, 10), 10)
+        assert reasons_on(day, adjust="qfq") == reasons
+
+    @pytest.mark.parametrize(
+        ("symbol", "listed", "free_sessions", "step"),
+        [
+            (A, "2023-04-07", 1, 0.1),
+            (A, "2023-04-10", 5, 0.1),
+            (CHINEXT, "2020-08-21", 1, 0.2),
+            (CHINEXT, "2020-08-24", 5, 0.2),
+            (STAR, "2019-07-22", 5, 0.2),
+            (BEIJING, "2022-03-01", 1, 0.3),
+        ],
+    )
+    def test_the_ordinary_limit_starts_after_a_listings_first_sessions(
+        self, symbol, listed, free_sessions, step
+    ):
+        top = round(10 * (1 + step), 2)
+        market = bars(symbol, *[bar(top, top, 10, 10)] * 7, dates=pd.bdate_range(listed, periods=7))
+        steps = dict.fromkeys(range(6), order(symbol, 200))
+        bt = play(market, steps, securities=listing(symbol, listed))
+        assert list(bt.orders["reason"]) == [""] * (free_sessions - 1) + ["limit_up"] * (
+            7 - free_sessions
+        )
+
+    def test_a_listings_sessions_skip_holidays_and_count_before_the_data(self):
+        # Listed on the Friday before a week's holiday: sessions 3 to 6.
+        dates = ["2024-10-08", "2024-10-09", "2024-10-10", "2024-10-11"]
+        market = bars(A, *[bar(11, 11, 10, 10)] * 4, dates=dates)
+        steps = dict.fromkeys(range(3), order(A, 100))
+        bt = play(market, steps, securities=listing(A, "2024-09-27"))
+        assert outcomes(bt) == [filled(100), filled(100), refused("limit_up")]
+
+
+class TestSecurities:
+    @pytest.mark.parametrize(
+        "symbol",
+        ["000300.SH", "399001.SZ", "899050.BJ", "113050.SH", "128095.SZ", "900901.SH", "200002.SZ"],
+    )
+    def test_indices_bonds_and_b_shares_are_not_tradable(self, symbol):
+        steps = {0: [order(symbol, 100), buy_now(symbol, 10, 100), target({symbol: 0.5})]}
+        bt = play(flat(symbol), steps)
+        assert outcomes(bt) == [refused("not_tradable")] * 3
+        assert warned(bt, symbol)
+
+    def test_a_bank_and_an_index_share_their_digits(self):
+        steps = {0: [order("000001.SH", 100), order("000001.SZ", 100)]}
+        assert holdings(play(flat("000001.SH", "000001.SZ"), steps)) == {"000001.SZ": 100}
+
+    @pytest.mark.parametrize("symbol", ["ACME", "777777.SH"])
+    def test_an_unrecognised_code_is_a_shenzhen_main_board_stock(self, symbol):
+        market = bars(symbol, 10, 10, 11, dates=pd.bdate_range("2014-06-09", periods=3))
+        steps = {0: [order(symbol, 150), order(symbol, 100)], 1: order(symbol, 100)}
+        bt = play(market, steps, free(taxes=True))
+        assert outcomes(bt) == [refused("lot"), filled(100), refused("limit_up")]
+        assert fees(bt) == [(0, 0, 0)]  # Shanghai charged a transfer fee then
+        assert warned(bt, "unrecognised")
+
+    def test_any_spelling_is_accepted_and_the_callers_is_handed_back(self):
+        bt = play(flat("sz.000001"), {0: order("000001.XSHE", 100)})
+        assert fills(bt) == [(1, "sz.000001", 100, 10)]
+
+
+def overriding(table, **row):
+    return free(taxes=True, tables={table: pd.DataFrame([row])})
+
+
+class TestRuleTables:
+    def test_a_fund_can_be_made_t_plus_zero(self):
+        gold = "518880.SH"
+        steps = {0: [step(s, 10, 100) for s in (ETF, gold) for step in (buy_now, sell_now)]}
+        rules = overriding("settlement", code="518880", sell_after=0, new_shares_after=0)
+        assert play(flat(ETF, gold), steps).strategy.returned == [True, False, True, False]
+        assert play(flat(ETF, gold), steps, rules).strategy.returned == [True, False, True, True]
+
+    def test_a_fund_can_be_given_a_wider_limit(self):
+        rules = overriding("limits", code="510300", percent=20)
+        assert reasons_on(11, rules, symbol=ETF) == BOTH_FILL
+        assert reasons_on(bar(12, 12, 11, 11), rules, symbol=ETF) == NO_BUY
+
+    def test_a_row_holds_between_its_dates(self):
+        rules = overriding("stamp_duty", buy=0.01, sell=0.01, **{"from": DAYS[2], "to": DAYS[3]})
+        bt = play(flat(A, count=5), dict.fromkeys(range(4), order(A, 100)), rules)
+        assert bt.fills["stamp_duty"].tolist() == [0, 10, 10, 0]
+
+    def test_a_code_keeps_its_leading_zeros(self):
+        rules = overriding("lots", code="000001", tick=0.01, minimum=10, step=10)
+        bt = play(flat(A, B), {0: [order(A, 30), order(B, 30)]}, rules)
+        assert outcomes(bt) == [filled(30), refused("lot")]
+
+    def test_a_new_range_of_codes_can_be_given_a_board(self):
+        rules = overriding("boards", exchange="SH", code="777", board="star")
+        bt = play(flat("777777.SH"), {0: order("777777.SH", 201)}, rules)
+        assert outcomes(bt) == [filled(201)]
+        assert not warned(bt, "unrecognised")
+
+    def test_tables_can_be_a_folder(self, tmp_path):
+        (tmp_path / "limits.csv").write_text("code,percent\n000001,3\n")
+        assert reasons_on(bar(10.3, 10.3, 10, 10), free(tables=tmp_path)) == NO_BUY
+
+
+class TestErrors:
+    @pytest.mark.parametrize("step", [lambda w: target({A: w}), lambda w: order_target(A, w)])
+    @pytest.mark.parametrize(
+        ("weight", "shown"),
+        [(math.nan, "NaN"), (math.inf, "inf"), (-0.1, "-0.1"), (1.1, "1.1"), ("half", "half")],
+    )
+    def test_a_bad_weight(self, step, weight, shown):
+        with pytest.raises(ls.Error, match=f"weight of {A}.*{shown}"):
+            play(flat(A), {0: step(weight)})
+
+    def test_weights_may_pass_one_only_by_a_billionth(self):
+        bt = play(flat(A, B), {0: target({A: 0.5, B: 0.5 + 9e-10})})
+        assert holdings(bt) == {A: 5000, B: 5000}
+        with pytest.raises(ls.Error, match=r"add up to 1\.000000002"):
+            play(flat(A, B), {0: target({A: 0.5, B: 0.5 + 2e-9})})
+
+    @pytest.mark.parametrize("shares", [100.5, math.nan, math.inf, "100", 10**30])
+    def test_shares_that_are_no_whole_number(self, shares):
+        for step in (order(A, shares), buy_now(A, 10, shares), sell_now(A, 10, shares)):
+            with pytest.raises(ls.Error, match=A):
+                play(flat(A), {0: step})
+
+    @pytest.mark.parametrize("option", ["limit", "stop"])
+    @pytest.mark.parametrize("price", [math.nan, math.inf, 0, -1])
+    def test_a_bad_price(self, option, price):
+        with pytest.raises(ls.Error, match=option):
+            play(flat(A), {0: order(A, 100, **{option: price})})
+
+    @pytest.mark.parametrize(
+        "step",
+        [order(B, 100), target({B: 1}), target({}, [B]), order_target(B, 1), buy_now(B, 10, 100)],
+    )
+    def test_an_unknown_symbol(self, step):
+        with pytest.raises(ls.Error, match=f"Unknown symbol.*{B}"):
+            play(flat(A), {0: step})
+
+    @pytest.mark.parametrize(
+        ("option", "value"),
+        [
+            ("fill", "open"),
+            ("limit_fill", "always"),
+            ("delisting", "zero"),
+            ("rights", "sell"),
+            ("slippage", -0.1),
+            ("slippage", 1),
+            ("commission_rate", math.nan),
+            ("min_commission", -1),
+            ("volume_limit", 1.5),
+            ("lots", "no"),
+        ],
+    )
+    def test_a_bad_rule(self, option, value):
+        with pytest.raises(ls.Error, match=option):
+            ls.Rules(**{option: value})
+
+    def test_an_unknown_option(self):
+        with pytest.raises(TypeError, match="slipage"):
+            ls.Rules(slipage=0)
+        with pytest.raises(ls.Error, match=r"until.*filled"):
+            play(flat(A), {0: order(A, 100, until="forever")})
+        with pytest.raises(ls.Error, match="limits"):
+            overriding("limit", percent=20)
+        with pytest.raises(ls.Error, match="percnt"):
+            overriding("limits", percnt=20)
+
+    @pytest.mark.parametrize("cash", [1e13, math.inf, math.nan, -1])
+    def test_cash_that_cannot_be_counted(self, cash):
+        with pytest.raises(ls.Error, match="cash"):
+            play(flat(A), {}, cash=cash)
+
+    def test_equity_that_overflows_during_the_run(self):
+        data = ls.Data.from_frame(bars(A, 10, 10, 20))
+        with pytest.raises(ls.Error, match="trillion"):
+            harness.backtest(data, Script({0: target({A: 1})}), ls.Rules.frictionless(), cash=9e12)
+
+    def test_a_huge_order_is_only_cut_to_the_cash(self):
+        bt = play(flat(A), {0: order(A, 10**14)}, free(volume_limit=None))
+        assert outcomes(bt) == [(10_000, "partial", "cash")]
