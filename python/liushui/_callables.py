@@ -29,20 +29,32 @@ class CallableStage:
         self._dataset = dataset
         self._indicators = indicators
         self._units: dict[str, int] = {}
+        self._unchanged: set[str] = set()
+        """The stored columns that the current symbol's indicators handed back as they were."""
         self._store = core.ComputedColumns(dataset)
 
     def run(self, symbols: Sequence[str], show: Show | None, prepare: Prepare | None) -> None:
         """`prepare` may drop rows of each frame, and add columns, which are then stored too."""
         rulebook = core.Rulebook()
-        for place, symbol in enumerate(symbols):
+
+        def run_one(place: int) -> set[str]:
             if show is not None:
                 show("indicators", place, len(symbols))
-            self._run_symbol(symbol, core.SymbolFrame(self._dataset, place, rulebook), prepare)
+            self._unchanged = set()
+            stored = core.SymbolFrame(self._dataset, place, rulebook)
+            self._run_symbol(symbols[place], stored, prepare)
+            return self._unchanged
+
+        for place, unchanged in enumerate([run_one(place) for place in range(len(symbols))]):
+            # A column that a later symbol's call changed replaces the stored one for all symbols.
+            if not unchanged.isdisjoint(self.names):
+                run_one(place)
         self._dataset.set_computed(self._store)
 
     def _run_symbol(self, symbol: str, stored: core.SymbolFrame, prepare: Prepare | None) -> None:
         names, factor = stored.names, stored.factor()
         self._units |= zip(names, stored.units, strict=True)
+        self._units["raw_close"] = 0  # the one price that no share basis changes
         values = stored.values().reshape(len(names), -1).T
         bars = pd.DataFrame(values, index=to_index(stored.times()), columns=names, copy=False)
         outputs: dict[str, Values] = {}
@@ -76,6 +88,11 @@ class CallableStage:
             error.add_note(f"in indicator {name!r}, for {symbol}")
             raise
         where = f"Indicator {name!r}, for {symbol},"
+        if result is None or isinstance(result, Mapping):
+            raise Error(
+                f"{where} returned {'None' if result is None else 'a dict'}. Return a Series or an "
+                "array, or a DataFrame for several indicators."
+            )
         if not isinstance(result, pd.DataFrame):
             if name == BARE:
                 raise Error(f"{where} must return a DataFrame, whose columns name the indicators.")
@@ -92,8 +109,9 @@ class CallableStage:
         """A callable may return the frame that it was given, with more columns."""
         new = {}
         for name, values in columns.items():
-            if name in bars:
+            if name in bars and name not in self.names:
                 if np.array_equal(values, bars[name].to_numpy(np.float64), equal_nan=True):
+                    self._unchanged.add(name)
                     continue
                 if name in ("open", "high", "low", "close", "volume", "amount"):
                     raise Error(

@@ -42,14 +42,19 @@ class Folder:
             raise Error(
                 f"Unknown symbol {spelling!r}: there is no file for it in {self.path}.{near}"
             )
-        if len(stems) > 1 and spelling not in stems:
-            raise Error(
-                f"{self.path} holds {spelling} as both {' and '.join(stems)}. Keep one file."
-            )
+        if spelling not in stems:
+            self._refuse_two_files(spelling, stems)
         return f"{self.path}{os.sep}{spelling if spelling in stems else stems[0]}{_SUFFIX}"
 
     def symbols(self, kinds: Collection[str] | None) -> list[str]:
-        return of_kinds(sorted(self._stems), kinds, str(self.path))
+        symbols = of_kinds(sorted(self._stems), kinds, str(self.path))
+        for symbol in symbols:
+            self._refuse_two_files(symbol, self._stems[symbol])
+        return symbols
+
+    def _refuse_two_files(self, symbol: str, stems: list[str]) -> None:
+        if len(stems) > 1:
+            raise Error(f"{self.path} holds {symbol} as both {' and '.join(stems)}. Keep one file.")
 
 
 @dataclass(frozen=True)
@@ -70,7 +75,7 @@ def of_kinds(symbols: list[str], kinds: Collection[str] | None, place: str) -> l
 
 
 def choose_source(datadir: Path, period: str) -> str:
-    sources = [name for name in sorted(_names_in(datadir)) if (datadir / name / period).is_dir()]
+    sources = [name for name in sorted(_names_in(datadir)) if _has_bars(datadir / name / period)]
     if len(sources) > 1 and _DEFAULT_SOURCE not in sources:
         raise Error(f"{datadir} holds {period} bars from {' and '.join(sources)}. Pass source=.")
     return sources[0] if len(sources) == 1 else _DEFAULT_SOURCE
@@ -112,6 +117,11 @@ def daily_files(minute_folder: Folder, symbols: Iterable[str]) -> dict[str, str]
     sources = dict.fromkeys([source_dir.name, _DEFAULT_SOURCE, *sorted(_names_in(datadir))])
     folders = [Folder(datadir / source / "1d" / "bfq") for source in reversed(sources)]
     return {name: folder.file_of(name) for name in symbols for folder in folders if name in folder}
+
+
+def _has_bars(period_dir: Path) -> bool:
+    names = (name for adjust in ADJUSTMENTS for name in _names_in(period_dir / adjust))
+    return any(name.endswith(_SUFFIX) for name in names)
 
 
 def _has_ratios(folder: Folder, symbols: list[str] | None) -> bool:

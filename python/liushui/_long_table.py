@@ -11,16 +11,19 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from liushui._errors import Error
+from liushui._native import core
 from liushui._tables import TableLike, restore_zeros, to_arrow
+
+_KEYS = ("symbol", "date")
 
 
 def write_by_symbol(frame: TableLike, folder: Path) -> dict[str, str]:
     """Returns each symbol's file."""
     table = _with_lower_case_keys(frame)
-    symbols = table["symbol"]
-    if symbols.null_count > 0:
+    symbols = pc.utf8_trim_whitespace(table["symbol"].cast(pa.large_string()).fill_null(""))
+    if pc.any(pc.equal(symbols, "")).as_py():
         raise Error("The frame has a row without a symbol.")
-    encoded = symbols.cast(pa.large_string()).combine_chunks().dictionary_encode()
+    encoded = symbols.combine_chunks().dictionary_encode()
     order = pc.sort_indices(encoded.indices)
     bounds = np.concatenate([[0], np.cumsum(np.bincount(encoded.indices.to_numpy()))])
     bars = table.drop_columns("symbol").take(order)
@@ -36,15 +39,45 @@ def write_by_symbol(frame: TableLike, folder: Path) -> dict[str, str]:
 
 
 def _with_lower_case_keys(frame: TableLike) -> pa.Table:
-    if isinstance(frame, pd.DataFrame):
-        levels = [name for name in frame.index.names if name and name not in frame.columns]
-        frame = (frame.reset_index(levels) if levels else frame).reset_index(drop=True)
-    table = to_arrow(frame, "The frame").replace_schema_metadata(None)
-    keys = ("symbol", "date")
-    names = [name.lower() if name.lower() in keys else name for name in table.column_names]
-    for required in (*keys, "close"):
-        if required not in map(str.lower, names):
+    table = _from_pandas(frame) if isinstance(frame, pd.DataFrame) else to_arrow(frame, "The frame")
+    names = [_key_or_name(name) for name in table.column_names]
+    for required in (*_KEYS, "close"):
+        if required not in map(core.standard_field, names):
             raise Error(f"The frame has no {required!r} column. It has: {', '.join(names)}.")
+    if repeated := [name for name in names if names.count(name) > 1]:
+        raise Error(f"The frame has two {repeated[0]!r} columns. Keep one.")
     if table.num_rows == 0:
         raise Error("The frame is empty: it has no rows.")
-    return table.rename_columns(names)
+    columns = {
+        name: _without_views(column)
+        for name, column in zip(names, table.columns, strict=True)
+        if not pa.types.is_nested(column.type)
+    }
+    return pa.table(columns)
+
+
+def _from_pandas(frame: pd.DataFrame) -> pa.Table:
+    levels = [name for name in frame.index.names if name and name not in frame.columns]
+    names, columns = [], []
+    for label, cells in (frame.reset_index(levels) if levels else frame).items():
+        names.append(str(label))
+        try:
+            columns.append(pa.array(cells, from_pandas=True))
+        except (TypeError, ValueError, OverflowError, pa.ArrowException):
+            # Of mixed types. As text, a bad cell is named only if something reads the column.
+            columns.append(pa.array(cells.astype("string"), from_pandas=True))
+    return pa.table(columns, names=names)
+
+
+def _key_or_name(name: str) -> str:
+    key = name.strip().lower()
+    return key if key in _KEYS else name
+
+
+def _without_views(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Polars hands text over as views, which Arrow cannot reorder."""
+    if pa.types.is_dictionary(column.type) and pa.types.is_string_view(column.type.value_type):
+        column = column.cast(pa.dictionary(column.type.index_type, pa.large_string()))
+    if pa.types.is_binary_view(column.type):
+        return column.cast(pa.large_binary())
+    return column.cast(pa.large_string()) if pa.types.is_string_view(column.type) else column

@@ -5,6 +5,7 @@ import csv
 import io
 import os
 import re
+import unicodedata
 from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
@@ -23,8 +24,11 @@ TableLike: TypeAlias = Any
 """A pandas, Polars or Arrow table, or the path of a CSV or Parquet file."""
 
 _SECONDS_PER_DAY = 86_400
-_BLANKS = {"", "nan", "nat", "none", "null", "na", "n/a", "<na>", "-", "--"}
+_BLANKS = {"", "nan", "nat", "none", "null", "na", "n/a", "<na>", "-", "--", "0000-00-00"}
 _HEADER_SEARCH_LINES = 20
+_GROUPED_NUMBER = re.compile(r"-?[1-9]\d{0,2}(,\d{3})+\.\d+")
+_AMBIGUOUS_NUMBER = re.compile(r"-?[1-9]\d{0,2}[,.]\d{3}")
+_DECIMAL_COMMA = re.compile(r"-?\d+,\d+")
 
 
 @dataclass(frozen=True)
@@ -54,7 +58,8 @@ class UserTable:
         texts = self.texts("symbol")
         if "" in texts:
             raise Error(f"{self.name} has a row without a symbol.")
-        return [core.canonical_symbol(restore_zeros(text)) for text in texts]
+        # Exports write ="000001" or '000001, to keep a spreadsheet from dropping the zeros.
+        return [core.canonical_symbol(restore_zeros(text.strip("='\""))) for text in texts]
 
     def numbers(self, column: str) -> NDArray[np.float64]:
         """NaN where blank or absent."""
@@ -62,7 +67,10 @@ class UserTable:
             return np.full(len(self), np.nan)
         if self.frame[column].dtype == np.float32:
             return self.frame[column].to_numpy().astype(str).astype(np.float64)
-        return np.array([self._number(column, text) for text in self.texts(column)], np.float64)
+        texts = self.texts(column)
+        if any(map(_GROUPED_NUMBER.fullmatch, texts)):
+            texts = [re.sub(r",(?=\d{3}\b)", "", text) for text in texts]
+        return np.array([self._number(column, text) for text in texts], np.float64)
 
     def days(self, column: str) -> NDArray[np.float64]:
         return np.floor(self.seconds(column) / _SECONDS_PER_DAY)
@@ -72,7 +80,7 @@ class UserTable:
         if column not in self:
             return np.full(len(self), np.nan)
         texts = self.texts(column)
-        by_text = {text: self._time(column, text) for text in set(texts)}
+        by_text = {text: self._time(column, text) for text in dict.fromkeys(texts)}
         return np.array([by_text[text] for text in texts], np.float64)
 
     def _number(self, column: str, text: str) -> float:
@@ -102,7 +110,7 @@ def read_table(table: TableLike, what: str, known: Collection[str]) -> UserTable
         frame = to_arrow(table, what).to_pandas()
     named_levels = [name for name in frame.index.names if name and name not in frame.columns]
     frame = frame.reset_index(named_levels) if named_levels else frame
-    frame = frame.rename(columns=lambda name: str(name).strip().lower()).dropna(how="all")
+    frame = frame.rename(columns=_column_name).dropna(how="all")
     repeated = [name for name in frame.columns[frame.columns.duplicated()] if name in known]
     if repeated:
         raise Error(f"{what} has two {repeated[0]!r} columns.")
@@ -121,10 +129,15 @@ def restore_zeros(code: str) -> str:
     return code.zfill(6) if code.isascii() and code.isdigit() else code
 
 
+def _column_name(label: object) -> str:
+    name = unicodedata.normalize("NFKC", str(label)).strip().strip('"').strip().lower()
+    return re.sub(r"(?<=[a-z])[ -]+(?=[a-z])", "_", name)
+
+
 def _text(value: object) -> str:
     if isinstance(value, float) and value.is_integer():
         value = int(value)
-    text = str(value).strip()
+    text = unicodedata.normalize("NFKC", str(value)).replace("\0", "").strip()
     return "" if text.lower() in _BLANKS else text
 
 
@@ -160,18 +173,22 @@ def _parse_csv(path: Path, text: str, known: Collection[str]) -> pd.DataFrame:
     for cells in reader:
         if not "".join(cells).strip():
             continue
+        line = start + reader.line_num
+        if any("\n" in cell and cell.count(separator) >= len(header) - 1 > 0 for cell in cells):
+            raise Error(f"{path}: a quote that is never closed takes in rows to line {line}.")
         if len(cells) < len(header) or "".join(cells[len(header) :]).strip():
-            line = start + reader.line_num
             raise Error(f"{path}, line {line}: {len(cells)} cells for {len(header)} columns.")
         if cells[: len(header)] != header:
-            rows.append([_with_point(cell, separator) for cell in cells[: len(header)]])
+            rows.append([cell.strip() for cell in cells[: len(header)]])
+    if separator == ";":
+        rows = _with_decimal_points(path, rows)
     return pd.DataFrame(rows, columns=header, dtype=object)
 
 
 def _find_header(path: Path, lines: list[str], known: Collection[str]) -> tuple[int, str]:
     def matches(place: tuple[int, str]) -> int:
-        cells = lines[place[0]].lower().split(place[1])
-        return len({cell.strip().strip('"').strip() for cell in cells} & set(known))
+        cells = lines[place[0]].split(place[1])
+        return len(set(map(_column_name, cells)) & set(known))
 
     first_lines = range(min(len(lines), _HEADER_SEARCH_LINES))
     places = [(line, separator) for line in first_lines for separator in ",\t;|"]
@@ -181,7 +198,15 @@ def _find_header(path: Path, lines: list[str], known: Collection[str]) -> tuple[
     return best
 
 
-def _with_point(cell: str, separator: str) -> str:
-    """Files separated by semicolons come from places that write a decimal comma."""
-    is_decimal = separator == ";" and re.fullmatch(r"\s*-?\d+,\d+\s*", cell)
-    return cell.replace(",", ".") if is_decimal else cell
+def _with_decimal_points(path: Path, rows: list[list[str]]) -> list[list[str]]:
+    """Semicolons often go with decimal commas, but 1,234 alone does not prove one."""
+    cells = [cell for row in rows for cell in row]
+    ambiguous = [cell for cell in cells if _AMBIGUOUS_NUMBER.fullmatch(cell)]
+    if not set(filter(_DECIMAL_COMMA.fullmatch, cells)).difference(ambiguous):
+        return rows
+    if pointed := [cell for cell in ambiguous if "." in cell]:
+        raise Error(f"{path} has decimal commas, and also {pointed[0]!r}. Write numbers as 1234.5.")
+    return [
+        [cell.replace(",", ".") if _DECIMAL_COMMA.fullmatch(cell) else cell for cell in row]
+        for row in rows
+    ]
