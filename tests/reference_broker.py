@@ -214,7 +214,7 @@ class ReferenceBroker(Ledger):
                 order.reason = "price"
             else:
                 order.reason = "" if price is None else self._fill(order, price)
-            if order.reason == "position" or (order.reason == "cash" and order.weight == 0):
+            if order.reason == "position":
                 order.end(order.reason)
 
     def _untradable(self, symbol):

@@ -4,6 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from datetime import date, timedelta
 from decimal import Decimal
+from itertools import pairwise
 
 import reference_rules as law
 from reference_rules import ZERO, fen
@@ -61,7 +62,7 @@ class Ledger:
         return fen(round(due, 12))  # so that thirds of a half fen add up to it
 
     def add(self, symbol, shares, locked):
-        self.lots[symbol].append(Lot(shares, self.day))
+        self.lots[symbol] += [Lot(shares, self.day)] if shares else []
         self.locked[symbol] += shares if locked else 0
 
     def remove(self, symbol, shares):
@@ -71,6 +72,7 @@ class Ledger:
             kept = Decimal(left) / lot.shares
             lot.income = [(day, income * kept, tax * kept) for day, income, tax in lot.income]
             lot.shares = left
+        self.lots[symbol] = [lot for lot in self.lots[symbol] if lot.shares]
 
     def pay_dividends(self):
         for pay_date, symbol, dividend, tax in self.receivables:
@@ -129,6 +131,10 @@ class Ledger:
             before += lot.shares
             lot.shares = before * total // max(held, 1) - after
             after += lot.shares
+        # A lot that is rounded away leaves its tax to the next one.
+        for lot, later in pairwise(self.lots[symbol]):
+            if not lot.shares:
+                later.income, lot.income = later.income + lot.income, []
 
     def delist(self, symbol):
         if held := self.held(symbol):
