@@ -54,7 +54,6 @@ class CallableStage:
     def _run_symbol(self, symbol: str, stored: core.SymbolFrame, prepare: Prepare | None) -> None:
         names, factor = stored.names, stored.factor()
         self._units |= zip(names, stored.units, strict=True)
-        self._units["raw_close"] = 0  # the one price that no share basis changes
         values = stored.values().reshape(len(names), -1).T
         bars = pd.DataFrame(values, index=to_index(stored.times()), columns=names, copy=False)
         outputs: dict[str, Values] = {}
