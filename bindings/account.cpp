@@ -142,12 +142,13 @@ std::map<std::string, std::vector<std::string>> labels() {
 }
 
 void bind_analysis(nb::module_& module) {
-  module.def("benchmark_metrics", [](const InputArray<double>& totals,
-                                     const InputArray<double>& benchmark, double periods_per_year) {
-    if (totals.size() != benchmark.size() || totals.size() == 0)
-      throw nb::value_error("unequal or empty series");
-    return benchmark_metrics(span_of(totals), span_of(benchmark), periods_per_year);
-  });
+  module.def(
+      "benchmark_metrics", [](const InputArray<double>& totals, const InputArray<double>& benchmark,
+                              double initial, double periods_per_year) {
+        if (totals.size() != benchmark.size() || totals.size() == 0)
+          throw nb::value_error("unequal or empty series");
+        return benchmark_metrics({initial, span_of(totals), periods_per_year}, span_of(benchmark));
+      });
   module.def("drawdowns", [](const InputArray<double>& totals, double first_peak) {
     const auto position = [](std::optional<std::size_t> at) {
       return at ? static_cast<std::int64_t>(*at) : -1;

@@ -48,6 +48,7 @@ void bind_dataset(nb::module_& module) {
       .def_rw("bar_minutes", &Dataset::bar_minutes)
       .def_rw("prices", &Dataset::prices)
       .def_rw("verbatim", &Dataset::verbatim)
+      .def_rw("allows_missing_fields", &Dataset::allows_missing_fields)
       .def_rw("cache_dir", &Dataset::cache_dir)
       .def_prop_ro("restates", &Dataset::restates)
       .def("add_symbol", add_symbol)

@@ -10,7 +10,7 @@ else()
   set(LIUSHUI_KERNEL_FLAGS -fopenmp-simd)
   set(LIUSHUI_WARNINGS -Wall -Wextra -Wshadow -Wconversion)
   if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
-    list(APPEND LIUSHUI_WARNINGS -Wno-restrict) # false alarms inside std::string
+    list(APPEND LIUSHUI_WARNINGS -Wno-restrict -Wno-stringop-overflow) # false alarms in std::string
   endif()
   if(LIUSHUI_WARNINGS_AS_ERRORS)
     list(APPEND LIUSHUI_WARNINGS -Werror)

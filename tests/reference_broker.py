@@ -162,20 +162,24 @@ class ReferenceBroker(Ledger):
                 self.delist(symbol)
             elif previous < day <= self.day:
                 before = self.prices[symbol]
+                self._refuse_illegal_sizes(symbol, changes=bool(action.bonus + action.transfer))
                 self.book(symbol, action)
                 self._restate_orders(symbol, before, 1 + action.bonus + action.transfer, 1)
         for symbol, before in sorted(self.prices.items()):
             if (bar := self.bar(symbol)) and bar.preclose != before:
+                self._refuse_illegal_sizes(symbol, changes=True)
                 self.prices[symbol] = bar.preclose
                 self.convert(symbol, "ex_date", before, bar.preclose)
                 self._restate_orders(symbol, before, before, bar.preclose)
 
+    def _refuse_illegal_sizes(self, symbol, changes):
+        for order in self._open_orders():
+            if changes and order.symbol == symbol and self._fatal(order) == "lot":
+                order.end("lot")
+
     def _restate_orders(self, symbol, before, new, old):
         for order in self._open_orders():
             if order.symbol != symbol:
-                continue
-            if order.buys and self._fatal(order) == "lot":
-                order.end("lot")
                 continue
             order.limit, order.stop = (
                 price and law.to_tick(symbol, price * self.prices[symbol] / before)

@@ -53,6 +53,17 @@ def events_of(bt):
     return rows(bt.events, "symbol", "kind", "shares", "cash", "receivable")
 
 
+def orders_of(bt):
+    return sorted(rows(bt.orders, "symbol", "side", "shares", "filled", "status", "reason"))
+
+
+def expected_orders(reference):
+    return sorted(
+        (o.placed, o.symbol, "buy" if o.buys else "sell", o.shares, o.filled, o.status, o.reason)
+        for o in reference.orders
+    )
+
+
 def assert_books_balance(bt, initial_cash):
     changes = [(day, s, n, cash, due) for day, s, _, n, cash, due in events_of(bt)]
     for day, symbol, side, shares, amount, *fees in fills_of(bt):
@@ -72,6 +83,15 @@ def assert_books_balance(bt, initial_cash):
 @pytest.mark.parametrize("seed", SEEDS)
 def test_fills_and_events_account_for_every_yuan_and_share(seed):
     assert_books_balance(whole_run(seed), scenario(seed).cash)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_the_engine_agrees_with_the_reference(seed):
+    case, bt = scenario(seed), whole_run(seed)
+    assert fills_of(bt) == case.reference.fills
+    assert sessions_of(bt) == case.reference.rows
+    assert orders_of(bt) == expected_orders(case.reference)
+    assert sorted(events_of(bt)) == sorted(case.reference.events)
 
 
 def test_the_seeds_reach_every_reason_status_and_event():

@@ -113,6 +113,12 @@ class TestNewShares:
         bt = play(bars(A, 10, 10, 7), {0: order(A, 100)}, actions=actions)
         assert holdings(bt) == {A: 100 + shares}
 
+    @pytest.mark.parametrize(("rate", "price", "shares"), [(1 / 3, 3, 1200), (-2 / 3, 12, 300)])
+    def test_a_ratio_in_thirds_loses_no_share(self, rate, price, shares):
+        actions = action(A, DAYS[2], transfer=rate)
+        bt = play(bars(A, 4, 4, price), {0: order(A, 900)}, actions=actions)
+        assert holdings(bt) == {A: shares}
+
     def test_the_average_price_is_restated(self):
         bt = play(bars(A, 10, 10, 5), BUY, actions=action(A, DAYS[2], transfer=1))
         assert [held[A]["avg_price"] for held in bt.strategy.held[1:]] == [10, 5]
@@ -276,6 +282,22 @@ class TestCountedOnce:
         assert events(bt) == [(2, "dividend", 0, 1000)]
         assert equity(bt) == [100_000] * 6
 
+    @pytest.mark.parametrize("ex_date", [DAYS[3], DAYS[4]])
+    def test_when_a_filler_row_shows_it_before_its_listed_date(self, ex_date):
+        market = [bars(A, quoted(10), quoted(10), filler(9), filler(9), quoted(9)), OTHER]
+        bt = play(market, BUY, actions=action(A, ex_date, cash=1))
+        assert equity(bt) == [100_000] * 6
+
+    @pytest.mark.parametrize("factors", [(1, 2, 2, 2), (1, 1, 2, 2), (1, 1, 1, 2)])
+    def test_whenever_a_factor_shows_a_bonus_of_a_suspension(self, factors):
+        rows = [bar(10), bar(10, volume=0), bar(10, volume=0), bar(5)]
+        rows = [row | {"factor": float(f)} for row, f in zip(rows, factors, strict=True)]
+        market = [bars(A, bar(10, factor=1.0), *rows), OTHER]
+        bt = play(market, {**BUY, 3: order(A, 100)}, actions=action(A, DAYS[2], transfer=1))
+        assert events(bt) == [(2, "bonus_shares", 1000, 0)]
+        assert fills(bt)[1:] == [(4, A, 100, 5)]
+        assert equity(bt) == [100_000] * 6
+
     def test_two_actions_in_one_suspension(self):
         actions = pd.concat([action(A, DAYS[2], transfer=1), action(A, DAYS[3], cash=1)])
         market = [bars(A, quoted(10), quoted(10), None, None, quoted(4)), OTHER]
@@ -330,6 +352,11 @@ class TestPendingOrders:
     def test_an_illegal_size_is_not_made_legal(self):
         bt = play(bars(A, 10, 5), {0: order(A, 150)}, actions=action(A, DAYS[1], transfer=1))
         assert outcomes(bt) == [(0, "refused", "lot")]
+
+    @pytest.mark.parametrize(("shares", "price"), [(150, 5), (130, 9.9)])
+    def test_an_illegal_sale_is_not_made_legal(self, shares, price):
+        market = bars(A, quoted(10), quoted(10), quoted(price))
+        assert outcomes(play(market, {**BUY, 1: order(A, -shares)}))[1] == (0, "refused", "lot")
 
     def test_a_target_set_in_a_suspension_uses_the_restated_price(self):
         market = [bars(A, 10, None, None, 5), OTHER]

@@ -226,6 +226,10 @@ def against(totals, levels):
 
 def assert_compared(bt, totals, levels):
     expected = against(totals, levels)
+    if totals.index[0] == bt.results.index[0]:  # then the first session's costs count too
+        expected["excess_return_pct"] = (
+            totals.iloc[-1] / bt.metrics["initial_cash"] - levels.iloc[-1] / levels.iloc[0]
+        ) * 100
     assert {key: bt.metrics[key] for key in expected} == close_to(expected)
 
 
@@ -236,6 +240,12 @@ def benchmark_warnings(bt):
 def test_a_series_as_benchmark(held):
     assert_compared(held, TOTALS, LEVELS)
     assert benchmark_warnings(held) == []
+
+
+def test_excess_return_is_the_reported_return_less_the_benchmarks(held):
+    metrics = held.metrics
+    gap = metrics["total_return_pct"] - metrics["benchmark_return_pct"]
+    assert metrics["excess_return_pct"] == close_to(gap)
 
 
 @pytest.mark.parametrize("suffix", ["csv", "parquet"])

@@ -167,6 +167,11 @@ def test_an_empty_folder_can_be_saved_into(bt, tmp_path):
     assert_same(ls.load(bt.save(tmp_path)), bt)
 
 
+def test_saving_into_the_working_directory(bt, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert_same(ls.load(bt.save(".")), bt)
+
+
 @pytest.mark.parametrize(
     ("name", "text"),
     [("run/notes.txt", "mine"), ("run/manifest.json", '{"name": "app"}'), ("run", "a file")],
@@ -203,6 +208,15 @@ def test_a_missing_or_damaged_file_is_named(folder, name, harm):
 def test_a_table_from_another_run_is_noticed(idle, folder, tmp_path):
     (idle.save(tmp_path / "other") / "results.parquet").replace(folder / "results.parquet")
     with pytest.raises(ls.Error, match=r"results\.parquet"):
+        ls.load(folder)
+
+
+@pytest.mark.parametrize(
+    "changes", [{"metrics": None}, {"metrics": {"beta": "high"}}, {"tables": []}], ids=str
+)
+def test_a_manifest_of_the_wrong_shape_is_reported_as_damaged(folder, changes):
+    rewrite_manifest(folder, **changes)
+    with pytest.raises(ls.Error, match="damaged"):
         ls.load(folder)
 
 

@@ -68,9 +68,9 @@ Metrics curve_metrics(const EquityCurve& curve) {
   };
 }
 
-Metrics benchmark_metrics(std::span<const double> totals, std::span<const double> benchmark,
-                          double periods_per_year) {
-  const std::vector<double> own = returns_of(totals);
+Metrics benchmark_metrics(const EquityCurve& curve, std::span<const double> benchmark) {
+  const double periods_per_year = curve.periods_per_year;
+  const std::vector<double> own = returns_of(curve.totals);
   const std::vector<double> market = returns_of(benchmark);
   std::vector<double> active(own.size());
   std::ranges::transform(own, market, active.begin(), std::minus<>());
@@ -81,7 +81,7 @@ Metrics benchmark_metrics(std::span<const double> totals, std::span<const double
   const double benchmark_growth = benchmark.back() / benchmark.front();
   return {
       {"benchmark_return_pct", (benchmark_growth - 1) * 100},
-      {"excess_return_pct", ((totals.back() / totals.front()) - benchmark_growth) * 100},
+      {"excess_return_pct", ((curve.totals.back() / curve.initial) - benchmark_growth) * 100},
       {"alpha_pct", (std::pow(1 + alpha, periods_per_year) - 1) * 100},
       {"beta", beta},
       {"tracking_error_pct", tracking_error * 100},

@@ -26,9 +26,8 @@ struct EquityCurve {
 
 /// Return, risk, and their ratios. A ratio whose divisor is zero or unknown is 0.
 Metrics curve_metrics(const EquityCurve& curve);
-/// `totals` and `benchmark` are levels on the same dates.
-Metrics benchmark_metrics(std::span<const double> totals, std::span<const double> benchmark,
-                          double periods_per_year = kSessionsPerYear);
+/// `benchmark` has a level for each of the curve's dates.
+Metrics benchmark_metrics(const EquityCurve& curve, std::span<const double> benchmark);
 
 /// Positions in the curve.
 struct Drawdown {

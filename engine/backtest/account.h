@@ -23,7 +23,7 @@ struct Position {
 /// A run's money, holdings and records: live during the run, and its result afterwards.
 class Account {
  public:
-  static constexpr std::size_t kBytesPerLane = sizeof(Holding) + (3 * sizeof(double));
+  static constexpr std::size_t kBytesPerLane = sizeof(Holding) + (5 * sizeof(double));
 
   Account(std::shared_ptr<MemoryBudget> budget, std::vector<std::string> symbols, Money cash,
           bool like_qka, const Path& scratch_folder);

@@ -6,6 +6,7 @@ namespace liushui {
 void Context::run(Strategy& strategy) {
   if (strategy.watches_orders()) orders_.collect_updates();
   const std::span<const Time> times = stream_.panel().calendar().first(stream_.end_row());
+  spill_on_second_thread();
   warn_about_run();
   warn_about_data(stream_.panel(), times.back(), account_->warnings_);
   strategy.on_start(*this);
@@ -71,8 +72,17 @@ void Context::finish(Strategy& strategy) {
         market_.symbol(lane));
   });
   strategy.on_finish(*this);
+  account_->journal_.spool().settle();
   account_->stats_ = stream_.stats();
   account_->data_fingerprint_ = stream_.panel().fingerprint().hex();
+}
+
+void Context::spill_on_second_thread() {
+  MemoryBudget& budget = *account_->budget_;
+  const std::size_t spare =
+      budget.available() - std::min(budget.available(), stream_.panel().shuffle_bytes());
+  if (stream_.threads() > 1 && spare > 16 * kMegabyte)
+    account_->journal_.spool().write_behind(kMegabyte, budget);
 }
 
 void Context::warn_about_run() {

@@ -49,7 +49,7 @@ class Context {
   /// Negative `shares` sell.
   OrderHandle order(Lane lane, Shares shares, const OrderTerms& terms = {});
   void cancel(const OrderHandle& order) { orders_.cancel(order); }
-  bool has_open_order(Lane lane) const { return orders_.has_open_order(lane); }
+
   void target(std::span<const TargetWeight> weights, std::span<const Lane> keep = {});
   /// Null if no order is needed.
   OrderHandle order_target(Lane lane, double weight);
@@ -58,12 +58,14 @@ class Context {
 
   /// For orders by amount, and exits.
   Portfolio& portfolio() { return portfolio_; }
+  OrderBook& orders() { return orders_; }
 
  private:
   void open_session(Strategy& strategy, Day day);
   void play_bar(Strategy& strategy, Time time, bool ends_session);
   void notify(Strategy& strategy);
   void finish(Strategy& strategy);
+  void spill_on_second_thread();
   void warn_about_run();
   void check_can_order(Lane lane) const;
   Price order_price(Lane lane, const char* name, double price, bool round_down);

@@ -21,39 +21,36 @@ void Signals::on_start(Context& context) {
   entry_ = context.find({options_.entry});
   exit_ = context.find({options_.exit});
   if (!options_.priority.empty()) priority_ = context.find({options_.priority});
-  latest_.assign(context.lanes(), nullptr);
 }
 
-void Signals::leave(Context& context, Lane lane) {
-  if (context.has_open_order(lane)) {
-    if (latest_[lane]->is_exit) return;
-    context.cancel(latest_[lane]);
-  }
-  if (context.account().holds(lane)) latest_[lane] = context.portfolio().exit(lane);
+LaneSet Signals::lanes_where(Context& context, Context::Series condition) {
+  LaneSet lanes(context.lanes(), *std::pmr::new_delete_resource());
+  context.stream().kernels().true_lanes(context.values(condition).data(), lanes.words().data(),
+                                        context.lanes());
+  return lanes;
 }
 
-void Signals::enter(Context& context, Lane lane) {
+void Signals::enter(Context& context, Lane lane) const {
   double priority = priority_ ? context.values(*priority_)[lane] : 0;
   if (std::isnan(priority)) priority = -std::numeric_limits<double>::infinity();
-  latest_[lane] = context.portfolio().buy_amount(lane, Money::of(options_.amount), priority);
+  context.portfolio().buy_amount(lane, Money::of(options_.amount), priority);
 }
 
 void Signals::on_bar(Context& context) {
-  const std::span<const double> entries = context.values(entry_);
-  const std::span<const double> exits = context.values(exit_);
-  const Account& account = context.account();
-  // Counted rather than branched on: the conditions are unpredictable, but seldom call for an
-  // order.
-  const auto is_engaged = [&](Lane lane) {
-    return int{account.holds(lane)} | int{context.has_open_order(lane)};
-  };
-  for (Lane lane = 0; lane < exits.size(); ++lane) {
-    if ((is_engaged(lane) & int{is_true(exits[lane])}) != 0) leave(context, lane);
+  LaneSet entering = lanes_where(context, entry_);
+  LaneSet leaving = lanes_where(context, exit_);
+  OrderBook& orders = context.orders();
+  for (std::size_t i = 0; i < entering.words().size(); ++i) {
+    const std::uint64_t engaged =
+        context.account().ledger().held().words()[i] | orders.with_open_orders().words()[i];
+    entering.words()[i] &= ~engaged & ~leaving.words()[i];
+    leaving.words()[i] &= engaged & ~orders.exiting().words()[i];
   }
-  for (Lane lane = 0; lane < entries.size(); ++lane) {
-    if (int{is_true(entries[lane])} > (is_engaged(lane) | int{is_true(exits[lane])}))
-      enter(context, lane);
-  }
+  leaving.for_each([&](Lane lane) {
+    orders.cancel_targets(lane);
+    if (context.account().holds(lane)) context.portfolio().exit(lane);
+  });
+  entering.for_each([&](Lane lane) { enter(context, lane); });
 }
 
 }  // namespace liushui

@@ -28,15 +28,13 @@ class Signals : public Strategy {
   void on_bar(Context& context) override;
 
  private:
-  void leave(Context& context, Lane lane);
-  void enter(Context& context, Lane lane);
+  static LaneSet lanes_where(Context& context, Context::Series condition);
+  void enter(Context& context, Lane lane) const;
 
   SignalsOptions options_;
   Context::Series entry_ = 0;
   Context::Series exit_ = 0;
   std::optional<Context::Series> priority_;
-  /// Each symbol's latest order.
-  std::vector<OrderHandle> latest_;
 };
 
 }  // namespace liushui

@@ -88,15 +88,18 @@ std::unique_ptr<File> File::open(const Path& path) {
 }
 
 std::unique_ptr<File> File::create(const Path& folder) {
-  std::error_code error;
-  fs::create_directories(folder, error);
-  if (error) fail_to_write(folder, error.message());
+  // Someone may be deleting the cache at this very moment, so a missing folder is made again.
+  constexpr int kMostTries = 5;
   std::random_device random;
-  const Path path = folder / concat(random(), '-', random(), ".tmp");
-  std::unique_ptr<File> file(new File(path, std::ios::in | std::ios::out | std::ios::trunc));
-  if (!file->stream_.is_open()) fail_to_write(folder, last_system_error());
-  file->temporary_ = true;
-  return file;
+  for (int tries = 1;; ++tries) {
+    std::error_code error;
+    fs::create_directories(folder, error);
+    const Path path = folder / concat(random(), '-', random(), ".tmp");
+    std::unique_ptr<File> file(new File(path, std::ios::in | std::ios::out | std::ios::trunc));
+    file->temporary_ = file->stream_.is_open();
+    if (file->temporary_) return file;
+    if (tries == kMostTries) fail_to_write(folder, error ? error.message() : last_system_error());
+  }
 }
 
 std::unique_ptr<File> File::scratch(const Path& folder) {
@@ -137,7 +140,8 @@ void File::publish() {
   std::error_code error;
   fs::rename(path_, destination_, error);
   // A draft that was cleared away with the cache counts as a lost entry, and is made again.
-  if (error && fs::exists(path_)) fail_to_write(path_.parent_path(), error.message());
+  if (error && error != std::errc::no_such_file_or_directory)
+    fail_to_write(path_.parent_path(), error.message());
   temporary_ = false;
 }
 

@@ -3,7 +3,7 @@
 #include <compare>
 #include <cstdint>
 
-#include "engine/base/integer.h"
+#include "engine/base/intrinsics.h"
 
 namespace liushui {
 
@@ -17,6 +17,9 @@ struct Decimal {
 
   /// The nearest decimal. Throws on NaN and on what does not fit.
   static Decimal of(double value) {
+    constexpr double kExactlyScaled = 1e15 / Scale;
+    if (value >= 0 && value < kExactlyScaled)
+      return {static_cast<std::int64_t>((value * Scale) + 0.5)};
     constexpr double kMost = 9.2e18 / Scale;
     if (!(value > -kMost && value < kMost)) throw_overflow();
     // The whole part is scaled exactly, so large values lose nothing to the multiplication.
@@ -47,9 +50,18 @@ inline constexpr Rate kOne{Rate::kScale};
 inline constexpr std::int64_t kPriceUnitsPerMicro = Price::kScale / Money::kScale;
 
 /// `shares` at `price`, rounded half up to a multiple of `step`.
-inline Money worth(Shares shares, Price price, Money step = kMicro) {
+inline Money worth(Shares shares, Price price, Money step) {
   const std::int64_t steps = scale_rounded(shares, price.units, kPriceUnitsPerMicro * step.units);
   return {narrow(Int128{steps} * step.units)};
+}
+
+inline Money worth(Shares shares, Price price) {
+  // Valuing holdings is hot enough to deserve a path without wide or signed arithmetic.
+  const auto count = static_cast<std::uint64_t>(shares);
+  const auto units = static_cast<std::uint64_t>(price.units);
+  if ((count >> 23U | units >> 40U) != 0) return worth(shares, price, kMicro);
+  return {static_cast<std::int64_t>(((count * units) + (kPriceUnitsPerMicro / 2)) /
+                                    kPriceUnitsPerMicro)};
 }
 
 /// `amount` × `rate`, rounded half up to a multiple of `step`.

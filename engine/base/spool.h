@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <future>
 #include <memory>
 #include <span>
 #include <type_traits>
@@ -17,15 +18,33 @@ class Spool {
  public:
   explicit Spool(Path folder) : folder_(std::move(folder)) {}
 
+  /// From now on, collects up to `bytes` at a time and writes them on another thread.
+  void write_behind(std::size_t bytes, MemoryBudget& budget);
+  /// Waits until everything is in the file, and returns to writing at once.
+  void settle();
+
   /// Returns where the bytes start.
   std::uint64_t append(Bytes bytes);
+  /// Reads part of what one call appended.
   void read(std::uint64_t offset, std::span<std::byte> into) const;
   std::uint64_t size() const { return size_; }
 
  private:
+  struct Behind {
+    Scratch<std::byte> filling;
+    Scratch<std::byte> writing;
+    std::size_t filled = 0;
+    /// Last, so that it is waited for before the buffers go.
+    std::shared_future<void> written{};
+  };
+
+  File& file();
+  void hand_over();
+
   Path folder_;
   std::unique_ptr<File> file_;
   std::uint64_t size_ = 0;
+  std::unique_ptr<Behind> behind_;
 };
 
 /// A list of records that keeps only its newest block in memory. Logs may share a spool.
@@ -35,19 +54,27 @@ class RecordLog {
 
  public:
   RecordLog(Spool& spool, MemoryBudget& budget, std::size_t block_bytes)
-      : spool_(spool), block_size_(block_bytes / sizeof(Record)), tail_(&budget), blocks_(&budget) {
-    tail_.reserve(block_size_);
-  }
+      : spool_(spool),
+        block_size_(block_bytes / sizeof(Record)),
+        tail_(block_size_, budget),
+        blocks_(&budget) {}
 
   void push_back(const Record& record) {
-    if (tail_.size() == block_size_) {
-      blocks_.push_back(spool_.append(std::as_bytes(std::span(tail_))));
-      tail_.clear();
-    }
-    tail_.push_back(record);
+    spill_if_full();
+    tail_.data()[in_tail_++] = record;
   }
 
-  std::size_t size() const { return (blocks_.size() * block_size_) + tail_.size(); }
+  void append(std::span<const Record> records) {
+    while (!records.empty()) {
+      spill_if_full();
+      const std::size_t count = std::min(records.size(), block_size_ - in_tail_);
+      std::copy_n(records.data(), count, tail_.data() + in_tail_);
+      in_tail_ += count;
+      records = records.subspan(count);
+    }
+  }
+
+  std::size_t size() const { return (blocks_.size() * block_size_) + in_tail_; }
 
   /// The records from `first` on. They are the caller's, and outside the budget.
   std::vector<Record> read(std::size_t first = 0) const {
@@ -68,9 +95,16 @@ class RecordLog {
   }
 
  private:
+  void spill_if_full() {
+    if (in_tail_ < block_size_) return;
+    blocks_.push_back(spool_.append(std::as_bytes(tail_.span())));
+    in_tail_ = 0;
+  }
+
   Spool& spool_;
   std::size_t block_size_;
-  Buffer<Record> tail_;
+  Scratch<Record> tail_;
+  std::size_t in_tail_ = 0;
   Buffer<std::uint64_t> blocks_;
 };
 

@@ -13,6 +13,9 @@ std::string lower_case(std::string_view text);
 std::string_view trim(std::string_view text);
 std::string join(const std::vector<std::string>& parts, std::string_view separator);
 
+/// The start of `text`, safe to show whatever its bytes are.
+std::string printable(std::string_view text, std::size_t most);
+
 /// The whole of `text` as a number, whatever the locale.
 std::optional<double> parse_number(std::string_view text);
 

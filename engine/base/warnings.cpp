@@ -8,12 +8,16 @@
 namespace liushui {
 
 void Warnings::add(std::string_view message, std::string_view example) {
-  constexpr std::size_t kMostExamples = 5;
   auto kind = std::ranges::find(kinds_, message, &Kind::message);
   if (kind == kinds_.end()) kind = kinds_.insert(kind, {std::string(message), {}, 0});
   if (example.empty()) return;
   ++kind->count;
   if (kind->examples.size() < kMostExamples) kind->examples.emplace_back(example);
+}
+
+bool Warnings::wants_example(std::string_view message) const {
+  const auto kind = std::ranges::find(kinds_, message, &Kind::message);
+  return kind == kinds_.end() || kind->examples.size() < kMostExamples;
 }
 
 std::vector<std::string> Warnings::messages() const {

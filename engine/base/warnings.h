@@ -11,9 +11,13 @@ namespace liushui {
 class Warnings {
  public:
   void add(std::string_view message, std::string_view example = {});
+  /// False once further cases will only be counted.
+  bool wants_example(std::string_view message) const;
   std::vector<std::string> messages() const;
 
  private:
+  static constexpr std::size_t kMostExamples = 5;
+
   struct Kind {
     std::string message;
     std::vector<std::string> examples;

@@ -19,6 +19,9 @@ bool is_finite(double x) { return x - x == 0; }
 double finite_or_nan(double x) { return is_finite(x) ? x : kNan; }
 double zero_if_nan(double x) { return is_number(x) ? x : 0; }
 
+bool is_nan(double x) { return !is_number(x); }
+bool is_true(double x) { return fabs(x) > 0; }
+
 double truth(bool value, double a, double b) {
   const double result = value ? 1 : 0;
   const double unless_a = is_number(a) ? result : kNan;
@@ -50,6 +53,17 @@ template <double (*Operation)(double, double)>
 void each_pair(const double* __restrict a, const double* __restrict b, double* __restrict out,
                std::size_t lanes) {
   for (std::size_t i = 0; i < lanes; ++i) out[i] = Operation(a[i], b[i]);
+}
+
+template <bool (*Test)(double)>
+void mask(const double* x, std::uint64_t* words, std::size_t lanes) {
+  for (std::size_t first = 0; first < lanes; first += 64) {
+    const std::size_t count = lanes - first < 64 ? lanes - first : 64;
+    std::uint64_t word = 0;
+    for (std::uint64_t i = 0; i < count; ++i)
+      word |= static_cast<std::uint64_t>(Test(x[first + i])) << i;
+    words[first / 64] = word;
+  }
 }
 
 double next_wait(double wait, double input, double length) {
@@ -157,7 +171,8 @@ bool ema(WindowStep step) {
     const double entering = traded ? given : kNan;
     const double before = values[i];
     const double waited = waits[i];
-    const double moved = waited == step.length ? entering : before + (alpha * (entering - before));
+    const double blended = alpha == 1 ? entering : before + (alpha * (entering - before));
+    const double moved = waited == step.length ? entering : blended;
     const double value = is_number(entering) ? moved : before;
     const double shorter = waited > 0 ? waited - 1 : 0;
     const double wait = is_number(entering) ? shorter : waited;
@@ -190,6 +205,8 @@ const LaneKernels LIUSHUI_KERNELS{
     .mean = mean,
     .deviation = deviation,
     .ema = ema,
+    .true_lanes = mask<is_true>,
+    .nan_lanes = mask<is_nan>,
 };
 
 }  // namespace liushui

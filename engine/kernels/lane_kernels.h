@@ -5,11 +5,15 @@
 // This header stays free of inline code, which the linker could take from the wrong build.
 
 #include <cstddef>
+#include <cstdint>
 
 namespace liushui {
 
 using UnaryKernel = void (*)(const double* x, double* out, std::size_t lanes);
 using BinaryKernel = void (*)(const double* a, const double* b, double* out, std::size_t lanes);
+
+/// Sets one bit for each lane, 64 to a word.
+using MaskKernel = void (*)(const double* x, std::uint64_t* words, std::size_t lanes);
 
 /// One date's step of a window operator. Lanes whose `close` is NaN are absent: they keep their
 /// state and give NaN.
@@ -49,6 +53,7 @@ struct LaneKernels {
   /// `a` where `b` is true, else NaN.
   BinaryKernel only_if;
   WindowKernel delay, mean, deviation, ema;
+  MaskKernel true_lanes, nan_lanes;
 };
 
 extern const LaneKernels kBaselineKernels;

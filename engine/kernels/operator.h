@@ -7,15 +7,10 @@
 #include "engine/base/memory.h"
 #include "engine/base/time.h"
 #include "engine/kernels/lane_kernels.h"
+#include "engine/kernels/presence.h"
 #include "engine/panel/ex_date.h"
 
 namespace liushui {
-
-/// A symbol that trades again after `missed` absent rows.
-struct Resumption {
-  Lane lane = 0;
-  std::uint32_t missed = 0;
-};
 
 /// What is the same for every operator on one row.
 struct Row {
@@ -23,9 +18,8 @@ struct Row {
   /// NaN where the symbol is absent.
   const double* close = nullptr;
   std::span<const ExDate> ex_dates;
-  std::span<const Resumption> resumptions;
-  /// For each symbol, the rows that it has missed since it last traded, this one left out.
-  std::span<const std::uint32_t> missed;
+  /// Kept up to date only for operators with state.
+  const Presence* presence = nullptr;
 };
 
 struct OperatorSetup {

@@ -34,9 +34,10 @@ class RingOperator : public Operator {
     if (const auto epoch = floor_div(day_of(row.time), epoch_days_); epoch != epoch_) {
       epoch_ = epoch;
       for (Lane lane = 0; has_sums_ && lane < lanes_; ++lane)
-        rebuild(lane, gather(lane, row.missed[lane]));
+        rebuild(lane, gather(lane, row.presence->missed(lane)));
     }
-    for (const auto [lane, missed] : row.resumptions) scatter(lane, 0, gather(lane, missed));
+    row.presence->resumed().for_each(
+        [&](Lane lane) { scatter(lane, 0, gather(lane, row.presence->missed(lane))); });
 
     const bool inexact = kernel_({row.close, inputs[0], &ring_[head_ * lanes_], state_.data(), out,
                                   lanes_, static_cast<double>(length_)});
@@ -95,9 +96,9 @@ class RingOperator : public Operator {
 
   void restate(const ExDate& ex_date, const Row& row) {
     if (unit_ == 0) return;
-    const std::span<double> window = gather(ex_date.lane, row.missed[ex_date.lane]);
+    const std::span<double> window = gather(ex_date.lane, row.presence->missed(ex_date.lane));
     for (double& value : window) value = ex_date.restate(value, unit_);
-    scatter(ex_date.lane, row.missed[ex_date.lane], window);
+    scatter(ex_date.lane, row.presence->missed(ex_date.lane), window);
     rebuild(ex_date.lane, window);
   }
 

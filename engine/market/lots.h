@@ -9,6 +9,8 @@ struct LotRule {
   Shares minimum = 1;
   Shares step = 1;
 
+  bool operator==(const LotRule&) const = default;
+
   Shares round_down(Shares shares) const {
     return shares < minimum ? 0 : shares - ((shares - minimum) % step);
   }

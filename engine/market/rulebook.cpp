@@ -132,7 +132,11 @@ SecurityRules Rulebook::rules_for(const Security& security, Day day,
   if (list_date && day < *list_date) {
     valid_to = std::min(valid_to, *list_date - 1);
   } else if (list_date) {
-    rules.listing = listing_period(security, *list_date);
+    const ListingPeriod listing = listing_period(security, *list_date);
+    if (day <= listing.last_day) {
+      rules.listing = listing;
+      valid_to = std::min(valid_to, listing.last_day);
+    }
   }
   return rules;
 }

@@ -16,12 +16,16 @@ namespace liushui {
 struct StampDuty {
   Rate buy;
   Rate sell;
+
+  bool operator==(const StampDuty&) const = default;
 };
 
 struct TransferFee {
   Rate of_value;
   Price per_share;
   Money minimum;
+
+  bool operator==(const TransferFee&) const = default;
 };
 
 struct DividendTax {
@@ -35,6 +39,8 @@ struct Settlement {
   bool t_plus_one = true;
   /// Bonus shares cannot be sold on the ex-date itself.
   bool new_shares_locked = false;
+
+  bool operator==(const Settlement&) const = default;
 };
 
 /// A percentage of 0 means no limit.
@@ -42,6 +48,8 @@ struct DailyLimit {
   int percent = 0;
   int st_percent = 0;
   bool inward = false;
+
+  bool operator==(const DailyLimit&) const = default;
 };
 
 /// The limits of a new listing's first sessions. Percentages of 0 mean no limit.
@@ -49,6 +57,8 @@ struct ListingPeriod {
   Day last_day = kFirstDay;
   int up_percent = 0;
   int down_percent = 0;
+
+  bool operator==(const ListingPeriod&) const = default;
 };
 
 /// Everything that applies to one security on one day.
@@ -65,6 +75,8 @@ struct SecurityRules {
 
   /// Empty if there is no limit that day.
   std::optional<BandRule> band_rule(Day day, bool is_st) const;
+
+  bool operator==(const SecurityRules&) const = default;
 };
 
 /// The exchanges' rules as dated tables: the built-in ones, and whatever is added over them.

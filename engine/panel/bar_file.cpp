@@ -129,15 +129,23 @@ void BarFile::read(std::string_view field, std::span<double> out) {
   } else {
     read_out_of_order(column_of(field), out);
   }
-  const auto infinite = std::ranges::find_if(out, [](double value) { return std::isinf(value); });
-  if (infinite == out.end()) return;
+  check_range(field, out);
+}
+
+void BarFile::check_range(std::string_view field, std::span<double> values) const {
+  constexpr double kLargestPrice = 9e9;
+  const double largest =
+      unit_of_field(field) == 1 ? kLargestPrice : std::numeric_limits<double>::max();
+  const auto is_beyond = [largest](double value) { return std::abs(value) > largest; };
+  const auto found = std::ranges::find_if(values, is_beyond);
+  if (found == values.end()) return;
   if (is_standard_field(field)) {
-    fail(display(path()), ": '", field, "' is infinite on ",
-         format_time(calendar_[static_cast<std::size_t>(infinite - out.begin())]),
+    fail(display(path()), ": '", field, "' is ", std::isinf(*found) ? "infinite" : concat(*found),
+         " on ", format_time(calendar_[static_cast<std::size_t>(found - values.begin())]),
          ". Correct that row.");
   }
   // Elsewhere infinity is a division by zero, which is NaN throughout the engine.
-  std::ranges::replace_if(out, [](double value) { return std::isinf(value); }, kNaN);
+  std::ranges::replace_if(values, is_beyond, kNaN);
 }
 
 // Reads into the end of `out`, then moves each value down to its place.
@@ -146,6 +154,10 @@ void BarFile::read_in_order(std::size_t column, std::span<double> out) {
       static_cast<std::size_t>(std::ranges::lower_bound(places_, out.size()) - places_.begin());
   const std::span<double> values = out.last(wanted);
   file_.read_numbers(column, 0, values);
+  if (wanted > 0 && places_.front() == out.size() - wanted) {  // no gaps, so they are in place
+    std::ranges::fill(out.first(out.size() - wanted), kNaN);
+    return;
+  }
   std::size_t next = 0;
   for (std::size_t row = 0; row < wanted; ++row) {
     const double value = values[row];

@@ -36,6 +36,7 @@ class BarFile {
  private:
   std::size_t column_of(std::string_view field) const;
   Buffer<Time> read_times();
+  void check_range(std::string_view field, std::span<double> values) const;
   void read_in_order(std::size_t column, std::span<double> out);
   void read_out_of_order(std::size_t column, std::span<double> out);
 

@@ -18,6 +18,12 @@ void warn_about_data(const Panel& panel, Time until, Warnings& warnings) {
           "will look like losses.",
           symbol);
     }
+    if (notes.has_too_many_ex_dates != 0) {
+      warnings.add(
+          "preclose or the factor changes the share basis more than twice a month, and each "
+          "change counts as an ex-date. Check that it is on the same basis as close.",
+          symbol);
+    }
     if (notes.first_traded == kLatest && panel.calendar().back() == panel.last_stored()) {
       warnings.add("A file has no bar with both a close and volume, so its symbol never trades.",
                    symbol);
@@ -26,7 +32,7 @@ void warn_about_data(const Panel& panel, Time until, Warnings& warnings) {
            "A price fell by more than its daily limit with no ex-date on record. It counts as a "
            "loss.");
     report(notes.disputed_action,
-           "A corporate action disagrees with preclose by over 2%, so equity jumps on its ex-date. "
+           "A corporate action disagrees with preclose, so equity jumps on its ex-date. "
            "Check its date, and that amounts are per share.");
     report(notes.looks_adjusted,
            "A raw file looks adjusted, or its volume is not in shares: amount / volume lies "

@@ -41,7 +41,7 @@ struct Dataset {
   /// One daily `<symbol>.parquet` for each symbol.
   static Dataset from_folder(const Path& folder);
 
-  std::vector<SymbolSource> symbols;
+  std::vector<SymbolSource> symbols{};
   /// 0 for daily bars.
   int bar_minutes = 0;
   Prices prices = Prices::kRaw;
@@ -49,10 +49,12 @@ struct Dataset {
   bool has_actions = false;
   /// QKA's reading: symbols stay in the order given, filler rows are bars, nothing is restated.
   bool verbatim = false;
+  /// A field that only some files have is NaN for the others, rather than an error.
+  bool allows_missing_fields = false;
   /// Empty: $LIUSHUI_CACHE, else the user's cache folder.
-  Path cache_dir;
+  Path cache_dir{};
   /// Indicators that were computed outside the engine. May be null.
-  std::shared_ptr<const ComputedColumns> computed;
+  std::shared_ptr<const ComputedColumns> computed{};
 
   bool is_daily() const { return bar_minutes == 0; }
   bool restates() const { return prices == Prices::kRaw && !verbatim; }

@@ -44,7 +44,7 @@ class Finder {
  private:
   /// A suspended row that repeats its own previous close. Other rows may be stale copies.
   bool is_filler(std::size_t row) const {
-    return !bars_.preclose.empty() && bars_.preclose[row] > 0 &&
+    return bars_.trusts_fillers && quoted_preclose(row) > 0 &&
            (!(bars_.close[row] > 0) || !differ(bars_.close[row], bars_.preclose[row]));
   }
 
@@ -59,6 +59,10 @@ class Finder {
     double price = kNaN;
     for (; !actions_.empty() && actions_.front().ex_date <= day; actions_ = actions_.subspan(1)) {
       if (!(price_ > 0)) continue;
+      if (actions_.front().rights > Rate{} && actions_.front().rights_price <= Price{}) {
+        fail(source_.symbol, ": the corporate action on ", format_day(actions_.front().ex_date),
+             " has rights but no rights_price.");
+      }
       const double before = std::isnan(price) ? price_ : price;
       price = actions_.front().ex_price(Price::of(before), tick(day)).value();
       if (price <= 0) {
@@ -80,10 +84,7 @@ class Finder {
   void settle(std::size_t row, bool opens, double by_actions) {
     const double quoted = opens ? quoted_preclose(row) : kNaN;
     double after = differ(quoted, last_quote_) ? quoted : by_actions;
-    if (std::abs((by_actions / quoted) - 1) > kDisputed && bars_.traded[row] != 0 &&
-        !found_.disputed_action) {
-      found_.disputed_action = bars_.calendar[row];
-    }
+    if (bars_.traded[row] != 0) check_action(row, by_actions, quoted);
     restated_ = restated_ || !std::isnan(after);
     if (std::isnan(quoted) && !restated_) after = by_factor(row);
     if (differ(after, price_)) {
@@ -91,6 +92,14 @@ class Finder {
       price_ = after;
     }
     if (opens && std::isnan(quoted)) check_fall(row);
+  }
+
+  void check_action(std::size_t row, double by_actions, double quoted) {
+    const double gap = std::abs(by_actions - quoted);
+    if (!(gap > 0) || found_.disputed_action) return;
+    const Time time = bars_.calendar[row];
+    const bool is_ignored = !differ(quoted, last_quote_) && gap > 2.5 * tick(day_of(time)).value();
+    if (is_ignored || gap > kDisputed * quoted) found_.disputed_action = time;
   }
 
   void check_fall(std::size_t row) {
@@ -106,13 +115,11 @@ class Finder {
   void remember(std::size_t row) {
     if (bars_.traded[row] != 0) {
       price_ = last_quote_ = bars_.close[row];
+      restated_ = false;
     } else if (is_filler(row)) {
       last_quote_ = bars_.preclose[row];
     }
-    if (!bars_.factor.empty() && bars_.factor[row] > 0) {
-      factor_ = bars_.factor[row];
-      restated_ = false;
-    }
+    if (!bars_.factor.empty() && bars_.factor[row] > 0) factor_ = bars_.factor[row];
   }
 
   const RatioSources& bars_;

@@ -18,6 +18,9 @@ struct RatioSources {
   std::span<const double> close;
   std::span<const double> preclose;
   std::span<const double> factor;
+  /// With corporate actions to say when a suspended symbol goes ex, a filler row that said so
+  /// earlier would have it booked twice.
+  bool trusts_fillers = true;
 };
 
 struct FoundExDates {

@@ -15,7 +15,10 @@ namespace {
 Dataset in_lane_order(Dataset dataset) {
   if (dataset.symbols.empty()) fail("The data set has no symbols.");
   std::set<std::string_view> seen;
-  for (const SymbolSource& source : dataset.symbols) {
+  for (SymbolSource& source : dataset.symbols) {
+    std::erase_if(source.actions, [&](const CorporateAction& action) {
+      return action.ex_date >= source.delist_date.value_or(kLastDay);
+    });
     if (!seen.insert(source.symbol).second) fail(source.symbol, " is in the data set twice.");
   }
   if (!dataset.verbatim) std::ranges::sort(dataset.symbols, {}, &SymbolSource::symbol);
@@ -121,12 +124,12 @@ std::size_t Panel::survey_bytes() const {
 }
 
 std::size_t Panel::resident_bytes() const {
-  // Two ex-dates a year for each symbol, and room for their list to grow.
+  // Until they are found, two ex-dates a year for each symbol; and room for their list to grow.
   const auto years =
       static_cast<std::size_t>(day_of(calendar().back()) - day_of(calendar().front())) / 365;
-  const std::size_t ex_dates = dataset_.restates() ? (years + 1) * 2 * 3 : 0;
-  return (survey_.calendar.capacity() * sizeof(Time)) +
-         (lanes() * (sizeof(SymbolNotes) + (ex_dates * sizeof(ExDate))));
+  const std::size_t expected = dataset_.restates() ? lanes() * (years + 1) * 2 : 0;
+  return (survey_.calendar.capacity() * sizeof(Time)) + (lanes() * sizeof(SymbolNotes)) +
+         (3 * std::max(expected, ex_dates_.size()) * sizeof(ExDate));
 }
 
 Panel::Job Panel::plan_job(const Group& group, std::span<const Column> columns) {
@@ -240,21 +243,18 @@ void Panel::adopt_notes(const Group& group, Blob blob) {
   ex_dates_.insert(ex_dates_.end(), found.begin(), found.end());
 }
 
-void Panel::read(const Column& column, std::size_t first, std::size_t count, double* out,
-                 std::span<std::byte> scratch) const {
-  constexpr int kMostRepairs = 3;
-  for (const Group& group : survey_.groups) {
-    const RowTarget target{out + group.first, lanes()};
-    if (!group_has(group, column)) {
-      for (std::size_t row = 0; row < count; ++row) {
-        std::fill_n(target.values + (row * target.stride), group.width, kNaN);
-      }
-      continue;
-    }
+void Panel::read(const Column& column, std::size_t first, std::size_t count,
+                 ColumnBlock& block) const {
+  constexpr int kMostRepairs = 5;
+  for (std::size_t index = 0; index < survey_.groups.size(); ++index) {
+    const Group& group = survey_.groups[index];
+    if (!group_has(group, column)) continue;
     const Hash key = key_of(group, column);
     const Path path = cache_.path_of(key);
     const TileShape shape{calendar().size(), group.width};
-    for (int repairs = 0; !read_tiles(path, key, shape, first, count, target, scratch); ++repairs) {
+    TileRun& run = block.run(index);
+    for (int repairs = 0; !run.read(path, key, shape, first, count, block.memory(index));
+         ++repairs) {
       if (repairs == kMostRepairs) {
         fail("The cache file ", display(path),
              " cannot be read back after writing it. Check that "

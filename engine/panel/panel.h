@@ -7,9 +7,9 @@
 #include <vector>
 
 #include "engine/market/rulebook.h"
+#include "engine/panel/column_block.h"
 #include "engine/panel/survey.h"
 #include "engine/panel/symbol_bars.h"
-#include "engine/panel/tiles.h"
 
 namespace liushui {
 
@@ -66,9 +66,8 @@ class Panel {
   std::span<const ExDate> ex_dates() const { return ex_dates_; }
   const SymbolNotes& notes(Lane lane) const { return notes_[lane]; }
 
-  /// Writes `count` rows of a prepared column to `out`, date-major.
-  void read(const Column& column, std::size_t first, std::size_t count, double* out,
-            std::span<std::byte> scratch) const;
+  /// Reads `count` rows of a prepared column, repairing whatever is lost or damaged.
+  void read(const Column& column, std::size_t first, std::size_t count, ColumnBlock& block) const;
 
  private:
   struct Job {

@@ -32,8 +32,10 @@ std::optional<std::size_t> find_persistent(std::size_t rows, Side side) {
 }  // namespace
 
 struct SymbolBars::Daily {
-  Daily(const SymbolSource& minutes, const Rulebook& rulebook, MemoryBudget& budget)
-      : source{.symbol = minutes.symbol, .file = minutes.daily_file, .actions = minutes.actions},
+  Daily(const SymbolSource& minutes, bool has_actions, const Rulebook& rulebook,
+        MemoryBudget& budget)
+      : dataset{.has_actions = has_actions},
+        source{.symbol = minutes.symbol, .file = minutes.daily_file, .actions = minutes.actions},
         bars(dataset, source, rulebook, {}, budget) {}
 
   Dataset dataset;
@@ -106,7 +108,7 @@ void SymbolBars::drop_sessions_without_volume() {
 
 SymbolBars* SymbolBars::daily_bars() {
   if (source_.daily_file.empty()) return nullptr;
-  if (!daily_) daily_ = std::make_unique<Daily>(source_, rulebook_, budget_);
+  if (!daily_) daily_ = std::make_unique<Daily>(source_, dataset_.has_actions, rulebook_, budget_);
   return &daily_->bars;
 }
 
@@ -163,7 +165,7 @@ std::span<const ExDate> SymbolBars::ex_dates() {
 }
 
 void SymbolBars::find_own_ex_dates() {
-  RatioSources sources{calendar_, traded_, close_, {}, {}};
+  RatioSources sources{calendar_, traded_, close_, {}, {}, !dataset_.has_actions};
   Buffer<double> factor(&budget_);
   if (file_.has("factor")) {
     factor.resize(calendar_.size());
@@ -249,7 +251,9 @@ SymbolNotes SymbolBars::notes() {
   if (dataset_.prices != Prices::kAdjusted && board != Board::kIndex) {
     notes_.looks_adjusted = find_adjusted_prices();
   }
-  ex_dates();
+  constexpr std::size_t kManyInAYear = 24;
+  const auto days = static_cast<std::size_t>(day_of(calendar_.back()) - day_of(calendar_.front()));
+  notes_.has_too_many_ex_dates = ex_dates().size() > kManyInAYear * ((days / 365) + 1) ? 1 : 0;
   for (std::size_t row = calendar_.size(); row-- > 0;) {
     if (traded_[row] == 0) continue;
     notes_.first_traded = calendar_[row];

@@ -22,7 +22,8 @@ struct SymbolNotes {
   Time looks_adjusted = kLatest;
   Time price_not_positive = kLatest;
   Time volume_without_close = kLatest;
-  std::uint64_t has_ratios = 0;
+  std::uint32_t has_ratios = 0;
+  std::uint32_t has_too_many_ex_dates = 0;
 };
 
 /// One symbol's bars on a calendar, with suspended bars absent and prices on the data set's basis.

@@ -28,7 +28,7 @@ SymbolFrame read_symbol_frame(const Dataset& dataset, std::size_t symbol,
   const auto add = [&](const std::string& name, const std::string& field, int unit) {
     const std::span<const double> values = bars.read(field);
     frame.names.push_back(name);
-    frame.units.push_back(unit_of_field(field));
+    frame.units.push_back(unit);
     for (std::size_t i = 0; i < rows.size(); ++i) {
       frame.values.push_back(ExDate{.after = frame.factor[i]}.restate(values[rows[i]], unit));
     }

@@ -7,13 +7,11 @@
 #include <limits>
 #include <utility>
 
-#include "engine/base/nan.h"
-
 namespace liushui {
 namespace {
 
 constexpr std::array<std::uint64_t, 4> kScales{1, 100, 1000, 0};
-constexpr std::int32_t kMissing = std::numeric_limits<std::int32_t>::min();
+
 constexpr std::size_t kWord = sizeof(std::uint64_t);
 
 /// Rounds without a library call, so that loops over it vectorize. Exact below 2^51.
@@ -60,20 +58,6 @@ void transpose(const double* values, std::size_t stride, TileShape shape, std::b
   }
 }
 
-void decode_row(const std::byte* cells, std::size_t width, std::uint64_t scale, double* out) {
-  if (scale == 0) {
-    std::memcpy(out, cells, width * sizeof(double));
-    return;
-  }
-  const auto divisor = static_cast<double>(scale);
-  for (std::size_t lane = 0; lane < width; ++lane) {
-    std::int32_t cell = 0;
-    std::memcpy(&cell, cells + (lane * sizeof cell), sizeof cell);
-    const double value = cell;
-    out[lane] = (value == kMissing ? kNaN : value) / divisor;
-  }
-}
-
 }  // namespace
 
 void ScaleFinder::see(std::span<const double> values) {
@@ -115,7 +99,8 @@ void TileWriter::append(const double* values, std::size_t stride, std::size_t ro
     } else {
       transpose<std::int32_t>(
           values + first, stride, shape, tile, [scale = static_cast<double>(scale_)](double value) {
-            return static_cast<std::int32_t>(std::isnan(value) ? kMissing : nearest(value * scale));
+            return static_cast<std::int32_t>(std::isnan(value) ? kMissingCell
+                                                               : nearest(value * scale));
           });
     }
     const std::uint64_t sum = checksum({tile, size - kWord}, seed_of(key_, tiles_++, scale_));
@@ -134,37 +119,49 @@ void TileWriter::publish() {
   file_->publish();
 }
 
-bool read_tiles(const Path& path, const Hash& key, TileShape shape, std::size_t first,
-                std::size_t count, RowTarget target, std::span<std::byte> scratch) {
+std::size_t TileRun::capacity(std::size_t rows, std::size_t width) {
+  // Runs of a size that divides a tile, or is whole tiles, start on a multiple of that size.
+  const bool is_aligned = rows % kTileRows == 0 || kTileRows % rows == 0;
+  const std::size_t tiles = ((rows + kTileRows - 1) / kTileRows) + (is_aligned ? 0 : 1);
+  return tiles * tile_bytes(kTileRows, width, 0);
+}
+
+bool TileRun::read(const Path& path, const Hash& key, TileShape shape, std::size_t first,
+                   std::size_t count, std::span<std::byte> memory) {
   const std::unique_ptr<File> file = File::open(path);
   std::uint64_t scale = 0;
   if (!file || !file->read_at(0, std::as_writable_bytes(std::span(&scale, 1)))) return false;
   if (std::ranges::count(kScales, scale) == 0) return false;
 
   const std::size_t full = tile_bytes(kTileRows, shape.width, scale);
-  const std::size_t row_bytes = (full - kWord) / kTileRows;
-  const std::size_t end_tile = (first + count + kTileRows - 1) / kTileRows;
-  const auto size_of = [&](std::size_t tile) {
-    return tile_bytes(std::min(kTileRows, shape.rows - (tile * kTileRows)), shape.width, scale);
-  };
-  std::span<std::byte> loaded;
-  for (std::size_t tile = first / kTileRows; tile < end_tile; ++tile) {
-    if (loaded.empty()) {
-      const std::size_t tiles = std::min(end_tile - tile, scratch.size() / full);
-      loaded = scratch.first(((tiles - 1) * full) + size_of(tile + tiles - 1));
-      if (!file->read_at(kWord + (tile * full), loaded)) return false;
-    }
-    const Bytes cells = loaded.first(size_of(tile) - kWord);
+  const std::size_t first_tile = first / kTileRows;
+  const std::size_t last_tile = (first + count - 1) / kTileRows;
+  const std::size_t last_rows = std::min(kTileRows, shape.rows - (last_tile * kTileRows));
+  memory =
+      memory.first(((last_tile - first_tile) * full) + tile_bytes(last_rows, shape.width, scale));
+  if (!file->read_at(kWord + (first_tile * full), memory)) return false;
+  for (std::size_t tile = first_tile, offset = 0; tile <= last_tile; ++tile, offset += full) {
+    const Bytes cells = memory.subspan(offset, std::min(full, memory.size() - offset) - kWord);
     const std::uint64_t sum = checksum(cells, seed_of(key, tile, scale));
     if (std::memcmp(&sum, cells.data() + cells.size(), kWord) != 0) return false;
-    const std::size_t end_row = std::min(first + count, (tile + 1) * kTileRows);
-    for (std::size_t row = std::max(first, tile * kTileRows); row < end_row; ++row) {
-      decode_row(cells.data() + (row % kTileRows * row_bytes), shape.width, scale,
-                 target.values + ((row - first) * target.stride));
-    }
-    loaded = loaded.subspan(cells.size() + kWord);
   }
+  tiles_ = memory.data();
+  first_row_ = first_tile * kTileRows;
+  row_bytes_ = (full - kWord) / kTileRows;
+  scale_ = static_cast<double>(scale);
   return true;
+}
+
+void TileRun::decode_row(std::size_t row, std::span<double> out) const {
+  if (tiles_ == nullptr) {
+    std::ranges::fill(out, kNaN);
+  } else if (const std::byte* cells = cells_of(row); scale_ == 0) {
+    std::memcpy(out.data(), cells, out.size_bytes());
+  } else {
+    const double scale = scale_;
+    for (std::size_t lane = 0; lane < out.size(); ++lane)
+      out[lane] = decode(load<std::int32_t>(cells, lane), scale);
+  }
 }
 
 }  // namespace liushui

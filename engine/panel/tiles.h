@@ -4,11 +4,14 @@
 // `kTileRows` dates, each date-major and followed by its checksum.
 
 #include <cstdint>
+#include <cstring>
+#include <limits>
 #include <memory>
 #include <span>
 
 #include "engine/base/file.h"
 #include "engine/base/memory.h"
+#include "engine/base/nan.h"
 #include "engine/store/hash.h"
 
 namespace liushui {
@@ -16,6 +19,8 @@ namespace liushui {
 inline constexpr std::size_t kGroupWidth = 64;
 inline constexpr std::size_t kTileRows = 32;
 inline constexpr std::size_t kLargestTile = (kGroupWidth * kTileRows * sizeof(double)) + 8;
+
+inline constexpr std::int32_t kMissingCell = std::numeric_limits<std::int32_t>::min();
 
 struct TileShape {
   std::size_t rows = 0;
@@ -59,15 +64,49 @@ class TileWriter {
   std::size_t filled_ = 0;
 };
 
-/// Where rows go: `stride` values apart, from `values` on.
-struct RowTarget {
-  double* values = nullptr;
-  std::size_t stride = 0;
-};
+/// Some adjacent tiles of one file, in memory and still encoded. By default every value is NaN.
+class TileRun {
+ public:
+  /// The most memory that reading `rows` rows takes, wherever they start.
+  static std::size_t capacity(std::size_t rows, std::size_t width);
 
-/// Decodes `count` rows from `first` on. False if the file is missing or damaged. `scratch` holds
-/// at least `kLargestTile` bytes.
-[[nodiscard]] bool read_tiles(const Path& path, const Hash& key, TileShape shape, std::size_t first,
-                              std::size_t count, RowTarget target, std::span<std::byte> scratch);
+  /// Reads and checks the tiles that hold `count` rows from `first` on, into `memory`. False if the
+  /// file is missing or damaged.
+  [[nodiscard]] bool read(const Path& path, const Hash& key, TileShape shape, std::size_t first,
+                          std::size_t count, std::span<std::byte> memory);
+
+  double at(std::size_t row, std::size_t lane) const {
+    if (tiles_ == nullptr) return kNaN;
+    const std::byte* cells = cells_of(row);
+    return scale_ == 0 ? load<double>(cells, lane)
+                       : decode(load<std::int32_t>(cells, lane), scale_);
+  }
+  const void* address_of(std::size_t row, std::size_t lane) const {
+    return tiles_ == nullptr
+               ? nullptr
+               : cells_of(row) + (lane * (scale_ == 0 ? sizeof(double) : sizeof(std::int32_t)));
+  }
+  void decode_row(std::size_t row, std::span<double> out) const;
+
+ private:
+  template <class Cell>
+  static Cell load(const std::byte* cells, std::size_t lane) {
+    Cell cell{};
+    std::memcpy(&cell, cells + (lane * sizeof cell), sizeof cell);
+    return cell;
+  }
+  static double decode(double cell, double scale) {
+    return (cell == kMissingCell ? kNaN : cell) / scale;
+  }
+  const std::byte* cells_of(std::size_t row) const {
+    const std::size_t offset = row - first_row_;
+    return tiles_ + (offset * row_bytes_) + (offset / kTileRows * sizeof(std::uint64_t));
+  }
+
+  const std::byte* tiles_ = nullptr;
+  std::size_t first_row_ = 0;
+  std::size_t row_bytes_ = 0;
+  double scale_ = 0;
+};
 
 }  // namespace liushui

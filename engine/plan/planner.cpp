@@ -51,7 +51,8 @@ class Planner {
       fail_at(text, expression.position, concat("the indicator '", name, "' depends on itself."));
     }
     if (!column) fail_at(text, expression.position, catalog_.describe_unknown(name));
-    if (!column->computed && !catalog_.panel().dataset().verbatim) {
+    const Dataset& dataset = catalog_.panel().dataset();
+    if (!column->computed && !dataset.verbatim && !dataset.allows_missing_fields) {
       catalog_.panel().require_field(column->name,
                                      concat('"', text.substr(0, text.find('\n')), "\" reads"));
     }

@@ -13,6 +13,7 @@
 
 #include "engine/base/error.h"
 #include "engine/base/nan.h"
+#include "engine/base/text.h"
 #include "engine/store/budget_pool.h"
 #include "engine/store/parquet_values.h"
 
@@ -76,6 +77,9 @@ void read_any_chunk(parquet::ColumnReader& column, const Arguments&... arguments
 Fingerprint fingerprint_of(const Path& path) {
   const std::optional<FileStamp> stamp = stamp_of(path);
   const std::unique_ptr<File> file = stamp ? File::open(path) : nullptr;
+  if (std::error_code ignored; !file && std::filesystem::is_directory(path, ignored)) {
+    fail(display(path), " is a folder, as Spark and Dask write. Join its parts into one file.");
+  }
   if (!file) fail(display(path), " does not exist or cannot be read.");
   if (stamp->size == 0) fail_damaged(path, "it is empty");
 
@@ -103,7 +107,7 @@ struct ParquetFile::Reader {
       throw;
     } catch (const std::exception& error) {
       pool.rethrow_refusal();
-      fail_damaged(path, error.what());
+      fail_damaged(path, printable(trim(error.what()), 200));
     }
   }
 

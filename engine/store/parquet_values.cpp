@@ -17,14 +17,7 @@ std::string_view text_of(const parquet::ByteArray& value) {
   return trim({reinterpret_cast<const char*>(value.ptr), value.len});
 }
 
-/// Safe to show whatever the bytes are.
-std::string excerpt(std::string_view text) {
-  std::string shown(text.substr(0, 40));
-  for (char& c : shown) {
-    if (c < ' ' || c > '~') c = '?';
-  }
-  return shown;
-}
+std::string excerpt(std::string_view text) { return printable(text, 40); }
 
 }  // namespace
 

@@ -35,19 +35,16 @@ Fold fold_for(const Column& column) {
   return fold<last>;
 }
 
-class Daily final : public Operator {
+class Daily final : public Operator, ColumnSource {
  public:
   Daily(const Node& node, const OperatorSetup& setup)
       : node_(node),
         lanes_(setup.lanes),
-        evaluator_(*node.daily_plan, {setup.kernels, setup.budget, setup.lanes}),
+        evaluator_(*node.daily_plan, *this, {setup.kernels, setup.budget, setup.lanes}),
         bar_(node.inputs.size() * lanes_, kNaN, &setup.budget),
         finished_(lanes_, kNaN, &setup.budget),
         ex_dates_(&setup.budget) {
-    for (const Column& column : node.daily_plan->columns()) {
-      columns_.push_back(&bar_[folds_.size() * lanes_]);
-      folds_.push_back(fold_for(column));
-    }
+    std::ranges::transform(node.daily_plan->columns(), std::back_inserter(folds_), fold_for);
   }
 
   void compute(const Row& row, Inputs inputs, double* out) override {
@@ -66,11 +63,13 @@ class Daily final : public Operator {
   }
 
  private:
+  const double* column(std::size_t index) override { return &bar_[index * lanes_]; }
+
   void finish_session(Day day) {
-    evaluator_.step(midnight(day), columns_, ex_dates_);
+    evaluator_.step(midnight(day), ex_dates_);
     const double* values = evaluator_.values(node_.daily_result);
     for (Lane lane = 0; lane < lanes_; ++lane) {
-      if (!std::isnan(columns_.front()[lane])) finished_[lane] = values[lane];
+      if (!std::isnan(column(0)[lane])) finished_[lane] = values[lane];
     }
     std::ranges::fill(bar_, kNaN);
     ex_dates_.clear();
@@ -83,7 +82,7 @@ class Daily final : public Operator {
   Buffer<double> bar_;
   Buffer<double> finished_;
   Buffer<ExDate> ex_dates_;
-  std::vector<const double*> columns_;
+
   std::vector<Fold> folds_;
   std::optional<Day> session_;
 };

@@ -1,17 +1,11 @@
 #include "engine/stream/evaluator.h"
 
-#include <cmath>
-
 #include "engine/stream/daily.h"
 
 namespace liushui {
 
-Evaluator::Evaluator(const Plan& plan, const OperatorSetup& setup)
-    : plan_(plan),
-      missed_(setup.lanes, &setup.budget),
-      missed_after_(setup.lanes, &setup.budget),
-      resumptions_(&setup.budget) {
-  resumptions_.reserve(setup.lanes);
+Evaluator::Evaluator(const Plan& plan, ColumnSource& columns, const OperatorSetup& setup)
+    : plan_(plan), columns_(columns), presence_(setup.lanes, setup.kernels, setup.budget) {
   slots_.reserve(plan.nodes().size());
   for (const Node& node : plan.nodes()) {
     const std::size_t width = node.kind == Node::Kind::kColumn ? 0 : setup.lanes;
@@ -29,33 +23,17 @@ Evaluator::Evaluator(const Plan& plan, const OperatorSetup& setup)
   }
 }
 
-void Evaluator::step(Time time, Inputs columns, std::span<const ExDate> ex_dates) {
+void Evaluator::step(Time time, std::span<const ExDate> ex_dates) {
   ++steps_;
-  columns_ = columns;
-  row_ = {time, columns.front(), ex_dates, {}, {}};
+  row_ = {time, columns_.column(0), ex_dates, &presence_};
   if (stateful_.empty()) return;
-  track_presence();
+  presence_.begin_row(row_.close);
   for (const NodeId id : stateful_) values(id);
-}
-
-void Evaluator::track_presence() {
-  missed_.swap(missed_after_);
-  resumptions_.clear();
-  const double* close = row_.close;
-  const std::span<const std::uint32_t> before = missed_;
-  std::uint32_t* after = missed_after_.data();
-  for (Lane lane = 0; lane < before.size(); ++lane) {
-    const bool absent = std::isnan(close[lane]);
-    after[lane] = absent ? before[lane] + 1 : 0;
-    if (before[lane] > after[lane]) resumptions_.push_back({lane, before[lane]});
-  }
-  row_.resumptions = resumptions_;
-  row_.missed = missed_;
 }
 
 const double* Evaluator::values(NodeId id) {
   const Node& node = plan_.nodes()[id];
-  if (node.kind == Node::Kind::kColumn) return columns_[node.column];
+  if (node.kind == Node::Kind::kColumn) return columns_.column(node.column);
   Slot& slot = slots_[id];
   if (slot.op && slot.computed_at != steps_) {
     for (std::size_t i = 0; i < node.inputs.size(); ++i) slot.inputs[i] = values(node.inputs[i]);

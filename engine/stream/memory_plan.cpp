@@ -1,22 +1,20 @@
 #include "engine/stream/memory_plan.h"
 
 #include <algorithm>
-#include <bit>
 
 namespace liushui {
 namespace {
 
 // Larger partitions no longer stay in the CPU's cache, and save nothing.
 constexpr std::size_t kLargestPartition = 16 * kMegabyte;
-constexpr std::size_t kMostRows = 8 * kTileRows;
+constexpr std::size_t kMostTiles = 8;
 
 }  // namespace
 
 std::size_t rows_that_fit(std::size_t bytes, std::size_t columns, std::size_t lanes) {
-  const std::size_t row_bytes = columns * lanes * sizeof(double);
-  const std::size_t useful = std::clamp(kLargestPartition / row_bytes, kTileRows, kMostRows);
-  const std::size_t rows = std::clamp<std::size_t>(bytes / row_bytes, 1, useful);
-  return rows < kTileRows ? std::bit_floor(rows) : rows / kTileRows * kTileRows;
+  const std::size_t tile_bytes = columns * lanes * kTileRows * sizeof(double);
+  return std::clamp<std::size_t>(std::min(bytes, kLargestPartition) / tile_bytes, 1, kMostTiles) *
+         kTileRows;
 }
 
 MemoryPlan::MemoryPlan(const Panel& panel, const Plan& plan, std::size_t user_bytes,

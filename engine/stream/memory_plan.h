@@ -16,6 +16,9 @@ class MemoryPlan {
   std::size_t needed() const;
   /// Throws, giving the figure needed.
   [[noreturn]] void refuse() const;
+  void check() const {
+    if (needed() > limit_) refuse();
+  }
   Partitioning partitioning(std::size_t threads) const;
 
  private:
@@ -29,7 +32,7 @@ class MemoryPlan {
   std::size_t chosen_rows_;
 };
 
-/// The most rows, in whole tiles if possible, whose partition takes at most `bytes`; at least 1.
+/// The most rows, in whole tiles, whose partition takes at most `bytes`; at least one tile.
 std::size_t rows_that_fit(std::size_t bytes, std::size_t columns, std::size_t lanes);
 
 }  // namespace liushui

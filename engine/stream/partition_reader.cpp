@@ -3,15 +3,6 @@
 #include <algorithm>
 
 namespace liushui {
-namespace {
-
-constexpr std::size_t kTileBuffer = 4 * kLargestTile;
-
-std::size_t cells(std::size_t columns, std::size_t lanes, Partitioning partitioning) {
-  return columns * lanes * partitioning.rows * (partitioning.read_ahead ? 2 : 1);
-}
-
-}  // namespace
 
 PartitionReader::PartitionReader(const Panel& panel, const std::vector<Column>& columns,
                                  std::size_t first, std::size_t end, Partitioning partitioning,
@@ -20,52 +11,52 @@ PartitionReader::PartitionReader(const Panel& panel, const std::vector<Column>& 
       columns_(columns),
       next_(first),
       end_(end),
-      partitioning_(partitioning),
-      values_(cells(columns.size(), panel.lanes(), partitioning), budget),
-      tiles_(kTileBuffer, budget),
-      row_(columns.size()) {}
+      partition_rows_(partitioning.rows),
+      decoded_(columns.size() * panel.lanes(), budget),
+      decoded_at_(columns.size()) {
+  while (current_.size() < columns.size()) {
+    current_.emplace_back(partitioning.rows, panel.lanes(), budget);
+    if (partitioning.read_ahead) ahead_.emplace_back(partitioning.rows, panel.lanes(), budget);
+  }
+}
 
 std::size_t PartitionReader::bytes(std::size_t columns, std::size_t lanes,
                                    Partitioning partitioning) {
-  return (cells(columns, lanes, partitioning) * sizeof(double)) + kTileBuffer;
+  const std::size_t blocks =
+      ColumnBlock::bytes(partitioning.rows, lanes) * (partitioning.read_ahead ? 2 : 1);
+  return columns * (blocks + (lanes * sizeof(double)));
 }
 
-double* PartitionReader::partition(std::size_t index) const {
-  const std::size_t buffer = partitioning_.read_ahead ? index % 2 : 0;
-  return values_.data() + (buffer * cells(columns_.size(), panel_.lanes(), {partitioning_.rows}));
+// Partitions end on multiples of their size, so that they share no tile if that is whole tiles.
+void PartitionReader::load(std::size_t first, std::vector<ColumnBlock>& blocks) const {
+  const std::size_t count = std::min(partition_rows_ - (first % partition_rows_), end_ - first);
+  for (std::size_t i = 0; i < columns_.size(); ++i)
+    panel_.read(columns_[i], first, count, blocks[i]);
 }
 
-// Partitions start at multiples of their size, so that they share no tile if that is whole tiles.
-void PartitionReader::load(std::size_t first, double* partition) const {
-  const std::size_t offset = first % partitioning_.rows;
-  const std::size_t count = std::min(partitioning_.rows - offset, end_ - first);
-  for (std::size_t i = 0; i < columns_.size(); ++i) {
-    double* rows = partition + (((i * partitioning_.rows) + offset) * panel_.lanes());
-    panel_.read(columns_[i], first, count, rows, tiles_.span());
+void PartitionReader::turn_partition() {
+  if (reading_.valid()) {
+    reading_.get();
+    current_.swap(ahead_);
+  } else {
+    load(next_, current_);
+  }
+  loaded_until_ = ((next_ / partition_rows_) + 1) * partition_rows_;
+  if (!ahead_.empty() && loaded_until_ < end_) {
+    reading_ =
+        std::async(std::launch::async, [this, first = loaded_until_] { load(first, ahead_); });
   }
 }
 
-Inputs PartitionReader::next() {
-  const std::size_t index = next_ / partitioning_.rows;
-  const std::size_t offset = next_ % partitioning_.rows;
-  if (offset == 0 || served_ == 0) {
-    if (reading_.valid()) {
-      reading_.get();
-    } else {
-      load(next_, partition(index));
-    }
-    const std::size_t following = (index + 1) * partitioning_.rows;
-    if (partitioning_.read_ahead && following < end_) {
-      reading_ = std::async(std::launch::async,
-                            [this, following, index] { load(following, partition(index + 1)); });
-    }
-  }
-  for (std::size_t i = 0; i < row_.size(); ++i) {
-    row_[i] = partition(index) + (((i * partitioning_.rows) + offset) * panel_.lanes());
-  }
+void PartitionReader::advance() {
+  if (next_ >= loaded_until_) turn_partition();
   ++next_;
-  ++served_;
-  return row_;
+}
+
+const double* PartitionReader::column(std::size_t index) {
+  double* row = decoded_.data() + (index * panel_.lanes());
+  if (std::exchange(decoded_at_[index], next_) != next_) current_[index].decode_row(next_ - 1, row);
+  return row;
 }
 
 }  // namespace liushui

@@ -3,8 +3,8 @@
 #include <future>
 #include <vector>
 
-#include "engine/kernels/operator.h"
 #include "engine/panel/panel.h"
+#include "engine/stream/evaluator.h"
 
 namespace liushui {
 
@@ -14,30 +14,37 @@ struct Partitioning {
   bool read_ahead = false;
 };
 
-/// Hands out a panel's rows in order, holding one partition of them at a time.
-class PartitionReader {
+/// Walks a panel's rows in order, holding one partition of them at a time.
+class PartitionReader final : public ColumnSource {
  public:
   PartitionReader(const Panel& panel, const std::vector<Column>& columns, std::size_t first,
                   std::size_t end, Partitioning partitioning, MemoryBudget& budget);
 
   static std::size_t bytes(std::size_t columns, std::size_t lanes, Partitioning partitioning);
 
-  /// The next row of each column, valid until the next call.
-  Inputs next();
+  void advance();
+  const double* column(std::size_t index) override;
+  double at(std::size_t index, Lane lane) const { return current_[index].at(next_ - 1, lane); }
+
+  const void* address_of(std::size_t index, Lane lane) const {
+    return current_[index].address_of(next_ - 1, lane);
+  }
 
  private:
-  void load(std::size_t first, double* partition) const;
-  double* partition(std::size_t index) const;
+  void load(std::size_t first, std::vector<ColumnBlock>& blocks) const;
+  void turn_partition();
 
   const Panel& panel_;
   const std::vector<Column>& columns_;
   std::size_t next_;
   std::size_t end_;
-  Partitioning partitioning_;
-  Scratch<double> values_;
-  Scratch<std::byte> tiles_;
-  std::vector<const double*> row_;
-  std::size_t served_ = 0;
+  std::size_t partition_rows_;
+  std::size_t loaded_until_ = 0;
+  std::vector<ColumnBlock> current_;
+  std::vector<ColumnBlock> ahead_;
+  Scratch<double> decoded_;
+  /// For each column, `next_` when its row was last decoded.
+  std::vector<std::size_t> decoded_at_;
   /// Last, so that it is waited for before the buffers go.
   std::future<void> reading_;
 };

@@ -21,13 +21,15 @@ class Pipeline {
   std::span<const ExDate> ex_dates() const { return ex_dates_; }
   const double* values(NodeId id) { return evaluator_.values(id); }
 
+  const PartitionReader& reader() const { return reader_; }
+
  private:
   Plan plan_;
   const Panel& panel_;
   std::size_t next_;
   std::span<const ExDate> ex_dates_;
-  Evaluator evaluator_;
   PartitionReader reader_;
+  Evaluator evaluator_;
 };
 
 }  // namespace liushui

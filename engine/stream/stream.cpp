@@ -15,11 +15,6 @@ Time last_moment(const ActionOptions& options) {
   return options.end + kSecondsPerDay - 1;
 }
 
-struct DemandedPlan {
-  Plan plan;
-  std::vector<std::pair<Query, NodeId>> outputs;
-};
-
 bool is_available(const Panel& panel, const FieldNeed& need) {
   if (!need.purpose.empty()) panel.require_field(need.field, need.purpose);
   return panel.has_field(need.field);
@@ -51,18 +46,15 @@ Stream::Stream(const Dataset& dataset, const Demand& demand, const ActionOptions
       resources_{budget, monitor_, options.threads > 0 ? options.threads : hardware_threads()},
       instruction_set_(choose_instruction_set()),
       blank_(&budget) {
-  open_panel(dataset, demand, options);
-  select_rows(options);
-  catalog_ = std::make_unique<Catalog>(*panel_, demand.indicators);
-  auto [plan, outputs] = plan_demand(*catalog_, demand);
-  const MemoryPlan memory(*panel_, plan, user_bytes(*panel_, demand), options);
-  if (memory.needed() > options.memory_limit) memory.refuse();
-  const Partitioning partitioning = memory.partitioning(resources_.threads);
-  stats_.partition_rows = partitioning.rows;
-
-  const Stopwatch shuffling;
-  panel_->prepare(plan.columns());
-  stats_.shuffle_seconds = shuffling.seconds();
+  DemandedPlan demanded;
+  Partitioning partitioning;
+  try {
+    demanded = open_panel(dataset, demand, options);
+    partitioning = shuffle(demanded.plan, demand, options);
+  } catch (const MemoryLimitError&) {
+    refuse(dataset, demand, options);
+  }
+  auto& [plan, outputs] = demanded;
 
   streaming_ = {};
   blank_.assign(lanes(), kNaN);
@@ -77,19 +69,36 @@ Stream::Stream(const Dataset& dataset, const Demand& demand, const ActionOptions
   }
 }
 
-void Stream::open_panel(const Dataset& dataset, const Demand& demand,
-                        const ActionOptions& options) {
+DemandedPlan Stream::open_panel(const Dataset& dataset, const Demand& demand,
+                                const ActionOptions& options) {
   const Stopwatch surveying;
-  try {
-    panel_ = std::make_unique<Panel>(dataset, last_moment(options), resources_);
-  } catch (const MemoryLimitError&) {
-    // Only the survey can tell how much is needed.
-    MemoryBudget unlimited;
-    const Panel probe(dataset, last_moment(options), {unlimited, monitor_, 1});
-    const Plan plan = plan_demand(Catalog(probe, demand.indicators), demand).plan;
-    MemoryPlan(probe, plan, user_bytes(probe, demand), options).refuse();
-  }
+  panel_ = std::make_unique<Panel>(dataset, last_moment(options), resources_);
   stats_.survey_seconds = surveying.seconds();
+  select_rows(options);
+  catalog_ = std::make_unique<Catalog>(*panel_, demand.indicators);
+  return plan_demand(*catalog_, demand);
+}
+
+Partitioning Stream::shuffle(const Plan& plan, const Demand& demand, const ActionOptions& options) {
+  const MemoryPlan memory(*panel_, plan, user_bytes(*panel_, demand), options);
+  memory.check();
+  const Stopwatch shuffling;
+  has_shuffled_ = true;
+  panel_->prepare(plan.columns());
+  stats_.shuffle_seconds = shuffling.seconds();
+  memory.check();  // now that the ex-dates are counted
+  const Partitioning partitioning = memory.partitioning(resources_.threads);
+  stats_.partition_rows = partitioning.rows;
+  return partitioning;
+}
+
+// How much is needed can be told only by going as far again without the limit.
+void Stream::refuse(const Dataset& dataset, const Demand& demand, const ActionOptions& options) {
+  MemoryBudget unlimited;
+  Panel probe(dataset, last_moment(options), {unlimited, monitor_, 1});
+  const Plan plan = plan_demand(Catalog(probe, demand.indicators), demand).plan;
+  if (has_shuffled_) probe.prepare({});
+  MemoryPlan(probe, plan, user_bytes(probe, demand), options).refuse();
 }
 
 void Stream::select_rows(const ActionOptions& options) {
@@ -109,7 +118,7 @@ void Stream::select_rows(const ActionOptions& options) {
 
 OperatorSetup Stream::operator_setup() const {
   const int minutes = panel_->dataset().bar_minutes;
-  return {.kernels = *instruction_set_.kernels,
+  return {.kernels = kernels(),
           .budget = resources_.budget,
           .lanes = lanes(),
           .bars_per_session = minutes > 0 ? std::max(1, kSessionMinutes / minutes) : 1};
@@ -174,11 +183,12 @@ Stream::Series Stream::find(const Query& query) {
   return series;
 }
 
-std::optional<Stream::Series> Stream::find_field(const FieldNeed& need) {
+std::optional<FieldCursor> Stream::find_field(const FieldNeed& need) {
   if (!is_available(*panel_, need)) return std::nullopt;
   Plan plan;
   const NodeId node = plan.add_column({need.field}, catalog_->unit_of({need.field}));
-  return add_late_series({need.field}, std::move(plan), node);
+  const Entry& entry = entries_[add_late_series({need.field}, std::move(plan), node)];
+  return FieldCursor(*entry.pipeline, entry.node);
 }
 
 void Stream::replay(const Query& query, std::size_t first, const RowVisitor& visit) {

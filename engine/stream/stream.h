@@ -32,6 +32,27 @@ struct Demand {
   std::size_t bytes_per_lane = 0;
 };
 
+struct DemandedPlan {
+  Plan plan;
+  std::vector<std::pair<Query, NodeId>> outputs;
+};
+
+/// A stored field on a stream's current row. Reading a few lanes does not decode the others.
+class FieldCursor {
+ public:
+  FieldCursor(Pipeline& pipeline, NodeId node)
+      : pipeline_(&pipeline), node_(node), column_(pipeline.plan().nodes()[node].column) {}
+
+  double at(Lane lane) const { return pipeline_->reader().at(column_, lane); }
+  const void* address_of(Lane lane) const { return pipeline_->reader().address_of(column_, lane); }
+  const double* row() const { return pipeline_->values(node_); }
+
+ private:
+  Pipeline* pipeline_;
+  NodeId node_;
+  std::size_t column_;
+};
+
 /// A data set's rows between two dates, one at a time, in bounded memory. It starts just before
 /// its first row: on the row before that, or else where every value is NaN.
 class Stream {
@@ -46,6 +67,8 @@ class Stream {
 
   const Panel& panel() const { return *panel_; }
   const Catalog& catalog() const { return *catalog_; }
+  const LaneKernels& kernels() const { return *instruction_set_.kernels; }
+  std::size_t threads() const { return resources_.threads; }
   std::size_t lanes() const { return panel_->lanes(); }
   /// Positions in the panel's calendar.
   std::size_t first_row() const { return first_; }
@@ -58,7 +81,7 @@ class Stream {
   /// What was not demanded is read or computed now, up to the current row.
   Series find(const Query& query);
   /// Empty for an optional field that no file has.
-  std::optional<Series> find_field(const FieldNeed& need);
+  std::optional<FieldCursor> find_field(const FieldNeed& need);
   bool is_condition(Series series) const { return node_of(series).is_condition; }
 
   /// One value for each lane, valid until `advance`.
@@ -81,7 +104,11 @@ class Stream {
     std::unique_ptr<History> history{};
   };
 
-  void open_panel(const Dataset& dataset, const Demand& demand, const ActionOptions& options);
+  DemandedPlan open_panel(const Dataset& dataset, const Demand& demand,
+                          const ActionOptions& options);
+  Partitioning shuffle(const Plan& plan, const Demand& demand, const ActionOptions& options);
+  [[noreturn]] void refuse(const Dataset& dataset, const Demand& demand,
+                           const ActionOptions& options);
   void select_rows(const ActionOptions& options);
   const Node& node_of(Series series) const;
   OperatorSetup operator_setup() const;
@@ -96,6 +123,7 @@ class Stream {
   ActionStats stats_;
   std::unique_ptr<Panel> panel_;
   std::unique_ptr<Catalog> catalog_;
+  bool has_shuffled_ = false;
   std::size_t first_ = 0;
   std::size_t end_ = 0;
   std::size_t next_ = 0;

@@ -26,7 +26,7 @@ class Journal {
   /// An equity row is preceded by the holdings that changed since the last row, and then by the
   /// price of every holding in lane order. `positions` is rebuilt from those.
   void add_holding(Lane lane, Shares shares, double average_price, std::uint64_t sequence);
-  void add_price(double price) { prices_.push_back(price); }
+  void add_prices(std::span<const double> prices) { prices_.append(prices); }
   void add(const EquityRow& row);
 
   std::vector<Fill> fills(std::size_t first = 0) const { return fills_.read(first); }
@@ -38,6 +38,7 @@ class Journal {
 
   /// Of the fills and the equity.
   std::string digest() const { return digest_.finish().hex(); }
+  Spool& spool() { return spool_; }
   std::uint64_t spilled_bytes() const { return spool_.size(); }
 
  private:

@@ -10,6 +10,8 @@ Ledger::Ledger(Money cash, std::span<const double> prices, Journal& journal, Mem
       prices_(prices),
       cash_(cash),
       holdings_(&budget),
+      shares_(prices.size(), &budget),
+      held_prices_(prices.size(), budget),
       held_(prices.size(), budget),
       locked_(prices.size(), budget),
       changed_(prices.size(), budget) {
@@ -17,18 +19,26 @@ Ledger::Ledger(Money cash, std::span<const double> prices, Journal& journal, Mem
   while (holdings_.size() < prices.size()) holdings_.push_back({.lots = TaxLots(budget)});
 }
 
-Money Ledger::value_of(Lane lane) const {
-  const Shares shares = holdings_[lane].shares;
+inline Money Ledger::value_of(Lane lane) const {
+  const Shares shares = shares_[lane];
   return shares == 0 ? Money{} : worth(shares, Price::of(prices_[lane]));
 }
 
 Money Ledger::value() const {
-  if (!value_) {
-    Money total;
-    held_.for_each([&](Lane lane) { total += value_of(lane); });
-    value_ = total;
-  }
+  if (!value_) value_ = appraise();
   return *value_;
+}
+
+Money Ledger::appraise() const {
+  Int128 total = 0;
+  double* next = held_prices_.data();
+  const double* prices = prices_.data();
+  const Shares* shares = shares_.data();
+  held_.for_each([&](Lane lane) {
+    *next++ = prices[lane];
+    total += worth(shares[lane], Price::of(prices[lane])).units;
+  });
+  return {narrow(total)};
 }
 
 void Ledger::change_shares(Lane lane, Shares change, Time time) {
@@ -39,7 +49,7 @@ void Ledger::change_shares(Lane lane, Shares change, Time time) {
     held_.insert(lane);
   }
   if (value_) *value_ -= value_of(lane);
-  holding.shares = narrow(Int128{holding.shares} + change);
+  shares_[lane] = holding.shares = narrow(Int128{holding.shares} + change);
   if (value_) *value_ += value_of(lane);
   holding.locked = std::min(holding.locked, holding.shares);
   if (holding.shares == 0) held_.erase(lane);
@@ -47,8 +57,8 @@ void Ledger::change_shares(Lane lane, Shares change, Time time) {
 }
 
 Money Ledger::release(Time time, Lane lane, Shares shares) {
-  const auto [cost, due] = lots(lane).preview(shares, day_of(time));
-  lots(lane).remove(shares);
+  const Money due = lots(lane).tax_on(shares, day_of(time));
+  const Money cost = lots(lane).remove(shares);
   // A delisted holding may leave too little to pay from.
   const Money tax = std::min(due, cash_);
   if (tax <= Money{}) return cost;
@@ -131,8 +141,9 @@ void Ledger::record(Time time) {
     journal_.add_holding(lane, holding.shares, holding.average_price, holding.sequence);
   });
   changed_.clear();
-  held_.for_each([&](Lane lane) { journal_.add_price(prices_[lane]); });
-  journal_.add(EquityRow{time, cash_, value(), receivable_});
+  value_ = appraise();
+  journal_.add_prices(held_prices_.span().first(held_.size()));
+  journal_.add(EquityRow{time, cash_, *value_, receivable_});
 }
 
 }  // namespace liushui

@@ -2,8 +2,8 @@
 
 #include <span>
 
+#include "engine/base/lane_set.h"
 #include "engine/trading/journal.h"
-#include "engine/trading/lane_set.h"
 #include "engine/trading/tax_lots.h"
 
 namespace liushui {
@@ -56,6 +56,8 @@ class Ledger {
 
  private:
   Money value_of(Lane lane) const;
+  /// Values the holdings afresh, and leaves their prices in `held_prices_`.
+  Money appraise() const;
   void change_shares(Lane lane, Shares change, Time time);
   /// Takes shares out of their lots, pays the tax that they owe, and returns their whole cost.
   Money release(Time time, Lane lane, Shares shares);
@@ -67,6 +69,9 @@ class Ledger {
   Money cash_;
   Money receivable_;
   Buffer<Holding> holdings_;
+  /// The holdings' shares again, side by side, because valuing them is the hottest loop here.
+  Buffer<Shares> shares_;
+  Scratch<double> held_prices_;
   LaneSet held_;
   LaneSet locked_;
   LaneSet changed_;

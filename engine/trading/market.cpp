@@ -47,9 +47,17 @@ Market::Market(Stream& stream, const Rules& rules, std::span<double> last_prices
       session_low_(stream.lanes(), kNaN, &budget),
       session_high_(stream.lanes(), kNaN, &budget),
       securities_(stream.lanes(), &budget),
-      security_rules_(stream.lanes(), &budget) {
-  for (Lane lane = 0; lane < lanes(); ++lane)
+      standings_(stream.lanes(), &budget),
+      distinct_rules_(&budget) {
+  for (Lane lane = 0; lane < lanes(); ++lane) {
     securities_[lane] = rules.rulebook->classify(symbol(lane));
+    const Board board = securities_[lane].board;
+    const bool is_barred =
+        board == Board::kIndex || board == Board::kConvertible || board == Board::kBShare;
+    standings_[lane].tradable_until = is_barred && !rules.like_qka
+                                          ? kFirstDay
+                                          : dataset().symbols[lane].delist_date.value_or(kLastDay);
+  }
   stream.replay({"close"}, 0,
                 [this](Time time, const double* close, std::span<const ExDate> ex_dates) {
                   observe(time, close, ex_dates);
@@ -59,6 +67,7 @@ Market::Market(Stream& stream, const Rules& rules, std::span<double> last_prices
 
 void Market::await_session(Day day) {
   now_ = midnight(day);
+  today_ = day;
   is_open_ = false;
 }
 
@@ -79,8 +88,7 @@ void Market::observe(Time time, const double* close, std::span<const ExDate> ex_
 void Market::see_bar(Time time) {
   const bool is_new_session = !std::exchange(is_open_, true);
   now_ = time;
-  for (FieldState& state : fields_) state.row = nullptr;
-  close_ = row_of(kClose);
+  close_ = cursor_of(kClose).value().row();
   observe(time, close_, stream_.ex_dates());
   if (rules_.price_limits && !dataset().is_daily()) track_session_range(is_new_session);
 }
@@ -91,8 +99,8 @@ void Market::track_session_range(bool is_new_session) {
     std::ranges::fill(session_low_, kInfinity);
     std::ranges::fill(session_high_, -kInfinity);
   }
-  const double* low = row_of(kLow);
-  const double* high = row_of(kHigh);
+  const double* low = cursor_of(kLow).value().row();
+  const double* high = cursor_of(kHigh).value().row();
   for (std::size_t lane = 0; lane < session_low_.size(); ++lane) {
     // With the bar's price second, a NaN leaves the range as it is.
     session_low_[lane] = std::min(session_low_[lane], low[lane]);
@@ -100,19 +108,18 @@ void Market::track_session_range(bool is_new_session) {
   }
 }
 
-const double* Market::row_of(Field field) {
-  FieldState& state = fields_[field];
-  if (!state.is_resolved) {
-    state.series = stream_.find_field(need_for(field));
-    state.is_resolved = true;
-  }
-  if (state.row == nullptr && state.series) state.row = stream_.values(*state.series);
-  return state.row;
+void Market::find(Field field) {
+  cursors_[field] = stream_.find_field(need_for(field));
+  is_found_[field] = true;
 }
 
-double Market::field(Field field, Lane lane) {
-  const double* row = row_of(field);
-  return row == nullptr ? kNaN : row[lane];
+void Market::prefetch_lane(Lane lane) const {
+  for (const Field field : {kOpen, kVolume}) {
+    if (const std::optional<FieldCursor>& cursor = cursors_[field])
+      prefetch(cursor->address_of(lane));
+  }
+  prefetch(&standings_[lane]);
+  prefetch(&previous_close_[lane]);
 }
 
 void Market::seed_price(Lane lane, double price) {
@@ -120,7 +127,9 @@ void Market::seed_price(Lane lane, double price) {
 }
 
 void Market::warn(std::string_view message, Lane lane) {
-  warnings_.add(message, symbol(lane) + " on " + format_time(now_));
+  warnings_.add(message, warnings_.wants_example(message)
+                             ? symbol(lane) + " on " + format_time(now_)
+                             : symbol(lane));
 }
 
 void Market::warn_on_first_use(Lane lane) {
@@ -135,27 +144,29 @@ void Market::warn_on_first_use(Lane lane) {
   }
 }
 
-const SecurityRules& Market::rules(Lane lane) {
-  SecurityRules& rules = security_rules_[lane];
-  if (rules.valid_to == kFirstDay) warn_on_first_use(lane);
-  if (today() > rules.valid_to) {
-    rules =
-        rules_.rulebook->rules_for(securities_[lane], today(), dataset().symbols[lane].list_date);
-  }
-  return rules;
+void Market::look_up_rules(Lane lane) {
+  Standing& standing = standings_[lane];
+  if (standing.rules == nullptr) warn_on_first_use(lane);
+  const SecurityRules found =
+      rules_.rulebook->rules_for(securities_[lane], today_, dataset().symbols[lane].list_date);
+  auto known = std::ranges::find(distinct_rules_, found);
+  standing.rules = known == distinct_rules_.end() ? &distinct_rules_.emplace_back(found) : &*known;
+  standing.valid_to = found.valid_to;
 }
 
-bool Market::is_tradable(Lane lane) {
-  const Board board = securities_[lane].board;
-  if (!rules_.like_qka &&
-      (board == Board::kIndex || board == Board::kConvertible || board == Board::kBShare)) {
+bool Market::explain_untradable(Lane lane) {
+  if (standings_[lane].tradable_until == kFirstDay) {
     warn(
         "Orders for indices, convertible bonds and B shares are refused: an index cannot be "
         "traded, and the others' rules are not modelled.",
         lane);
-    return false;
   }
-  return today() < dataset().symbols[lane].delist_date.value_or(kLastDay);
+  return false;
+}
+
+bool Market::is_far_from_limits(Lane lane, double low, double high) {
+  if (!rules_.price_limits) return true;
+  return !cursor_of(kUpLimit) && is_well_inside(low, high, previous_close_[lane], rules(lane));
 }
 
 Limits Market::limits(Lane lane) {

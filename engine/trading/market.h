@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <deque>
 #include <vector>
 
 #include "engine/base/warnings.h"
@@ -25,8 +26,7 @@ class Market {
     kUpLimit,
     kFields
   };
-  static constexpr std::size_t kBytesPerLane =
-      sizeof(Security) + sizeof(SecurityRules) + (4 * sizeof(double));
+  static constexpr std::size_t kBytesPerLane = sizeof(Security) + (8 * sizeof(double));
 
   /// The fields that these rules read on most bars. Others are read if an order needs them.
   static std::vector<FieldNeed> needs(const Rules& rules);
@@ -44,12 +44,18 @@ class Market {
   std::size_t lanes() const { return last_.size(); }
   const std::string& symbol(Lane lane) const { return dataset().symbols[lane].symbol; }
   Time now() const { return now_; }
-  Day today() const { return day_of(now_); }
+  Day today() const { return today_; }
   bool is_open() const { return is_open_; }
   std::span<const ExDate> ex_dates() const { return stream_.ex_dates(); }
 
   bool traded(Lane lane) const { return !std::isnan(close_[lane]); }
-  double field(Field field, Lane lane);
+  double field(Field field, Lane lane) {
+    if (field == kClose) return close_[lane];
+    const std::optional<FieldCursor>& cursor = cursor_of(field);
+    return cursor ? cursor->at(lane) : kNaN;
+  }
+  /// Starts loading what an order in `lane` will read.
+  void prefetch_lane(Lane lane) const;
   /// The last close, restated by any ex-date since. NaN before the first bar.
   std::span<const double> last_prices() const { return last_; }
   /// The last price before this session, on today's share basis.
@@ -59,11 +65,18 @@ class Market {
   void seed_price(Lane lane, double price);
 
   const Security& security(Lane lane) const { return securities_[lane]; }
-  const SecurityRules& rules(Lane lane);
+  const SecurityRules& rules(Lane lane) {
+    if (today_ > standings_[lane].valid_to) look_up_rules(lane);
+    return *standings_[lane].rules;
+  }
   LotRule lot(Lane lane) { return rules_.lots ? rules(lane).lot : LotRule{}; }
-  bool is_tradable(Lane lane);
+  bool is_tradable(Lane lane) {
+    return today_ < standings_[lane].tradable_until || explain_untradable(lane);
+  }
   /// Of a symbol that traded on this bar.
   Limits limits(Lane lane);
+  /// A quick test that no limit can lie between two prices, or beyond them toward the last close.
+  bool is_far_from_limits(Lane lane, double low, double high);
 
   /// Records an assumption about `lane` on this bar.
   void warn(std::string_view message, Lane lane);
@@ -71,29 +84,42 @@ class Market {
  private:
   void observe(Time time, const double* close, std::span<const ExDate> ex_dates);
   void track_session_range(bool is_new_session);
-  const double* row_of(Field field);
+  const std::optional<FieldCursor>& cursor_of(Field field) {
+    if (!is_found_[field]) find(field);
+    return cursors_[field];
+  }
+  void find(Field field);
+  void look_up_rules(Lane lane);
   void warn_on_first_use(Lane lane);
+  /// Always false.
+  bool explain_untradable(Lane lane);
+
+  /// What every order needs to know of its symbol, kept small.
+  struct Standing {
+    const SecurityRules* rules = nullptr;
+    Day valid_to = kFirstDay;
+    Day tradable_until = kLastDay;
+  };
 
   Stream& stream_;
   const Rules& rules_;
   Warnings& warnings_;
   Time now_ = 0;
+  Day today_ = 0;
   bool is_open_ = false;
   Day observed_day_ = kFirstDay;
   const double* close_ = nullptr;
-  struct FieldState {
-    bool is_resolved = false;
-    std::optional<Stream::Series> series;
-    const double* row = nullptr;
-  };
-  std::array<FieldState, kFields> fields_;
+  std::array<bool, kFields> is_found_{};
+  std::array<std::optional<FieldCursor>, kFields> cursors_;
   std::span<double> last_;
   Buffer<double> previous_close_;
   /// Of the session so far; kept only for minute bars.
   Buffer<double> session_low_;
   Buffer<double> session_high_;
   Buffer<Security> securities_;
-  Buffer<SecurityRules> security_rules_;
+  Buffer<Standing> standings_;
+  /// Most symbols share their rules with many others.
+  std::pmr::deque<SecurityRules> distinct_rules_;
 };
 
 }  // namespace liushui

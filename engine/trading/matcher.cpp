@@ -23,15 +23,17 @@ Matcher::Matcher(Market& market, Ledger& ledger, const Rules& rules, MemoryBudge
       volume_limit_(Rate::of(rules.volume_limit.value_or(0))),
       volume_used_(market.lanes(), &budget) {}
 
+void Matcher::prefetch_lane(Lane lane) const {
+  market_.prefetch_lane(lane);
+  prefetch(&volume_used_[lane]);
+  prefetch(ledger_.holding(lane).lots.oldest());
+}
+
 Reason Matcher::check_order(const Order& order) {
   if (!market_.is_tradable(order.lane)) return Reason::kNotTradable;
   const Shares held = ledger_.holding(order.lane).shares;
   if (!order.buys() && held == 0) return Reason::kPosition;
-  if (order.from_target || order.filled > 0) return Reason::kNone;
-  const LotRule lot = market_.lot(order.lane);
-  const bool legal = order.buys() ? lot.allows_buying(order.shares)
-                                  : lot.allows_selling(std::min(order.shares, held), held);
-  return legal && order.shares > 0 ? Reason::kNone : Reason::kLot;
+  return order.has_legal_size(market_.lot(order.lane), held) ? Reason::kNone : Reason::kLot;
 }
 
 Reason Matcher::match(Order& order) {
@@ -42,7 +44,10 @@ Reason Matcher::match(Order& order) {
   if (!market_.traded(lane)) return Reason::kSuspended;
   const double base = market_price(order);
   if (!is_price(base) || !is_price(market_.field(Market::kClose, lane))) return Reason::kPrice;
-  const Limits limits = market_.limits(lane);
+  const bool is_clear =
+      !order.is_priced &&
+      market_.is_far_from_limits(lane, base * (1 - rules_.slippage), base * (1 + rules_.slippage));
+  const Limits limits = is_clear ? Limits{} : market_.limits(lane);
   const std::optional<Price> price = priced_order_price(order, Price::of(base));
   if (!order.stop && order.limit && limits.excludes(*order.limit)) return Reason::kPrice;
   return price ? execute(order, *price, limits, false) : Reason::kNone;
@@ -50,9 +55,9 @@ Reason Matcher::match(Order& order) {
 
 Reason Matcher::match_now(Order& order, double price) {
   const Lane lane = order.lane;
-  if (!rules_.like_qka && !market_.traded(lane) && market_.is_tradable(lane))
-    return Reason::kSuspended;
   if (const Reason illegal = check_order(order); illegal != Reason::kNone) return illegal;
+  if (!order.buys() && order.shares > ledger_.holding(lane).shares) return Reason::kPosition;
+  if (!rules_.like_qka && !market_.traded(lane)) return Reason::kSuspended;
   if (!is_price(price)) return Reason::kPrice;
   const Price named = Price::of(price);
   const double close = market_.field(Market::kClose, lane);
@@ -126,7 +131,7 @@ Reason Matcher::check_limits(const Order& order, Price price, const Limits& limi
 
 Price Matcher::after_slippage(const Order& order, Price price, const Limits& limits) const {
   Price slipped = price * (order.buys() ? kOne + slippage_ : kOne - slippage_);
-  for (const std::optional<Price>& bound : {order.buys() ? limits.up : limits.down, order.limit}) {
+  for (const std::optional<Price>& bound : {limits.farthest_price(order.buys()), order.limit}) {
     if (bound && !within(order, slipped, *bound)) slipped = *bound;
   }
   // A vendor's limit can lie inside the bar, and slippage never improves a price.
@@ -143,46 +148,52 @@ Shares Matcher::volume_left(Lane lane) {
          (used.bar == market_.now() ? used.shares : 0);
 }
 
-Matcher::Size Matcher::size_buy(const Order& order, Fill fill) {
+void Matcher::resize(Fill& fill, const Order& order, Shares shares) {
+  fill.shares = shares;
+  fees_.charge(fill, order, market_.rules(order.lane));
+}
+
+Reason Matcher::size_buy(const Order& order, Fill& fill) {
   const LotRule lot = market_.lot(order.lane);
-  const SecurityRules& security = market_.rules(order.lane);
   Size size{order.remaining()};
   if (const Shares left = volume_left(order.lane); left < size.shares)
     size = {lot.round_down(left), Reason::kVolume};
-  const Shares before_fees = shares_for(std::max(ledger_.cash(), Money{}), fill.price);
+  if (size.shares == 0) return size.reason;
+  // Larger sizes are not even priced, since their amounts could overflow.
+  const Shares too_many = shares_for(std::max(ledger_.cash(), Money{}) + kFen, fill.price) + 1;
   const auto affordable = [&](Shares shares) {
-    if (shares > before_fees + 1) return false;
-    fill.shares = shares;
-    fees_.charge(fill, order, security);
+    if (shares >= too_many) return false;
+    resize(fill, order, shares);
     return ledger_.cash() + fill.cash_change() >= Money{};
   };
-  if (size.shares == 0 || affordable(size.shares)) return size;
+  if (affordable(size.shares)) return size.reason;
   Shares can = 0;
-  for (Shares cannot = std::min(size.shares, before_fees + 2); cannot - can > 1;) {
+  for (Shares cannot = std::min(size.shares, too_many); cannot - can > 1 && cannot > lot.minimum;) {
     const Shares middle = can + ((cannot - can) / 2);
     (affordable(middle) ? can : cannot) = middle;
   }
-  return {lot.round_down(can), Reason::kCash};
+  resize(fill, order, lot.round_down(can));
+  return Reason::kCash;
 }
 
-Matcher::Size Matcher::size_sell(const Order& order, Fill fill) {
+Reason Matcher::size_sell(const Order& order, Fill& fill) {
   const Holding& holding = ledger_.holding(order.lane);
   const LotRule lot = market_.lot(order.lane);
   Size size{order.remaining()};
-  size.cut(holding.shares, Reason::kPosition);
+  if (holding.shares < size.shares) size = {holding.shares, Reason::kPosition};
   if (holding.sellable() < size.shares) {
     const bool legal = lot.allows_selling(holding.sellable(), holding.shares);
     size = {legal ? holding.sellable() : lot.round_down(holding.sellable()), Reason::kTPlusOne};
   }
   if (const Shares left = volume_left(order.lane); left < size.shares)
     size = {lot.round_down(left), Reason::kVolume};
-  if (size.shares == 0 || rules_.like_qka) return size;
+  resize(fill, order, size.shares);
+  if (size.shares == 0 || rules_.like_qka) return size.reason;
   // A tiny sale can cost more in fees and tax than it brings in.
-  fill.shares = size.shares;
-  fees_.charge(fill, order, market_.rules(order.lane));
-  const Money tax = holding.lots.preview(size.shares, market_.today()).tax;
-  if (ledger_.cash() + fill.cash_change() < tax) size.cut(0, Reason::kCash);
-  return size;
+  if (ledger_.cash() + fill.cash_change() >= holding.lots.tax_on(size.shares, market_.today()))
+    return size.reason;
+  fill.shares = 0;
+  return Reason::kCash;
 }
 
 Reason Matcher::execute(Order& order, Price quoted, const Limits& limits, bool wholly) {
@@ -194,13 +205,12 @@ Reason Matcher::execute(Order& order, Price quoted, const Limits& limits, bool w
   fill.side = order.side;
   fill.quoted = quoted;
   fill.price = after_slippage(order, quoted, limits);
-  const Size size = order.buys() ? size_buy(order, fill) : size_sell(order, fill);
-  if (size.shares == 0 || (wholly && size.reason != Reason::kNone)) return size.reason;
+  const Reason reason = order.buys() ? size_buy(order, fill) : size_sell(order, fill);
+  if (fill.shares == 0 || (wholly && reason != Reason::kNone)) return reason;
 
   const SecurityRules& security = market_.rules(order.lane);
-  fill.shares = size.shares;
-  fees_.charge(fill, order, security);
-  market_.seed_price(order.lane, quoted.value());
+
+  if (!market_.traded(order.lane)) market_.seed_price(order.lane, quoted.value());
   ledger_.post(fill, rules_.t_plus_one && security.settlement.t_plus_one);
   order.filled += fill.shares;
   order.amount += fill.amount;
@@ -208,7 +218,7 @@ Reason Matcher::execute(Order& order, Price quoted, const Limits& limits, bool w
   VolumeUsed& used = volume_used_[order.lane];
   if (rules_.volume_limit)
     used = {fill.time, (used.bar == fill.time ? used.shares : 0) + fill.shares};
-  return size.reason;
+  return reason;
 }
 
 }  // namespace liushui

@@ -13,6 +13,8 @@ class Matcher {
 
   Matcher(Market& market, Ledger& ledger, const Rules& rules, MemoryBudget& budget);
 
+  /// Orders jump from symbol to symbol, so most of their time would go to waiting for memory.
+  void prefetch_lane(Lane lane) const;
   /// Fills what it can of a pending order. Returns what stops the rest: `kNone` if nothing is left,
   /// or if the order is only waiting for its price.
   Reason match(Order& order);
@@ -24,9 +26,6 @@ class Matcher {
     Shares shares = 0;
     /// Why it is less than the order wants.
     Reason reason = Reason::kNone;
-    void cut(Shares most, Reason why) {
-      if (most < shares) *this = {most, why};
-    }
   };
   struct VolumeUsed {
     Time bar = kEarliest;
@@ -40,8 +39,10 @@ class Matcher {
   Reason check_limits(const Order& order, Price price, const Limits& limits);
   Price after_slippage(const Order& order, Price price, const Limits& limits) const;
   Shares volume_left(Lane lane);
-  Size size_buy(const Order& order, Fill fill);
-  Size size_sell(const Order& order, Fill fill);
+  void resize(Fill& fill, const Order& order, Shares shares);
+  /// Each sets the fill's shares and fees, and returns why they are fewer than the order wants.
+  Reason size_buy(const Order& order, Fill& fill);
+  Reason size_sell(const Order& order, Fill& fill);
   Reason execute(Order& order, Price quoted, const Limits& limits, bool wholly);
 
   Market& market_;

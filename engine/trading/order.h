@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <memory>
@@ -9,6 +10,7 @@
 #include "engine/base/money.h"
 #include "engine/base/symbol.h"
 #include "engine/base/time.h"
+#include "engine/market/lots.h"
 
 namespace liushui {
 
@@ -86,6 +88,13 @@ struct Order : OrderRecord {
   /// So far, for the minimum commission, which is charged once.
   Money amount;
   Money commission;
+
+  /// The engine's own orders are legal, and so is what is left of any after a fill.
+  bool has_legal_size(LotRule lot, Shares held) const {
+    if (from_target || filled > 0) return true;
+    return shares > 0 &&
+           (buys() ? lot.allows_buying(shares) : lot.allows_selling(std::min(shares, held), held));
+  }
 };
 
 using OrderHandle = std::shared_ptr<const Order>;

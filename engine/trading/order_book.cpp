@@ -16,10 +16,10 @@ bool may_pass(const Order& order, Reason reason) {
   }
 }
 
-OrderStatus final_status(const Order& order, Reason cause) {
+OrderStatus final_status(const Order& order) {
   if (order.reason == Reason::kNone) return OrderStatus::kFilled;
   if (order.filled > 0) return OrderStatus::kPartial;
-  if (cause == Reason::kCancelled) return OrderStatus::kCancelled;
+  if (order.reason == Reason::kCancelled) return OrderStatus::kCancelled;
   return order.reason == Reason::kExpired ? OrderStatus::kExpired : OrderStatus::kRefused;
 }
 
@@ -43,23 +43,28 @@ OrderBook::OrderBook(Market& market, Ledger& ledger, Journal& journal, const Rul
       orders_(&budget),
       queue_(&budget),
       open_by_lane_(market.lanes(), &budget),
+      with_open_orders_(market.lanes(), budget),
+      exiting_(market.lanes(), budget),
       order_bytes_(budget) {}
 
-OrderBook::Entry OrderBook::admit(Order order) {
-  order.id = placed_++;
-  order.placed = market_.now();
-  return std::make_shared<Order>(order);
+OrderBook::Entry OrderBook::admit(const Order& order) {
+  Entry entry = std::make_shared<Order>(order);
+  entry->id = placed_++;
+  entry->placed = market_.now();
+  return entry;
 }
 
-OrderHandle OrderBook::submit(Order order) {
+OrderHandle OrderBook::submit(const Order& order) {
   if (order_bytes_.size() < (orders_.size() + 1) * kBytesPerOrder)
     order_bytes_.resize((orders_.size() + 1) * kBytesPerOrder);
   orders_.push_back(admit(order));
   ++open_by_lane_[order.lane];
+  with_open_orders_.insert(order.lane);
+  if (order.is_exit) exiting_.insert(order.lane);
   return orders_.back();
 }
 
-OrderHandle OrderBook::settle(Order order, Reason reason) {
+OrderHandle OrderBook::settle(const Order& order, Reason reason) {
   const Entry entry = admit(order);
   close(*entry, reason);
   if (collects_updates_) updates_.push_back(entry);
@@ -74,13 +79,14 @@ bool OrderBook::fill_now(Order order, double price) {
 void OrderBook::close(Order& order, Reason reason) {
   const bool is_ending_by_time = reason == Reason::kExpired || reason == Reason::kCancelled;
   if (!is_ending_by_time || order.reason == Reason::kNone) order.reason = reason;
-  order.status = final_status(order, reason);
+  order.status = final_status(order);
   journal_.add(order);
 }
 
 void OrderBook::finish(const Entry& order, Reason reason) {
   close(*order, reason);
-  --open_by_lane_[order->lane];
+  if (--open_by_lane_[order->lane] == 0) with_open_orders_.erase(order->lane);
+  if (order->is_exit) exiting_.erase(order->lane);
   if (collects_updates_) updates_.push_back(order);
 }
 
@@ -90,7 +96,7 @@ void OrderBook::drop_finished() {
 
 template <class Visit>
 void OrderBook::for_open_orders(Lane lane, Visit visit) {
-  for (std::size_t i = 0; i < orders_.size() && has_open_order(lane); ++i) {
+  for (std::size_t i = 0; i < orders_.size() && with_open_orders_.contains(lane); ++i) {
     if (orders_[i]->lane == lane && orders_[i]->is_open()) visit(orders_[i]);
   }
 }
@@ -104,7 +110,7 @@ void OrderBook::cancel(const OrderHandle& order) {
 }
 
 void OrderBook::cancel_targets(std::optional<Lane> lane) {
-  if (lane && !has_open_order(*lane)) return;
+  if (lane && !with_open_orders_.contains(*lane)) return;
   for (const Entry& order : orders_) {
     if (order->from_target && order->is_open() && order->lane == lane.value_or(order->lane)) {
       finish(order, Reason::kCancelled);
@@ -131,23 +137,34 @@ bool OrderBook::is_matched_in(Phase phase, const Order& order) const {
 
 void OrderBook::match(Phase phase) {
   queue_.clear();
-  for (Entry& order : orders_) {
-    if (is_matched_in(phase, *order)) queue_.push_back(&order);
+  // Taken side by side, the orders are usually two sorted runs: older exits, and the rest.
+  for (const Side side : {Side::kSell, Side::kBuy}) {
+    for (Entry& order : orders_) {
+      if (order->side == side && is_matched_in(phase, *order)) queue_.push_back(&order);
+    }
   }
   const auto by_turn = [](const Entry* a, const Entry* b) { return goes_first(**a, **b); };
-  if (!std::ranges::is_sorted(queue_, by_turn)) std::ranges::sort(queue_, by_turn);
-  for (const Entry* order : queue_) attempt(*order);
+  const auto rest = std::ranges::is_sorted_until(queue_, by_turn);
+  if (!std::is_sorted(rest, queue_.end(), by_turn)) std::sort(rest, queue_.end(), by_turn);
+  std::inplace_merge(queue_.begin(), rest, queue_.end(), by_turn);
+  constexpr std::size_t kLookAhead = 8;
+  for (std::size_t i = 0; i < queue_.size() + kLookAhead; ++i) {
+    if (i < queue_.size()) matcher_.prefetch_lane((*queue_[i])->lane);
+    if (i >= kLookAhead) attempt(*queue_[i - kLookAhead]);
+  }
   drop_finished();
 }
 
-void OrderBook::rescale(Lane lane, std::int64_t before, std::int64_t after) {
+void OrderBook::rescale(Lane lane, std::int64_t before, std::int64_t after, Shares held_before) {
   for_open_orders(lane, [&](const Entry& order) {
-    if (order->is_exit) return;
     const LotRule lot = market_.lot(lane);
     const Shares held = ledger_.holding(lane).shares;
+    if (order->is_exit) {
+      if (held > 0) order->shares = order->filled + held;
+      return;
+    }
     // An illegal size must still be refused, rather than be rounded into a legal one.
-    if (order->buys() && order->filled == 0 && !lot.allows_buying(order->shares))
-      return finish(order, Reason::kLot);
+    if (!order->has_legal_size(lot, held_before)) return finish(order, Reason::kLot);
     Shares shares = scale_down(order->remaining(), after, before);
     if (order->buys() || !lot.allows_selling(shares, held)) shares = lot.round_down(shares);
     if (shares == 0) return finish(order, Reason::kLot);

@@ -17,20 +17,21 @@ class OrderBook {
             MemoryBudget& budget);
 
   /// Queues an order for the next bar, or for this one's close under that fill timing.
-  OrderHandle submit(Order order);
+  OrderHandle submit(const Order& order);
   /// Records an order that ends without being queued.
-  OrderHandle settle(Order order, Reason reason);
+  OrderHandle settle(const Order& order, Reason reason);
   /// Fills `order` wholly on this bar, or not at all.
   bool fill_now(Order order, double price);
   void cancel(const OrderHandle& order);
   /// Cancels the orders that targets made: all of them, or one symbol's.
   void cancel_targets(std::optional<Lane> lane = std::nullopt);
-  bool has_open_order(Lane lane) const { return open_by_lane_[lane] > 0; }
+  const LaneSet& with_open_orders() const { return with_open_orders_; }
+  const LaneSet& exiting() const { return exiting_; }
 
   /// Sells first; then explicit buys as submitted; then targets' buys by priority.
   void match(Phase phase);
   /// Carries a symbol's open orders over an ex-date that multiplies shares by `after / before`.
-  void rescale(Lane lane, std::int64_t before, std::int64_t after);
+  void rescale(Lane lane, std::int64_t before, std::int64_t after, Shares held_before);
   void restate_prices(const ExDate& ex_date);
   /// Ends the session's orders that are matched in this phase.
   void end_session(Phase phase);
@@ -43,7 +44,7 @@ class OrderBook {
  private:
   using Entry = std::shared_ptr<Order>;
 
-  Entry admit(Order order);
+  Entry admit(const Order& order);
   bool is_matched_in(Phase phase, const Order& order) const;
   void attempt(const Entry& order);
   /// `reason` is used unless something has already stood in the order's way.
@@ -62,6 +63,8 @@ class OrderBook {
   Buffer<Entry> orders_;
   Buffer<Entry*> queue_;
   Buffer<std::uint32_t> open_by_lane_;
+  LaneSet with_open_orders_;
+  LaneSet exiting_;
   Reservation order_bytes_;
   std::uint64_t placed_ = 0;
   bool collects_updates_ = false;

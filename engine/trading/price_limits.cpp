@@ -24,31 +24,46 @@ std::optional<Limits> computed(const SessionFacts& session, const SecurityRules&
 }
 
 /// A rise that is locked stops only buys, and a fall only sells.
-Limits locked_at(Price price, double previous_close, bool is_special) {
-  if (price.value() > previous_close) return {std::nullopt, price, is_special};
-  return {price, std::nullopt, is_special};
+Limits locked_at(Price price, bool rose, Limits otherwise) {
+  const Price margin{otherwise.slack.units / 2};
+  if (rose) {
+    otherwise.up = price + margin;
+  } else {
+    otherwise.down = price - margin;
+  }
+  return otherwise;
 }
 
 }  // namespace
+
+bool is_well_inside(double low, double high, double previous_close, const SecurityRules& rules) {
+  if (rules.listing.last_day != kFirstDay) return false;
+  const double narrowest = std::min(rules.limit.percent, rules.limit.st_percent) * 0.01;
+  const double reach = (previous_close * (narrowest - (2 * kReturnSlack))) -
+                       (static_cast<double>(rules.tick.units) * 2e-9);
+  return high < previous_close + reach && low > previous_close - reach;
+}
 
 Limits limits_of(const SessionFacts& session, const SecurityRules& rules) {
   if (!session.is_adjusted && session.stored_down >= 0 && session.stored_up > 0) {
     constexpr double kNoLimit = 1e6;  // vendors write 99999.999 or more
     return {Price::of(session.stored_down), Price::of(std::min(session.stored_up, kNoLimit))};
   }
-  if (!(session.previous_close > 0)) return {};
-  const std::optional<Limits> band = computed(session, rules, is_true(session.is_st));
-  if (!band) return {};
   const Price low = Price::of(session.low);
   const Price high = Price::of(session.high);
   const bool one_price = session.is_daily_bar && low == high;
-  if (band->excludes(low) || band->excludes(high)) {
-    return one_price ? locked_at(high, session.previous_close, true) : Limits{{}, {}, true};
-  }
+  const Limits special =
+      one_price ? locked_at(high, !(session.high < session.previous_close), {.is_special = true})
+                : Limits{.is_special = true};
+  // Without the issue price, a capped listing day shows only by trading at one price.
+  if (!(session.previous_close > 0)) return rules.listing.up_percent > 0 ? special : Limits{};
+  const std::optional<Limits> band = computed(session, rules, is_true(session.is_st));
+  if (!band) return {};
+  if (band->excludes(low) || band->excludes(high)) return special;
   if (one_price && std::isnan(session.is_st)) {
-    const std::optional<Limits> st = computed(session, rules, true);
-    if (st && st->up != band->up && !st->excludes(high) && (st->at_up(high) || st->at_down(high))) {
-      return locked_at(high, session.previous_close, false);
+    const Limits st = computed(session, rules, true).value_or(*band);
+    if (st.up != band->up && !st.excludes(high) && (st.at_up(high) || st.at_down(high))) {
+      return locked_at(high, st.at_up(high), *band);
     }
   }
   return *band;

@@ -7,8 +7,8 @@
 namespace liushui {
 
 struct Limits {
-  std::optional<Price> down;
-  std::optional<Price> up;
+  std::optional<Price> down{};
+  std::optional<Price> up{};
   /// Whether the bars left the computed band, which shows that the session had another rule.
   bool is_special = false;
   /// How near a price must come to count as at a limit. Adjusted prices are not on the tick.
@@ -16,6 +16,11 @@ struct Limits {
 
   bool at_up(Price price) const { return up && price >= *up - slack; }
   bool at_down(Price price) const { return down && price <= *down + slack; }
+  std::optional<Price> farthest_price(bool upward) const {
+    const Price half{slack.units / 2};
+    if (upward) return up ? std::optional(*up - half) : std::nullopt;
+    return down ? std::optional(*down + half) : std::nullopt;
+  }
   bool excludes(Price price) const { return (up && price > *up) || (down && price < *down); }
 };
 
@@ -32,6 +37,9 @@ struct SessionFacts {
   double stored_down = 0;
   double stored_up = 0;
 };
+
+/// Whether the prices lie clear inside even the narrowest band that the rules could give.
+bool is_well_inside(double low, double high, double previous_close, const SecurityRules& rules);
 
 /// The limits that held: the vendor's, else the computed ones unless the bars contradict them.
 Limits limits_of(const SessionFacts& session, const SecurityRules& rules);

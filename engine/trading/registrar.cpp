@@ -7,7 +7,10 @@ namespace {
 
 constexpr Price kPar{Price::kScale};
 
-Shares times(Shares shares, Rate rate) { return scale_down(shares, rate.units, Rate::kScale); }
+/// One unit more makes up for the rounding of a ratio such as 1/3, which would cost a whole share.
+std::int64_t generous(Rate rate) { return rate.units + 1; }
+
+Shares times(Shares shares, Rate rate) { return scale_down(shares, generous(rate), Rate::kScale); }
 
 std::size_t count_due(const Dataset& dataset) {
   std::size_t count = 0;
@@ -69,13 +72,14 @@ void Registrar::open_bar() {
 
 void Registrar::book(Lane lane, const CorporateAction& action) {
   explained_.insert(lane);
-  if (const Shares held = ledger_.holding(lane).shares; held > 0) {
+  const Shares held = ledger_.holding(lane).shares;
+  if (held > 0) {
     declare_dividend(lane, action);
     issue_shares(lane, action);
-    offer_rights(lane, times(held, action.rights), action.rights_price);
+    if (action.rights > Rate{}) offer_rights(lane, times(held, action.rights), action.rights_price);
   }
   if (action.share_multiple() != kOne)
-    orders_.rescale(lane, kOne.units, action.share_multiple().units);
+    orders_.rescale(lane, kOne.units, generous(action.share_multiple()), held);
 }
 
 void Registrar::declare_dividend(Lane lane, const CorporateAction& action) {
@@ -91,7 +95,7 @@ void Registrar::declare_dividend(Lane lane, const CorporateAction& action) {
     const Money withheld{scale_rounded(payment.withheld.units, lot.shares, held)};
     for (std::size_t period = 0; period < lot.tax_due.size(); ++period) {
       const Money owed = portion(worth(lot.shares, taxable), tax.by_holding_period[period]);
-      lot.tax_due[period] += std::max(owed - withheld, Money{});
+      ledger_.lots(lane).owe_tax(lot, period, owed - withheld);
     }
     lot.cost -= worth(lot.shares, action.cash) - withheld;
   }
@@ -123,10 +127,11 @@ void Registrar::issue_shares(Lane lane, const CorporateAction& action) {
   issue.shares = after - held;
   if (multiple < kOne) {
     // A fraction of a consolidated share can be the whole holding, so it is paid out.
-    const Rate fraction{narrow((Int128{held} * multiple.units) % Rate::kScale)};
+    const Int128 left = (Int128{held} * multiple.units) - (Int128{after} * Rate::kScale);
+    const Rate fraction{std::max<std::int64_t>(0, narrow(left))};
     issue.cash = worth(1, Price::of(market_.opening_reference(lane)) * fraction, kFen);
   }
-  ledger_.post(issue);
+  if (issue.shares != 0) ledger_.post(issue);
   lock_new_shares(lane, issue.shares);
 }
 
@@ -155,26 +160,32 @@ void Registrar::offer_rights(Lane lane, Shares entitled, Price price) {
 void Registrar::divide_by_ratio(const ExDate& ex_date) {
   const Price before = Price::of(ex_date.before);
   const Price after = Price::of(ex_date.after);
-  if (const Shares held = ledger_.holding(ex_date.lane).shares; held > 0) {
+  const Shares held = ledger_.holding(ex_date.lane).shares;
+  if (held > 0) {
     const Shares shares = scale_down(held, before.units, after.units);
     Event division = event(ex_date.lane, EventKind::kExDate);
     division.shares = shares - held;
-    division.cash = worth(held, before) - worth(shares, after);
+    division.cash = portion(worth(held, before) - worth(shares, after), kOne, kFen);
     ledger_.post(division);
     market_.warn(
         "An ex-date with no corporate action on record divided a holding by its ratio, as "
         "if any dividend were reinvested free of tax.",
         ex_date.lane);
   }
-  orders_.rescale(ex_date.lane, after.units, before.units);
+  orders_.rescale(ex_date.lane, after.units, before.units, held);
 }
 
 void Registrar::delist(Lane lane) {
   const Shares held = ledger_.holding(lane).shares;
   if (held == 0) return;
-  if (rules_.write_off_delisted) return ledger_.close(market_.now(), lane, {});
-  const Price last = Price::of(std::max(0.0, market_.opening_reference(lane)));
-  ledger_.close(market_.now(), lane, worth(held, last, kFen));
+  const double last =
+      rules_.write_off_delisted ? 0 : std::max(0.0, market_.opening_reference(lane));
+  const Money proceeds = worth(held, Price::of(last), kFen);
+  if (ledger_.lots(lane).tax_on(held, market_.today()) > ledger_.cash() + proceeds) {
+    market_.warn("The dividend tax on a delisted holding was cut to the cash there was.", lane);
+  }
+  ledger_.close(market_.now(), lane, proceeds);
+  if (rules_.write_off_delisted) return;
   market_.warn("A delisted holding was closed at its last price, which a real holder may not get.",
                lane);
 }

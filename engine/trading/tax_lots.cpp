@@ -10,40 +10,50 @@ Money share_of(Money whole, Shares part, Shares total) {
 }
 
 /// The anniversary itself falls in the shorter period.
-Money tax_on(const TaxLot& lot, Day sold) {
-  if (lot.tax_due == std::array<Money, 3>{}) return {};
+Money due_on(const TaxLot& lot, Day sold) {
   if (sold <= add_months(lot.bought, 1)) return lot.tax_due[0];
   return sold <= add_months(lot.bought, 12) ? lot.tax_due[1] : lot.tax_due[2];
 }
 
 }  // namespace
 
-TaxLots::Release TaxLots::preview(Shares shares, Day day) const {
-  Release release;
+void TaxLots::owe_tax(TaxLot& lot, std::size_t period, Money tax) {
+  if (tax <= Money{}) return;
+  lot.tax_due.at(period) += tax;
+  owes_tax_ = true;
+}
+
+Money TaxLots::sum_tax(Shares shares, Day day) const {
+  Money tax;
   for (const TaxLot& lot : std::span(lots_).subspan(first_)) {
     if (shares == 0 && lot.shares > 0) break;
     const Shares part = std::min(shares, lot.shares);
-    release.cost += share_of(lot.cost, part, lot.shares);
-    release.tax += share_of(tax_on(lot, day), part, lot.shares);
+    tax += share_of(due_on(lot, day), part, lot.shares);
     shares -= part;
   }
-  release.tax = portion(release.tax, kOne, kFen);
-  return release;
+  return portion(tax, kOne, kFen);
 }
 
-void TaxLots::remove(Shares shares) {
-  for (; first_ < lots_.size() && lots_[first_].shares <= shares; ++first_)
+Money TaxLots::remove(Shares shares) {
+  Money cost;
+  for (; first_ < lots_.size() && lots_[first_].shares <= shares; ++first_) {
+    cost += lots_[first_].cost;
     shares -= lots_[first_].shares;
+  }
   if (shares > 0) {
     TaxLot& lot = lots_.at(first_);
-    lot.cost -= share_of(lot.cost, shares, lot.shares);
+    const Money part = share_of(lot.cost, shares, lot.shares);
+    cost += part;
+    lot.cost -= part;
     for (Money& due : lot.tax_due) due -= share_of(due, shares, lot.shares);
     lot.shares -= shares;
   }
-  if (2 * first_ >= lots_.size()) {
-    lots_.erase(lots_.begin(), lots_.begin() + static_cast<std::ptrdiff_t>(first_));
+  if (first_ >= lots_.size() - first_) {
+    lots_.erase(lots_.begin(), lots_.begin() + first_);
     first_ = 0;
   }
+  owes_tax_ = owes_tax_ && !lots_.empty();
+  return cost;
 }
 
 void TaxLots::rescale(Shares before, Shares after) {

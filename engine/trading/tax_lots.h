@@ -22,24 +22,25 @@ struct TaxLot {
 /// One holding's lots, which leave first in, first out.
 class TaxLots {
  public:
-  struct Release {
-    Money cost;
-    Money tax;
-  };
-
   explicit TaxLots(MemoryBudget& budget) : lots_(&budget) {}
 
   std::span<TaxLot> all() { return std::span(lots_).subspan(first_); }
+  const TaxLot* oldest() const { return lots_.data() + first_; }
   void add(Day day, Shares shares, Money cost) { lots_.push_back({day, shares, cost}); }
-  /// What selling `shares` on `day` would release.
-  Release preview(Shares shares, Day day) const;
-  void remove(Shares shares);
+  void owe_tax(TaxLot& lot, std::size_t period, Money tax);
+  /// The dividend tax on selling `shares` on `day`.
+  Money tax_on(Shares shares, Day day) const { return owes_tax_ ? sum_tax(shares, day) : Money{}; }
+  /// Returns their cost.
+  Money remove(Shares shares);
   /// Spreads a new total over the lots in proportion. They keep their dates, costs and taxes.
   void rescale(Shares before, Shares after);
 
  private:
+  Money sum_tax(Shares shares, Day day) const;
+
   Buffer<TaxLot> lots_;
-  std::size_t first_ = 0;
+  std::uint32_t first_ = 0;
+  bool owes_tax_ = false;
 };
 
 }  // namespace liushui

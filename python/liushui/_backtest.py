@@ -147,7 +147,10 @@ class Backtest(Result):
 def _add_benchmark(outcome: Outcome, levels: "pd.Series[float]", periods_per_year: float) -> None:
     results = outcome.table("results")
     aligned, metrics, assumed = _benchmark.compare(
-        results.set_index("date")["total"], levels, periods_per_year
+        results.set_index("date")["total"],
+        levels,
+        outcome.manifest["metrics"]["initial_cash"],
+        periods_per_year,
     )
     results["benchmark"] = aligned.to_numpy()
     outcome.manifest["metrics"] |= metrics

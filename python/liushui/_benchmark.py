@@ -32,7 +32,7 @@ def read_benchmark(benchmark: Any, data: Data) -> "pd.Series[float]":
 
 
 def compare(
-    totals: "pd.Series[float]", levels: "pd.Series[float]", periods_per_year: float
+    totals: "pd.Series[float]", levels: "pd.Series[float]", cash: float, periods_per_year: float
 ) -> tuple["pd.Series[float]", dict[str, float], list[str]]:
     """The benchmark on the run's dates, the metrics against it, and what was assumed."""
     days = pd.DatetimeIndex(totals.index).normalize()
@@ -57,7 +57,8 @@ def compare(
             f"The benchmark has no level on {gaps} of the sessions, where it keeps its last."
         )
     own, other = (np.asarray(series[covered], np.float64) for series in (totals, aligned))
-    return aligned, dict(core.benchmark_metrics(own, other, periods_per_year)), assumed
+    initial = cash if covered[0] else own[0]
+    return aligned, dict(core.benchmark_metrics(own, other, initial, periods_per_year)), assumed
 
 
 def _is_path(benchmark: object) -> bool:

@@ -158,6 +158,7 @@ class Data:
         options = action_options(start_date, end_date, memory_limit, threads, partition_rows)
         with progress() as show:
             selection = self._select(None, options, show)
+            selection.dataset.allows_missing_fields = True
             fields = stored_fields(selection)
             indicators = [*selection.computed, *selection.expressions]
             names = list(dict.fromkeys([*(name for own in fields for name in own), *indicators]))

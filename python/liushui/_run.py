@@ -36,7 +36,7 @@ class Run:
         return self._index.view()
 
     def knows(self, name: str) -> bool:
-        return name in self._series or (isinstance(name, str) and self.handle.knows(name))
+        return isinstance(name, str) and (name in self._series or self.handle.knows(name))
 
     def values(self, name: str) -> NDArray[Any]:
         series, is_condition = self._find(name)
@@ -49,7 +49,7 @@ class Run:
         return np.abs(values) > 0 if is_condition else values
 
     def _find(self, name: str) -> tuple[int, bool]:
-        if name not in self._series:
+        if not isinstance(name, str) or name not in self._series:
             if not self.knows(name):
                 raise Error(self.handle.describe_unknown(str(name)))
             series, is_condition = self.handle.find(name)

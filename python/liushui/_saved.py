@@ -20,7 +20,12 @@ _FORMAT = "liushui-run"
 _FORMAT_VERSION = 1
 _MANIFEST = "manifest.json"
 _OWN_FILES = {_MANIFEST, *(f"{name}.parquet" for name in TABLES)}
-_SECTIONS = ("metrics", "rules", "parameters", "data", "warnings", "stats", "digest", "tables")
+_SECTIONS: dict[str, type] = {
+    **dict.fromkeys(("metrics", "rules", "parameters", "data", "stats", "tables"), dict),
+    "warnings": list,
+    "digest": str,
+}
+_NOT_FINITE = ("nan", "inf", "-inf")
 
 
 class SavedRun(Result):
@@ -104,6 +109,12 @@ def _swap(draft: Path, target: Path) -> None:
     if not target.exists():
         draft.rename(target)
         return
+    if not any(target.iterdir()):
+        for name in sorted(_OWN_FILES, key=lambda name: name == _MANIFEST):
+            (draft / name).rename(target / name)
+        return
+    if Path.cwd().is_relative_to(target):
+        raise Error(f"Cannot replace the run in {target} from inside it. Save to another folder.")
     old = target.rename(draft.with_suffix(".old"))
     try:
         draft.rename(target)
@@ -131,9 +142,13 @@ def _read_manifest(folder: Path) -> dict[str, Any]:
             f"{manifest.get('library_version')}. This one reads version {_FORMAT_VERSION}: "
             "upgrade it."
         )
-    for section in _SECTIONS:
-        if section not in manifest:
-            raise Error(f"{folder / _MANIFEST} is damaged: it has no {section!r}.")
+    for section, kind in _SECTIONS.items():
+        if not isinstance(manifest.get(section), kind):
+            raise Error(f"{folder / _MANIFEST} is damaged: it has no valid {section!r}.")
+    if not all(
+        isinstance(v, int | float) or v in _NOT_FINITE for v in manifest["metrics"].values()
+    ):
+        raise Error(f"{folder / _MANIFEST} is damaged: one of its 'metrics' is not a number.")
     return manifest
 
 

@@ -19,17 +19,13 @@ std::string digest_of(const OperatorInfo& info, const LaneKernels& kernels, std:
   std::vector<std::vector<double>> rows(info.arity + 1, std::vector<double>(lanes));
   std::vector<const double*> inputs;
   for (std::size_t i = 1; i < rows.size(); ++i) inputs.push_back(rows[i].data());
-  const std::vector<std::uint32_t> missed(lanes);
+  Presence presence(lanes, kernels, budget);
   std::vector<double> out(lanes);
   Hasher hasher;
   for (Day day = 0; day < 100; ++day) {
     for (std::vector<double>& row : rows) std::ranges::generate(row, draw);
-    op->compute({.time = midnight(day),
-                 .close = rows[0].data(),
-                 .ex_dates = {},
-                 .resumptions = {},
-                 .missed = missed},
-                inputs, out.data());
+    presence.begin_row(rows[0].data());
+    op->compute({midnight(day), rows[0].data(), {}, &presence}, inputs, out.data());
     for (const double value : out)
       hasher.add(std::bit_cast<std::uint64_t>(std::isnan(value) ? kNaN : value));
   }

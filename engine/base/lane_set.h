@@ -12,7 +12,8 @@ namespace liushui {
 /// A set of lanes that is quick to change and to walk in order.
 class LaneSet {
  public:
-  LaneSet(std::size_t lanes, MemoryBudget& budget) : words_((lanes + 63) / 64, &budget) {}
+  LaneSet(std::size_t lanes, std::pmr::memory_resource& memory)
+      : words_((lanes + 63) / 64, &memory) {}
 
   bool contains(Lane lane) const { return (words_[lane / 64] & bit(lane)) != 0; }
   void insert(Lane lane) { words_[lane / 64] |= bit(lane); }
@@ -23,6 +24,10 @@ class LaneSet {
     for (const std::uint64_t word : words_) count += static_cast<std::size_t>(std::popcount(word));
     return count;
   }
+
+  /// One bit for each lane, for whole-set operations.
+  std::span<std::uint64_t> words() { return words_; }
+  std::span<const std::uint64_t> words() const { return words_; }
 
   /// `visit` may erase the lane that it is given.
   template <class Visit>

@@ -1,6 +1,6 @@
 #pragma once
 
-// Overflow-checked and 128-bit arithmetic: the only place that knows the compiler's spelling.
+// 128-bit arithmetic and prefetching: the only place that knows the compiler's spelling.
 
 #include <cstdint>
 #include <limits>
@@ -13,8 +13,11 @@ namespace liushui {
 
 #ifdef _MSC_VER
 using Int128 = std::_Signed128;
+inline void prefetch(const void* /*address*/) {}
 #else
 __extension__ using Int128 = __int128;
+// Forced inline, or the compiler finds that it has no effect and drops the calls to it.
+[[gnu::always_inline]] inline void prefetch(const void* address) { __builtin_prefetch(address); }
 #endif
 
 [[noreturn]] void throw_overflow();
@@ -38,7 +41,9 @@ inline std::int64_t scale_rounded(std::int64_t value, std::int64_t times, std::i
 
 /// Rounds toward zero.
 inline std::int64_t scale_down(std::int64_t value, std::int64_t times, std::int64_t over) {
-  return narrow(Int128{value} * times / over);
+  const Int128 product = Int128{value} * times;
+  const auto low = static_cast<std::int64_t>(product);
+  return low == product ? low / over : narrow(product / over);
 }
 
 }  // namespace liushui

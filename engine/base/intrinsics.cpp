@@ -1,4 +1,4 @@
-#include "engine/base/integer.h"
+#include "engine/base/intrinsics.h"
 
 #include "engine/base/error.h"
 
