@@ -3,6 +3,7 @@ project(liushui VERSION 0.1.0 LANGUAGES CXX)
 
 option(LIUSHUI_PYTHON "Build the Python extension" OFF)
 option(LIUSHUI_TESTS "Build the C++ tests" OFF)
+option(LIUSHUI_UNITY "Compile each folder as one translation unit" ON)
 option(LIUSHUI_WARNINGS_AS_ERRORS "Fail on a compiler warning" OFF)
 set(LIUSHUI_SANITIZE "" CACHE STRING "Sanitizers, such as address,undefined or thread")
 
@@ -19,8 +20,7 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 
 find_program(CCACHE ccache)
 if(CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
-  set(CMAKE_CXX_COMPILER_LAUNCHER "${CMAKE_COMMAND}" -E env
-      CCACHE_SLOPPINESS=pch_defines,time_macros "${CCACHE}")
+  set(CMAKE_CXX_COMPILER_LAUNCHER "${CCACHE}")
 endif()
 
 if(LIUSHUI_PYTHON)

@@ -44,7 +44,7 @@ lint: $(BUILD)/installed .venv/dev-tools
 
 tidy: .venv/dev-tools
 	$(CONFIGURE) -B build/tidy -DLIUSHUI_PYTHON=ON -DLIUSHUI_TESTS=ON \
-		-DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON -DCMAKE_EXPORT_COMPILE_COMMANDS=ON
+		-DLIUSHUI_UNITY=OFF -DCMAKE_EXPORT_COMPILE_COMMANDS=ON
 	$(BIN)/python tools/tidy.py build/tidy
 
 format: .venv/dev-tools

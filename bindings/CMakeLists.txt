@@ -4,6 +4,7 @@ find_package(nanobind CONFIG REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 nanobind_add_module(_core NB_STATIC NB_SUPPRESS_WARNINGS NB_DOMAIN liushui ${sources})
+set_target_properties(_core PROPERTIES UNITY_BUILD ${LIUSHUI_UNITY})
 target_link_libraries(_core PRIVATE liushui::engine)
 target_compile_options(_core PRIVATE ${LIUSHUI_WARNINGS})
 

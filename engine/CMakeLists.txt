@@ -21,10 +21,16 @@ target_compile_options(liushui_engine PRIVATE ${LIUSHUI_WARNINGS})
 target_include_directories(liushui_engine PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>")
 target_include_directories(liushui_engine SYSTEM PRIVATE ${LIUSHUI_ARROW_INCLUDE})
 target_link_libraries(liushui_engine PRIVATE ${LIUSHUI_ARROW_LIBRARIES} Threads::Threads)
-target_precompile_headers(liushui_engine PRIVATE <algorithm> <chrono> <cmath> <filesystem> <fstream>
-                          <functional> <future> <map> <memory_resource> <optional> <span> <sstream>)
 set_source_files_properties(base/version.cpp PROPERTIES COMPILE_DEFINITIONS
                             "LIUSHUI_VERSION=\"${PROJECT_VERSION}\"")
+
+# Each room is one translation unit, which builds faster and lets its hot paths inline.
+set_target_properties(liushui_engine PROPERTIES UNITY_BUILD ${LIUSHUI_UNITY} UNITY_BUILD_MODE GROUP)
+foreach(source IN LISTS sources)
+  cmake_path(GET source PARENT_PATH room)
+  cmake_path(GET room FILENAME room)
+  set_source_files_properties("${source}" PROPERTIES UNITY_GROUP ${room})
+endforeach()
 
 set(instruction_sets Baseline)
 if(LIUSHUI_X86_KERNELS)

@@ -100,6 +100,18 @@ def test_the_figure_in_a_refusal_is_enough(tmp_path, shape):
         assert_same(compute(figure_needed(compute)), compute("1GB"))
 
 
+def test_unusually_many_ex_dates_take_a_second_figure(tmp_path):
+    """They cannot be counted until the files are read, which the first refusal does not do."""
+    data = ls.Data(datadir=copies(tmp_path, 70, bars([10] * 1000, preclose=9.99)))
+
+    def run(memory_limit):
+        return ls.Backtest(data, ls.Rotation("close", 5)).run(memory_limit=memory_limit)
+
+    first = figure_needed(run)
+    second = figure_needed(lambda memory_limit: run(first))
+    assert any("more than twice a month" in warning for warning in run(second).warnings)
+
+
 def test_results_spill_and_come_back_whole(wide):
     backtest = ls.Backtest(ls.Data(datadir=wide), ls.Rotation("close", 300, every=25))
     run = backtest.run(cash=1e8, memory_limit="5MB")

@@ -17,7 +17,7 @@ void validate(const Dataset& dataset, const Rules& rules, const RunOptions& opti
 Demand demand_of(const Dataset& dataset, const Strategy& strategy, const Rules& rules) {
   // Room for a couple of orders and lots in every symbol, and for replaying closes before the
   // start.
-  constexpr std::size_t kGrowthPerLane = (2 * (OrderBook::kBytesPerOrder + sizeof(TaxLot))) + 128;
+  constexpr std::size_t kGrowthPerLane = (2 * (OrderBook::kBytesPerOrder + sizeof(TaxLot))) + 160;
   return {.indicators = strategy.indicators(),
           .queries = strategy.queries(),
           .fields = Market::needs(rules),

@@ -82,7 +82,7 @@ void Context::spill_on_second_thread() {
   const std::size_t spare =
       budget.available() - std::min(budget.available(), stream_.panel().shuffle_bytes());
   if (stream_.threads() > 1 && spare > 16 * kMegabyte)
-    account_->journal_.spool().write_behind(kMegabyte, budget);
+    account_->journal_.spool().write_behind(512 * kKilobyte, budget);
 }
 
 void Context::warn_about_run() {

@@ -16,8 +16,10 @@ using Int128 = std::_Signed128;
 inline void prefetch(const void* /*address*/) {}
 #else
 __extension__ using Int128 = __int128;
-// Forced inline, or the compiler finds that it has no effect and drops the calls to it.
-[[gnu::always_inline]] inline void prefetch(const void* address) { __builtin_prefetch(address); }
+inline void prefetch(const void* address) {
+  __builtin_prefetch(address);
+  asm volatile("");  // or the compiler finds that its callers have no effect, and drops them
+}
 #endif
 
 [[noreturn]] void throw_overflow();

@@ -71,6 +71,10 @@ inline Money portion(Money amount, Rate rate, Money step = kMicro) {
 }
 
 inline Price operator*(Price price, Rate rate) {
+  // A price on the tick times a rate of few digits, as slippage is, needs no wide division.
+  constexpr std::int64_t kMillion = 1'000'000;
+  if (price.units % kMillion == 0 && rate.units % kMillion == 0)
+    return {narrow(Int128{price.units / kMillion} * (rate.units / kMillion))};
   return {scale_rounded(price.units, rate.units, Rate::kScale)};
 }
 

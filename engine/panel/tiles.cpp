@@ -7,6 +7,8 @@
 #include <limits>
 #include <utility>
 
+#include "engine/base/intrinsics.h"
+
 namespace liushui {
 namespace {
 
@@ -147,12 +149,17 @@ bool TileRun::read(const Path& path, const Hash& key, TileShape shape, std::size
   }
   tiles_ = memory.data();
   first_row_ = first_tile * kTileRows;
+  end_row_ = first + count;
   row_bytes_ = (full - kWord) / kTileRows;
   scale_ = static_cast<double>(scale);
   return true;
 }
 
 void TileRun::decode_row(std::size_t row, std::span<double> out) const {
+  // A row is too short for the CPU to see a stream in it, and another core wrote the next one.
+  constexpr std::size_t kCacheLine = 64;
+  for (std::size_t offset = 0; row + 1 < end_row_ && offset < row_bytes_; offset += kCacheLine)
+    prefetch(cells_of(row + 1) + offset);
   if (tiles_ == nullptr) {
     std::ranges::fill(out, kNaN);
   } else if (const std::byte* cells = cells_of(row); scale_ == 0) {

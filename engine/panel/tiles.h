@@ -105,6 +105,7 @@ class TileRun {
 
   const std::byte* tiles_ = nullptr;
   std::size_t first_row_ = 0;
+  std::size_t end_row_ = 0;
   std::size_t row_bytes_ = 0;
   double scale_ = 0;
 };

@@ -1,5 +1,7 @@
 #include "engine/store/hash.h"
 
+#include <utility>
+
 #define XXH_INLINE_ALL
 #include <arrow/vendored/xxhash.h>
 
@@ -17,17 +19,27 @@ std::string Hash::hex() const {
   return text;
 }
 
-Hasher::Hasher() : state_(std::make_unique<State>()) { XXH3_128bits_reset(&state_->xxh); }
-
+Hasher::Hasher() = default;  // NOLINT(*-member-init): `pending_` is filled before use
 Hasher::~Hasher() = default;
 
-Hasher& Hasher::add_bytes(Bytes bytes) {
+Hasher& Hasher::flush_and_add(Bytes bytes) {
+  if (!state_) {
+    state_ = std::make_unique<State>();
+    XXH3_128bits_reset(&state_->xxh);
+  }
+  XXH3_128bits_update(&state_->xxh, pending_.data(), std::exchange(pending_size_, 0));
   XXH3_128bits_update(&state_->xxh, bytes.data(), bytes.size());
   return *this;
 }
 
 Hash Hasher::finish() const {
-  const XXH128_hash_t hash = XXH3_128bits_digest(&state_->xxh);
+  if (!state_) {
+    const XXH128_hash_t hash = XXH3_128bits(pending_.data(), pending_size_);
+    return {hash.high64, hash.low64};
+  }
+  State whole = *state_;
+  XXH3_128bits_update(&whole.xxh, pending_.data(), pending_size_);
+  const XXH128_hash_t hash = XXH3_128bits_digest(&whole.xxh);
   return {hash.high64, hash.low64};
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <cstdint>
 #include <memory>
 #include <span>
@@ -27,7 +29,12 @@ class Hasher {
   Hasher& operator=(const Hasher&) = delete;
   ~Hasher();
 
-  Hasher& add_bytes(Bytes bytes);
+  Hasher& add_bytes(Bytes bytes) {
+    if (bytes.size() > pending_.size() - pending_size_) return flush_and_add(bytes);
+    std::ranges::copy(bytes, pending_.data() + pending_size_);
+    pending_size_ += bytes.size();
+    return *this;
+  }
   Hasher& add(std::string_view text) {
     return add(std::uint64_t{text.size()}).add_bytes(std::as_bytes(std::span(text)));
   }
@@ -43,6 +50,12 @@ class Hasher {
 
  private:
   struct State;
+
+  Hasher& flush_and_add(Bytes bytes);
+
+  /// Small parts are hashed in bulk, and short inputs need no streaming state at all.
+  std::array<std::byte, 2048> pending_;
+  std::size_t pending_size_ = 0;
   std::unique_ptr<State> state_;
 };
 

@@ -5,8 +5,8 @@
 namespace liushui {
 namespace {
 
-// Larger partitions no longer stay in the CPU's cache, and save nothing.
-constexpr std::size_t kLargestPartition = 16 * kMegabyte;
+// Larger partitions save no more time.
+constexpr std::size_t kLargestPartition = 32 * kMegabyte;
 constexpr std::size_t kMostTiles = 8;
 
 }  // namespace

@@ -26,7 +26,9 @@ Matcher::Matcher(Market& market, Ledger& ledger, const Rules& rules, MemoryBudge
 void Matcher::prefetch_lane(Lane lane) const {
   market_.prefetch_lane(lane);
   prefetch(&volume_used_[lane]);
-  prefetch(ledger_.holding(lane).lots.oldest());
+  const Holding& holding = ledger_.holding(lane);
+  prefetch(&holding);
+  prefetch(&holding.lots);
 }
 
 Reason Matcher::check_order(const Order& order) {
@@ -48,6 +50,7 @@ Reason Matcher::match(Order& order) {
       !order.is_priced &&
       market_.is_far_from_limits(lane, base * (1 - rules_.slippage), base * (1 + rules_.slippage));
   const Limits limits = is_clear ? Limits{} : market_.limits(lane);
+  if (!order.is_priced) return execute(order, Price::of(base), limits, false);
   const std::optional<Price> price = priced_order_price(order, Price::of(base));
   if (!order.stop && order.limit && limits.excludes(*order.limit)) return Reason::kPrice;
   return price ? execute(order, *price, limits, false) : Reason::kNone;

@@ -41,6 +41,7 @@ OrderBook::OrderBook(Market& market, Ledger& ledger, Journal& journal, const Rul
       rules_(rules),
       matcher_(market, ledger, rules, budget),
       orders_(&budget),
+      spare_(&budget),
       queue_(&budget),
       open_by_lane_(market.lanes(), &budget),
       with_open_orders_(market.lanes(), budget),
@@ -48,7 +49,14 @@ OrderBook::OrderBook(Market& market, Ledger& ledger, Journal& journal, const Rul
       order_bytes_(budget) {}
 
 OrderBook::Entry OrderBook::admit(const Order& order) {
-  Entry entry = std::make_shared<Order>(order);
+  Entry entry;
+  if (spare_.empty()) {
+    entry = std::make_shared<Order>(order);
+  } else {
+    entry = std::move(spare_.back());
+    spare_.pop_back();
+    *entry = order;
+  }
   entry->id = placed_++;
   entry->placed = market_.now();
   return entry;
@@ -91,7 +99,12 @@ void OrderBook::finish(const Entry& order, Reason reason) {
 }
 
 void OrderBook::drop_finished() {
-  std::erase_if(orders_, [](const Entry& order) { return !order->is_open(); });
+  for (Entry& order : orders_) {
+    if (order->is_open()) continue;
+    if (order.use_count() == 1) spare_.push_back(std::move(order));
+    order = nullptr;
+  }
+  std::erase(orders_, nullptr);
 }
 
 template <class Visit>
@@ -136,6 +149,7 @@ bool OrderBook::is_matched_in(Phase phase, const Order& order) const {
 }
 
 void OrderBook::match(Phase phase) {
+  if (phase == Phase::kAfterStrategy && rules_.fill != FillTiming::kClose) return;
   queue_.clear();
   // Taken side by side, the orders are usually two sorted runs: older exits, and the rest.
   for (const Side side : {Side::kSell, Side::kBuy}) {
@@ -148,9 +162,13 @@ void OrderBook::match(Phase phase) {
   if (!std::is_sorted(rest, queue_.end(), by_turn)) std::sort(rest, queue_.end(), by_turn);
   std::inplace_merge(queue_.begin(), rest, queue_.end(), by_turn);
   constexpr std::size_t kLookAhead = 8;
-  for (std::size_t i = 0; i < queue_.size() + kLookAhead; ++i) {
-    if (i < queue_.size()) matcher_.prefetch_lane((*queue_[i])->lane);
-    if (i >= kLookAhead) attempt(*queue_[i - kLookAhead]);
+  const auto lane_at = [&](std::size_t i) {
+    return (*queue_[std::min(i, queue_.size() - 1)])->lane;
+  };
+  for (std::size_t i = 0; i < queue_.size(); ++i) {
+    matcher_.prefetch_lane(lane_at(i + kLookAhead));
+    prefetch(ledger_.holding(lane_at(i + (kLookAhead / 2))).lots.oldest());
+    attempt(*queue_[i]);
   }
   drop_finished();
 }
@@ -184,6 +202,7 @@ void OrderBook::restate_prices(const ExDate& ex_date) {
 }
 
 void OrderBook::end_session(Phase phase) {
+  if (phase == Phase::kAfterStrategy && rules_.fill != FillTiming::kClose) return;
   for (const Entry& order : orders_) {
     if (is_matched_in(phase, *order) && !order->until_filled) finish(order, Reason::kExpired);
   }

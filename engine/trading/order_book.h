@@ -61,6 +61,8 @@ class OrderBook {
   Matcher matcher_;
   /// As submitted. Ended orders linger until `drop_finished`.
   Buffer<Entry> orders_;
+  /// Ended orders that nobody has a handle on, for reuse.
+  Buffer<Entry> spare_;
   Buffer<Entry*> queue_;
   Buffer<std::uint32_t> open_by_lane_;
   LaneSet with_open_orders_;

@@ -40,6 +40,13 @@ class Selection:
     """Those among them that are true or false."""
 
 
+class _FrameFolder(tempfile.TemporaryDirectory[str]):
+    """Shared by copies of a `Data`, so that its files last as long as any of them."""
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self
+
+
 class Data:
     """Bars in `<datadir>/<source>/<period>/<adjust>/<symbol>.parquet`.
 
@@ -89,7 +96,7 @@ class Data:
         """
         from liushui._long_table import write_by_symbol
 
-        scratch = tempfile.TemporaryDirectory(prefix="liushui-frame-", ignore_cleanup_errors=True)
+        scratch = _FrameFolder(prefix="liushui-frame-", ignore_cleanup_errors=True)
         options.setdefault("datadir", scratch.name)
         if options.get("cache_dir") is None:
             options["cache_dir"] = Path(scratch.name, "cache")  # no later run could reuse it

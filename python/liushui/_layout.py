@@ -1,5 +1,6 @@
 """Finds bar files in `<datadir>/<source>/<period>/<adjust>/<symbol>.parquet`."""
 
+import contextlib
 import os
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
@@ -23,6 +24,7 @@ class Folder:
 
     def __init__(self, path: Path) -> None:
         self.path = path
+        self._prefix = f"{path}{os.sep}"
         self._stems: dict[str, list[str]] = {}
         for name in sorted(_names_in(path)):
             if name.endswith(_SUFFIX) and not name.startswith("."):
@@ -36,7 +38,7 @@ class Folder:
         return len(self._stems)
 
     def file_of(self, spelling: str) -> str:
-        stems = self._stems.get(core.canonical_symbol(spelling))
+        stems = self._stems.get(spelling) or self._stems.get(core.canonical_symbol(spelling))
         if stems is None:
             near = suggest(core.canonical_symbol(spelling), self._stems, cutoff=0.85)
             raise Error(
@@ -44,7 +46,7 @@ class Folder:
             )
         if spelling not in stems:
             self._refuse_two_files(spelling, stems)
-        return f"{self.path}{os.sep}{spelling if spelling in stems else stems[0]}{_SUFFIX}"
+        return f"{self._prefix}{spelling if spelling in stems else stems[0]}{_SUFFIX}"
 
     def symbols(self, kinds: Collection[str] | None) -> list[str]:
         symbols = of_kinds(sorted(self._stems), kinds, str(self.path))
@@ -120,8 +122,11 @@ def daily_files(minute_folder: Folder, symbols: Iterable[str]) -> dict[str, str]
 
 
 def _has_bars(period_dir: Path) -> bool:
-    names = (name for adjust in ADJUSTMENTS for name in _names_in(period_dir / adjust))
-    return any(name.endswith(_SUFFIX) for name in names)
+    for adjust in ADJUSTMENTS:
+        with contextlib.suppress(OSError), os.scandir(period_dir / adjust) as entries:
+            if any(entry.name.endswith(_SUFFIX) for entry in entries):
+                return True
+    return False
 
 
 def _has_ratios(folder: Folder, symbols: list[str] | None) -> bool:

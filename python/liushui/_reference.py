@@ -66,10 +66,10 @@ def _action_dates(table: UserTable) -> list[NDArray[np.float64]]:
 
 def _action_amounts(table: UserTable) -> list[NDArray[np.float64]]:
     amounts = [np.nan_to_num(table.numbers(column)) for column in _AMOUNTS]
-    cash, bonus, transfer, rights, rights_price = amounts
+    cash, bonus, transfer, rights, _ = amounts
     _refuse_rows(table, (cash < 0) | (rights < 0), "has negative cash or rights")
     _refuse_rows(table, bonus + transfer <= -1, "leaves no shares: bonus + transfer must exceed -1")
-    _refuse_rows(table, (rights > 0) & (rights_price <= 0), "has rights but no rights_price")
+
     _refuse_rows(table, np.abs(amounts).max(axis=0) > 1e6, "has an amount that is not per share")
     return amounts
 
@@ -91,7 +91,9 @@ def _refuse_rows(table: UserTable, bad: NDArray[Any], problem: str) -> None:
     if bad.any():
         row = int(bad.argmax())
         cells = [table.texts(name)[row] for name in ("symbol", "ex_date") if name in table]
-        raise Error(f"{table.name}: the row for {' '.join(cells).strip()} {problem}.")
+        raise Error(
+            f"{table.name}: the row for {' '.join(cells).strip().removesuffix(' 00:00:00')} {problem}."
+        )
 
 
 def _day_or_none(day: float) -> int | None:
