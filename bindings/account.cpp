@@ -106,7 +106,7 @@ Columns positions(const Account& account) {
 
 Columns stats(const Account& account) {
   const ActionStats& stats = account.stats();
-  nb::dict figures;
+  Columns figures{nb::dict()};
   figures["peak_bytes"] = stats.peak_bytes;
   figures["spilled_bytes"] = account.journal().spilled_bytes();
   figures["symbols"] = stats.symbols;
@@ -121,7 +121,7 @@ Columns stats(const Account& account) {
   figures["survey_seconds"] = stats.survey_seconds;
   figures["shuffle_seconds"] = stats.shuffle_seconds;
   figures["stream_seconds"] = stats.stream_seconds;
-  return Columns(figures);
+  return figures;
 }
 
 Lane checked(const Account& account, Lane lane) {

@@ -18,8 +18,10 @@ struct Decimal {
   /// The nearest decimal. Throws on NaN and on what does not fit.
   static Decimal of(double value) {
     constexpr double kExactlyScaled = 1e15 / Scale;
-    if (value >= 0 && value < kExactlyScaled)
+    if (value >= 0 && value < kExactlyScaled) {
+      // NOLINTNEXTLINE(bugprone-incorrect-roundings): not negative, and far quicker than llround
       return {static_cast<std::int64_t>((value * Scale) + 0.5)};
+    }
     constexpr double kMost = 9.2e18 / Scale;
     if (!(value > -kMost && value < kMost)) throw_overflow();
     // The whole part is scaled exactly, so large values lose nothing to the multiplication.

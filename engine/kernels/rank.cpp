@@ -26,8 +26,8 @@ class Rank final : public Operator {
     }
     const std::span<Item> sorted = sort_by_key(count);
     for (std::size_t first = 0, last = 0; first < count; first = last) {
-      while (++last < count && sorted[last].key == sorted[first].key) {
-      }
+      last = first + 1;
+      while (last < count && sorted[last].key == sorted[first].key) ++last;
       if (last - first == 1) {
         out[sorted[first].lane] = static_cast<double>(last) / static_cast<double>(count);
       } else {
@@ -77,8 +77,8 @@ class Rank final : public Operator {
                                 const double* values, double* out) {
     std::ranges::sort(run, {}, [values](const Item& item) { return values[item.lane]; });
     for (std::size_t first = 0, last = 0; first < run.size(); first = last) {
-      while (++last < run.size() && values[run[last].lane] == values[run[first].lane]) {
-      }
+      last = first + 1;
+      while (last < run.size() && values[run[last].lane] == values[run[first].lane]) ++last;
       const double average = static_cast<double>((2 * below) + first + 1 + last) / 2;
       for (const Item& tied : run.subspan(first, last - first)) {
         out[tied.lane] = average / static_cast<double>(count);

@@ -66,7 +66,7 @@ void Rulebook::add_row(std::string_view table, const RuleRow& row) {
   const Scope scope = row.scope();
   if (table == "boards") {
     if (!scope.board) row.reject("board", "the name of a board");
-    boards_.push_back(scope);
+    boards_.insert(boards_.begin(), scope);
   } else if (table == "closures") {
     const Day first = row.day("from");
     if (row.day("to") - first > 366) row.reject("to", "within a year of 'from'");
@@ -99,9 +99,9 @@ Security Rulebook::classify(std::string_view canonical_symbol) const {
   const std::string_view exchange = exchange_of(canonical_symbol);
   if (exchange.empty()) return {"SZ", "", Board::kMain, false};
   Security security{std::string(exchange), std::string(canonical_symbol.substr(0, 6))};
-  for (auto row = boards_.rbegin(); row != boards_.rend(); ++row) {
-    security.board = row->board.value_or(Board::kMain);
-    if (row->covers(security)) return security;
+  for (const Scope& row : boards_) {
+    security.board = row.board.value_or(Board::kMain);
+    if (row.covers(security)) return security;
   }
   return {"SZ", security.code, Board::kMain, false};
 }

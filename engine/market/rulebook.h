@@ -110,6 +110,7 @@ class Rulebook {
   void add_row(std::string_view table, const RuleRow& row);
   ListingPeriod listing_period(const Security& security, Day list_date) const;
 
+  /// Newest first.
   std::vector<Scope> boards_;
   DatedTable<DailyLimit> limits_;
   DatedTable<int> limit_step_;

@@ -54,7 +54,8 @@ void Cache::remove(const Hash& key) const {
 
 std::optional<Blob> Cache::load(const Hash& key, MemoryBudget& budget) const {
   const std::optional<FileStamp> stamp = claim(key) ? stamp_of(path_of(key)) : std::nullopt;
-  const std::unique_ptr<File> file = stamp ? File::open(path_of(key)) : nullptr;
+  if (!stamp) return std::nullopt;
+  const std::unique_ptr<File> file = File::open(path_of(key));
   std::uint64_t sum = 0;
   if (!file || !file->read_at(0, std::as_writable_bytes(std::span(&sum, 1)))) return std::nullopt;
   if (stamp->size < sizeof sum || stamp->size > budget.available()) return std::nullopt;

@@ -54,7 +54,8 @@ SymbolBars::SymbolBars(const Dataset& dataset, const SymbolSource& source, const
       calendar_(calendar.empty() ? own_calendar_ : calendar),
       traded_(&budget),
       close_(&budget),
-      values_(&budget) {
+      values_(&budget),
+      ex_dates_(&budget) {
   if (!file_.has("close")) {
     fail(display(source.file), " has no 'close' column. It has: ", join(file_.fields(), ", "), ".");
   }
@@ -154,14 +155,11 @@ void SymbolBars::adjust_prices() {
 }
 
 std::span<const ExDate> SymbolBars::ex_dates() {
-  if (!ex_dates_) {
-    ex_dates_.emplace(&budget_);
-    if (dataset_.restates() || dataset_.derives_prices()) {
-      find_own_ex_dates();
-      if (SymbolBars* daily = daily_bars()) adopt_daily_ex_dates(*daily);
-    }
+  if (!std::exchange(has_ex_dates_, true) && (dataset_.restates() || dataset_.derives_prices())) {
+    find_own_ex_dates();
+    if (SymbolBars* daily = daily_bars()) adopt_daily_ex_dates(*daily);
   }
-  return *ex_dates_;
+  return ex_dates_;
 }
 
 void SymbolBars::find_own_ex_dates() {
@@ -197,21 +195,20 @@ void SymbolBars::adopt_daily_ex_dates(SymbolBars& daily) {
   const Time from = daily.calendar_.front() + kSecondsPerDay;
   const Time until = daily.calendar_.back() + kSecondsPerDay;
   const auto covered = [&](Time time) { return from <= time && time < until; };
-  Buffer<ExDate>& found = ex_dates_.value();
-  std::erase_if(found, [&](const ExDate& own) { return covered(calendar_[own.row]); });
+  std::erase_if(ex_dates_, [&](const ExDate& own) { return covered(calendar_[own.row]); });
   const auto first_traded = std::ranges::find(traded_, 1) - traded_.begin();
   for (ExDate ex_date : daily.ex_dates()) {
     const auto row =
         std::ranges::lower_bound(calendar_, daily.calendar_[ex_date.row]) - calendar_.begin();
     if (row <= first_traded || std::cmp_equal(row, calendar_.size())) continue;
     ex_date.row = static_cast<std::uint32_t>(row);
-    found.push_back(ex_date);
+    ex_dates_.push_back(ex_date);
   }
-  std::ranges::stable_sort(found, {}, &ExDate::row);
+  std::ranges::stable_sort(ex_dates_, {}, &ExDate::row);
   if (covered(notes_.unexplained_fall)) notes_.unexplained_fall = kLatest;
   if (first_traded == std::ssize(traded_)) return;
-  const auto last_traded =
-      std::find(traded_.rbegin(), traded_.rend(), 1).base() - traded_.begin() - 1;
+  auto last_traded = std::ssize(traded_) - 1;
+  while (traded_.begin()[last_traded] == 0) --last_traded;
   if (calendar_.begin()[first_traded] >= daily.calendar_.front() &&
       calendar_.begin()[last_traded] < until) {
     notes_.has_ratios = 1;

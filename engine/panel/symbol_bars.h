@@ -72,7 +72,8 @@ class SymbolBars {
   Buffer<double> values_;
   /// The stored field that `values_` holds, unchanged on traded rows; else empty.
   std::string loaded_;
-  std::optional<Buffer<ExDate>> ex_dates_;
+  Buffer<ExDate> ex_dates_;
+  bool has_ex_dates_ = false;
   SymbolNotes notes_;
   struct Daily;
   std::unique_ptr<Daily> daily_;

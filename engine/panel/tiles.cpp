@@ -44,7 +44,7 @@ bool is_exact(std::span<const double> values, double scale, double largest) {
     for (std::size_t lane = 0; lane < kLanes; ++lane) misses[lane] += miss(values[lane]);
   }
   for (const double value : values) misses[0] += miss(value);
-  return std::ranges::count(misses, 0) == kLanes;
+  return misses == std::array<double, kLanes>{};
 }
 
 template <class Cell, class Encode>

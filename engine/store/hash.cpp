@@ -14,7 +14,7 @@ struct Hasher::State {
 std::string Hash::hex() const {
   std::string text;
   for (const std::uint64_t half : {high, low}) {
-    for (int shift = 60; shift >= 0; shift -= 4) text += "0123456789abcdef"[(half >> shift) & 15U];
+    for (unsigned digit = 16; digit-- > 0;) text += "0123456789abcdef"[(half >> (4 * digit)) & 15U];
   }
   return text;
 }

@@ -80,7 +80,7 @@ Fingerprint fingerprint_of(const Path& path) {
   if (std::error_code ignored; !file && std::filesystem::is_directory(path, ignored)) {
     fail(display(path), " is a folder, as Spark and Dask write. Join its parts into one file.");
   }
-  if (!file) fail(display(path), " does not exist or cannot be read.");
+  if (!stamp || !file) fail(display(path), " does not exist or cannot be read.");
   if (stamp->size == 0) fail_damaged(path, "it is empty");
 
   // Parquet ends in the footer's length and a magic word. A long footer's end stands for it all.
@@ -117,7 +117,7 @@ struct ParquetFile::Reader {
     properties.set_buffer_size(kStreamBuffer);
     properties.set_footer_read_size(kFooterGuess);
     properties.set_page_checksum_verification(true);
-    PARQUET_ASSIGN_OR_THROW(auto source, arrow::io::ReadableFile::Open(display(path), &pool));
+    PARQUET_ASSIGN_OR_THROW(const auto source, arrow::io::ReadableFile::Open(display(path), &pool));
     file = parquet::ParquetFileReader::Open(source, properties);
     metadata = file->metadata();
     metadata_bytes.resize(parsed_footer_bytes());
@@ -204,7 +204,7 @@ std::size_t ParquetFile::reader_bytes() const {
       for (int column = 0; column < metadata.num_columns(); ++column) {
         // At worst one page is the whole chunk, held compressed, expanded and as a dictionary.
         const auto chunk = row_group->ColumnChunk(column);
-        constexpr std::int64_t kSane = std::int64_t{1} << 48;
+        constexpr std::int64_t kSane = 1'000'000'000'000'000;
         const std::int64_t stored =
             std::clamp<std::int64_t>(chunk->total_compressed_size(), 0, kSane);
         const std::int64_t expanded =
@@ -224,6 +224,6 @@ void ParquetFile::read_times(std::size_t column, std::span<Time> out) {
   reader_->guarded([&] { reader_->read<TimeDecoder>(column, 0, std::optional<Time>(), out); });
 }
 
-std::string arrow_build_version() { return ARROW_VERSION_STRING; }
+std::string_view arrow_build_version() { return ARROW_VERSION_STRING; }
 
 }  // namespace liushui

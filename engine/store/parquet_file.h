@@ -53,6 +53,6 @@ class ParquetFile {
 };
 
 /// The version of the Arrow headers that the engine was compiled with.
-std::string arrow_build_version();
+std::string_view arrow_build_version();
 
 }  // namespace liushui

@@ -149,7 +149,7 @@ void Market::look_up_rules(Lane lane) {
   if (standing.rules == nullptr) warn_on_first_use(lane);
   const SecurityRules found =
       rules_.rulebook->rules_for(securities_[lane], today_, dataset().symbols[lane].list_date);
-  auto known = std::ranges::find(distinct_rules_, found);
+  const auto known = std::ranges::find(distinct_rules_, found);
   standing.rules = known == distinct_rules_.end() ? &distinct_rules_.emplace_back(found) : &*known;
   standing.valid_to = found.valid_to;
 }

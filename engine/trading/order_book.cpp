@@ -160,7 +160,7 @@ void OrderBook::match(Phase phase) {
   const auto by_turn = [](const Entry* a, const Entry* b) { return goes_first(**a, **b); };
   const auto rest = std::ranges::is_sorted_until(queue_, by_turn);
   if (!std::is_sorted(rest, queue_.end(), by_turn)) std::sort(rest, queue_.end(), by_turn);
-  std::inplace_merge(queue_.begin(), rest, queue_.end(), by_turn);
+  std::ranges::inplace_merge(queue_.begin(), rest, queue_.end(), by_turn);
   constexpr std::size_t kLookAhead = 8;
   const auto lane_at = [&](std::size_t i) {
     return (*queue_[std::min(i, queue_.size() - 1)])->lane;

@@ -20,7 +20,8 @@ std::vector<double> values_of(const Dataset& dataset, const std::string& text,
 void flip_bit(const Path& path, std::uint64_t offset) {
   std::fstream file(path, std::ios::in | std::ios::out | std::ios::binary);
   const int byte = file.seekg(static_cast<std::streamoff>(offset)).get();
-  file.seekp(static_cast<std::streamoff>(offset)).put(static_cast<char>(byte ^ 4));
+  file.seekp(static_cast<std::streamoff>(offset))
+      .put(static_cast<char>(static_cast<unsigned>(byte) ^ 4U));
 }
 
 TEST_F(MarketTest, TilesKeepEveryBitAtEveryScale) {
