@@ -39,10 +39,13 @@ void bind_dataset(nb::module_& module) {
              new (self) ComputedColumns(Cache(dataset.cache_dir).folder());
            })
       .def("add",
-           [](ComputedColumns& self, const std::string& name, int unit, const std::string& symbol,
-              const InputArray<Time>& times, const InputArray<double>& values) {
-             self.add(name, unit, symbol, span_of(times), span_of(values));
-           });
+           [](ComputedColumns& self, const std::string& name, int unit, bool is_condition,
+              const std::string& symbol, const InputArray<Time>& times,
+              const InputArray<double>& values) {
+             self.add(name, unit, is_condition, symbol, span_of(times), span_of(values));
+           })
+      .def("set_source", [](ComputedColumns& self, const std::string& symbol,
+                            const SymbolFrame& frame) { self.set_source(symbol, frame.lineage); });
   nb::class_<Dataset>(module, "Dataset")
       .def(nb::init<>())
       .def_rw("bar_minutes", &Dataset::bar_minutes)

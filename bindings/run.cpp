@@ -24,7 +24,8 @@ std::optional<OrderView> view_of(OrderHandle order) {
   return OrderView{std::move(order)};
 }
 
-/// Calls a Python driver's methods. One that is None is skipped.
+/// Calls a Python driver's methods. One that is None is skipped. From the first call on it holds
+/// the GIL, so other Python threads see the run only while it is paused in a callback.
 class PythonStrategy final : public Strategy {
  public:
   PythonStrategy(const nb::object& driver, Indicators indicators)
@@ -36,11 +37,17 @@ class PythonStrategy final : public Strategy {
         on_finish_(driver.attr("on_finish")) {}
   PythonStrategy(const PythonStrategy&) = delete;
   PythonStrategy& operator=(const PythonStrategy&) = delete;
-  ~PythonStrategy() override { handle_->context = nullptr; }
+  ~PythonStrategy() override = default;
+
+  void on_leave() noexcept override {
+    handle_->context = nullptr;
+    gil_.reset();
+  }
 
   Indicators indicators() const override { return indicators_; }
   bool watches_orders() const override { return !on_order_.is_none(); }
   void on_start(Context& context) override {
+    gil_.emplace();
     handle_->context = &context;
     call(on_start_, handle_, context.shared_account());
   }
@@ -54,11 +61,10 @@ class PythonStrategy final : public Strategy {
  private:
   template <class... Arguments>
   static void call(const nb::object& method, Arguments... arguments) {
-    if (method.is_none()) return;
-    const nb::gil_scoped_acquire gil;
-    method(std::move(arguments)...);
+    if (!method.is_none()) method(std::move(arguments)...);
   }
 
+  std::optional<nb::gil_scoped_acquire> gil_;
   Indicators indicators_;
   std::shared_ptr<RunHandle> handle_ = std::make_shared<RunHandle>();
   nb::object on_start_;

@@ -715,7 +715,7 @@ class TestRuleTables:
         assert outcomes(bt) == [filled(30), refused("lot")]
 
     def test_a_new_range_of_codes_can_be_given_a_board(self):
-        rules = overriding("boards", exchange="SH", code="777", board="star")
+        rules = overriding("boards", exchange="SH", code="777*", board="star")
         bt = play(flat("777777.SH"), {0: order("777777.SH", 201)}, rules)
         assert outcomes(bt) == [filled(201)]
         assert not warned(bt, "unrecognised")

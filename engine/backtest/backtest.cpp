@@ -20,7 +20,7 @@ Demand demand_of(const Dataset& dataset, const Strategy& strategy, const Rules& 
   constexpr std::size_t kGrowthPerLane = (2 * (OrderBook::kBytesPerOrder + sizeof(TaxLot))) + 160;
   return {.indicators = strategy.indicators(),
           .queries = strategy.queries(),
-          .fields = Market::needs(rules),
+          .fields = Market::needs(rules, dataset),
           .bytes = Journal::kBytes + Registrar::bytes(dataset),
           .bytes_per_lane = Account::kBytesPerLane + Market::kBytesPerLane +
                             OrderBook::kBytesPerLane + kGrowthPerLane};
@@ -39,7 +39,10 @@ std::shared_ptr<const Account> run_backtest(const Dataset& dataset, Strategy& st
     symbols.push_back(source.symbol);
   auto account = std::make_shared<Account>(budget, std::move(symbols), cash, rules.like_qka,
                                            stream.panel().scratch_folder());
-  Context(stream, account, rules).run(strategy);
+  Context context(stream, account, rules);
+  const std::unique_ptr<Strategy, void (*)(Strategy*)> leaving(
+      &strategy, [](Strategy* own) { own->on_leave(); });
+  context.run(strategy);
   return account;
 }
 

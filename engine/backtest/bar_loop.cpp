@@ -12,14 +12,20 @@ void Context::run(Strategy& strategy) {
   strategy.on_start(*this);
   for (std::size_t row = stream_.first_row(); row < times.size(); ++row) {
     const Day day = day_of(times[row]);
-    if (bars_this_session_ == 0 || day != market_.today()) open_session(strategy, day);
+    if (row == stream_.first_row() || day != market_.today()) open_session(strategy, day);
     play_bar(strategy, times[row], row + 1 == times.size() || day_of(times[row + 1]) != day);
   }
   finish(strategy);
 }
 
 void Context::open_session(Strategy& strategy, Day day) {
-  bars_this_session_ = 0;
+  const Time last_bar = time_of_day(now());
+  if (asks_for_last_bars_ && last_bar > 0 && last_bar < kMarketClose) {
+    account_->warnings_.add(
+        "A session had no bar from 15:00 on, so is_last was never true in it. Minute bars are "
+        "stamped at their end.",
+        format_time(now()));
+  }
   market_.await_session(day);
   account_->ledger_.unlock_all();
   strategy.on_session_start(*this);
@@ -27,7 +33,6 @@ void Context::open_session(Strategy& strategy, Day day) {
 }
 
 void Context::play_bar(Strategy& strategy, Time time, bool ends_session) {
-  ++bars_this_session_;
   stream_.advance();
   market_.see_bar(time);
   account_->ledger_.reprice();
@@ -92,8 +97,15 @@ void Context::warn_about_run() {
         "Prices are adjusted: the strategy sees and trades them, no corporate action is booked, "
         "and price limits are judged from returns.");
   }
-  if (rules_.price_limits && !stream_.panel().has_field("is_st") &&
-      !stream_.panel().has_field("up_limit")) {
+  const bool has_limits =
+      dataset.prices != Prices::kAdjusted && stream_.panel().has_field("up_limit");
+  if (rules_.volume_limit && dataset.prices != Prices::kRaw &&
+      !stream_.panel().has_field("amount")) {
+    warn(
+        "Without an amount column, the volume cap compares adjusted shares with unadjusted "
+        "volume.");
+  }
+  if (rules_.price_limits && !stream_.panel().has_field("is_st") && !has_limits) {
     warn(
         "The data has no ST or limit-price column, so the 5% limit of ST stocks is seen only on "
         "daily bars locked at one price.");

@@ -31,22 +31,22 @@ bool Context::differs_from_today(Span span, Day other) {
   return number(other) != number(market_.today());
 }
 
+Time Context::previous_bar() const {
+  const std::size_t rows_before = stream_.next_row() - (market_.is_open() ? 1 : 0);
+  return rows_before == 0 ? kEarliest : stream_.panel().calendar()[rows_before - 1];
+}
+
 bool Context::is_first(Span span) {
-  return bars_this_session_ <= 1 &&
+  return previous_bar() < midnight(market_.today()) &&
          differs_from_today(span, rules_.rulebook->calendar().previous_session(market_.today()));
 }
 
 bool Context::is_last(Span span) {
-  const bool closes = market_.dataset().is_daily() || time_of_day(now()) >= kMarketClose;
+  asks_for_last_bars_ = true;
+  const Time close = midnight(market_.today()) + kMarketClose;
+  const bool closes = market_.dataset().is_daily() || (now() >= close && previous_bar() < close);
   return closes &&
          differs_from_today(span, rules_.rulebook->calendar().next_session(market_.today()));
-}
-
-std::vector<double> Context::history(Series series, std::size_t rows) {
-  rows = std::min(rows, stream_.next_row());
-  std::vector<double> values(rows * lanes());
-  stream_.history(series, rows, values.data());
-  return values;
 }
 
 void Context::check_can_order(Lane lane) const {

@@ -30,6 +30,8 @@ class Context {
   std::size_t lanes() const { return stream_.lanes(); }
   /// Throws for a symbol that is not in the data. Takes any vendor's spelling.
   Lane lane_of(std::string_view symbol) const;
+  /// Whether the symbol is of a kind that cannot be traded, such as an index.
+  bool is_barred(Lane lane) const { return market_.is_barred(lane); }
   /// By the trading calendar, never by later bars.
   bool is_first(Span span);
   bool is_last(Span span);
@@ -40,7 +42,9 @@ class Context {
   std::span<const double> values(Series series) { return {stream_.values(series), lanes()}; }
   std::span<const double> values(const std::string& name) { return values(find({name})); }
   /// Up to `rows` rows that end now, date-major, in today's yuan.
-  std::vector<double> history(Series series, std::size_t rows);
+  std::vector<double> history(Series series, std::size_t rows) {
+    return stream_.history(series, rows);
+  }
 
   const Account& account() const { return *account_; }
   const std::shared_ptr<Account>& shared_account() const { return account_; }
@@ -69,6 +73,7 @@ class Context {
   void warn_about_run();
   void check_can_order(Lane lane) const;
   Price order_price(Lane lane, const char* name, double price, bool round_down);
+  Time previous_bar() const;
   bool differs_from_today(Span span, Day other);
 
   Stream& stream_;
@@ -78,7 +83,7 @@ class Context {
   OrderBook orders_;
   Portfolio portfolio_;
   Registrar registrar_;
-  std::size_t bars_this_session_ = 0;
+  bool asks_for_last_bars_ = false;
   bool has_ended_ = false;
 };
 

@@ -30,7 +30,8 @@ void Rotation::rank_candidates(Context& context) {
   if (!options_.universe.empty()) members = context.values(options_.universe);
   candidates_.clear();
   for (Lane lane = 0; lane < scores.size(); ++lane) {
-    if (!std::isnan(scores[lane]) && (members.empty() || is_true(members[lane]))) {
+    if (!std::isnan(scores[lane]) && !context.is_barred(lane) &&
+        (members.empty() || is_true(members[lane]))) {
       candidates_.push_back({scores[lane], lane});
     }
   }

@@ -29,6 +29,8 @@ class Strategy {
   /// After an order has filled in part or whole, or has ended.
   virtual void on_order(Context& /*context*/, const OrderHandle& /*order*/) {}
   virtual void on_finish(Context& /*context*/) {}
+  /// Just before the context goes, however the run has ended.
+  virtual void on_leave() noexcept {}
 };
 
 }  // namespace liushui

@@ -72,6 +72,11 @@ std::string_view RuleRow::text(std::string_view column) const {
   return cells_[static_cast<std::size_t>(found - header_.begin())];
 }
 
+void RuleRow::require(std::string_view column) const {
+  if (std::ranges::count(header_, column) == 0)
+    fail(place_, " has no '", column, "' column. A row replaces the built-in one as a whole.");
+}
+
 void RuleRow::reject(std::string_view column, std::string_view expected) const {
   fail(place_, ": '", column, "' is '", text(column), "', but must be ", expected, ".");
 }
@@ -101,14 +106,19 @@ Scope RuleRow::scope() const {
   if (!text("board").empty()) scope.board = board_named(text("board"));
   scope.exchange = text("exchange");
   scope.code_prefix = text("code");
+  // Spreadsheets turn the code 000001 into 1, which must not pass for the start of a code.
+  const bool is_whole = scope.code_prefix.empty() || scope.code_prefix.size() == 6;
+  const bool is_start = scope.code_prefix.ends_with('*');
+  if (is_start) scope.code_prefix.pop_back();
   if (!text("from").empty()) scope.from = day("from");
   if (!text("to").empty()) scope.to = day("to");
   if (!scope.exchange.empty() && scope.exchange != "SH" && scope.exchange != "SZ" &&
       scope.exchange != "BJ") {
     reject("exchange", "SH, SZ, BJ or blank");
   }
-  if (scope.code_prefix.size() > 6 || !std::ranges::all_of(scope.code_prefix, is_digit)) {
-    reject("code", "a six-digit code, its first digits, or blank");
+  if (!(is_whole || is_start) || scope.code_prefix.size() > 6 ||
+      !std::ranges::all_of(scope.code_prefix, is_digit)) {
+    reject("code", "a six-digit code with its leading zeros, a start such as 688*, or blank");
   }
   if (scope.to < scope.from) reject("to", "on or after 'from'");
   return scope;

@@ -49,6 +49,8 @@ class RuleRow {
   static std::vector<RuleRow> parse(std::string_view table, std::string_view csv,
                                     const std::vector<std::string>& allowed);
 
+  /// Where a blank cell has a meaning, a forgotten column must not.
+  void require(std::string_view column) const;
   std::string_view text(std::string_view column) const;
   double number(std::string_view column, double least, double most) const;
   int whole(std::string_view column, int least, int most) const;

@@ -17,6 +17,7 @@ int percent(const RuleRow& row, std::string_view column) {
 }
 
 DailyLimit read_limit(const RuleRow& row) {
+  row.require("percent");
   const std::string_view rounding = row.text("rounding");
   if (!rounding.empty() && rounding != "half_up" && rounding != "inward") {
     row.reject("rounding", "half_up or inward");

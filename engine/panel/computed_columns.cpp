@@ -8,16 +8,25 @@
 
 namespace liushui {
 
-void ComputedColumns::add(const std::string& name, int unit, const std::string& symbol,
-                          std::span<const Time> times, std::span<const double> values) {
+void ComputedColumns::add(const std::string& name, int unit, bool is_condition,
+                          const std::string& symbol, std::span<const Time> times,
+                          std::span<const double> values) {
   if (times.size() != values.size()) {
     fail("Indicator '", name, "' has ", values.size(), " values for the ", times.size(),
          " bars of ", symbol, ".");
   }
   Column& column = columns_[name];
-  column.unit = unit;
+  if (unit != 0) column.unit = unit;  // a symbol with no values cannot tell
+  column.is_condition = is_condition;
   const std::uint64_t times_at = spool_.append(std::as_bytes(times));
   column.by_symbol[symbol] = {times_at, spool_.append(std::as_bytes(values)), times.size()};
+}
+
+void ComputedColumns::check_source(const std::string& symbol, const Path& file) const {
+  const auto known = sources_.find(symbol);
+  if (known != sources_.end() && known->second != fingerprint_of(file).lineage) {
+    fail(display(file), " changed during the run, after its indicators were computed. Run again.");
+  }
 }
 
 std::vector<std::string> ComputedColumns::names() const {

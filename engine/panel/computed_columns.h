@@ -7,6 +7,7 @@
 
 #include "engine/base/spool.h"
 #include "engine/base/time.h"
+#include "engine/store/parquet_file.h"
 
 namespace liushui {
 
@@ -16,10 +17,16 @@ class ComputedColumns {
   explicit ComputedColumns(Path scratch_folder) : spool_(std::move(scratch_folder)) {}
 
   /// `times` ascend. `unit` is the power of an ex-date's ratio that restates the values.
-  void add(const std::string& name, int unit, const std::string& symbol,
+  void add(const std::string& name, int unit, bool is_condition, const std::string& symbol,
            std::span<const Time> times, std::span<const double> values);
 
+  /// Records the state of the file that a symbol's series were computed from.
+  void set_source(const std::string& symbol, const Hash& lineage) { sources_[symbol] = lineage; }
+  /// Throws if that file has changed since.
+  void check_source(const std::string& symbol, const Path& file) const;
+
   std::vector<std::string> names() const;
+  bool is_condition(const std::string& name) const { return columns_.at(name).is_condition; }
   bool has(const std::string& name) const { return columns_.contains(name); }
   int unit(const std::string& name) const { return columns_.at(name).unit; }
 
@@ -35,11 +42,13 @@ class ComputedColumns {
   };
   struct Column {
     int unit = 0;
+    bool is_condition = false;
     std::map<std::string, Series> by_symbol;
   };
 
   Spool spool_;
   std::map<std::string, Column> columns_;
+  std::map<std::string, Hash> sources_;
 };
 
 }  // namespace liushui

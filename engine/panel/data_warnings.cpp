@@ -34,6 +34,9 @@ void warn_about_data(const Panel& panel, Time until, Warnings& warnings) {
     report(notes.disputed_action,
            "A corporate action disagrees with preclose, so equity jumps on its ex-date. "
            "Check its date, and that amounts are per share.");
+    report(notes.rising_preclose,
+           "An ex-date raises the price, which counts as a consolidation. If rows are missing "
+           "before it, their returns are lost.");
     report(notes.looks_adjusted,
            "A raw file looks adjusted, or its volume is not in shares: amount / volume lies "
            "persistently outside its bars.");

@@ -19,6 +19,15 @@ struct ExDate {
     for (; unit < 0; ++unit) value = value / after * before;
     return value;
   }
+
+  /// Taken as a map from traded to adjusted prices: the map that continues it on the far side of
+  /// `ex_date`. Both give that ex-date's two prices the same value, to the bit.
+  ExDate kept_after(const ExDate& ex_date) const {
+    return {.before = ex_date.after, .after = restate(ex_date.before, 1)};
+  }
+  ExDate kept_before(const ExDate& ex_date) const {
+    return {.before = ex_date.before, .after = restate(ex_date.after, 1)};
+  }
 };
 
 }  // namespace liushui

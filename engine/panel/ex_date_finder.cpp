@@ -26,7 +26,7 @@ class Finder {
         rulebook_(rulebook),
         security_(rulebook.classify(source.symbol)),
         actions_(source.actions),
-        found_{Buffer<ExDate>(&budget), {}, {}} {}
+        found_{Buffer<ExDate>(&budget), {}, {}, {}} {}
 
   FoundExDates run() {
     Day session = kFirstDay;
@@ -87,6 +87,8 @@ class Finder {
     if (bars_.traded[row] != 0) check_action(row, by_actions, quoted);
     restated_ = restated_ || !std::isnan(after);
     if (std::isnan(quoted) && !restated_) after = by_factor(row);
+    if (std::isnan(by_actions) && after > price_ * (1 + kDisputed) && !found_.rising_preclose)
+      found_.rising_preclose = bars_.calendar[row];
     if (differ(after, price_)) {
       found_.ex_dates.push_back({static_cast<std::uint32_t>(row), 0, price_, after});
       price_ = after;

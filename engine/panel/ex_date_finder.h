@@ -29,6 +29,8 @@ struct FoundExDates {
   std::optional<Time> unexplained_fall;
   /// The first corporate action that is far from what `preclose` says.
   std::optional<Time> disputed_action;
+  /// The first `preclose` well above the last close that no corporate action explains.
+  std::optional<Time> rising_preclose;
 };
 
 /// Takes each ratio from `preclose`, else from the corporate actions, else from the factor.

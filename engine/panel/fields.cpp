@@ -24,12 +24,15 @@ constexpr std::array<Field, 13> kFields{{
     {"volume", -1},
     {"amount"},
     {"tradestatus"},
-    {"factor", 0, false, {"adj_factor"}},
+    {"factor", -1, false, {"adj_factor"}},
     {"preclose", 1, true, {"pre_close", "prev_close"}},
     {"is_st", 0, true, {"isst", "st"}},
     {"up_limit", 1, true, {"high_limit", "limit_up"}},
     {"down_limit", 1, true, {"low_limit", "limit_down"}},
 }};
+
+constexpr std::array<std::string_view, 7> kKindsOfShare{
+    "total", "float", "free", "outstanding", "circulating", "liqa", "shares"};
 
 Field field_named(std::string_view name) {
   const auto* found = std::ranges::find(kFields, name, &Field::name);
@@ -49,7 +52,17 @@ std::string standard_field(std::string_view stored_name) {
 }
 
 bool is_standard_field(std::string_view field) { return !field_named(field).name.empty(); }
-int unit_of_field(std::string_view field) { return field_named(field).unit; }
+
+int unit_of_field(std::string_view field) {
+  if (is_standard_field(field)) return field_named(field).unit;
+  // total_share, float_shares, liqaShare and the like; but not cash_per_share.
+  const std::string name = lower_case(field);
+  const bool counts_shares = (name.ends_with("share") || name.ends_with("shares")) &&
+                             name.find("per") == std::string::npos;
+  const auto starts = [&](std::string_view kind) { return name.starts_with(kind); };
+  return counts_shares && std::ranges::any_of(kKindsOfShare, starts) ? -1 : 0;
+}
+
 bool is_session_field(std::string_view field) { return field_named(field).per_session; }
 
 }  // namespace liushui

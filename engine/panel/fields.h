@@ -10,7 +10,8 @@ namespace liushui {
 std::string standard_field(std::string_view stored_name);
 bool is_standard_field(std::string_view field);
 
-/// The power of an ex-date's ratio that restates the field: 1 for prices, -1 for volume, else 0.
+/// The power of an ex-date's ratio that restates the field: 1 for prices; -1 for volume, share
+/// counts and the adjustment factor; else 0.
 int unit_of_field(std::string_view field);
 
 /// Whether minute bars may take the field from the daily file.

@@ -41,6 +41,9 @@ Panel::Panel(Dataset dataset, Time until, const Resources& resources)
       salt_(random_word()),
       notes_(lanes(), &resources.budget),
       ex_dates_(&resources.budget) {
+  for (const SymbolSource& source : dataset_.symbols) {
+    if (dataset_.computed) dataset_.computed->check_source(source.symbol, source.file);
+  }
   cut_calendar(until);
   calendar_hash_ = Hasher().add_bytes(std::as_bytes(calendar())).finish();
 }

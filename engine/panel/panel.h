@@ -17,6 +17,7 @@ namespace liushui {
 struct Column {
   std::string name;
   bool computed = false;
+  bool is_condition = false;
 
   auto operator<=>(const Column&) const = default;
 };

@@ -71,7 +71,9 @@ SymbolBars::~SymbolBars() = default;
 void SymbolBars::load(std::string_view field) {
   if (field == loaded_) return;
   loaded_.clear();
-  if (!file_.has(field) && is_session_field(field) && daily_bars() != nullptr) {
+  // A minute file's own `preclose` may be the previous minute's, so the daily one comes first.
+  const bool prefers_daily = is_session_field(field) && (!file_.has(field) || field == "preclose");
+  if (prefers_daily && daily_bars() != nullptr && daily_bars()->file_.has(field)) {
     load_from_daily_file(field);
   } else {
     file_.read(field, values_);
@@ -141,16 +143,20 @@ std::span<const double> SymbolBars::read(std::string_view field) {
 }
 
 void SymbolBars::adjust_prices() {
-  const std::span<const ExDate> all = ex_dates();
-  double anchor = 1;
-  if (dataset_.prices == Prices::kForwardFromRaw) {
-    for (const ExDate& ex_date : all) anchor = ex_date.restate(anchor, -1);
+  std::span<const ExDate> left = ex_dates();
+  ExDate basis;
+  if (dataset_.prices == Prices::kBackwardFromRaw) {
+    for (std::size_t row = 0; row < values_.size(); ++row) {
+      for (; !left.empty() && left.front().row == row; left = left.subspan(1))
+        basis = basis.kept_after(left.front());
+      values_[row] = basis.restate(values_[row], 1);
+    }
+    return;
   }
-  double factor = 1;
-  auto next = all.begin();
-  for (std::size_t row = 0; row < values_.size(); ++row) {
-    for (; next != all.end() && next->row == row; ++next) factor = next->restate(factor, -1);
-    values_[row] *= factor / anchor;
+  for (std::size_t row = values_.size(); row-- > 0;) {
+    values_[row] = basis.restate(values_[row], 1);
+    for (; !left.empty() && left.back().row == row; left = left.first(left.size() - 1))
+      basis = basis.kept_before(left.back());
   }
 }
 
@@ -178,6 +184,7 @@ void SymbolBars::find_own_ex_dates() {
   FoundExDates found = find_ex_dates(sources, source_, rulebook_, budget_);
   ex_dates_ = std::move(found.ex_dates);
   notes_.unexplained_fall = found.unexplained_fall.value_or(kLatest);
+  notes_.rising_preclose = found.rising_preclose.value_or(kLatest);
   notes_.disputed_action = found.disputed_action.value_or(kLatest);
   notes_.has_ratios = dataset_.has_actions || file_.has("preclose") || file_.has("factor") ? 1 : 0;
 

@@ -19,6 +19,7 @@ struct SymbolNotes {
   Time first_traded = kLatest;
   Time unexplained_fall = kLatest;
   Time disputed_action = kLatest;
+  Time rising_preclose = kLatest;
   Time looks_adjusted = kLatest;
   Time price_not_positive = kLatest;
   Time volume_without_close = kLatest;

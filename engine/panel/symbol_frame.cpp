@@ -8,21 +8,23 @@ namespace liushui {
 SymbolFrame read_symbol_frame(const Dataset& dataset, std::size_t symbol,
                               const Rulebook& rulebook) {
   const SymbolSource& source = dataset.symbols.at(symbol);
-  fingerprint_of(source.file);  // for its plainer errors
+  SymbolFrame frame;
+  frame.lineage = fingerprint_of(source.file).lineage;
   MemoryBudget unlimited;
   SymbolBars bars(dataset, source, rulebook, {}, unlimited);
-  SymbolFrame frame;
   std::vector<std::size_t> rows;
+  std::vector<ExDate> bases;
   std::span<const ExDate> ahead = dataset.restates() ? bars.ex_dates() : std::span<const ExDate>();
-  double factor = 1;
+  ExDate basis;
   for (std::size_t row = 0; row < bars.calendar().size(); ++row) {
     for (; !ahead.empty() && ahead.front().row == row; ahead = ahead.subspan(1)) {
-      factor = ahead.front().restate(factor, -1);
+      basis = basis.kept_after(ahead.front());
     }
     if (bars.traded()[row] == 0) continue;
     rows.push_back(row);
     frame.times.push_back(bars.calendar()[row]);
-    frame.factor.push_back(factor);
+    frame.factor.push_back(basis.after / basis.before);
+    bases.push_back(basis);
   }
   frame.values.reserve(rows.size() * (bars.file().fields().size() + 1));
   const auto add = [&](const std::string& name, const std::string& field, int unit) {
@@ -30,7 +32,8 @@ SymbolFrame read_symbol_frame(const Dataset& dataset, std::size_t symbol,
     frame.names.push_back(name);
     frame.units.push_back(unit);
     for (std::size_t i = 0; i < rows.size(); ++i) {
-      frame.values.push_back(ExDate{.after = frame.factor[i]}.restate(values[rows[i]], unit));
+      const double value = values[rows[i]];
+      frame.values.push_back(unit < 0 ? value / frame.factor[i] : bases[i].restate(value, unit));
     }
   };
   for (const std::string& field : bars.file().fields()) {

@@ -5,11 +5,14 @@
 
 #include "engine/market/rulebook.h"
 #include "engine/panel/dataset.h"
+#include "engine/store/hash.h"
 
 namespace liushui {
 
 /// One symbol's traded bars, whole, for code outside the engine. It is outside any budget.
 struct SymbolFrame {
+  /// Of the file when it was read.
+  Hash lineage;
   std::vector<Time> times;
   /// As the file spells them, and `raw_close` where prices were back-adjusted.
   std::vector<std::string> names;

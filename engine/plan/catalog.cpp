@@ -21,7 +21,7 @@ bool Catalog::knows(const std::string& name) const {
 
 std::optional<Column> Catalog::find_column(const std::string& name) const {
   const auto& computed = panel_.dataset().computed;
-  if (computed && computed->has(name)) return Column{name, true};
+  if (computed && computed->has(name)) return Column{name, true, computed->is_condition(name)};
   std::string field = standard_field(name);
   if (panel_.has_field(field)) return Column{std::move(field)};
   return std::nullopt;

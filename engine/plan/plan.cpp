@@ -29,7 +29,10 @@ NodeId Plan::add(Node node) {
 NodeId Plan::add_column(const Column& column, Unit unit) {
   if (const std::optional<NodeId> known = find_column(column)) return *known;
   columns_.push_back(column);
-  return add({.kind = Node::Kind::kColumn, .column = columns_.size() - 1, .unit = unit});
+  return add({.kind = Node::Kind::kColumn,
+              .column = columns_.size() - 1,
+              .unit = unit,
+              .is_condition = column.is_condition});
 }
 
 std::optional<NodeId> Plan::find_column(const Column& column) const {

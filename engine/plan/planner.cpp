@@ -144,6 +144,9 @@ class Planner {
     planner.open_ = open_;
     planner.depth_ = depth_;
     const NodeId result = planner.on_bars(planner.add(text, call.arguments.front()));
+    if (inner->find_column({"vwap"}))
+      fail_at(text, call.position,
+              "minutes' vwap does not add up to a day's. Write amount / volume.");
     std::vector<NodeId> inputs;
     for (const Column& column : inner->columns())
       inputs.push_back(plan_.add_column(column, catalog_.unit_of(column)));

@@ -210,7 +210,11 @@ void Stream::grow_history(Entry& entry, std::size_t rows) {
   const bool has_room = doubled * lanes() * sizeof(double) <= resources_.budget.available() / 2;
   const std::size_t capacity = std::max(rows, has_room ? doubled : 0);
   const int unit = entry.pipeline->plan().nodes()[entry.node].unit.power;
-  auto history = std::make_unique<History>(capacity, lanes(), unit, resources_.budget);
+  std::unique_ptr<History> history;
+  {
+    const Reservation for_repairs(resources_.budget, panel_->shuffle_bytes());
+    history = std::make_unique<History>(capacity, lanes(), unit, resources_.budget);
+  }
   replay(entry.query, next_ - std::min(next_, capacity),
          [&](Time /*time*/, const double* values, std::span<const ExDate> ex_dates) {
            history->push(values, ex_dates);
@@ -218,11 +222,16 @@ void Stream::grow_history(Entry& entry, std::size_t rows) {
   entry.history = std::move(history);
 }
 
-void Stream::history(Series series, std::size_t rows, double* out) {
-  if (rows == 0) return;
+std::vector<double> Stream::history(Series series, std::size_t rows) {
   Entry& entry = entries_[series];
+  // Room is made for the whole length at once, so that one too long fails now, not years later.
+  rows = std::min(rows, end_);
+  if (rows == 0) return {};
   if (!entry.history || entry.history->capacity() < rows) grow_history(entry, rows);
-  entry.history->copy_last(rows, out);
+  rows = std::min(rows, next_);
+  std::vector<double> values(rows * lanes());
+  entry.history->copy_last(rows, values.data());
+  return values;
 }
 
 ActionStats Stream::stats() const {

@@ -89,8 +89,8 @@ class Stream {
     const Entry& entry = entries_[series];
     return next_ == 0 ? blank_.data() : entry.pipeline->values(entry.node);
   }
-  /// Copies the last `rows` rows, restated to now; there are `next_row()` of them.
-  void history(Series series, std::size_t rows, double* out);
+  /// Up to `rows` rows that end at the current one, restated to it.
+  std::vector<double> history(Series series, std::size_t rows);
   /// Visits the rows from `first` up to the current one, afresh.
   void replay(const Query& query, std::size_t first, const RowVisitor& visit);
 

@@ -14,7 +14,8 @@ FieldNeed need_for(Market::Field field) {
     case Market::kHigh: return {"high", kRange};
     case Market::kLow: return {"low", kRange};
     case Market::kVolume: return {"volume", "volume_limit and fill=\"next_vwap\" need"};
-    case Market::kAmount: return {"amount", "fill=\"next_vwap\" needs"};
+    case Market::kAmount: return {"amount"};
+    case Market::kPreclose: return {"preclose"};
     case Market::kIsSt: return {"is_st"};
     case Market::kDownLimit: return {"down_limit"};
     case Market::kUpLimit: return {"up_limit"};
@@ -24,14 +25,17 @@ FieldNeed need_for(Market::Field field) {
 
 }  // namespace
 
-std::vector<FieldNeed> Market::needs(const Rules& rules) {
+std::vector<FieldNeed> Market::needs(const Rules& rules, const Dataset& dataset) {
   std::vector<FieldNeed> needs;
   const auto add = [&](bool needed, std::initializer_list<Field> fields) {
     if (needed) std::ranges::transform(fields, std::back_inserter(needs), need_for);
   };
   add(rules.price_limits, {kHigh, kLow, kIsSt, kDownLimit, kUpLimit});
-  add(rules.volume_limit.has_value(), {kVolume});
-  add(rules.fill == FillTiming::kNextVwap, {kHigh, kLow, kVolume, kAmount});
+  add(rules.price_limits && !dataset.is_daily() && dataset.prices != Prices::kAdjusted,
+      {kPreclose});
+  add(rules.volume_limit.has_value(), {dataset.prices == Prices::kRaw ? kVolume : kAmount});
+  add(rules.fill == FillTiming::kNextVwap, {kHigh, kLow, kVolume});
+  if (rules.fill == FillTiming::kNextVwap) needs.push_back({"amount", "fill=\"next_vwap\" needs"});
   // A strategy may never place an order, so a missing `open` is an error only once it does.
   if (rules.fill == FillTiming::kNextOpen && !rules.like_qka) needs.push_back({"open"});
   return needs;
@@ -52,9 +56,9 @@ Market::Market(Stream& stream, const Rules& rules, std::span<double> last_prices
   for (Lane lane = 0; lane < lanes(); ++lane) {
     securities_[lane] = rules.rulebook->classify(symbol(lane));
     const Board board = securities_[lane].board;
-    const bool is_barred =
+    const bool is_other_kind =
         board == Board::kIndex || board == Board::kConvertible || board == Board::kBShare;
-    standings_[lane].tradable_until = is_barred && !rules.like_qka
+    standings_[lane].tradable_until = is_other_kind && !rules.like_qka
                                           ? kFirstDay
                                           : dataset().symbols[lane].delist_date.value_or(kLastDay);
   }
@@ -114,12 +118,30 @@ void Market::find(Field field) {
 }
 
 void Market::prefetch_lane(Lane lane) const {
-  for (const Field field : {kOpen, kVolume}) {
+  for (const Field field : {kOpen, kVolume, kAmount}) {
     if (const std::optional<FieldCursor>& cursor = cursors_[field])
       prefetch(cursor->address_of(lane));
   }
   prefetch(&standings_[lane]);
   prefetch(&previous_close_[lane]);
+}
+
+Day Market::first_traded_day(Lane lane) const {
+  const Time first = stream_.panel().notes(lane).first_traded;
+  return first == kLatest ? kLastDay : day_of(first);
+}
+
+// Vendors adjust prices but not volume, so there the bar's turnover is what can be shared.
+double Market::volume(Lane lane) {
+  const double amount = is_raw_ ? kNaN : field(kAmount, lane);
+  return std::isnan(amount) ? field(kVolume, lane) : (amount / close_[lane]) + 0.5;
+}
+
+// The official close can differ from the last minute's, and minute files can lack whole days.
+double Market::limit_base(Lane lane) {
+  const bool has_daily_file = !is_daily_ && !dataset().symbols[lane].daily_file.empty();
+  const double official = has_daily_file ? field(kPreclose, lane) : kNaN;
+  return official > 0 ? official : previous_close_[lane];
 }
 
 void Market::seed_price(Lane lane, double price) {
@@ -155,7 +177,7 @@ void Market::look_up_rules(Lane lane) {
 }
 
 bool Market::explain_untradable(Lane lane) {
-  if (standings_[lane].tradable_until == kFirstDay) {
+  if (is_barred(lane)) {
     warn(
         "Orders for indices, convertible bonds and B shares are refused: an index cannot be "
         "traded, and the others' rules are not modelled.",
@@ -166,28 +188,33 @@ bool Market::explain_untradable(Lane lane) {
 
 bool Market::is_far_from_limits(Lane lane, double low, double high) {
   if (!rules_.price_limits) return true;
-  return !cursor_of(kUpLimit) && is_well_inside(low, high, previous_close_[lane], rules(lane));
+  return !cursor_of(kUpLimit) && !cursor_of(kDownLimit) &&
+         is_well_inside(low, high, limit_base(lane), rules(lane));
 }
 
 Limits Market::limits(Lane lane) {
   if (!rules_.price_limits) return {};
-  const bool is_daily = dataset().is_daily();
   const double close = close_[lane];
-  const double previous = previous_close_[lane];
+  const double previous = limit_base(lane);
+  // Vendors do not adjust their limit prices; those that we adjust ourselves still fit.
+  const bool has_limits = dataset().prices != Prices::kAdjusted;
   const Limits limits = limits_of(
       {
           .day = today(),
-          .is_daily_bar = is_daily,
-          .is_adjusted = dataset().prices != Prices::kRaw,
+          .is_daily_bar = is_daily_,
+          .is_adjusted = !is_raw_,
           .previous_close =
               std::isnan(previous) ? stream_.panel().notes(lane).first_preclose : previous,
-          .low = std::min(close, is_daily ? field(kLow, lane) : session_low_[lane]),
-          .high = std::max(close, is_daily ? field(kHigh, lane) : session_high_[lane]),
+          .low = std::min(close, is_daily_ ? field(kLow, lane) : session_low_[lane]),
+          .high = std::max(close, is_daily_ ? field(kHigh, lane) : session_high_[lane]),
           .is_st = field(kIsSt, lane),
-          .stored_down = field(kDownLimit, lane),
-          .stored_up = field(kUpLimit, lane),
+          .stored_down = has_limits ? field(kDownLimit, lane) : kNaN,
+          .stored_up = has_limits ? field(kUpLimit, lane) : kNaN,
       },
       rules(lane));
+  if (limits.excludes(Price::of(close))) {
+    warn("A bar closed outside its own up_limit and down_limit. Check those columns.", lane);
+  }
   if (limits.is_special) {
     warn(
         "A bar lay outside its computed price limits, so its session counts as unlimited, or as "

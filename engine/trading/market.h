@@ -21,6 +21,7 @@ class Market {
     kClose,
     kVolume,
     kAmount,
+    kPreclose,
     kIsSt,
     kDownLimit,
     kUpLimit,
@@ -29,7 +30,7 @@ class Market {
   static constexpr std::size_t kBytesPerLane = sizeof(Security) + (8 * sizeof(double));
 
   /// The fields that these rules read on most bars. Others are read if an order needs them.
-  static std::vector<FieldNeed> needs(const Rules& rules);
+  static std::vector<FieldNeed> needs(const Rules& rules, const Dataset& dataset);
 
   /// It keeps `last_prices`, which start as NaN, up to date.
   Market(Stream& stream, const Rules& rules, std::span<double> last_prices, Warnings& warnings,
@@ -61,6 +62,7 @@ class Market {
   /// The last price before this session, on today's share basis.
   double opening_reference(Lane lane) const { return previous_close_[lane]; }
   Day last_bar_day() const { return observed_day_; }
+  Day first_traded_day(Lane lane) const;
   /// Gives a price to a symbol that has had no bar yet.
   void seed_price(Lane lane, double price);
 
@@ -73,6 +75,10 @@ class Market {
   bool is_tradable(Lane lane) {
     return today_ < standings_[lane].tradable_until || explain_untradable(lane);
   }
+  /// Whatever the date; unlike `is_tradable`, it gives no warning.
+  bool is_barred(Lane lane) const { return standings_[lane].tradable_until == kFirstDay; }
+  /// On this bar, in the shares that the account trades.
+  double volume(Lane lane);
   /// Of a symbol that traded on this bar.
   Limits limits(Lane lane);
   /// A quick test that no limit can lie between two prices, or beyond them toward the last close.
@@ -89,6 +95,7 @@ class Market {
     return cursors_[field];
   }
   void find(Field field);
+  double limit_base(Lane lane);
   void look_up_rules(Lane lane);
   void warn_on_first_use(Lane lane);
   /// Always false.
@@ -104,6 +111,8 @@ class Market {
   Stream& stream_;
   const Rules& rules_;
   Warnings& warnings_;
+  bool is_raw_ = dataset().prices == Prices::kRaw;
+  bool is_daily_ = dataset().is_daily();
   Time now_ = 0;
   Day today_ = 0;
   bool is_open_ = false;

@@ -144,7 +144,7 @@ Price Matcher::after_slippage(const Order& order, Price price, const Limits& lim
 Shares Matcher::volume_left(Lane lane) {
   constexpr double kAnyVolume = 1e18;
   if (!rules_.volume_limit) return std::numeric_limits<Shares>::max();
-  const double volume = market_.field(Market::kVolume, lane);
+  const double volume = market_.volume(lane);
   const auto whole = static_cast<Shares>(volume > 0 ? std::min(volume, kAnyVolume) : 0);
   const VolumeUsed& used = volume_used_[lane];
   return scale_down(whole, volume_limit_.units, Rate::kScale) -

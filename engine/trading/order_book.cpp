@@ -1,6 +1,7 @@
 #include "engine/trading/order_book.h"
 
 #include <algorithm>
+#include <unordered_set>
 
 namespace liushui {
 namespace {
@@ -207,6 +208,16 @@ void OrderBook::end_session(Phase phase) {
     if (is_matched_in(phase, *order) && !order->until_filled) finish(order, Reason::kExpired);
   }
   drop_finished();
+}
+
+std::vector<OrderHandle> OrderBook::take_updates() {
+  // An order that filled in part and then ended is reported once.
+  std::unordered_set<const Order*> seen;
+  std::vector<OrderHandle> updates;
+  for (OrderHandle& order : std::exchange(updates_, {})) {
+    if (seen.insert(order.get()).second) updates.push_back(std::move(order));
+  }
+  return updates;
 }
 
 void OrderBook::end_run() {

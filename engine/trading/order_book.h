@@ -39,7 +39,7 @@ class OrderBook {
 
   /// Starts collecting the orders that fill or end, for `take_updates`.
   void collect_updates() { collects_updates_ = true; }
-  std::vector<OrderHandle> take_updates() { return std::exchange(updates_, {}); }
+  std::vector<OrderHandle> take_updates();
 
  private:
   using Entry = std::shared_ptr<Order>;

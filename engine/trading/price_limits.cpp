@@ -7,6 +7,12 @@ namespace {
 
 // Half a tick of a 2-yuan stock: how far rounding moves a limit day's return from the rule.
 constexpr double kReturnSlack = 0.0025;
+// A bar at one price is so likely to be locked that it is given the rounding of a 1-yuan stock.
+constexpr double kLockedSlack = 0.006;
+
+bool has_one_price(const SessionFacts& session) {
+  return session.is_daily_bar && Price::of(session.low) == Price::of(session.high);
+}
 
 std::optional<Limits> computed(const SessionFacts& session, const SecurityRules& rules,
                                bool is_st) {
@@ -17,10 +23,11 @@ std::optional<Limits> computed(const SessionFacts& session, const SecurityRules&
     const PriceBand band = price_band(Price::of(base), rules.tick, *rule);
     return Limits{band.down, band.up};
   }
+  const double slack = has_one_price(session) ? kLockedSlack : kReturnSlack;
   // The band is drawn wide, so that only a real special day falls outside it.
-  return Limits{Price::of(base * (1 - (rule->down_percent / 100.0) - kReturnSlack)),
-                Price::of(base * (1 + (rule->up_percent / 100.0) + kReturnSlack)), false,
-                Price::of(base * 2 * kReturnSlack)};
+  return Limits{Price::of(base * (1 - (rule->down_percent / 100.0) - slack)),
+                Price::of(base * (1 + (rule->up_percent / 100.0) + slack)), false,
+                Price::of(base * 2 * slack)};
 }
 
 /// A rise that is locked stops only buys, and a fall only sells.
@@ -34,24 +41,10 @@ Limits locked_at(Price price, bool rose, Limits otherwise) {
   return otherwise;
 }
 
-}  // namespace
-
-bool is_well_inside(double low, double high, double previous_close, const SecurityRules& rules) {
-  if (rules.listing.last_day != kFirstDay) return false;
-  const double narrowest = std::min(rules.limit.percent, rules.limit.st_percent) * 0.01;
-  const double reach = (previous_close * (narrowest - (2 * kReturnSlack))) -
-                       (static_cast<double>(rules.tick.units) * 2e-9);
-  return high < previous_close + reach && low > previous_close - reach;
-}
-
-Limits limits_of(const SessionFacts& session, const SecurityRules& rules) {
-  if (!session.is_adjusted && session.stored_down >= 0 && session.stored_up > 0) {
-    constexpr double kNoLimit = 1e6;  // vendors write 99999.999 or more
-    return {Price::of(session.stored_down), Price::of(std::min(session.stored_up, kNoLimit))};
-  }
+Limits inferred(const SessionFacts& session, const SecurityRules& rules) {
   const Price low = Price::of(session.low);
   const Price high = Price::of(session.high);
-  const bool one_price = session.is_daily_bar && low == high;
+  const bool one_price = has_one_price(session);
   const Limits special =
       one_price ? locked_at(high, !(session.high < session.previous_close), {.is_special = true})
                 : Limits{.is_special = true};
@@ -67,6 +60,32 @@ Limits limits_of(const SessionFacts& session, const SecurityRules& rules) {
     }
   }
   return *band;
+}
+
+}  // namespace
+
+bool is_well_inside(double low, double high, double previous_close, const SecurityRules& rules) {
+  if (rules.listing.last_day != kFirstDay) return false;
+  const double narrowest = std::min(rules.limit.percent, rules.limit.st_percent) * 0.01;
+  const double reach = (previous_close * (narrowest - kLockedSlack)) -
+                       (static_cast<double>(rules.tick.units) * 2e-9);
+  return high < previous_close + reach && low > previous_close - reach;
+}
+
+Limits limits_of(const SessionFacts& session, const SecurityRules& rules) {
+  const auto stored = [&](double limit) {
+    constexpr double kNoLimit = 1e9;  // vendors write 99999.999 or more
+    const Price price = Price::of(std::min(limit, kNoLimit));
+    return session.is_adjusted ? price : round_to_tick(price, rules.tick);
+  };
+  const bool has_up = session.stored_up > 0;
+  const bool has_down = session.stored_down > 0 || (has_up && session.stored_down == 0);
+  if (has_up && has_down) return {stored(session.stored_down), stored(session.stored_up)};
+  Limits limits = inferred(session, rules);
+  const Price margin{limits.slack.units / 2};
+  if (has_up) limits.up = stored(session.stored_up) + margin;
+  if (has_down) limits.down = stored(session.stored_down) - margin;
+  return limits;
 }
 
 }  // namespace liushui

@@ -36,8 +36,10 @@ Registrar::Registrar(Market& market, Ledger& ledger, OrderBook& orders, const Ru
   schedule_.reserve(count_due(dataset));
   for (Lane lane = 0; lane < market.lanes(); ++lane) {
     const SymbolSource& source = dataset.symbols[lane];
+    // Nothing is held, and no order is priced, on a basis from before the symbol's first bar.
+    const Day after = std::max(market.last_bar_day(), market.first_traded_day(lane));
     for (const CorporateAction& action : source.actions) {
-      if (dataset.restates() && action.ex_date > market.last_bar_day())
+      if (dataset.restates() && action.ex_date > after)
         schedule_.push_back({action.ex_date, lane, &action});
     }
     if (source.delist_date) schedule_.push_back({*source.delist_date, lane});

@@ -95,6 +95,11 @@ class Backtest(Result):
         rules = Rules(commission_rate=broker.commission_rate, slippage=broker.slippage)
         return rules if broker.commission_rate else dataclasses.replace(rules, min_commission=0)
 
+    def _ignored_rates(self, rules: Rules) -> list[str]:
+        if rules.taxes and self._own_broker().stamp_duty_rate != Broker().stamp_duty_rate:
+            return ["The Broker's stamp_duty_rate is not used: stamp duty goes by date."]
+        return []
+
     def _play(
         self, selection: Selection, rules: core.Rules, options: core.Options, show: Show | None
     ) -> core.Account:
@@ -139,7 +144,7 @@ class Backtest(Result):
                 "symbols": selection.symbols,
             },
             "metrics": metrics,
-            "warnings": account.warnings(),
+            "warnings": account.warnings() + self._ignored_rates(rules),
             "stats": account.stats(),
         }
 

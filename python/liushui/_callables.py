@@ -1,23 +1,20 @@
 """The stage by symbol: runs Python indicators on each symbol's bars and stores their outputs."""
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from liushui._errors import Error
 from liushui._indicators import BARE, Indicator
 from liushui._native import core
 from liushui._options import seconds_of, to_index
 from liushui._progress import Show
+from liushui._units import Outputs, UnitFinder, Values, to_days_yuan
 
-Values: TypeAlias = NDArray[np.float64]
 Prepare: TypeAlias = Callable[[pd.DataFrame], pd.DataFrame]
-
-_PROBE_SCALES = (2.0**20, 2.0**-20)
-_PROBE_UNITS = (0, 1, -1, 2, -2, 3, -3, 4, -4)
 
 
 class CallableStage:
@@ -25,10 +22,10 @@ class CallableStage:
 
     def __init__(self, dataset: core.Dataset, indicators: Mapping[str, Indicator]) -> None:
         self.names: dict[str, None] = {}
-        self.conditions: set[str] = set()
+        self._conditions: set[str] = set()
         self._dataset = dataset
         self._indicators = indicators
-        self._units: dict[str, int] = {}
+        self._finders = {name: UnitFinder() for name in indicators}
         self._unchanged: set[str] = set()
         """The stored columns that the current symbol's indicators handed back as they were."""
         self._store = core.ComputedColumns(dataset)
@@ -53,10 +50,11 @@ class CallableStage:
 
     def _run_symbol(self, symbol: str, stored: core.SymbolFrame, prepare: Prepare | None) -> None:
         names, factor = stored.names, stored.factor()
-        self._units |= zip(names, stored.units, strict=True)
+        units = dict(zip(names, stored.units, strict=True))
+        self._store.set_source(symbol, stored)
         values = stored.values().reshape(len(names), -1).T
         bars = pd.DataFrame(values, index=to_index(stored.times()), columns=names, copy=False)
-        outputs: dict[str, Values] = {}
+        outputs: Outputs = {}
         if prepare is not None:
             whole = bars.index
             bars = prepare(bars)
@@ -66,21 +64,18 @@ class CallableStage:
             return
         for number, (name, indicator) in enumerate(self._indicators.items(), 1):
             latest = self._call(name, indicator, bars, symbol)
-            self._settle_units(name, indicator, bars, latest, symbol)
+            units |= self._units_of(name, latest, bars, units, symbol)
             outputs |= latest
             if number < len(self._indicators):
                 bars = bars.assign(**latest)
         times = seconds_of(bars.index)
         for name, output in outputs.items():
-            unit = self._units.get(name, 0)
+            unit = units.get(name, 0)
             self.names[name] = None
-            self._store.add(
-                name, unit, symbol, times, np.ascontiguousarray(_scaled(output, factor, -unit))
-            )
+            values = np.ascontiguousarray(to_days_yuan(output, factor, unit))
+            self._store.add(name, unit, name in self._conditions, symbol, times, values)
 
-    def _call(
-        self, name: str, indicator: Indicator, bars: pd.DataFrame, symbol: str
-    ) -> dict[str, Values]:
+    def _call(self, name: str, indicator: Indicator, bars: pd.DataFrame, symbol: str) -> Outputs:
         try:
             result = indicator(bars.copy())
         except Exception as error:
@@ -102,9 +97,7 @@ class CallableStage:
             }
         return self._new_columns(columns, bars, where)
 
-    def _new_columns(
-        self, columns: dict[str, Values], bars: pd.DataFrame, where: str
-    ) -> dict[str, Values]:
+    def _new_columns(self, columns: Outputs, bars: pd.DataFrame, where: str) -> Outputs:
         """A callable may return the frame that it was given, with more columns."""
         new = {}
         for name, values in columns.items():
@@ -132,58 +125,19 @@ class CallableStage:
         except (TypeError, ValueError) as error:
             raise Error(f"{where} did not return one number for each bar: {error}") from error
         if pd.api.types.infer_dtype(series) == "boolean":
-            self.conditions.add(name)
+            self._conditions.add(name)
         return values
 
-    def _settle_units(
+    def _units_of(
         self,
         name: str,
-        indicator: Indicator,
+        outputs: Outputs,
         bars: pd.DataFrame,
-        outputs: dict[str, Values],
+        bar_units: dict[str, int],
         symbol: str,
-    ) -> None:
-        if indicator.unit is not None:
-            self._units |= dict.fromkeys(outputs, indicator.unit)
-        unknown = [column for column in outputs if column not in self._units]
-        if not unknown or not self._dataset.restates:
-            return
-        probes = [
-            self._call(name, indicator, self._rescaled(bars, scale), symbol)
-            for scale in _PROBE_SCALES
-        ]
-        for column in unknown:
-            units = [unit for unit in _PROBE_UNITS if _explains(unit, column, outputs, probes)]
-            if not units:
-                raise Error(
-                    f"Indicator {column!r} neither stays the same nor scales with prices, so it "
-                    "cannot be carried over ex-dates. Compare price levels with bars['raw_close'], "
-                    "or declare it: ls.indicator(fn, unit=0) for a ratio, unit=1 for a price."
-                )
-            # An output of only zeros and NaNs fits every unit; a later symbol will tell.
-            if len(units) == 1:
-                self._units[column] = units[0]
-
-    def _rescaled(self, bars: pd.DataFrame, scale: float) -> pd.DataFrame:
-        return bars * [scale ** self._units.get(name, 0) for name in bars.columns]
-
-
-def _explains(
-    unit: int, column: str, outputs: dict[str, Values], probes: list[dict[str, Values]]
-) -> bool:
-    expected = outputs[column]
-    size = np.max(np.abs(expected), initial=0, where=np.isfinite(expected))
-    return all(
-        column in probe
-        and np.allclose(
-            probe[column] / scale**unit, expected, rtol=0, atol=1e-7 * size, equal_nan=True
-        )
-        for scale, probe in zip(_PROBE_SCALES, probes, strict=True)
-    )
-
-
-def _scaled(values: Values, factor: Values, power: int) -> Values:
-    """By repeated steps, since the bits of `**` depend on the machine."""
-    for _ in range(abs(power)):
-        values = values * factor if power > 0 else values / factor
-    return values
+    ) -> dict[str, int]:
+        indicator = self._indicators[name]
+        if indicator.unit is not None or not self._dataset.restates:
+            return dict.fromkeys(outputs, indicator.unit or 0)
+        call = partial(self._call, name, indicator, symbol=symbol)
+        return self._finders[name].units(outputs, call, bars, bar_units)

@@ -36,8 +36,6 @@ class Selection:
     expressions: dict[str, str] = field(default_factory=dict)
     computed: list[str] = field(default_factory=list)
     """The columns that Python indicators made."""
-    conditions: set[str] = field(default_factory=set)
-    """Those among them that are true or false."""
 
 
 class _FrameFolder(tempfile.TemporaryDirectory[str]):
@@ -142,7 +140,7 @@ class Data:
             selection = self._select(None, options, show)
             computed = _compute(selection, [expr], options, show)
         values: NDArray[Any] = computed.take(0)
-        if computed.is_condition[0] or expr in selection.conditions:
+        if computed.is_condition[0]:
             values = np.abs(values) > 0
         return pd.DataFrame(values, to_index(computed.times()), selection.symbols, copy=False)
 
@@ -182,7 +180,7 @@ class Data:
         if functions or prepare:
             stage = CallableStage(selection.dataset, functions)
             stage.run([core.canonical_symbol(name) for name in selection.symbols], show, prepare)
-            selection.computed, selection.conditions = list(stage.names), stage.conditions
+            selection.computed = list(stage.names)
         return selection
 
     def _frame_preparer(

@@ -133,9 +133,8 @@ def _has_ratios(folder: Folder, symbols: list[str] | None) -> bool:
     """Judged by one file. A run warns of any other that has none."""
     import pyarrow.parquet as pq
 
-    symbol = (
-        next((name for name in symbols or () if name in folder), None) or folder.symbols(None)[0]
-    )
+    stored = [name for name in symbols or () if name in folder] or folder.symbols(None)
+    symbol = min(stored, key=core.canonical_symbol)
     files = [folder.file_of(symbol)]
     if folder.path.parent.name != "1d":
         files += daily_files(folder, [symbol]).values()

@@ -32,7 +32,7 @@ _PLAIN = (str, int, float, np.generic, dt.date, list, tuple, Mapping, type(None)
 
 def describe(value: object, depth: int = 0) -> Any:
     if isinstance(value, np.generic):
-        value = value.item()
+        value = str(value) if isinstance(value, np.datetime64) else value.item()
     if (
         value is None
         or isinstance(value, str | int)

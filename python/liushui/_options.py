@@ -89,6 +89,8 @@ def whole_number(name: str, value: object, least: int = -_LARGEST) -> int:
 def real_number(name: str, value: Any) -> float:
     if value is pd.NA:
         return float("nan")
+    if isinstance(value, np.float32):
+        return float(str(value))  # its shortest decimal, as in files
     if not isinstance(value, str | bytes):
         try:
             return float(value)

@@ -54,7 +54,10 @@ def read_sessions(calendar: TableLike) -> list[int]:
     table = read_table(calendar, "calendar", ["date"])
     table.require("date")
     days = table.days("date")
-    return sorted({int(day) for day in days[~np.isnan(days)]})
+    is_open = ~np.isnan(days)
+    for flag in ("is_open", "is_trading_day"):
+        is_open &= table.numbers(flag) != 0
+    return sorted({int(day) for day in days[is_open]})
 
 
 def _action_dates(table: UserTable) -> list[NDArray[np.float64]]:
@@ -91,9 +94,8 @@ def _refuse_rows(table: UserTable, bad: NDArray[Any], problem: str) -> None:
     if bad.any():
         row = int(bad.argmax())
         cells = [table.texts(name)[row] for name in ("symbol", "ex_date") if name in table]
-        raise Error(
-            f"{table.name}: the row for {' '.join(cells).strip().removesuffix(' 00:00:00')} {problem}."
-        )
+        named = " ".join(cells).strip().removesuffix(" 00:00:00")
+        raise Error(f"{table.name}: the row for {named} {problem}.")
 
 
 def _day_or_none(day: float) -> int | None:

@@ -28,7 +28,6 @@ class Run:
         self.now: int | None = None
         # Of objects, in which pandas looks labels up fastest.
         self._index = pd.Index(selection.symbols, dtype=object)
-        self._conditions = selection.conditions
         self._series: dict[str, tuple[int, bool]] = {}
 
     def index(self) -> "pd.Index[str]":
@@ -52,8 +51,7 @@ class Run:
         if not isinstance(name, str) or name not in self._series:
             if not self.knows(name):
                 raise Error(self.handle.describe_unknown(str(name)))
-            series, is_condition = self.handle.find(name)
-            self._series[name] = series, is_condition or name in self._conditions
+            self._series[name] = self.handle.find(name)
         return self._series[name]
 
 

@@ -128,13 +128,14 @@ class Strategy:
         return Order(placed, run)
 
     def target(
-        self, weights: "Mapping[str, float] | pd.Series[float]", keep: Iterable[str] = ()
+        self, weights: "Mapping[str, float] | pd.Series[float]", keep: Iterable[str] | None = ()
     ) -> None:
         """Move the whole portfolio to these shares of equity, leaving `keep` alone."""
         run = run_of(self)
         if not hasattr(weights, "items"):
             raise Error(f"target takes a dict or Series of weights by symbol, not {weights!r}.")
         pairs = list(weights.items())
+        keep = () if keep is None else keep
         run.handle.target(
             [run.symbols.lane(symbol) for symbol, _ in pairs],
             [_weight(symbol, weight) for symbol, weight in pairs],
