@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
+import liushui.qka as qka
 from bench.jobs import qka_scripts
 from bench.jobs.meter import Meter
 from bench.jobs.protocol import Request, Sample
 from bench.jobs.qka_scripts import AMOUNT, CASH, MARGIN, Options
 from bench.jobs.with_liushui import sample_of
-from liushui import qka
 
 
 def idle(request: Request) -> Sample:
