@@ -135,3 +135,43 @@ def _signed(fill):
 
 def _number(bt, date):
     return list(getattr(bt.strategy, "times", bt.results.index)).index(date)
+
+
+WIDE = bar(10, 10.5, 9.5, 10.2)
+HOURS = [
+    day + pd.Timedelta(f"{time}:00")
+    for day in DAYS[:4]
+    for time in ("10:30", "11:30", "14:00", "15:00")
+]
+
+
+def flat(*symbols, count=4, **columns):
+    return [bars(symbol, *[10] * count, **columns) for symbol in symbols]
+
+
+def buy_now(symbol, price, shares):
+    return lambda s: s.broker.buy(symbol, price, shares)
+
+
+def sell_now(symbol, price, shares):
+    return lambda s: s.broker.sell(symbol, price, shares)
+
+
+def cancel(number):
+    return lambda s: s.returned[number].cancel()
+
+
+def refused(reason):
+    return (0, "refused", reason)
+
+
+def filled(shares):
+    return (shares, "filled", "")
+
+
+EXPIRED = (0, "expired", "expired")
+CANCELLED = (0, "cancelled", "cancelled")
+
+
+def overriding(table, **row):
+    return free(taxes=True, tables={table: pd.DataFrame([row])})

@@ -1,7 +1,9 @@
 #include "engine/panel/bar_file.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
+#include <cstring>
 
 #include "engine/base/error.h"
 #include "engine/base/nan.h"
@@ -137,8 +139,12 @@ void BarFile::check_range(std::string_view field, std::span<double> values) cons
   const double largest =
       unit_of_field(field) == 1 ? kLargestPrice : std::numeric_limits<double>::max();
   const auto is_beyond = [largest](double value) { return std::abs(value) > largest; };
+  // Counted first, which unlike a search is vectorized.
+  std::uint64_t beyond = 0;
+  for (const double value : values)
+    beyond |= std::bit_cast<std::uint64_t>(is_beyond(value) ? 1.0 : 0.0);
+  if (beyond == 0) return;
   const auto found = std::ranges::find_if(values, is_beyond);
-  if (found == values.end()) return;
   if (is_standard_field(field)) {
     fail(display(path()), ": '", field, "' is ", std::isinf(*found) ? "infinite" : concat(*found),
          " on ", format_time(calendar_[static_cast<std::size_t>(found - values.begin())]),
@@ -154,15 +160,18 @@ void BarFile::read_in_order(std::size_t column, std::span<double> out) {
       static_cast<std::size_t>(std::ranges::lower_bound(places_, out.size()) - places_.begin());
   const std::span<double> values = out.last(wanted);
   file_.read_numbers(column, 0, values);
-  if (wanted > 0 && places_.front() == out.size() - wanted) {  // no gaps, so they are in place
-    std::ranges::fill(out.first(out.size() - wanted), kNaN);
-    return;
-  }
   std::size_t next = 0;
-  for (std::size_t row = 0; row < wanted; ++row) {
-    const double value = values[row];
-    while (next < places_[row]) out[next++] = kNaN;
-    out[next++] = value;
+  for (std::size_t first = 0, end = 0; first < wanted; first = end) {
+    // Within a run of rows that has no gap, a row's place less its number stays the same.
+    const std::size_t place = places_[first];
+    const auto in_run = [&](const std::uint32_t& other) {
+      return other - place == static_cast<std::size_t>(&other - &places_[first]);
+    };
+    end = static_cast<std::size_t>(
+        std::partition_point(&places_[first], places_.data() + wanted, in_run) - places_.data());
+    std::ranges::fill(out.subspan(next, place - next), kNaN);
+    std::memmove(&out[place], &values[first], (end - first) * sizeof(double));
+    next = place + (end - first);
   }
   std::ranges::fill(out.subspan(next), kNaN);
 }

@@ -32,6 +32,11 @@ class Finder {
     Day session = kFirstDay;
     for (std::size_t row = 0; row < bars_.calendar.size(); ++row) {
       const Day day = day_of(bars_.calendar[row]);
+      if (is_ordinary(row)) {
+        session = day;
+        remember(row);
+        continue;
+      }
       const double by_actions = apply_actions(day);
       const bool opens = day != session && (bars_.traded[row] != 0 || is_filler(row));
       if (price_ > 0) settle(row, opens, by_actions);
@@ -42,6 +47,13 @@ class Finder {
   }
 
  private:
+  /// Nearly every row: a traded bar whose previous close is the last close.
+  bool is_ordinary(std::size_t row) const {
+    const bool has_action =
+        !actions_.empty() && midnight(actions_.front().ex_date) <= bars_.calendar[row];
+    return bars_.traded[row] != 0 && quoted_preclose(row) == last_quote_ && !has_action;
+  }
+
   /// A suspended row that repeats its own previous close. Other rows may be stale copies.
   bool is_filler(std::size_t row) const {
     return bars_.trusts_fillers && quoted_preclose(row) > 0 &&

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 #include <utility>
 
 #include "engine/base/error.h"
@@ -135,8 +136,12 @@ std::span<const double> SymbolBars::read(std::string_view field) {
     load(field);
   }
   loaded_.clear();
+  const std::uint8_t* traded = traded_.data();
   for (std::size_t row = 0; row < values_.size(); ++row) {
-    values_[row] = traded_[row] != 0 ? values_[row] : kNaN;
+    const void* absent = std::memchr(traded + row, 0, values_.size() - row);
+    if (absent == nullptr) break;
+    row = static_cast<std::size_t>(static_cast<const std::uint8_t*>(absent) - traded);
+    values_[row] = kNaN;
   }
   if (adjusts) adjust_prices();
   return values_;

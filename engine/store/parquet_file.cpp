@@ -22,6 +22,7 @@ namespace {
 
 constexpr std::size_t kFooterGuess = 8 * kKilobyte;
 constexpr std::size_t kStreamBuffer = 64 * kKilobyte;
+constexpr std::int64_t kShortFile = kMegabyte;
 constexpr std::size_t kBatch = 1024;
 constexpr std::string_view kMagic = "PAR1";
 
@@ -113,11 +114,13 @@ struct ParquetFile::Reader {
 
   void open() {
     parquet::ReaderProperties properties(&pool);
-    properties.enable_buffered_stream();
+
     properties.set_buffer_size(kStreamBuffer);
     properties.set_footer_read_size(kFooterGuess);
     properties.set_page_checksum_verification(true);
     PARQUET_ASSIGN_OR_THROW(const auto source, arrow::io::ReadableFile::Open(display(path), &pool));
+    // A short file's column is read at once; buffering would only copy it again.
+    if (source->GetSize().ValueOr(0) > kShortFile) properties.enable_buffered_stream();
     file = parquet::ParquetFileReader::Open(source, properties);
     metadata = file->metadata();
     metadata_bytes.resize(parsed_footer_bytes());
