@@ -175,3 +175,11 @@ CANCELLED = (0, "cancelled", "cancelled")
 
 def overriding(table, **row):
     return free(taxes=True, tables={table: pd.DataFrame([row])})
+
+
+def fill_price(next_bar, shares, rules=None, **prices):
+    """Of an order placed while holding 100 shares at a close of 10. None if it does not fill."""
+    steps = {0: buy_now(A, 10, 100), 1: order(A, shares, **prices)}
+    bt = play(bars(A, 10, 10, next_bar), steps, rules)
+    assert outcomes(bt)[1] in (filled(100), EXPIRED)
+    return next((fill[3] for fill in fills(bt)[1:]), None)

@@ -1,6 +1,5 @@
 """How orders become fills, as docs/trading.md describes."""
 
-import pandas as pd
 import pytest
 
 import liushui as ls
@@ -11,7 +10,6 @@ from scenario import (
     ETF,
     EXPIRED,
     HOURS,
-    SHANGHAI,
     STAR,
     WIDE,
     A,
@@ -22,20 +20,16 @@ from scenario import (
     bars,
     buy_now,
     cancel,
-    equity,
-    fees,
+    fill_price,
     filled,
     fills,
     flat,
     free,
-    holdings,
     order,
-    order_target,
     outcomes,
     play,
     refused,
     sell_now,
-    target,
     warned,
 )
 
@@ -144,14 +138,6 @@ class TestTiming:
 
         bt = play(bars(A, 10, WIDE, WIDE), Bracket({0: order(A, 100)}), free(t_plus_one=False))
         assert fills(bt) == [(1, A, 100, 10), (2, A, -100, 10.3)]
-
-
-def fill_price(next_bar, shares, rules=None, **prices):
-    """Of an order placed while holding 100 shares at a close of 10. None if it does not fill."""
-    steps = {0: buy_now(A, 10, 100), 1: order(A, shares, **prices)}
-    bt = play(bars(A, 10, 10, next_bar), steps, rules)
-    assert outcomes(bt)[1] in (filled(100), EXPIRED)
-    return next((fill[3] for fill in fills(bt)[1:]), None)
 
 
 class TestKinds:
@@ -304,89 +290,6 @@ class TestCancel:
         assert bt.strategy.returned[1:] == [("open", 0), ("open", 100), ("filled", 200)]
 
 
-class TestTargets:
-    def test_a_target_is_sized_on_this_close(self):
-        bt = play(bars(A, 10, 10.9), {0: target({A: 0.5})})
-        assert fills(bt) == [(1, A, 5000, 10.9)]
-
-    def test_a_third_does_not_fall_a_hair_short_of_a_lot(self):
-        bt = play(flat(A, B, C), {0: target(dict.fromkeys([A, B, C], 1 / 3))}, cash=30_000)
-        assert holdings(bt) == {A: 1000, B: 1000, C: 1000}
-
-    def test_only_the_difference_is_traded(self):
-        steps = {0: target({A: 0.3, B: 0.3}), 1: target(pd.Series({A: 0.455, B: 0.145}))}
-        assert fills(play(flat(A, B), steps))[2:] == [(2, B, -1500, 10), (2, A, 1500, 10)]
-
-    def test_a_suspended_symbol_is_sized_on_its_last_price(self):
-        bt = play([bars(A, 20, None, 21), *flat(B)], {1: target({A: 0.5})})
-        assert fills(bt) == [(2, A, 2500, 21)]
-
-    def test_a_new_position_under_a_lot_is_refused(self):
-        assert outcomes(play(flat(A), {0: target({A: 0.009})})) == [refused("lot")]
-
-    def test_keep_is_left_alone(self):
-        steps = {0: target({A: 0.1, B: 0.1}), 1: target({C: 0.1}, keep=[A])}
-        assert holdings(play(flat(A, B, C), steps)) == {A: 1000, C: 1000}
-
-    def test_order_target_moves_one_holding(self):
-        steps = {0: target({A: 0.1, B: 0.1}), 1: order_target(A, 0.3), 2: order_target(B, 0)}
-        assert fills(play(flat(A, B), steps))[2:] == [(2, A, 2000, 10), (3, B, -1000, 10)]
-
-    def test_a_new_target_cancels_the_last_ones_orders_but_not_explicit_ones(self):
-        bt = play(flat(A, B, C), {0: [order(C, 100), target({A: 0.1}), target({B: 0.1})]})
-        assert outcomes(bt) == [filled(100), CANCELLED, filled(1000)]
-
-    def test_order_target_cancels_only_that_symbols(self):
-        steps = {0: [order(A, 100), target({A: 0.1, B: 0.1}), order_target(A, 0.2)]}
-        assert holdings(play(flat(A, B), steps)) == {A: 2100, B: 1000}
-
-    def test_buys_go_explicit_first_then_by_weight_then_by_symbol(self):
-        weights = {SHANGHAI: 0.3, B: 0.2, A: 0.2}
-        steps = {0: [target(weights), order(C, 3000), order(B, 1000)]}
-        bt = play(flat(A, B, C, SHANGHAI), steps)
-        assert [fill[1:3] for fill in fills(bt)] == [
-            (C, 3000),
-            (B, 1000),
-            (SHANGHAI, 3000),
-            (A, 2000),
-            (B, 1000),
-        ]
-        assert (1000, "partial", "cash") in outcomes(bt)
-
-    def test_sales_go_explicit_first_then_by_symbol_and_before_any_buy(self):
-        steps = {
-            0: target({A: 0.1, B: 0.2, C: 0.1}),
-            1: [order(SHANGHAI, 100), target({}, keep=[C]), order(C, -100)],
-        }
-        bt = play(flat(A, B, C, SHANGHAI), steps)
-        assert [fill[1] for fill in fills(bt)[3:]] == [C, A, B, SHANGHAI]
-
-    @pytest.mark.parametrize("leave", [target({}), target({A: 0}), order_target(A, 0)])
-    def test_an_exit_outlasts_a_suspension_and_the_volume_cap(self, leave):
-        thin = bar(10, volume=800)
-        bt = play([bars(A, 10, 10, None, thin, thin), *flat(B)], {0: order(A, 300), 1: leave})
-        assert fills(bt)[1:] == [(3, A, -200, 10), (4, A, -100, 10)]
-        assert outcomes(bt) == [filled(300)] * 2
-
-    def test_a_reduction_does_not_persist(self):
-        bt = play(bars(A, 10, 10, 9, 9), {0: target({A: 0.5}), 1: target({A: 0.1})})
-        assert outcomes(bt) == [filled(5000), refused("limit_down")]
-
-    def test_a_new_target_replaces_an_exit(self):
-        steps = {0: target({A: 0.1}), 1: target({}), 2: target({}, keep=[A])}
-        assert holdings(play(bars(A, 10, 10, 9, 9), steps)) == {A: 1000}
-
-    def test_an_exit_at_the_close_waits_for_t_plus_one(self):
-        bt = play(flat(A), {0: [buy_now(A, 10, 100), target({})]}, free(fill="close"))
-        assert fills(bt) == [(0, A, 100, 10), (1, A, -100, 10)]
-
-    def test_a_signals_exit_persists(self):
-        market = bars(A, 10, 10, 9, 9, entry=0.0, leave=0.0)
-        market.loc[0, "entry"] = market.loc[1, "leave"] = 1
-        bt = play(market, ls.Signals("entry > 0", "leave > 0", 5000))
-        assert fills(bt) == [(1, A, 500, 10), (3, A, -500, 9)]
-
-
 class TestCuts:
     @pytest.mark.parametrize(
         ("symbol", "shares", "outcome"),
@@ -460,56 +363,3 @@ class TestCuts:
         steps = {0: order(A, 100), 1: order(A, -100)}
         bt = play(bars(A, 0.04, 0.04, 0.04), steps, free(min_commission=5), cash=9.99)
         assert outcomes(bt) == [filled(100), refused("cash")]
-
-
-class TestCosts:
-    def test_the_defaults(self):
-        bt = play(flat(A), {0: order(A, 5000), 1: order(A, -5000)}, ls.Rules())
-        assert fills(bt) == [(1, A, 5000, 10.01), (2, A, -5000, 9.99)]
-        assert fees(bt) == [(12.51, 0, 0.5), (12.49, 24.98, 0.5)]
-        assert equity(bt)[-1] == 99_849.02
-
-    def test_slippage_is_not_rounded_but_the_amount_is(self):
-        bt = play(bars(A, 10.05, 10.05), {0: order(A, 100)}, free(slippage=0.001))
-        assert fills(bt) == [(1, A, 100, 10.06005)]
-        assert bt.results["cash"].iloc[-1] == 98_993.99  # 1,006.005 rounds up
-
-    @pytest.mark.parametrize(("shares", "limit"), [(100, 10.03), (-100, 9.97), (100, 9.8)])
-    def test_slippage_stops_at_the_orders_own_limit(self, shares, limit):
-        assert fill_price(WIDE, shares, free(slippage=0.01), limit=limit) == limit
-
-    def test_the_minimum_commission_is_charged_once_for_an_order(self):
-        steps = {0: order(A, 3200, until="filled")}
-        bt = play(flat(A, count=5, volume=3200), steps, ls.Rules(slippage=0))
-        assert bt.fills["commission"].tolist() == [5, 0, 1, 2]  # 2 yuan for each 8,000
-
-    def test_each_order_pays_the_minimum(self):
-        bt = play(flat(A), {0: [order(A, 100), order(A, 100)]}, ls.Rules())
-        assert bt.fills["commission"].tolist() == [5, 5]
-
-    @pytest.mark.parametrize(
-        ("symbol", "date", "stamp_duty", "transfer_fee"),
-        [
-            (SHANGHAI, "2005-01-21", 20, 1),
-            (SHANGHAI, "2005-01-24", 10, 1),
-            (A, "2008-04-23", 30, 0),
-            (A, "2008-04-24", 10, 0),
-            (A, "2008-09-18", 10, 0),
-            (A, "2008-09-19", 0, 0),
-            (SHANGHAI, "2015-07-31", 0, 1),
-            (A, "2015-07-31", 0, 0),
-            (A, "2015-08-03", 0, 0.2),
-            (BEIJING, "2022-04-28", 0, 0.25),
-            (BEIJING, "2022-04-29", 0, 0.1),
-            (ETF, "2007-06-01", 0, 0),
-        ],
-    )
-    def test_taxes_on_a_buy_follow_the_date(self, symbol, date, stamp_duty, transfer_fee):
-        bt = play(bars(symbol, 10, dates=[date]), {0: buy_now(symbol, 10, 1000)}, free(taxes=True))
-        assert fees(bt) == [(0, stamp_duty, transfer_fee)]
-
-    def test_frictionless_has_no_cost_cap_limit_lot_or_t_plus_one(self):
-        steps = {0: order(A, 7), 1: sell_now(A, 11, 7)}
-        bt = play(bars(A, 10, 11, volume=1), steps, ls.Rules.frictionless())
-        assert fills(bt) == [(1, A, 7, 11), (1, A, -7, 11)]
-        assert equity(bt) == [100_000] * 2
