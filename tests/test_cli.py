@@ -179,7 +179,7 @@ bt = ls.Backtest(data, Broken())
     assert result.returncode == 1
     assert "in on_bar" in result.stderr
     assert f"{exception}: my mistake" in result.stderr
-    assert "_cli.py" not in result.stderr
+    assert "_cli" not in result.stderr
 
 
 def test_a_syntax_error_names_its_line(run_script):

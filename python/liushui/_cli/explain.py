@@ -1,0 +1,5 @@
+"""Commands that look inside the engine."""
+
+import typer
+
+app = typer.Typer()

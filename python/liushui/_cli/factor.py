@@ -1,0 +1,5 @@
+"""Factor analysis."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,42 @@
+"""Turns what goes wrong in a command into a message and an exit code."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from types import TracebackType
+
+import typer
+
+import liushui as ls
+
+_INTERRUPTED = 130  # what shells report for Ctrl-C
+
+
+@contextmanager
+def failures_reported() -> Iterator[None]:
+    """Catch everything here, because Typer would turn a script's EOFError into "Aborted"."""
+    try:
+        yield
+    except KeyboardInterrupt:
+        print("liushui: interrupted", file=sys.stderr)
+        raise typer.Exit(_INTERRUPTED) from None
+    except ls.Error as error:
+        print("liushui: error:", _one_line(error), file=sys.stderr)
+        raise typer.Exit(1) from None
+    except Exception as error:
+        users_frames = _without_own_frames(error.__traceback__)
+        sys.excepthook(type(error), error.with_traceback(users_frames), users_frames)
+        raise typer.Exit(1) from None
+
+
+def _one_line(error: Exception) -> str:
+    notes = [f"({note})" for note in getattr(error, "__notes__", [])]
+    return " ".join(" ".join([str(error), *notes]).splitlines())
+
+
+def _without_own_frames(frames: TracebackType | None) -> TracebackType | None:
+    while frames and frames.tb_frame.f_globals.get("__name__", "").startswith(
+        ("liushui._cli", "contextlib")
+    ):
+        frames = frames.tb_next
+    return frames

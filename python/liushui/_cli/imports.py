@@ -1,0 +1,5 @@
+"""Importing files."""
+
+import typer
+
+app = typer.Typer()

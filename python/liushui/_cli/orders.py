@@ -1,0 +1,5 @@
+"""The order list."""
+
+import typer
+
+app = typer.Typer()

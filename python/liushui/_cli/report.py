@@ -1,0 +1,5 @@
+"""Commands that write pages."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""Parameter sweeps."""
+
+import typer
+
+app = typer.Typer()

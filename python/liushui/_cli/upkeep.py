@@ -1,0 +1,5 @@
+"""Keeping a datadir current and sound."""
+
+import typer
+
+app = typer.Typer()
