@@ -51,4 +51,6 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   bind_data(module);
   bind_account(module);
   bind_run(module);
+  bind_study(module);
+  bind_overfitting(module);
 }

@@ -1,0 +1,7 @@
+#include "bindings/bindings.h"
+
+namespace liushui::python {
+
+void bind_overfitting(nb::module_& /*module*/) {}
+
+}  // namespace liushui::python

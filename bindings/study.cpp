@@ -1,0 +1,7 @@
+#include "bindings/bindings.h"
+
+namespace liushui::python {
+
+void bind_study(nb::module_& /*module*/) {}
+
+}  // namespace liushui::python
