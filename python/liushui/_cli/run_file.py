@@ -1,0 +1,189 @@
+"""Reads a TOML file that describes a run. Nothing in such a file is executed."""
+
+import inspect
+import tomllib
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import liushui as ls
+from liushui._errors import suggest
+
+_STRATEGIES = {"rotation": "Rotation", "signals": "Signals"}
+_SECTIONS = ("data", "indicators", "tables", *_STRATEGIES, "rules", "run", "grid")
+_DATA_PATHS = ("datadir", "securities", "actions", "cache_dir")
+_TABLE_SUFFIXES = (".parquet", ".csv", ".tsv", ".txt")
+_LARGEST_FILE = 4 << 20
+
+
+@dataclass(frozen=True)
+class RunFile:
+    data: "ls.Data"
+    rules: "ls.Rules"
+    options: dict[str, Any]
+    """The arguments of `Backtest.run`."""
+    grid: dict[str, list[Any]]
+    """Values to sweep, by the name of a strategy's argument or of an indicator."""
+    make: "StrategyMaker"
+
+    def backtest(self) -> "ls.Backtest":
+        """Not yet run: call `run(**options)`."""
+        return ls.Backtest(self.data, self.make(), self.rules)
+
+
+@dataclass(frozen=True)
+class StrategyMaker:
+    """Makes the file's strategy, with any of its arguments or indicators replaced."""
+
+    section: str
+    arguments: dict[str, Any]
+    indicator_names: tuple[str, ...]
+
+    def __call__(self, **changes: Any) -> "ls.Rotation | ls.Signals":
+        kind = getattr(ls, _STRATEGIES[self.section])
+        own = {name: value for name, value in changes.items() if name in _arguments_of(kind)}
+        strategy: ls.Rotation | ls.Signals = _call(kind, self.arguments | own)
+        if indicators := {name: value for name, value in changes.items() if name not in own}:
+            _refuse_unknown(indicators, self.indicator_names)
+            strategy.indicators = indicators
+        return strategy
+
+
+def is_run_file(path: Path) -> bool:
+    return path.suffix.lower() == ".toml"
+
+
+def read_run_file(path: Path) -> RunFile:
+    """Paths in the file are relative to its own folder."""
+    sections = _read_sections(path)
+    folder = path.parent
+    with _blaming(path, "indicators"):
+        indicators = _expressions(sections.get("indicators", {}))
+    with _blaming(path, "tables"):
+        tables = {name: _table(spec, folder) for name, spec in sections.get("tables", {}).items()}
+    with _blaming(path, "data"):
+        data = _data(sections.get("data", {}), folder, indicators, tables)
+    with _blaming(path, "rules"):
+        rules = _call(ls.Rules, _with_paths(sections.get("rules", {}), ["tables"], folder))
+    with _blaming(path, "run"):
+        options = _run_options(sections.get("run", {}), folder)
+    section = _strategy_section(path, sections)
+    make = StrategyMaker(section, sections[section], tuple(indicators))
+    with _blaming(path, section):
+        strategy = make()
+    with _blaming(path, "grid"):
+        grid = _grid(sections.get("grid", {}), [*_arguments_of(type(strategy)), *indicators])
+    return RunFile(data, rules, options, grid, make)
+
+
+def _read_sections(path: Path) -> dict[str, dict[str, Any]]:
+    try:
+        if path.stat().st_size > _LARGEST_FILE:
+            raise ls.Error(f"{path} is over {_LARGEST_FILE >> 20} MB, so it is not a run file.")
+        sections = tomllib.loads(path.read_text("utf-8-sig"))
+    except OSError as error:
+        raise ls.Error(f"cannot read {path}: {error.strerror}") from error
+    except UnicodeDecodeError as error:
+        raise ls.Error(f"{path} is not UTF-8, which TOML requires. Save it as UTF-8.") from error
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise ls.Error(
+            f"{path} is not valid TOML: {error}. Text goes in straight quotes, as in top = 10 and "
+            'score = "close", and a Windows path in single ones.'
+        ) from error
+    for name, section in sections.items():
+        if not isinstance(section, dict):
+            raise ls.Error(f"{path}: {name} must be inside a section, such as [data] or [run].")
+        if name not in _SECTIONS:
+            raise ls.Error(
+                f"{path}: unknown section [{name}].{suggest(name, _SECTIONS)} "
+                f"Known: {', '.join(_SECTIONS)}."
+            )
+    return sections
+
+
+def _strategy_section(path: Path, sections: dict[str, Any]) -> str:
+    found = [name for name in _STRATEGIES if name in sections]
+    if len(found) != 1:
+        raise ls.Error(f"{path} must have either a [rotation] or a [signals] section.")
+    return found[0]
+
+
+def _data(
+    section: dict[str, Any], folder: Path, indicators: dict[str, str], tables: dict[str, Any]
+) -> "ls.Data":
+    _refuse_unknown(section, [n for n in _arguments_of(ls.Data) if n not in _SECTIONS])
+    for name, value in section.items():
+        is_list = name in ("symbols", "kinds") and isinstance(value, list)
+        if not (isinstance(value, str) or is_list or name == "pool_size"):
+            raise ls.Error(f"{name} is {value!r}, but must be text in quotes.")
+    more = {"tables": tables} if tables else {}
+    return ls.Data(indicators=indicators, **_with_paths(section, _DATA_PATHS, folder), **more)
+
+
+def _expressions(section: dict[str, Any]) -> dict[str, str]:
+    # A list would be read as a QKA tuple, which names a Python function to call.
+    for name, value in section.items():
+        if not isinstance(value, str):
+            raise ls.Error(f"{name} is {value!r}, but must be an expression in quotes.")
+    return section
+
+
+def _table(spec: object, folder: Path) -> "ls.Table":
+    if not isinstance(spec, dict) or set(spec) != {"path", "fill"}:
+        raise ls.Error('each table is written name = { path = "file.csv", fill = "forward" }.')
+    return ls.Table(_with_paths(spec, ["path"], folder)["path"], fill=spec["fill"])
+
+
+def _run_options(section: dict[str, Any], folder: Path) -> dict[str, Any]:
+    _refuse_unknown(section, _arguments_of(ls.Backtest.run))
+    names_a_file = str(section.get("benchmark")).lower().endswith(_TABLE_SUFFIXES)
+    return _with_paths(section, ["benchmark"] if names_a_file else [], folder)
+
+
+def _grid(section: dict[str, Any], known: list[str]) -> dict[str, list[Any]]:
+    _refuse_unknown(section, known)
+    for name, values in section.items():
+        if not isinstance(values, list) or not values:
+            raise ls.Error(f"{name} is {values!r}, but must be a list of values to try.")
+        if not all(isinstance(value, str | int | float) for value in values):
+            raise ls.Error(f"{name} may list only numbers and expressions in quotes.")
+    return section
+
+
+def _with_paths(section: dict[str, Any], names: Iterable[str], folder: Path) -> dict[str, Any]:
+    paths = {name: section[name] for name in names if name in section}
+    for name, value in paths.items():
+        if not isinstance(value, str):
+            raise ls.Error(f"{name} is {value!r}, but must be a path in quotes.")
+    return section | {name: folder / Path(value).expanduser() for name, value in paths.items()}
+
+
+def _call(kind: Callable[..., Any], arguments: dict[str, Any]) -> Any:
+    _refuse_unknown(arguments, _arguments_of(kind))
+    for name, parameter in inspect.signature(kind).parameters.items():
+        if parameter.default is parameter.empty and name not in arguments:
+            raise ls.Error(f"{name} is missing.")
+    return kind(**arguments)
+
+
+def _arguments_of(function: Callable[..., Any]) -> list[str]:
+    return [n for n in inspect.signature(function).parameters if n != "self" and n[0] != "_"]
+
+
+def _refuse_unknown(names: Iterable[str], known: Iterable[str]) -> None:
+    known = list(known)
+    for name in names:
+        if name not in known:
+            raise ls.Error(
+                f"unknown key {name!r}.{suggest(name, known)} Known: {', '.join(known)}."
+            )
+
+
+@contextmanager
+def _blaming(path: Path, section: str) -> Iterator[None]:
+    try:
+        yield
+    except ls.Error as error:
+        raise ls.Error(f"{path}, [{section}]: {error}") from error
