@@ -17,6 +17,7 @@ KINDS = ("stock", "fund", "index", "convertible", "b_share")
 
 _DEFAULT_SOURCE = "baostock"
 _SUFFIX = ".parquet"
+_ASIDE = ".aside"
 
 
 class Folder:
@@ -26,9 +27,11 @@ class Folder:
         self.path = path
         self._prefix = f"{path}{os.sep}"
         self._stems: dict[str, list[str]] = {}
+        self._names: dict[str, str] = {}
         for name in sorted(_names_in(path)):
-            if name.endswith(_SUFFIX) and not name.startswith("."):
-                stem = name.removesuffix(_SUFFIX)
+            stem = name.removesuffix(_ASIDE).removesuffix(_SUFFIX)
+            if _is_bars(name) and stem not in self._names:
+                self._names[stem] = name
                 self._stems.setdefault(core.canonical_symbol(stem), []).append(stem)
 
     def __contains__(self, symbol: str) -> bool:
@@ -38,6 +41,9 @@ class Folder:
         return len(self._stems)
 
     def file_of(self, spelling: str) -> str:
+        return self._prefix + self._names[self.stem_of(spelling)]
+
+    def stem_of(self, spelling: str) -> str:
         stems = self._stems.get(spelling) or self._stems.get(core.canonical_symbol(spelling))
         if stems is None:
             near = suggest(core.canonical_symbol(spelling), self._stems, cutoff=0.85)
@@ -46,7 +52,7 @@ class Folder:
             )
         if spelling not in stems:
             self._refuse_two_files(spelling, stems)
-        return f"{self._prefix}{spelling if spelling in stems else stems[0]}{_SUFFIX}"
+        return spelling if spelling in stems else stems[0]
 
     def symbols(self, kinds: Collection[str] | None) -> list[str]:
         symbols = of_kinds(sorted(self._stems), kinds, str(self.path))
@@ -121,10 +127,26 @@ def daily_files(minute_folder: Folder, symbols: Iterable[str]) -> dict[str, str]
     return {name: folder.file_of(name) for name in symbols for folder in folders if name in folder}
 
 
+def parts_of(path: Path) -> list[Path]:
+    """The files that hold one symbol's bars: `path`, or those in it if it is a folder."""
+    if not path.is_dir():
+        return [path]
+    return [path / name for name in sorted(_names_in(path)) if not name.startswith((".", "_"))]
+
+
+def aside_of(path: Path) -> Path:
+    """Where a symbol's bars wait while a folder takes their place."""
+    return path.with_name(path.name + _ASIDE)
+
+
+def _is_bars(name: str) -> bool:
+    return name.removesuffix(_ASIDE).endswith(_SUFFIX) and not name.startswith(".")
+
+
 def _has_bars(period_dir: Path) -> bool:
     for adjust in ADJUSTMENTS:
         with contextlib.suppress(OSError), os.scandir(period_dir / adjust) as entries:
-            if any(entry.name.endswith(_SUFFIX) for entry in entries):
+            if any(_is_bars(entry.name) for entry in entries):
                 return True
     return False
 
@@ -139,7 +161,8 @@ def _has_ratios(folder: Folder, symbols: list[str] | None) -> bool:
     if folder.path.parent.name != "1d":
         files += daily_files(folder, [symbol]).values()
     try:
-        columns = [name for file in files for name in pq.read_schema(file).names]
+        parts = [part for file in files for part in parts_of(Path(file))[-1:]]
+        columns = [name for part in parts for name in pq.read_schema(part).names]
     except (OSError, pa.ArrowException):
         return True  # so that the run reads this file, and says what is wrong with it
     return any(core.standard_field(name) in ("preclose", "factor") for name in columns)

@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 from liushui._errors import Error, suggest
 from liushui._tables import TableLike, UserTable, read_table
 
-_AMOUNTS = ("cash", "bonus", "transfer", "rights", "rights_price")
-_ACTION_COLUMNS = ("symbol", "ex_date", *_AMOUNTS, "record_date", "pay_date")
+AMOUNTS = ("cash", "bonus", "transfer", "rights", "rights_price")
+ACTION_COLUMNS = ("symbol", "ex_date", *AMOUNTS, "record_date", "pay_date")
+DATE_COLUMNS = ("ex_date", "record_date", "pay_date", "list_date", "delist_date")
 _SECURITY_COLUMNS = ("symbol", "list_date", "delist_date")
 
 Listing = tuple[int | None, int | None]
@@ -34,11 +35,11 @@ def read_listings(securities: TableLike) -> dict[str, Listing]:
 
 def read_actions(actions: TableLike, symbols: Sequence[str]) -> NDArray[np.float64]:
     """The rows for `symbols`, as `Dataset.set_actions` takes them."""
-    table = read_table(actions, "actions", _ACTION_COLUMNS)
+    table = read_table(actions, "actions", ACTION_COLUMNS)
     table.require("symbol", "ex_date")
-    _refuse_near_misses(table, _ACTION_COLUMNS)
-    if not any(column in table for column in _AMOUNTS):
-        raise Error(f"{table.name} has none of the per-share columns {', '.join(_AMOUNTS)}.")
+    _refuse_near_misses(table, ACTION_COLUMNS)
+    if not any(column in table for column in AMOUNTS):
+        raise Error(f"{table.name} has none of the per-share columns {', '.join(AMOUNTS)}.")
     place_of = {symbol: place for place, symbol in enumerate(symbols)}
     places = np.array([place_of.get(symbol, -1) for symbol in table.symbols()], np.int64)
     table = UserTable(table.name, table.frame[places >= 0])
@@ -68,7 +69,7 @@ def _action_dates(table: UserTable) -> list[NDArray[np.float64]]:
 
 
 def _action_amounts(table: UserTable) -> list[NDArray[np.float64]]:
-    amounts = [np.nan_to_num(table.numbers(column)) for column in _AMOUNTS]
+    amounts = [np.nan_to_num(table.numbers(column)) for column in AMOUNTS]
     cash, bonus, transfer, rights, _ = amounts
     _refuse_rows(table, (cash < 0) | (rights < 0), "has negative cash or rights")
     _refuse_rows(table, bonus + transfer <= -1, "leaves no shares: bonus + transfer must exceed -1")

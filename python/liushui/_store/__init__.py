@@ -1,0 +1,17 @@
+"""Writes to a datadir. Every write is locked, atomic and repeatable."""
+
+from liushui._store.bars import Shelf, write_bars
+from liushui._store.merge import Written
+from liushui._store.parts import read_bars
+from liushui._store.reference import write_actions, write_calendar, write_securities, write_table
+
+__all__ = [
+    "Shelf",
+    "Written",
+    "read_bars",
+    "write_actions",
+    "write_bars",
+    "write_calendar",
+    "write_securities",
+    "write_table",
+]

@@ -1,0 +1,120 @@
+"""Adds bars to `<datadir>/<source>/<period>/<adjust>/<symbol>.parquet`."""
+
+import os
+from pathlib import Path
+
+import pyarrow as pa
+
+from liushui import _layout
+from liushui._errors import Error, choose
+from liushui._native import core
+from liushui._store import files, merge, parts
+from liushui._store.columns import field_names, normalized, show_time, times_of
+from liushui._store.merge import Written
+
+
+class Shelf:
+    """One folder of bar files. Make it once for many symbols; threads may share it."""
+
+    def __init__(
+        self, datadir: str | os.PathLike[str], source: str, period: str = "1d", adjust: str = "bfq"
+    ) -> None:
+        if files.safe_name("source", source).lower() in ("reference", "tables"):
+            raise Error(f"The folder {source!r} is not for bars. Choose another source name.")
+        self.datadir = Path(datadir).expanduser().absolute()
+        self.daily = choose("period", period, _layout.BAR_MINUTES) == "1d"
+        self.raw = choose("adjust", adjust, _layout.ADJUSTMENTS) == "bfq"
+        self.path = self.datadir / source / period / adjust
+        self._folder = _layout.Folder(self.path)
+
+    def path_of(self, symbol: str) -> Path:
+        """The symbol's file under whatever spelling it has, else under the canonical one."""
+        name = files.safe_name("symbol", core.canonical_symbol(symbol))
+        return self.path / f"{self._folder.stem_of(name) if name in self._folder else name}.parquet"
+
+
+def write_bars(
+    shelf: Shelf, symbol: str, bars: pa.Table, *, replace: bool = False, same_basis: bool = False
+) -> Written:
+    """Merges `bars` with what is stored, or with `replace` puts them in its place.
+
+    Adjusted prices are joined only if they are shown to share a basis, or if `same_basis` vouches
+    for it. Otherwise they replace the stored ones if they span them, and are refused if not.
+    """
+    path = shelf.path_of(symbol)
+    new = merge.in_order(normalized(bars, symbol, daily=shelf.daily), symbol)
+    if len(new) == 0:
+        return Written()
+    with files.writing(shelf.datadir, path):
+        files.recover(path)
+        if not path.exists() or not _layout.parts_of(path):
+            _put(shelf, path, _alone(new, symbol))
+            return Written(added=len(new))
+        if shelf.raw and not shelf.daily and not replace:
+            written = _add_to_months(path, new)
+            if written is not None:
+                return written
+        stored = merge.in_order(parts.read_bars(path, daily=shelf.daily), str(path))
+        new = merge.named_like(new, stored.column_names)
+        if replace or not (shelf.raw or same_basis or _joins(path, stored, new)):
+            whole = _alone(new, symbol)
+        elif merge.factors_disagree(stored, new):
+            whole = merge.merged(merge.with_factors_of(stored, new), new)
+        else:
+            whole = merge.merged(stored, new)
+        if written := merge.difference(stored, whole):
+            _put(shelf, path, whole)
+        return written
+
+
+def _alone(bars: pa.Table, symbol: str) -> pa.Table:
+    if "close" not in field_names(bars.column_names):
+        raise Error(f"{symbol} has no 'close' column. It has: {', '.join(bars.column_names)}.")
+    return bars.select(merge.joint_schema(bars).names)
+
+
+def _put(shelf: Shelf, path: Path, bars: pa.Table) -> None:
+    if shelf.daily or not shelf.raw:
+        files.put_file(path, parts.encode_bars(bars, daily=shelf.daily))
+    else:
+        months = parts.by_month(bars)
+        files.put_folder(path, ((name, parts.encode_bars(b, daily=False)) for name, b in months))
+
+
+def _add_to_months(path: Path, new: pa.Table) -> Written | None:
+    """Rewrites only the months that change. None if every part has to be written."""
+    stored = parts.monthly_parts(path)
+    if not stored:
+        return None
+    blank = parts.read_part(stored[max(stored)], daily=False).slice(0, 0)
+    new = merge.named_like(new, blank.column_names)
+    # pandas takes a folder's columns from its first part, and would hide one that starts later.
+    if not set(new.column_names) <= set(blank.column_names):
+        return None
+    changes, total = {}, Written()
+    for name, bars in parts.by_month(new):
+        old = parts.read_part(stored[name], daily=False) if name in stored else blank
+        old = merge.in_order(old, str(path / name))
+        if merge.factors_disagree(old, bars):
+            return None
+        whole = merge.merged(old, bars)
+        if written := merge.difference(old, whole):
+            changes[name] = parts.encode_bars(whole, daily=False)
+            total += written
+    for name, content in changes.items():
+        files.put_file(path / name, content)
+    return total
+
+
+def _joins(path: Path, stored: pa.Table, new: pa.Table) -> bool:
+    """Whether adjusted bars may be merged. If not, they may replace the stored ones."""
+    if len(stored) == 0 or merge.shares_basis(stored, new):
+        return True
+    old, fresh = times_of(stored), times_of(new)
+    if fresh[0] <= old[0] and fresh[-1] >= old[-1]:
+        return False
+    raise Error(
+        f"{path} holds adjusted prices from {show_time(old[0])} to {show_time(old[-1])}, and the "
+        "new ones are not shown to be on the same basis, so joining them could fake a jump. Give "
+        "the whole history at once, use raw prices, or delete that file."
+    )

@@ -1,0 +1,151 @@
+"""Names, locks and atomic replacement: all that the store asks of the file system."""
+
+import contextlib
+import ctypes
+import os
+import re
+import shutil
+import sys
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+from filelock import FileLock, Timeout
+
+from liushui._errors import Error
+from liushui._layout import aside_of
+
+FORMAT_KEY = b"liushui.format"
+FORMAT = b"1"
+
+_LOCKS = 32
+_LOCK_SECONDS = 600
+_NAME = re.compile(r"(?!_)[\w^]([\w.^=+-]{0,58}\w)?")
+_WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)
+
+
+def safe_name(what: str, name: object) -> str:
+    """A name that is one visible file name on every system."""
+    if not isinstance(name, str) or not _NAME.fullmatch(name) or _WINDOWS_DEVICE.fullmatch(name):
+        raise Error(
+            f"The {what} {name!r} cannot name a file. Use up to 60 letters, digits, dots, hyphens "
+            "and underscores, starting and ending with a letter or digit."
+        )
+    return name
+
+
+@contextlib.contextmanager
+def writing(datadir: Path, path: Path) -> Iterator[None]:
+    """Keeps other writers from `path`. Files share a few locks, so never hold two at once."""
+    lock = datadir / ".locks" / str(zlib.crc32(path.name.lower().encode()) % _LOCKS)
+    try:
+        with FileLock(lock, timeout=_LOCK_SECONDS):
+            if not path.parent.is_dir():
+                path.parent.mkdir(parents=True, exist_ok=True)
+            yield
+    except Timeout:
+        raise Error(f"Another process has held {lock} for ten minutes. Let it finish.") from None
+    except OSError as error:
+        cause = error.strerror or error
+        raise Error(f"Cannot write {path}: {cause}. What was stored is still whole.") from error
+
+
+def read_file(path: Path) -> pa.Table:
+    try:
+        with pq.ParquetFile(path, page_checksum_verification=True) as file:
+            table = file.read(use_threads=False)
+    except (OSError, ValueError, pa.ArrowException) as error:
+        raise Error(
+            f"{path} is not a readable Parquet file: {error}. Delete it, and import or download "
+            "it again."
+        ) from error
+    if (table.schema.metadata or {}).get(FORMAT_KEY, FORMAT) != FORMAT:
+        raise Error(f"{path} was written by a newer liushui. Upgrade to use it.")
+    return table
+
+
+def encode(table: pa.Table, metadata: dict[bytes, bytes], *, dictionary: bool) -> pa.Buffer:
+    sink = pa.BufferOutputStream()
+    pq.write_table(
+        table.replace_schema_metadata({**metadata, FORMAT_KEY: FORMAT}),
+        sink,
+        use_dictionary=dictionary,
+        write_statistics=["date"],
+        write_page_checksum=True,
+    )
+    return sink.getvalue()
+
+
+def put_file(path: Path, content: pa.Buffer) -> None:
+    with _draft_of(path) as draft:
+        # Only a write that replaces data has anything to lose in a power cut.
+        _write(draft, content, durable=os.path.lexists(path))
+        _publish(draft, path)
+
+
+def put_folder(path: Path, parts: Iterator[tuple[str, pa.Buffer]]) -> None:
+    with _draft_of(path) as draft:
+        draft.mkdir()
+        for name, content in parts:
+            _write(draft / name, content, durable=os.path.lexists(path))
+        _publish(draft, path)
+
+
+def recover(path: Path) -> None:
+    """Undoes or finishes a swap that was killed between its two renames."""
+    aside = aside_of(path)
+    if os.path.lexists(aside):
+        if os.path.lexists(path):
+            _remove(aside)
+        else:
+            os.rename(aside, path)
+
+
+@contextlib.contextmanager
+def _draft_of(path: Path) -> Iterator[Path]:
+    """The lock makes one name enough, so the next write clears what a killed one left."""
+    draft = path.with_name(f".{path.name}.draft")
+    _remove(draft)
+    try:
+        yield draft
+    finally:
+        with contextlib.suppress(OSError):
+            _remove(draft)
+
+
+def _write(path: Path, content: pa.Buffer, *, durable: bool) -> None:
+    with open(path, "wb") as file:
+        file.write(content)
+        if durable:
+            file.flush()
+            os.fsync(file.fileno())
+
+
+def _publish(draft: Path, path: Path) -> None:
+    if not (os.path.lexists(path) and (path.is_dir() or draft.is_dir())):
+        os.replace(draft, path)
+    elif not _exchange(draft, path):
+        # No rename replaces a folder. Readers look for the old data under its second name.
+        os.rename(path, aside_of(path))
+        try:
+            os.rename(draft, path)
+        finally:
+            recover(path)
+
+
+def _exchange(first: Path, second: Path) -> bool:
+    """Swaps two names in one step, where the system can."""
+    if sys.platform != "linux":
+        return False
+    here, exchange = -100, 2  # AT_FDCWD, RENAME_EXCHANGE
+    rename = getattr(ctypes.CDLL(None), "renameat2", None)
+    return rename is not None and not rename(here, bytes(first), here, bytes(second), exchange)
+
+
+def _remove(path: Path) -> None:
+    if os.path.isdir(path) and not os.path.islink(path):
+        shutil.rmtree(path)
+    else:
+        path.unlink(missing_ok=True)
