@@ -11,7 +11,7 @@ import liushui as ls
 from random_markets import random_market
 
 FRAMES = ("results", "fills", "orders", "positions", "events", "drawdowns")
-TABLE_FILES = [f"{name}.parquet" for name in FRAMES[:5]]
+TABLE_FILES = [f"{name}.parquet" for name in (*FRAMES[:5], "candles")]
 MARKET = random_market(3, sessions=60, symbols=6, index=False)
 RULES = ls.Rules(slippage=0.002, volume_limit=None, fill="next_close")
 

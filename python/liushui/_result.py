@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -14,6 +14,9 @@ from liushui._errors import Error
 from liushui._native import core
 from liushui._options import seconds_of
 
+if TYPE_CHECKING:
+    from liushui._data import Data
+
 
 @dataclass
 class Outcome:
@@ -21,10 +24,19 @@ class Outcome:
     """Everything but the tables, as it is saved."""
     read: Callable[[str], pd.DataFrame]
     """Makes one of the tables, with all of its stored columns."""
+    data: "Data | None" = None
+    """Where the bars for `candles` are, unless the run was loaded."""
     _made: dict[str, Any] = field(default_factory=dict)
 
     def table(self, name: str) -> pd.DataFrame:
         frame: pd.DataFrame = self.once(f"{name} table", lambda: self.read(name))
+        return frame
+
+    def candles(self) -> pd.DataFrame:
+        """The bars of the most traded symbols."""
+        from liushui._candles import read_candles
+
+        frame: pd.DataFrame = self.once("candles", lambda: read_candles(self))
         return frame
 
     def once(self, name: str, make: Callable[[], Any]) -> Any:

@@ -19,13 +19,19 @@ from liushui._result import Outcome, Result
 _FORMAT = "liushui-run"
 _FORMAT_VERSION = 1
 _MANIFEST = "manifest.json"
-_OWN_FILES = {_MANIFEST, *(f"{name}.parquet" for name in TABLES)}
+_STORED = (*TABLES, "candles")
+_OWN_FILES = {_MANIFEST, *(f"{name}.parquet" for name in _STORED)}
 _SECTIONS: dict[str, type] = {
     **dict.fromkeys(("metrics", "rules", "parameters", "data", "stats", "tables"), dict),
     "warnings": list,
     "digest": str,
 }
 _NOT_FINITE = ("nan", "inf", "-inf")
+
+
+class _Loaded(Outcome):
+    def candles(self) -> pd.DataFrame:
+        return self.table("candles")
 
 
 class SavedRun(Result):
@@ -47,9 +53,10 @@ def save(outcome: Outcome, path: Path) -> Path:
     try:
         _check_replaceable(target)
         draft.mkdir(parents=True)
+        frames = {name: outcome.table(name) for name in TABLES} | {"candles": outcome.candles()}
         sums = {
-            name: _write(draft / f"{name}.parquet", outcome.table(name).to_parquet(index=False))
-            for name in TABLES
+            name: _write(draft / f"{name}.parquet", frame.to_parquet(index=False))
+            for name, frame in frames.items()
         }
         manifest = outcome.manifest | {
             "format": _FORMAT,
@@ -72,9 +79,9 @@ def load(path: str | os.PathLike[str]) -> SavedRun:
     folder = Path(path).expanduser()
     manifest = _read_manifest(folder)
     # Read now, so that the run stays whole if the folder is saved over.
-    contents = {name: _read_table(folder, name, manifest) for name in TABLES}
+    contents = {name: _read_table(folder, name, manifest) for name in _STORED}
     manifest["metrics"] = {key: _from_json(value) for key, value in manifest["metrics"].items()}
-    return SavedRun(Outcome(manifest, lambda name: pd.read_parquet(io.BytesIO(contents[name]))))
+    return SavedRun(_Loaded(manifest, lambda name: pd.read_parquet(io.BytesIO(contents[name]))))
 
 
 def _to_json(value: float) -> float | str:
