@@ -1,0 +1,1 @@
+"""`sweep`: one backtest for each set of parameters."""
