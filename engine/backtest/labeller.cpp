@@ -1,0 +1,179 @@
+#include "engine/backtest/labeller.h"
+
+#include <algorithm>
+
+#include "engine/base/nan.h"
+#include "engine/panel/data_warnings.h"
+
+namespace liushui {
+namespace {
+
+constexpr std::size_t kLongestHorizon = 100'000;
+
+bool can_trade_at(double price) { return price >= 1e-9 && std::isfinite(price); }
+
+}  // namespace
+
+Demand Labeller::demand(const Dataset& dataset, const Indicators& indicators,
+                        const LabelOptions& options) {
+  if (options.horizon == 0 || options.horizon > kLongestHorizon)
+    fail("A horizon is ", options.horizon, ", but must be from 1 to ", kLongestHorizon, " bars.");
+  if (options.rules.fill == FillTiming::kNextVwap && dataset.prices != Prices::kRaw)
+    fail("Returns from fill=\"next_vwap\" need raw prices. Use adjust=\"bfq\".");
+  Rules uncapped = options.rules;
+  uncapped.volume_limit.reset();
+  // The last term is for replaying the closes before the start.
+  const std::size_t prices = (options.horizon + 1) + 4 + (2 * kTileRows);
+  Demand demand{.indicators = indicators,
+                .fields = Market::needs(uncapped, dataset),
+                .bytes_per_lane = Market::kBytesPerLane + (prices * sizeof(double))};
+  if (options.rules.fill == FillTiming::kNextOpen)
+    demand.fields.push_back({"open", "returns from the next open need"});
+  if (!options.universe.empty()) demand.queries.push_back({options.universe});
+  return demand;
+}
+
+Labeller::Labeller(Stream& stream, const LabelOptions& options, MemoryBudget& budget)
+    : stream_(stream),
+      options_(options),
+      times_(stream.panel().calendar().first(stream.end_row()).subspan(stream.first_row())),
+      last_closes_(stream.lanes(), kNaN, &budget),
+      market_(stream, options.rules, last_closes_, warnings_, budget),
+      members_(stream.lanes(), budget),
+      entries_((options.horizon + 1) * stream.lanes(), kNaN, &budget),
+      marks_(stream.lanes(), kNaN, &budget),
+      bar_returns_(stream.lanes(), kNaN, &budget),
+      exits_(stream.lanes(), Exit::kFree, &budget) {
+  const std::size_t needed = delay(options.rules) + options.horizon + 1;
+  if (times_.size() < needed) {
+    fail("A horizon of ", options.horizon, " needs ", needed, " bars, but there are ",
+         times_.size(), " from ", format_time(times_.front()), " to ", format_time(times_.back()),
+         ". Widen the dates, or shorten the horizon.");
+  }
+  if (!options.universe.empty()) universe_ = stream.find({options.universe});
+  warn_about_setup();
+}
+
+void Labeller::warn_about_setup() {
+  const Panel& panel = stream_.panel();
+  warn_about_data(panel, times_.back(), warnings_);
+  for (Lane lane = 0; lane < market_.lanes(); ++lane) {
+    if (!market_.is_barred(lane)) continue;
+    warnings_.add("Indices, convertible bonds and B shares cannot be bought, and are left out.",
+                  market_.symbol(lane));
+  }
+  if (!options_.rules.price_limits) return;
+  if (panel.dataset().prices != Prices::kRaw)
+    warnings_.add("Prices are adjusted, so price limits are judged from returns.");
+  const bool has_limits =
+      panel.dataset().prices != Prices::kAdjusted && panel.has_field("up_limit");
+  if (!has_limits && !panel.has_field("is_st")) {
+    warnings_.add(
+        "With no ST or limit-price column, an ST stock at its 5% limit is left out only on daily "
+        "bars at one price.");
+  }
+}
+
+void Labeller::advance() {
+  bar_ = stream_.next_row() - stream_.first_row();
+  const Time time = times_[bar_];
+  if (day_of(time) != market_.today()) market_.await_session(day_of(time));
+  stream_.advance();
+  market_.see_bar(time);
+  for (const ExDate& ex_date : stream_.ex_dates()) restate(ex_date);
+
+  // The entries on this bar are those of the signal's members.
+  const bool is_delayed = delay(options_.rules) > 0;
+  if (!is_delayed) find_members();
+  for (Lane lane = 0; lane < market_.lanes(); ++lane) price_lane(lane);
+  if (is_delayed) find_members();
+}
+
+void Labeller::restate(const ExDate& ex_date) {
+  for (std::size_t i = ex_date.lane; i < entries_.size(); i += market_.lanes())
+    entries_[i] = ex_date.restate(entries_[i], 1);
+  marks_[ex_date.lane] = ex_date.restate(marks_[ex_date.lane], 1);
+}
+
+void Labeller::find_members() {
+  const double* universe = universe_ ? stream_.values(*universe_) : nullptr;
+  members_.clear();
+  for (Lane lane = 0; lane < market_.lanes(); ++lane) {
+    if (market_.traded(lane) && !market_.is_barred(lane) &&
+        (universe == nullptr || is_true(universe[lane]))) {
+      members_.insert(lane);
+    }
+  }
+}
+
+void Labeller::price_lane(Lane lane) {
+  double& entry = entries_[place(bar_) + lane];
+  entry = kNaN;
+  if (market_.is_barred(lane)) return;
+  const double before = marks_[lane];
+  double mark = before;
+  if (!market_.is_tradable(lane)) {
+    if (exits_[lane] != Exit::kDelisted)
+      mark = options_.rules.write_off_delisted ? 0 : std::max(0.0, market_.opening_reference(lane));
+    exits_[lane] = Exit::kDelisted;
+  } else if (const double price = fill_price(lane); can_trade_at(price)) {
+    mark = price;
+    const bool is_clear = market_.is_far_from_limits(lane, price, price);
+    const Limits limits = is_clear ? Limits{} : market_.limits(lane);
+    if (members_.contains(lane) && !is_locked(lane, price, limits, true)) entry = price;
+    exits_[lane] = is_locked(lane, price, limits, false) ? Exit::kLocked : Exit::kFree;
+  } else {
+    if (can_trade_at(last_closes_[lane])) mark = last_closes_[lane];
+    exits_[lane] = Exit::kSuspended;
+  }
+  marks_[lane] = mark;
+  bar_returns_[lane] = mark == before ? 0 : (mark / before) - 1;
+}
+
+double Labeller::fill_price(Lane lane) {
+  const auto field = [&](Market::Field which) { return market_.field(which, lane); };
+  if (!can_trade_at(field(Market::kClose))) return kNaN;
+  if (options_.rules.fill == FillTiming::kNextOpen) return field(Market::kOpen);
+  if (options_.rules.fill != FillTiming::kNextVwap) return field(Market::kClose);
+  const double average = field(Market::kAmount) / field(Market::kVolume);
+  if (!can_trade_at(average)) return kNaN;
+  return std::min(std::max(average, field(Market::kLow)), field(Market::kHigh));
+}
+
+bool Labeller::is_locked(Lane lane, double price, const Limits& limits, bool buys) {
+  const LimitFill allowed = options_.rules.limit_fill;
+  if (allowed == LimitFill::kTraded || !(buys ? limits.up : limits.down)) return false;
+  const auto is_at_limit = [&](double at) {
+    return buys ? limits.at_up(Price::of(at)) : limits.at_down(Price::of(at));
+  };
+  if (!is_at_limit(price)) return false;
+  const double farthest = market_.field(buys ? Market::kLow : Market::kHigh, lane);
+  return allowed == LimitFill::kNever || !can_trade_at(farthest) || is_at_limit(farthest);
+}
+
+void Labeller::write_returns(std::size_t horizon, std::span<double> out) {
+  const double* entries = &entries_[place(bar_ - horizon)];
+  const bool is_same_session = day_of(times_[bar_ - horizon]) == market_.today();
+  for (Lane lane = 0; lane < out.size(); ++lane) {
+    out[lane] = (marks_[lane] / entries[lane]) - 1;
+    if (!std::isnan(out[lane])) warn_about_exit(lane, is_same_session);
+  }
+}
+
+void Labeller::warn_about_exit(Lane lane, bool is_same_session) {
+  if (is_same_session && options_.rules.t_plus_one && market_.rules(lane).settlement.t_plus_one) {
+    warnings_.add(
+        "Horizons count bars, and some returns end in the session that they began in, when T+1 "
+        "forbids the sale.");
+  }
+  if (exits_[lane] == Exit::kSuspended) {
+    market_.warn("A return ended on a bar with no trade, and is taken at the last price.", lane);
+  } else if (exits_[lane] == Exit::kLocked) {
+    market_.warn("A return ended at the lower limit, where a holder may not have sold.", lane);
+  } else if (exits_[lane] == Exit::kDelisted && !options_.rules.write_off_delisted) {
+    market_.warn("A return ended after a delisting, at a last price that a holder may not get.",
+                 lane);
+  }
+}
+
+}  // namespace liushui
