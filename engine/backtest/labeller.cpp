@@ -43,7 +43,8 @@ Labeller::Labeller(Stream& stream, const LabelOptions& options, MemoryBudget& bu
       entries_((options.horizon + 1) * stream.lanes(), kNaN, &budget),
       marks_(stream.lanes(), kNaN, &budget),
       bar_returns_(stream.lanes(), kNaN, &budget),
-      exits_(stream.lanes(), Exit::kFree, &budget) {
+      exits_(stream.lanes(), Exit::kFree, &budget),
+      warned_(stream.lanes(), budget) {
   const std::size_t needed = delay(options.rules) + options.horizon + 1;
   if (times_.size() < needed) {
     fail("A horizon of ", options.horizon, " needs ", needed, " bars, but there are ",
@@ -80,6 +81,7 @@ void Labeller::advance() {
   if (day_of(time) != market_.today()) market_.await_session(day_of(time));
   stream_.advance();
   market_.see_bar(time);
+  warned_.clear();
   for (const ExDate& ex_date : stream_.ex_dates()) restate(ex_date);
 
   // The entries on this bar are those of the signal's members.
@@ -166,11 +168,13 @@ void Labeller::warn_about_exit(Lane lane, bool is_same_session) {
         "Horizons count bars, and some returns end in the session that they began in, when T+1 "
         "forbids the sale.");
   }
+  if (exits_[lane] == Exit::kFree || warned_.contains(lane)) return;
+  warned_.insert(lane);
   if (exits_[lane] == Exit::kSuspended) {
     market_.warn("A return ended on a bar with no trade, and is taken at the last price.", lane);
   } else if (exits_[lane] == Exit::kLocked) {
     market_.warn("A return ended at the lower limit, where a holder may not have sold.", lane);
-  } else if (exits_[lane] == Exit::kDelisted && !options_.rules.write_off_delisted) {
+  } else if (!options_.rules.write_off_delisted) {
     market_.warn("A return ended after a delisting, at a last price that a holder may not get.",
                  lane);
   }

@@ -75,6 +75,8 @@ class Labeller {
   Buffer<double> marks_;
   Buffer<double> bar_returns_;
   Buffer<Exit> exits_;
+  /// An exit is one case for a warning, however many horizons end on it.
+  LaneSet warned_;
 };
 
 }  // namespace liushui
