@@ -294,7 +294,7 @@ def test_the_command_prints_the_same_figures_as_json(liushui, study):
     table = pd.DataFrame(printed["table"]).set_index(["factor", "horizon"])
     assert (table.iloc[:4].to_numpy() == study.table.to_numpy()).all()
     assert printed["table"][-1]["ic"] is None
-    assert printed["decay"][1] == {"factor": REVERSAL, "lag": 5, "rank_ic": study.decay.iloc[0, 1]}
+    assert {"factor": REVERSAL, "lag": 5, "rank_ic": study.decay.iloc[0, 1]} in printed["decay"]
 
 
 def test_the_command_passes_its_options_on(liushui, data, study):

@@ -101,9 +101,9 @@ def forward_returns(
         warnings.warn(message, stacklevel=2)
     values = labels.take_values().reshape(-1, len(selection.symbols))
     rows, lanes = np.nonzero(~np.isnan(values))
-    index = pd.MultiIndex(
-        [to_index(labels.take_times()), selection.symbols], [rows, lanes], names=["date", "symbol"]
-    )
+    levels: list[Any] = [to_index(labels.take_times()), selection.symbols]
+    codes: list[Any] = [rows, lanes]
+    index = pd.MultiIndex(levels, codes, names=["date", "symbol"])
     ends = to_index(labels.take_end_times()).to_numpy()
     return pd.DataFrame({"label": values[rows, lanes], "end_date": ends[rows]}, index, copy=False)
 

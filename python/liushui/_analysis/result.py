@@ -198,10 +198,10 @@ class FactorStudy:
         untested, uneven = [], []
         for name in self.factors:
             is_tested = self.rank_ic[name, shortest].notna()
-            has_gap = self.quantile_returns[name, shortest][is_tested].isna().any(axis=1)
+            returns = self.quantile_returns[name, shortest][is_tested].to_numpy()
             if not is_tested.any():
                 untested.append(name)
-            elif has_gap.mean() > 0.1:
+            elif np.isnan(returns).any(axis=1).mean() > 0.1:
                 uneven.append(name)
         findings = {
             "A factor never had different values for two symbols that could be bought, so it has "

@@ -123,13 +123,13 @@ def _describe(study: "FactorStudy") -> dict[str, Any]:
         "settings": study.settings,
         "factors": study.factors,
         "table": _records(study.table),
-        "by_quantile": _records(study.by_quantile.stack().rename("excess")),
+        "by_quantile": _records(study.by_quantile.melt(value_name="excess", ignore_index=False)),
         "by_year": _records(study.by_year),
-        "decay": _records(study.decay.stack().rename("rank_ic")),
+        "decay": _records(study.decay.melt(value_name="rank_ic", ignore_index=False)),
         "warnings": study.warnings,
     }
 
 
-def _records(table: "pd.DataFrame | pd.Series[Any]") -> list[Any]:
+def _records(table: "pd.DataFrame") -> list[Any]:
     rows = table.reset_index()
     return rows.astype(object).where(rows.notna(), None).to_dict("records")
