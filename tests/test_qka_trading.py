@@ -259,9 +259,16 @@ def test_a_broker_does_not_work_by_hand():
         qka.Broker().on_bar(DAYS[0], dict.get)
 
 
-def test_report_is_not_available_yet(data):
-    with pytest.raises(ls.Error, match="not available yet"):
-        run(data, ROUND_TRIP).report("title", "report.html")
+def test_report_writes_a_chinese_page_under_reports(data, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    bt = run(data, ROUND_TRIP)
+    path = bt.report("均线")
+    (written,) = (tmp_path / "reports").iterdir()
+    assert path == str(written)
+    page = written.read_text("utf-8")
+    assert "<h1>均线</h1>" in page
+    assert "累计收益" in page
+    assert f">{bt.metrics['total_return_pct']:+.2f}%<" in page
 
 
 def test_data_accessor_keeps_the_last_dates():

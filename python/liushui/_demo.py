@@ -1,6 +1,8 @@
 """`liushui demo`: a moving-average strategy on a synthetic market."""
 
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import pandas as pd
@@ -22,7 +24,9 @@ class Trend(ls.Strategy):
             self.target(dict.fromkeys(leaders.index, 1 / _HOLDINGS))
 
 
-def run_demo(datadir: Path | None, seed: int | None) -> None:
+@contextmanager
+def demo_run(datadir: Path | None, seed: int | None) -> Iterator["ls.Backtest"]:
+    """The finished run. Its market lasts as long as the context, unless `datadir` keeps it."""
     seed = _synthetic.DEFAULT_SEED if seed is None else seed
     with tempfile.TemporaryDirectory(prefix="liushui-demo-", ignore_cleanup_errors=True) as scratch:
         market_dir = datadir or Path(scratch, "datadir")
@@ -31,7 +35,7 @@ def run_demo(datadir: Path | None, seed: int | None) -> None:
         if datadir:
             print(f"Its files are kept in {_synthetic.bars_folder(datadir)}")
         # A cache of its own, so that the demo leaves nothing behind.
-        _backtest(market_dir, cache_dir=Path(scratch, "cache"))
+        yield _backtest(market_dir, cache_dir=Path(scratch, "cache"))
 
 
 def _write_market(datadir: Path, seed: int) -> None:
@@ -43,8 +47,10 @@ def _write_market(datadir: Path, seed: int) -> None:
         ) from error
 
 
-def _backtest(datadir: Path, cache_dir: Path) -> None:
+def _backtest(datadir: Path, cache_dir: Path) -> "ls.Backtest":
     data = ls.Data(
         source=_synthetic.SOURCE, datadir=datadir, indicators=_INDICATORS, cache_dir=cache_dir
     )
-    ls.Backtest(data, Trend()).run(cash=1_000_000).summary()
+    returns = data.compute("close / delay(close, 1) - 1").mean(axis=1).fillna(0)
+    equal_weights = (1 + returns).cumprod()
+    return ls.Backtest(data, Trend()).run(cash=1_000_000, benchmark=equal_weights)

@@ -1,10 +1,10 @@
-"""A progress bar for long actions: on a terminal or in a notebook, and never when piped."""
+"""A progress bar for long actions: in a notebook, or on stderr if that is a terminal."""
 
 import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
-from typing import TypeAlias
+from typing import TextIO, TypeAlias
 
 Show: TypeAlias = Callable[[str, int, int], None]
 
@@ -34,8 +34,11 @@ def _choose_bar() -> Callable[[], AbstractContextManager[Show]] | None:
     ipython = sys.modules.get("IPython")
     if ipython is not None and hasattr(ipython.get_ipython(), "kernel"):
         return _notebook_bar
-    on_terminal = all(stream is not None and stream.isatty() for stream in (sys.stdout, sys.stderr))
-    return _terminal_bar if on_terminal else None
+    return _terminal_bar if _is_terminal(sys.stderr) else None
+
+
+def _is_terminal(stream: TextIO | None) -> bool:
+    return stream is not None and stream.isatty()
 
 
 @contextmanager
@@ -43,7 +46,9 @@ def _terminal_bar() -> Iterator[Show]:
     from rich.console import Console
     from rich.progress import Progress
 
-    with Progress(console=Console(stderr=True), transient=True) as bar:
+    # Rich sends what is printed meanwhile to its own console, which must not rob a pipe.
+    shared = _is_terminal(sys.stdout)
+    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=shared) as bar:
         task = bar.add_task("")
         yield lambda stage, done, total: bar.update(
             task, description=stage, completed=done, total=total

@@ -15,6 +15,8 @@ from liushui._native import core
 from liushui._options import seconds_of
 
 if TYPE_CHECKING:
+    from plotly.graph_objects import Figure
+
     from liushui._data import Data
 
 
@@ -38,6 +40,12 @@ class Outcome:
 
         frame: pd.DataFrame = self.once("candles", lambda: read_candles(self))
         return frame
+
+    def first_peak(self) -> float:
+        """Where drawdown is counted from: the initial cash, or the first close as in QKA."""
+        if self.manifest["rules"]["qka_stamp_duty"] is None:
+            return float(self.manifest["metrics"]["initial_cash"])
+        return float(self.table("results")["total"].iloc[0])
 
     def once(self, name: str, make: Callable[[], Any]) -> Any:
         if name not in self._made:
@@ -110,9 +118,7 @@ class Result:
         `peak` is NaT for the initial cash, and `recovery` if the peak was not regained.
         """
         totals = self._totals()
-        like_qka = self._finished().manifest["rules"]["qka_stamp_duty"] is not None
-        first_peak = totals.iloc[0] if like_qka else self.metrics["initial_cash"]
-        found = core.drawdowns(np.asarray(totals, np.float64), first_peak)
+        found = core.drawdowns(np.asarray(totals, np.float64), self._finished().first_peak())
         dates = {
             name: totals.index[found[name]].where(found[name] >= 0)
             for name in ("peak", "trough", "recovery")
@@ -138,11 +144,40 @@ class Result:
         self._summarised = True
         return self.metrics
 
+    def report(
+        self,
+        title: str | None = None,
+        output_path: str | os.PathLike[str] | None = None,
+        *,
+        language: str | None = None,
+    ) -> Path:
+        """Write one HTML file that works offline, by default under `reports/`. Returns its path.
+
+        `language` is "zh" or "en", by default the system's.
+        """
+        from liushui._report import write_run_page
+
+        return write_run_page(self._finished(), title, output_path, language)
+
+    def plot(self, *, log: bool = False, language: str | None = None) -> "Figure":
+        """The net value against the benchmark, as a Plotly figure."""
+        from liushui._report import plot_run
+
+        return plot_run(self._finished(), log, language)
+
     def save(self, path: str | os.PathLike[str]) -> Path:
         """Write the run to the folder `path`, for `liushui.load`. A run saved there is replaced."""
         from liushui._saved import save
 
         return save(self._finished(), Path(path).expanduser())
+
+    def _repr_html_(self) -> str:
+        from liushui._notebook import facts_table
+        from liushui._summary import summary_html
+
+        if self._outcome is None:
+            return facts_table(type(self).__name__, {"Results": "None yet. Call run()."})
+        return summary_html(self._outcome)
 
     def _finished(self) -> Outcome:
         if self._outcome is None:

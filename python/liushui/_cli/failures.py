@@ -1,5 +1,6 @@
 """Turns what goes wrong in a command into a message and an exit code."""
 
+import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -17,9 +18,16 @@ def failures_reported() -> Iterator[None]:
     """Catch everything here, because Typer would turn a script's EOFError into "Aborted"."""
     try:
         yield
+        sys.stdout.flush()
     except KeyboardInterrupt:
         print("liushui: interrupted", file=sys.stderr)
         raise typer.Exit(_INTERRUPTED) from None
+    except BrokenPipeError:
+        # The reader, such as `head`, has left. Python would complain again as it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        raise typer.Exit(1) from None
+    except (typer.Exit, typer.BadParameter):
+        raise
     except ls.Error as error:
         print("liushui: error:", _one_line(error), file=sys.stderr)
         raise typer.Exit(1) from None

@@ -1,15 +1,26 @@
 """Commands that run a backtest."""
 
+import json
+import math
+import sys
+from contextlib import AbstractContextManager, nullcontext, redirect_stdout
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
 import liushui as ls
 from liushui._cli.failures import failures_reported
+from liushui._cli.report import LanguageOption, OutputOption
+from liushui._cli.run_file import is_run_file, read_run_file
 from liushui._cli.script import run_as_main
 
 app = typer.Typer()
+
+_JsonOption = Annotated[
+    bool, typer.Option("--json", help="Print one line of JSON for each backtest, and nothing else.")
+]
 
 
 @app.command()
@@ -21,30 +32,111 @@ def demo(
     seed: Annotated[
         int | None, typer.Option(min=0, metavar="N", help="Draw a different market.")
     ] = None,
+    output: OutputOption = None,
+    language: LanguageOption = None,
+    as_json: _JsonOption = False,
 ) -> None:
-    """Make a synthetic market and backtest a moving-average strategy on it."""
+    """Backtest a moving-average strategy on a synthetic market, and write its report.
+
+    Example: liushui demo --datadir datadir
+    """
     with failures_reported():
-        from liushui._demo import run_demo
+        from liushui._demo import demo_run
+        from liushui._report.language import Words
 
-        run_demo(datadir, seed)
+        words = Words(language and language.value)
+        with _stdout_kept_clear(as_json), demo_run(datadir, seed) as bt:
+            page = bt.report(words("run.demo"), output, language=words.language)
+        _print_result(bt, as_json, {"report": page})
 
 
-# Options after the file are the script's own, even --help.
-@app.command(context_settings={"allow_interspersed_args": False})
+class _RunCommand(TyperCommand):
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        """Options after a script are its own, even --help. A run file takes none."""
+        files = [Path(arg) for arg in args if arg.lower().endswith((".py", ".toml"))]
+        ctx.allow_interspersed_args = bool(files) and is_run_file(files[0])
+        return super().parse_args(ctx, args)
+
+
+@app.command(cls=_RunCommand)
 def run(
-    file: Annotated[Path, typer.Argument(metavar="FILE.py", help="The script to run.")],
-    args: Annotated[list[str] | None, typer.Argument(help="Passed on to the script.")] = None,
+    file: Annotated[
+        Path, typer.Argument(metavar="FILE", help="A Python script, or a TOML run file.")
+    ],
+    args: Annotated[
+        list[str] | None,
+        typer.Argument(help="Passed on to a script, so put the options below before its name."),
+    ] = None,
+    save: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Save the run in this folder.")
+    ] = None,
+    report: Annotated[
+        str | None, typer.Option(metavar="HTML", help="Write its report to this file or folder.")
+    ] = None,
+    language: LanguageOption = None,
+    as_json: _JsonOption = False,
 ) -> None:
-    """Run a script, then run and summarise each Backtest that it leaves in a global variable."""
+    """Run a TOML run file, or a script and each Backtest that it leaves in a global variable.
+
+    Example: liushui run momentum.toml --save runs/momentum --report momentum.html
+    """
+    if args and is_run_file(file):
+        raise typer.BadParameter(f"a run file takes no arguments, but got {' '.join(args)}")
     with failures_reported():
-        _finish_backtests(run_as_main(file, args or []))
+        with _stdout_kept_clear(as_json):
+            backtests, options = _load(file, args or [])
+        _check_count(file, len(backtests), needs_any=as_json, needs_one=bool(save or report))
+        for bt in backtests:
+            if not bt._has_run:
+                with _stdout_kept_clear(as_json):
+                    bt.run(**options)
+            written: dict[str, object] = {}
+            try:
+                if save:
+                    written["saved"] = bt.save(save)
+                if report:
+                    title = file.stem if is_run_file(file) else None
+                    chosen = {"language": language.value} if language else {}
+                    written["report"] = bt.report(title, report, **chosen)
+            finally:  # a path that cannot be written must not cost the run's figures
+                _print_result(bt, as_json, written)
 
 
-def _finish_backtests(script_globals: dict[str, Any]) -> None:
-    # Listed first, because a running strategy may assign globals.
-    backtests = [value for value in script_globals.values() if isinstance(value, ls.Backtest)]
-    for bt in backtests:
-        if not bt._has_run:
-            bt.run()
-        if not bt._summarised:
-            bt.summary()
+def _load(file: Path, args: list[str]) -> "tuple[list[ls.Backtest], dict[str, Any]]":
+    if is_run_file(file):
+        described = read_run_file(file)
+        return [described.backtest()], described.options
+    values = run_as_main(file, args).values()
+    return list({id(bt): bt for bt in values if isinstance(bt, ls.Backtest)}.values()), {}
+
+
+def _check_count(file: Path, count: int, needs_any: bool, needs_one: bool) -> None:
+    if count == 0 and (needs_any or needs_one):
+        raise ls.Error(
+            f"{file} leaves no Backtest in a global variable. Add bt = ls.Backtest(...)."
+        )
+    if count > 1 and needs_one:
+        raise ls.Error(
+            f"--save and --report take one backtest, but {file} leaves {count}. Call save() or "
+            "report() in the script."
+        )
+
+
+def _stdout_kept_clear(as_json: bool) -> AbstractContextManager[object]:
+    return redirect_stdout(sys.stderr) if as_json else nullcontext()
+
+
+def _print_result(bt: "ls.Backtest", as_json: bool, written: dict[str, object]) -> None:
+    if as_json:
+        figures = {
+            "strategy": type(bt.strategy).__name__,
+            "metrics": {k: v if math.isfinite(v) else None for k, v in bt.metrics.items()},
+            "warnings": bt.warnings,
+            "digest": bt.digest,
+        }
+        print(json.dumps(figures | {name: str(path) for name, path in written.items()}))
+        return
+    if not bt._summarised:
+        bt.summary()
+    for name, path in written.items():
+        print(f"{name.capitalize()}: {path}")

@@ -1,6 +1,7 @@
 """Reads a TOML file that describes a run. Nothing in such a file is executed."""
 
 import inspect
+import re
 import tomllib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -12,9 +13,10 @@ import liushui as ls
 from liushui._errors import suggest
 
 _STRATEGIES = {"rotation": "Rotation", "signals": "Signals"}
-_SECTIONS = ("data", "indicators", "tables", *_STRATEGIES, "rules", "run", "grid")
+_SECTIONS = ("data", "indicators", "tables", *_STRATEGIES, "rules", "run", "parameters", "grid")
 _DATA_PATHS = ("datadir", "securities", "actions", "cache_dir")
 _TABLE_SUFFIXES = (".parquet", ".csv", ".tsv", ".txt")
+_BLANK = re.compile(r"\{(\w+)\}")
 _LARGEST_FILE = 4 << 20
 
 
@@ -25,7 +27,7 @@ class RunFile:
     options: dict[str, Any]
     """The arguments of `Backtest.run`."""
     grid: dict[str, list[Any]]
-    """Values to sweep, by the name of a strategy's argument or of an indicator."""
+    """Values to sweep, by the name of a strategy's argument, an indicator or a blank."""
     make: "StrategyMaker"
 
     def backtest(self) -> "ls.Backtest":
@@ -35,20 +37,38 @@ class RunFile:
 
 @dataclass(frozen=True)
 class StrategyMaker:
-    """Makes the file's strategy, with any of its arguments or indicators replaced."""
+    """Makes the file's strategy, with any of its arguments, indicators or blanks replaced."""
 
     section: str
     arguments: dict[str, Any]
-    indicator_names: tuple[str, ...]
+    indicators: dict[str, str]
+    parameters: dict[str, Any]
+    """What fills each blank, such as `{window}`, unless the call says otherwise."""
 
     def __call__(self, **changes: Any) -> "ls.Rotation | ls.Signals":
-        kind = getattr(ls, _STRATEGIES[self.section])
+        _refuse_unknown(changes, self.names())
+        values = self.parameters | changes
+        kind = self._kind()
         own = {name: value for name, value in changes.items() if name in _arguments_of(kind)}
-        strategy: ls.Rotation | ls.Signals = _call(kind, self.arguments | own)
-        if indicators := {name: value for name, value in changes.items() if name not in own}:
-            _refuse_unknown(indicators, self.indicator_names)
-            strategy.indicators = indicators
+        strategy: ls.Rotation | ls.Signals = _call(kind, _filled(self.arguments | own, values))
+        varying = {
+            name: str(changes.get(name, text))
+            for name, text in self.indicators.items()
+            if name in changes or _BLANK.search(text)
+        }
+        if varying:
+            strategy.indicators = _filled(varying, values)
         return strategy
+
+    def names(self) -> list[str]:
+        return [*_arguments_of(self._kind()), *self.indicators, *self.blanks()]
+
+    def blanks(self) -> list[str]:
+        texts = [*self.arguments.values(), *self.indicators.values()]
+        return list(dict.fromkeys(name for text in texts for name in _BLANK.findall(str(text))))
+
+    def _kind(self) -> Any:
+        return getattr(ls, _STRATEGIES[self.section])
 
 
 def is_run_file(path: Path) -> bool:
@@ -64,17 +84,22 @@ def read_run_file(path: Path) -> RunFile:
     with _blaming(path, "tables"):
         tables = {name: _table(spec, folder) for name, spec in sections.get("tables", {}).items()}
     with _blaming(path, "data"):
-        data = _data(sections.get("data", {}), folder, indicators, tables)
+        fixed = {name: text for name, text in indicators.items() if not _BLANK.search(text)}
+        data = _data(sections.get("data", {}), folder, fixed, tables)
     with _blaming(path, "rules"):
         rules = _call(ls.Rules, _with_paths(sections.get("rules", {}), ["tables"], folder))
     with _blaming(path, "run"):
         options = _run_options(sections.get("run", {}), folder)
     section = _strategy_section(path, sections)
-    make = StrategyMaker(section, sections[section], tuple(indicators))
-    with _blaming(path, section):
-        strategy = make()
+    make = StrategyMaker(section, sections[section], indicators, sections.get("parameters", {}))
     with _blaming(path, "grid"):
-        grid = _grid(sections.get("grid", {}), [*_arguments_of(type(strategy)), *indicators])
+        grid = _grid(sections.get("grid", {}), make.names())
+    with _blaming(path, section):
+        # Tried now, so that a mistake is blamed on the file. The grid supplies what is left open.
+        given = make.arguments | make.parameters
+        make(**{name: values[0] for name, values in grid.items() if name not in given})
+    with _blaming(path, "parameters"):
+        _refuse_unknown(make.parameters, make.blanks())
     return RunFile(data, rules, options, grid, make)
 
 
@@ -152,6 +177,18 @@ def _grid(section: dict[str, Any], known: list[str]) -> dict[str, list[Any]]:
     return section
 
 
+def _filled(texts: dict[str, Any], values: dict[str, Any]) -> dict[str, Any]:
+    def value_of(blank: re.Match[str]) -> str:
+        if blank[1] not in values:
+            raise ls.Error(f"{blank[0]} has no value. Give it one under [parameters].")
+        return str(values[blank[1]])
+
+    return {
+        name: _BLANK.sub(value_of, text) if isinstance(text, str) else text
+        for name, text in texts.items()
+    }
+
+
 def _with_paths(section: dict[str, Any], names: Iterable[str], folder: Path) -> dict[str, Any]:
     paths = {name: section[name] for name in names if name in section}
     for name, value in paths.items():
@@ -177,7 +214,7 @@ def _refuse_unknown(names: Iterable[str], known: Iterable[str]) -> None:
     for name in names:
         if name not in known:
             raise ls.Error(
-                f"unknown key {name!r}.{suggest(name, known)} Known: {', '.join(known)}."
+                f"unknown key {name!r}.{suggest(name, known)} Known: {', '.join(known) or 'none'}."
             )
 
 

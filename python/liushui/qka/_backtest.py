@@ -1,8 +1,9 @@
 """`Backtest` with QKA's costs, arguments and results."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any, NoReturn, Self
+from typing import Any, Self
 
 import pandas as pd
 
@@ -105,8 +106,15 @@ class Backtest(_backtest.Backtest):
     def initial_cash(self) -> float:
         return self._own_broker().cash if self._outcome is None else super().metrics["initial_cash"]
 
-    def report(self, title: str | None = None, output_path: Any = None) -> NoReturn:
-        raise Error("The HTML report is not available yet. Use summary(), metrics and results.")
+    def report(  # type: ignore[override]
+        self,
+        title: str | None = None,
+        output_path: str | os.PathLike[str] | None = None,
+        *,
+        language: str | None = "zh",
+    ) -> str:
+        """Write one HTML file, by default in Chinese and under `reports/`. Returns its path."""
+        return str(super().report(title, output_path, language=language))
 
     def _default_rules(self, broker: _broker.Broker) -> Rules:
         rates = zip(_RATES, self._rates, strict=True)

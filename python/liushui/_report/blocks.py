@@ -1,0 +1,106 @@
+"""What a page is made of. Every string here is plain text, which the templates escape."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Any, NamedTuple, TypeAlias
+
+from liushui import _formats
+
+Figure: TypeAlias = dict[str, Any]
+"""Plotly's `data` and `layout`."""
+
+
+class Fact(NamedTuple):
+    label: str
+    value: Any
+    form: str = _formats.TEXT
+    key: str = ""
+    """Its name in the Python API, if it has one."""
+
+    @property
+    def text(self) -> str:
+        return _formats.write(self.value, self.form)
+
+
+class Column(NamedTuple):
+    label: str
+    values: Iterable[Any]
+    form: str = _formats.TEXT
+
+
+@dataclass
+class Block:
+    """A titled panel, drawn by the macro in `blocks.html` that has its class's name."""
+
+    title: str
+    _: KW_ONLY
+    note: str = ""
+    span: int = 6
+    """Sixths of a wide page."""
+
+
+@dataclass
+class Chart(Block):
+    views: Mapping[str, Figure]
+    """One is shown at a time, and the labels go on the buttons that switch."""
+    height: int = 280
+
+
+@dataclass
+class Table(Block):
+    columns: list[Column]
+    searchable: bool = False
+
+    def rows(self) -> list[tuple[str, ...]]:
+        texts = ([_formats.write(v, form) for v in values] for _, values, form in self.columns)
+        return list(zip(*texts, strict=True))
+
+
+@dataclass
+class Facts(Block):
+    facts: list[Fact]
+
+
+@dataclass
+class Message(Block):
+    text: str
+
+
+@dataclass
+class Listing(Block):
+    """Preformatted text, folded until it is asked for."""
+
+    text: str
+
+
+@dataclass
+class Meter(Block):
+    share: float
+    facts: list[Fact]
+
+
+class Step(NamedTuple):
+    title: str
+    lines: list[str]
+    is_shuffle: bool = False
+
+
+@dataclass
+class Flow(Block):
+    steps: list[Step]
+
+
+class Section(NamedTuple):
+    anchor: str
+    title: str
+    blocks: list[Block]
+
+
+@dataclass
+class Page:
+    kind: str
+    title: str
+    subtitles: list[str]
+    headlines: list[Fact]
+    sections: list[Section]
+    warnings: list[str] = field(default_factory=list)

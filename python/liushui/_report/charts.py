@@ -1,0 +1,171 @@
+"""Plotly figures as plain dicts, all in one style."""
+
+from collections.abc import Iterable
+from html import escape
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from liushui import _formats
+from liushui._report.blocks import Figure
+from liushui._report.language import Words
+
+Trace = dict[str, Any]
+
+BLUE, GREY, AMBER, INK = "#2458b3", "#8792a2", "#d98a0b", "#1c2433"
+SERIES = (BLUE, AMBER, "#7a5cc7", "#1d9bb8", GREY, "#b5568f", "#7c6a4f", INK)
+# The page's script swaps these two, and no others, when the reader asks.
+RED, GREEN = "#d13b3b", "#16925f"
+
+_GRID = "#eceff4"
+_FONT = 'system-ui, "PingFang SC", "Microsoft YaHei", "Noto Sans CJK SC", sans-serif'
+_DAY = 86_400_000  # milliseconds
+_DATE_TICKS = [
+    {"dtickrange": [None, _DAY - 1], "value": "%m-%d %H:%M"},
+    {"dtickrange": [_DAY, 27 * _DAY], "value": "%Y-%m-%d"},
+    {"dtickrange": [27 * _DAY, "M11"], "value": "%Y-%m"},
+    {"dtickrange": ["M12", None], "value": "%Y"},
+]
+_AXIS = {"gridcolor": _GRID, "zerolinecolor": "#cfd6e1", "automargin": True}
+_FEW_POINTS = 20
+
+
+def up_and_down(words: Words) -> tuple[str, str]:
+    return (RED, GREEN) if words.language == "zh" else (GREEN, RED)
+
+
+def figure(traces: Iterable[Trace], **layout: Any) -> Figure:
+    """Each keyword is merged into the part of the layout that has its name."""
+    data = list(traces)
+    merged: dict[str, Any] = {
+        "font": {"family": _FONT, "size": 12, "color": "#566175"},
+        "margin": {"l": 8, "r": 8, "t": 12, "b": 8},
+        "paper_bgcolor": "#fff",
+        "plot_bgcolor": "#fff",
+        "hoverlabel": {"bgcolor": "#fff", "bordercolor": "#cfd6e1", "font": {"color": INK}},
+        "showlegend": len(data) > 1,
+        "legend": {"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom", "traceorder": "normal"},
+        "xaxis": _AXIS | {"showgrid": False},
+        "yaxis": _AXIS,
+    }
+    for name, part in layout.items():
+        merged[name] = merged.get(name, _AXIS) | part if isinstance(part, dict) else part
+    return {"data": data, "layout": merged}
+
+
+def over_time(traces: Iterable[Trace], ticks: str, hover: str, **layout: Any) -> Figure:
+    """`ticks` and `hover` are d3 formats for the values."""
+    traces = list(traces)
+    dates = {"type": "date", "tickformatstops": _DATE_TICKS, "hoverformat": "%Y-%m-%d"}
+    if len({date for trace in traces for date in trace["x"][:2]}) == 1:
+        dates = {"type": "category"}  # a date axis would span a millisecond
+    return figure(
+        traces,
+        xaxis=dates | layout.pop("xaxis", {}),
+        yaxis={"tickformat": ticks, "hoverformat": hover} | layout.pop("yaxis", {}),
+        hovermode="x unified",
+        **layout,
+    )
+
+
+def line(name: str, series: "pd.Series[float]", color: str = BLUE, **more: Any) -> Trace:
+    return {
+        "type": "scatter",
+        "mode": "lines+markers" if len(series) <= _FEW_POINTS else "lines",
+        "name": literal(name),
+        "x": labels(series.index),
+        "y": numbers(series),
+        "line": {"color": color, "width": 1.6},
+    } | more
+
+
+def area(name: str, series: "pd.Series[float]", color: str = BLUE, **more: Any) -> Trace:
+    shade = {"fill": "tozeroy", "fillcolor": f"{color}26", "line": {"color": color, "width": 1}}
+    return line(name, series, color, **(shade | more))
+
+
+def bars(name: str, series: "pd.Series[float]", color: str | list[str] = BLUE) -> Trace:
+    return {
+        "type": "bar",
+        "name": literal(name),
+        "x": labels(series.index),
+        "y": numbers(series),
+        "marker": {"color": color},
+    }
+
+
+def by_category(traces: Iterable[Trace], ticks: str, hover: str, title: str = "") -> Figure:
+    return figure(
+        traces,
+        xaxis={"type": "category", "title": {"text": literal(title)}},
+        yaxis={"tickformat": ticks, "hoverformat": hover},
+        bargap=0.35,
+    )
+
+
+def ranking(series: "pd.Series[float]", color: str | list[str], form: str) -> Figure:
+    """Horizontal bars, the first at the top."""
+    trace = bars("", series, color)
+    trace |= {"orientation": "h", "x": trace["y"], "y": trace["x"]}
+    trace["hovertemplate"] = f"%{{y}}: %{{x:{form}}}<extra></extra>"
+    # A few bars should not grow to fill the chart.
+    names = {"type": "category", "range": [max(len(series), 5) - 0.5, -0.5], "dtick": 1}
+    return figure(
+        [trace],
+        xaxis={"showgrid": True},
+        yaxis=names | {"showgrid": False, "ticklabelstandoff": 6},
+        bargap=0.35,
+    )
+
+
+def by_sign(values: Iterable[float], words: Words) -> list[str]:
+    up, down = up_and_down(words)
+    return [up if value >= 0 else down for value in values]
+
+
+def heat_map(frame: pd.DataFrame, form: str, words: Words) -> Figure:
+    """White at zero. The names of the frame's axes become their titles."""
+    up, down = up_and_down(words)
+    values = frame.to_numpy(np.float64)
+    # Beyond the largest value, so that dark text can be read on every cell.
+    reach = 1.35 * float(np.abs(values[np.isfinite(values)]).max(initial=1e-9))
+    trace = {
+        "type": "heatmap",
+        "x": labels(frame.columns),
+        "y": labels(frame.index),
+        "z": [numbers(row) for row in values],
+        "text": [[format(v, form) if np.isfinite(v) else "" for v in row] for row in values],
+        "texttemplate": "%{text}",
+        "textfont": {"color": INK},
+        "hovertemplate": "%{y} · %{x}: %{text}<extra></extra>",
+        "hoverongaps": False,
+        "colorscale": [[0, down], [0.5, "#f7f8fa"], [1, up]],
+        "zmin": -reach,
+        "zmax": reach,
+        "showscale": False,
+        "xgap": 2,
+        "ygap": 2,
+    }
+    x, y = (
+        {"type": "category", "showgrid": False, "fixedrange": True}
+        | {"title": {"text": literal(axis.name or "")}}
+        for axis in (frame.columns, frame.index)
+    )
+    return figure([trace], xaxis=x, yaxis=y | {"autorange": "reversed", "ticklabelstandoff": 6})
+
+
+def literal(text: object) -> str:
+    """Plotly reads its labels as a subset of HTML."""
+    return escape(str(text), quote=False)
+
+
+def labels(values: Iterable[Any]) -> list[str]:
+    return [literal(_formats.write(value)) for value in values]
+
+
+def numbers(values: ArrayLike) -> list[float | None]:
+    """To eight decimals, and with gaps where JSON has no number."""
+    rounded = np.asarray(values, np.float64).round(8)
+    return [value if np.isfinite(value) else None for value in rounded.tolist()]

@@ -1,0 +1,94 @@
+"""Writes a page as one HTML file that needs no other."""
+
+import datetime as dt
+import itertools
+import os
+import re
+import uuid
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TypeAlias
+
+import jinja2
+from plotly.offline import get_plotlyjs
+
+import liushui as ls
+from liushui import _formats
+from liushui._errors import Error
+from liushui._report import charts
+from liushui._report.blocks import Page
+from liushui._report.language import Words
+
+OutputPath: TypeAlias = str | os.PathLike[str] | None
+
+_DEFAULT_FOLDER = Path("reports")
+_SUFFIXES = (".html", ".htm")
+_LONGEST_NAME = 40
+_PAGE_ROWS = 15
+
+
+def choose_path(output_path: OutputPath, title: str) -> Path:
+    """In a folder, a new file is named after the title and the time."""
+    if output_path is None:
+        return _unused_path(_DEFAULT_FOLDER.absolute(), title)
+    if not isinstance(output_path, str | os.PathLike):
+        raise Error(f"output_path is {output_path!r}, but must be a path such as 'report.html'.")
+    path = Path(output_path).expanduser().absolute()
+    if os.path.isdir(path) or os.fspath(output_path).endswith(("/", os.sep)):
+        return _unused_path(path, title)
+    if os.path.exists(path) and path.suffix.lower() not in _SUFFIXES:
+        raise Error(f"{path} exists and is not a page, so it is left as it is. Name an .html file.")
+    return path
+
+
+def write_page(page: Page, words: Words, path: Path, beside: Mapping[Path, bytes] = {}) -> Path:
+    """`beside` holds files that the page refers to."""
+    content = _render(page, words).encode(errors="backslashreplace")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        for file, data in {**beside, path: content}.items():
+            _replace(file, data)
+    except OSError as error:
+        raise Error(
+            f"Cannot write the report {path}: {error.strerror}. Choose another path."
+        ) from error
+    return path
+
+
+def _render(page: Page, words: Words) -> str:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("liushui._report", "."),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.policies["json.dumps_kwargs"] = {
+        "ensure_ascii": False,
+        "allow_nan": False,
+        "separators": (",", ":"),
+    }
+    environment.globals |= {"words": words, "page_rows": _PAGE_ROWS, "TEXT": _formats.TEXT}
+    return environment.get_template("templates/page.html").render(
+        page=page,
+        plotly=get_plotlyjs(),
+        colors=charts.up_and_down(words),
+        version=ls.__version__,
+        written=f"{dt.datetime.now():%Y-%m-%d %H:%M}",
+    )
+
+
+def _unused_path(folder: Path, title: str) -> Path:
+    name = re.sub(r"\W+", "-", title)[:_LONGEST_NAME].strip("-") or "report"
+    stem = f"{name}-{dt.datetime.now():%Y%m%d-%H%M%S}"
+    stems = itertools.chain([stem], (f"{stem}-{number}" for number in itertools.count(2)))
+    return next(path for stem in stems if not os.path.exists(path := folder / f"{stem}.html"))
+
+
+def _replace(path: Path, content: bytes) -> None:
+    draft = path.with_name(f".{uuid.uuid4().hex}.tmp")
+    try:
+        draft.write_bytes(content)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)

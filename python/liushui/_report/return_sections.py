@@ -1,0 +1,155 @@
+"""A run's returns, risk and costs."""
+
+import pandas as pd
+
+from liushui._formats import COUNT, METRICS, MONEY, PERCENT, RETURN, SHARE, TEXT
+from liushui._report import charts, run_figures
+from liushui._report.blocks import Block, Chart, Column, Facts, Figure, Message, Section, Table
+from liushui._report.language import Words
+from liushui._report.parts import columns_of, metric_facts
+from liushui._result import Outcome
+from liushui._saved import SavedRun
+
+_WORST_DRAWDOWNS = 5
+_KEYS = list(METRICS)
+_RETURN_KEYS = _KEYS[_KEYS.index("total_return_pct") : _KEYS.index("total_trades")]
+_TRADING_KEYS = [key for key in _KEYS if key not in _RETURN_KEYS]
+_YEARLY = {
+    **dict.fromkeys(("return", "benchmark", "excess"), RETURN),
+    **dict.fromkeys(("drawdown", "exposure"), SHARE),
+    "fills": COUNT,
+    "costs": MONEY,
+}
+
+
+def equity_figure(curve: pd.DataFrame, words: Words, log: bool = False) -> Figure:
+    """The net value, over a strip of excess return if there is a benchmark."""
+    traces = [charts.line(words("run.strategy"), curve["equity"])]
+    scale = {"type": "log" if log else "linear"}
+    if "benchmark" not in curve:
+        return charts.over_time(traces, ",.4~f", ",.4f", yaxis=scale)
+    traces += [
+        charts.line(words("run.benchmark"), curve["benchmark"], charts.GREY),
+        charts.area(words("run.excess"), curve["excess"], charts.AMBER, yaxis="y2"),
+    ]
+    return charts.over_time(
+        traces,
+        ",.4~f",
+        ",.4f",
+        xaxis={"anchor": "y2"},
+        yaxis=scale | {"domain": [0.28, 1]},
+        yaxis2={"domain": [0, 0.22], "tickformat": ",.2~%", "hoverformat": "+,.2%", "nticks": 4},
+        hoversubplots="axis",
+    )
+
+
+def equity_views(curve: pd.DataFrame, words: Words) -> dict[str, Figure]:
+    return {
+        words("run.linear"): equity_figure(curve, words),
+        words("run.log"): equity_figure(curve, words, log=True),
+    }
+
+
+def drawdown_figure(drawdown: "pd.Series[float]", words: Words) -> Figure:
+    trace = charts.area(words("run.drawdown_chart"), drawdown, charts.up_and_down(words)[1])
+    flat = {} if drawdown.min() < 0 else {"range": [-0.1, 0.005]}
+    return charts.over_time([trace], ".2~%", ".2%", yaxis=flat)
+
+
+def performance(outcome: Outcome, curve: pd.DataFrame, words: Words) -> Section:
+    facts = metric_facts(outcome.manifest["metrics"], _RETURN_KEYS, words)
+    note = words("run.excess_note" if "benchmark" in curve else "run.no_benchmark")
+    worst = SavedRun(outcome).drawdowns.head(_WORST_DRAWDOWNS)
+    drawdown = drawdown_figure(curve["drawdown"], words)
+    drawdown["layout"]["shapes"] = _bands(worst, pd.DatetimeIndex(curve.index))
+    blocks = [
+        Chart(words("run.equity"), equity_views(curve, words), 380, note=note, span=4),
+        Facts(words("run.return_and_risk"), facts, span=2),
+        Chart(words("run.drawdown_chart"), {"": drawdown}, 220, span=3),
+        _drawdown_table(worst, pd.DatetimeIndex(curve.index), words),
+    ]
+    return Section("performance", words("run.performance"), blocks)
+
+
+def calendar(outcome: Outcome, curve: pd.DataFrame, paid: pd.DataFrame, words: Words) -> Section:
+    monthly = SavedRun(outcome).monthly_returns * 100
+    months = pd.PeriodIndex(monthly.index)
+    grid = monthly.set_axis([months.year, months.month]).unstack().reindex(columns=range(1, 13))
+    grid.columns = pd.Index(words("run.months").split())
+    heat_map = charts.heat_map(grid, "z.1f", words)
+    heat_map["layout"]["xaxis"] |= {"side": "top", "tickangle": 0}
+    years = run_figures.years(curve, paid)
+    if "benchmark" in years:
+        years["excess"] = years["return"] - years["benchmark"]
+    columns = [Column(words("run.year"), years.index), *columns_of(years, _YEARLY, "run", words)]
+    blocks = [
+        Chart(words("run.monthly"), {"": heat_map}, 40 + 34 * len(grid)),
+        Table(words("run.yearly"), columns),
+    ]
+    return Section("calendar", words("run.calendar"), blocks)
+
+
+def activity(outcome: Outcome, curve: pd.DataFrame, paid: pd.DataFrame, words: Words) -> Section:
+    metrics = outcome.manifest["metrics"]
+    blocks: list[Block] = [Facts(words("run.trading"), metric_facts(metrics, _TRADING_KEYS, words))]
+    if metrics["total_trades"]:
+        turnover = run_figures.monthly_turnover(
+            paid["traded"], curve["equity"] * metrics["initial_cash"]
+        )
+        exposure = charts.area(words("run.exposure_chart"), curve["exposure"])
+        blocks[0].span = 2
+        blocks = [
+            Chart(words("run.cost_chart"), {"": _cost_figure(paid, words)}, 340, span=4),
+            *blocks,
+            Chart(
+                words("run.exposure_chart"),
+                {"": charts.over_time([exposure], ".2~%", ".2%")},
+                220,
+                span=3,
+            ),
+            _turnover_chart(turnover, words),
+        ]
+    return Section("activity", words("run.activity"), blocks)
+
+
+def _turnover_chart(turnover: "pd.Series[float]", words: Words) -> Chart:
+    months = turnover.set_axis(pd.DatetimeIndex(turnover.index).strftime("%Y-%m"))
+    figure = charts.by_category([charts.bars(words("run.turnover"), months)], ",.2~%", ",.1%")
+    figure["layout"]["xaxis"] |= {"nticks": 5, "tickangle": 0}
+    return Chart(words("run.turnover"), {"": figure}, 220, note=words("run.turnover_note"), span=3)
+
+
+def _cost_figure(paid: pd.DataFrame, words: Words) -> Figure:
+    kinds = [kind for kind in run_figures.COSTS if paid[kind].any()] or ["commission"]
+    traces = [
+        charts.line(words(f"run.{kind}"), paid[kind].cumsum(), color, stackgroup="costs")
+        for kind, color in zip(kinds, charts.SERIES, strict=False)
+    ]
+    return charts.over_time(traces, ",~f", ",.2f", showlegend=True)
+
+
+def _bands(worst: pd.DataFrame, days: pd.DatetimeIndex) -> list[dict[str, object]]:
+    starts, ends = worst["peak"].fillna(days[0]), worst["recovery"].fillna(days[-1])
+    band = {"type": "rect", "yref": "paper", "y0": 0, "y1": 1, "layer": "below"}
+    style = {"fillcolor": "#f1f3f7", "line": {"width": 1, "color": "#fff"}}
+    return [
+        band | style | {"x0": start, "x1": end}
+        for start, end in zip(charts.labels(starts), charts.labels(ends), strict=True)
+        if len(days) > 1
+    ]
+
+
+def _drawdown_table(worst: pd.DataFrame, days: pd.DatetimeIndex, words: Words) -> Block:
+    title = words("run.worst_drawdowns")
+    if worst.empty:
+        return Message(title, words("run.no_drawdown"), span=3)
+    peaks, recoveries = (worst[name].dt.normalize() for name in ("peak", "recovery"))
+    first = days.searchsorted(peaks.fillna(days[0] - pd.Timedelta(days=1)), side="right")
+    end = days.searchsorted(recoveries.fillna(days[-1] + pd.Timedelta(days=1)))
+    shown = worst.assign(
+        peak=worst["peak"].astype(object).fillna(words("run.the_start")),
+        recovery=worst["recovery"].astype(object).fillna(words("run.not_yet")),
+        below=(end - first).clip(min=0),
+    )
+    forms = {"depth_pct": PERCENT, "peak": TEXT, "trough": TEXT, "recovery": TEXT, "below": COUNT}
+    return Table(title, columns_of(shown, forms, "run", words), span=3)

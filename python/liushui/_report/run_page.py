@@ -1,0 +1,93 @@
+"""The page of one backtest."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from liushui import _formats
+from liushui._report import engine_section, return_sections, run_figures, trade_sections
+from liushui._report.blocks import Block, Fact, Facts, Page, Section
+from liushui._report.html import OutputPath, choose_path, write_page
+from liushui._report.language import Words
+from liushui._report.parts import metric_facts, setting_facts
+from liushui._result import Outcome
+
+_HEADLINES = ("total_return_pct", "annual_return_pct", "max_drawdown_pct", "sharpe_ratio")
+_DESCRIBED_APART = ("strategy", "strategy_parameters", "indicators")
+
+
+def write_run_page(
+    outcome: Outcome, title: str | None, output_path: OutputPath, language: str | None
+) -> Path:
+    words, manifest = Words(language), outcome.manifest
+    title = str(title or manifest["parameters"]["strategy"])
+    path = choose_path(output_path, title)
+    all_fills = path.with_name(f"{path.stem}.fills.parquet")
+    curve, paid = run_figures.curves(outcome), run_figures.costs(outcome)
+    sections = [
+        return_sections.performance(outcome, curve, words),
+        return_sections.calendar(outcome, curve, paid, words),
+        return_sections.activity(outcome, curve, paid, words),
+        trade_sections.holdings(outcome, curve, words),
+        trade_sections.trades(outcome, all_fills.name, words),
+        trade_sections.orders(outcome, words),
+        engine_section.engine(manifest["stats"], words),
+        _setup(manifest, words),
+    ]
+    subtitles = [
+        words(
+            "page.period",
+            first=_formats.write(curve.index[0]),
+            last=_formats.write(curve.index[-1]),
+        ),
+        words("run.sessions", count=len(curve)),
+        words("run.symbol_count", count=len(manifest["data"]["symbols"])),
+        words("run.cash", cash=manifest["metrics"]["initial_cash"]),
+    ]
+    headlines = _headlines(manifest["metrics"], words)
+    page = Page(words("run.kind"), title, subtitles, headlines, sections, manifest["warnings"])
+    fills = outcome.table("fills")
+    is_cut = len(fills) > trade_sections.MOST_FILLS
+    return write_page(
+        page, words, path, {all_fills: fills.to_parquet(index=False)} if is_cut else {}
+    )
+
+
+def plot_run(outcome: Outcome, log: bool, language: str | None) -> Any:
+    from plotly.graph_objects import Figure
+
+    curve = run_figures.curves(outcome)
+    figure = Figure(return_sections.equity_figure(curve, Words(language), log))
+    return figure.update_layout(template="none", margin={"t": 40})
+
+
+def _headlines(metrics: Mapping[str, float], words: Words) -> list[Fact]:
+    compared = "excess_return_pct" if "excess_return_pct" in metrics else "annual_volatility_pct"
+    return metric_facts(metrics, [*_HEADLINES, compared, "final_equity"], words)
+
+
+def _setup(manifest: Mapping[str, Any], words: Words) -> Section:
+    parameters = manifest["parameters"]
+    strategy = [
+        Fact(words("settings.strategy"), parameters["strategy"]),
+        *(Fact(*item) for item in parameters["strategy_parameters"].items()),
+        *(
+            Fact(words("run.indicator", name=name), text)
+            for name, text in parameters["indicators"].items()
+        ),
+    ]
+    rules = manifest["rules"] | {"tables": ", ".join(manifest["rules"]["tables"] or ()) or None}
+    rules = {k: v for k, v in rules.items() if v is not None or k == "volume_limit"}
+    inputs = {
+        **{name: value for name, value in parameters.items() if name not in _DESCRIBED_APART},
+        **manifest["data"],
+        "symbols": len(manifest["data"]["symbols"]),
+        "digest": manifest["digest"],
+        "library_version": manifest.get("library_version"),
+    }
+    blocks: list[Block] = [
+        Facts(words("run.parameters"), strategy, span=2),
+        Facts(words("run.rules"), setting_facts(rules, words), span=2),
+        Facts(words("run.data"), setting_facts(inputs, words), span=2),
+    ]
+    return Section("setup", words("page.setup"), blocks)

@@ -1,0 +1,169 @@
+"""What a run held, traded, and failed to trade."""
+
+import numpy as np
+import pandas as pd
+
+from liushui._candles import most_traded
+from liushui._formats import COUNT, MONEY, PRICE, PROFIT, RETURN, SHARE, TEXT
+from liushui._report import charts, run_figures
+from liushui._report.blocks import Block, Chart, Column, Figure, Message, Section, Table
+from liushui._report.language import Words
+from liushui._report.parts import columns_of
+from liushui._result import Outcome
+
+MOST_FILLS = 20_000
+_BEST_AND_WORST = 8
+_CANDLES_IN_VIEW = 120
+_SYMBOLS = {"symbol": TEXT, "profit": PROFIT, "fills": COUNT, "traded": MONEY, "fees": MONEY}
+_HOLDINGS = {
+    "symbol": TEXT,
+    "shares": COUNT,
+    "avg_price": PRICE,
+    "price": PRICE,
+    "value": MONEY,
+    "weight": SHARE,
+    "gain": RETURN,
+}
+_FILLS = {
+    "date": TEXT,
+    "symbol": TEXT,
+    "side": TEXT,
+    "shares": COUNT,
+    "price": PRICE,
+    **dict.fromkeys(("amount", "commission", "stamp_duty", "transfer_fee"), MONEY),
+}
+_MARKS = {"buy": ("triangle-up", charts.BLUE), "sell": ("triangle-down", charts.AMBER)}
+
+
+def holdings(outcome: Outcome, curve: pd.DataFrame, words: Words) -> Section:
+    blocks: list[Block] = [Message("", words("run.nothing_held"))]
+    if not outcome.table("fills").empty:
+        count = charts.area(words("run.holding_count"), curve["holdings"])
+        count["line"]["shape"] = "hv"
+        whole = {"dtick": 1} if curve["holdings"].max() < 6 else {}
+        figure = charts.over_time([count], ",d", ",d", yaxis=whole)
+        blocks = [
+            *_profits(run_figures.symbols(outcome), words),
+            Chart(words("run.holding_count"), {"": figure}, 170),
+            _last_holdings(run_figures.last_holdings(outcome), words),
+        ]
+    return Section("holdings", words("run.holdings"), blocks)
+
+
+def trades(outcome: Outcome, all_fills: str, words: Words) -> Section:
+    """`all_fills` names the file that has every fill, in case there are too many to list."""
+    fills = outcome.table("fills")
+    blocks: list[Block] = [Message("", words("run.no_trades"))]
+    if not fills.empty:
+        shown = fills.tail(MOST_FILLS)
+        shown = shown.assign(side=shown["side"].map({s: words(f"run.{s}") for s in _MARKS}))
+        table = Table(words("run.fill_list"), columns_of(shown, _FILLS, "run", words), True)
+        if len(shown) < len(fills):
+            left_out = len(fills) - len(shown)
+            table.note = words(
+                "run.fills_cut", shown=len(shown), count=len(fills), rest=left_out, file=all_fills
+            )
+        blocks = [_candles(outcome, words), table]
+    return Section("trades", words("run.trades"), blocks)
+
+
+def orders(outcome: Outcome, words: Words) -> Section:
+    placed, unfilled = len(outcome.table("orders")), run_figures.unfilled(outcome)
+    text = words("run.all_filled", count=placed) if placed else words("run.no_orders")
+    blocks: list[Block] = [Message("", text)]
+    if not unfilled.empty:
+        names = [words.label("reasons", reason) for reason in unfilled.index]
+        columns = [
+            Column(words("run.reason"), names),
+            *columns_of(unfilled, {"orders": COUNT, "partly": COUNT}, "run", words),
+            Column(
+                words("run.cause"), [words.label("reasons", f"{r} why") for r in unfilled.index]
+            ),
+        ]
+        note = words("run.unfilled_note", unfilled=unfilled["orders"].sum(), count=placed)
+        figure = charts.ranking(unfilled["orders"].set_axis(names), charts.BLUE, ",d")
+        height = 30 + 32 * max(len(names), 5)
+        blocks = [
+            Chart(words("run.by_reason"), {"": figure}, height, span=2),
+            Table(words("run.unfilled"), columns, note=note, span=4),
+        ]
+    return Section("orders", words("run.refusals"), blocks)
+
+
+def _profits(symbols: pd.DataFrame, words: Words) -> list[Block]:
+    ends = symbols["profit"]
+    if len(ends) > 2 * _BEST_AND_WORST:
+        ends = pd.concat([ends.head(_BEST_AND_WORST), ends.tail(_BEST_AND_WORST)])
+    figure = charts.ranking(ends, charts.by_sign(ends, words), "+,.2f")
+    columns = columns_of(symbols.rename_axis("symbol").reset_index(), _SYMBOLS, "run", words)
+    return [
+        Chart(words("run.best_and_worst"), {"": figure}, 50 + 33 * max(len(ends), 5), span=2),
+        Table(words("run.by_symbol"), columns, True, note=words("run.profit_note"), span=4),
+    ]
+
+
+def _last_holdings(held: pd.DataFrame, words: Words) -> Block:
+    title = words("run.last_holdings")
+    if held.empty:
+        return Message(title, words("run.all_cash"))
+    gains = (held["price"] / held["avg_price"] - 1).where(held["avg_price"] > 0)
+    return Table(title, columns_of(held.assign(gain=gains), _HOLDINGS, "run", words))
+
+
+def _candles(outcome: Outcome, words: Words) -> Block:
+    fills, candles = outcome.table("fills"), outcome.candles()
+    views = {
+        str(symbol): _candle_figure(bars, fills[fills["symbol"] == symbol], words)
+        for symbol, bars in candles.groupby("symbol", sort=False)
+    }
+    missing = [symbol for symbol in most_traded(fills) if symbol not in views]
+    absent = words("run.no_candles", symbols=", ".join(missing)) if missing else ""
+    if not views:
+        return Message(words("run.candles"), absent)
+    title = words("run.candles") + (f" · {next(iter(views))}" if len(views) == 1 else "")
+    return Chart(title, views, 420, note=f"{words('run.candle_note')} {absent}".strip())
+
+
+def _candle_figure(bars: pd.DataFrame, fills: pd.DataFrame, words: Words) -> Figure:
+    dates = pd.DatetimeIndex(bars["date"])
+    places = (dates.searchsorted(fills["date"], side="right") - 1).clip(min=0)
+    up, down = (
+        {"line": {"color": c, "width": 1}, "fillcolor": c} for c in charts.up_and_down(words)
+    )
+    candles = {
+        "type": "candlestick",
+        "name": "",
+        "x": charts.labels(dates),
+        **{name: charts.numbers(bars[name]) for name in ("open", "high", "low", "close")},
+        "increasing": up,
+        "decreasing": down,
+        "showlegend": False,
+    }
+    marks = [_marks(side, fills.assign(bar=dates[places]), words) for side in _MARKS]
+    # The view opens on the stretch with the most fills.
+    counts = pd.Series(np.bincount(places, minlength=len(dates)))
+    last = int(counts.rolling(_CANDLES_IN_VIEW - 20, min_periods=1).sum().to_numpy().argmax())
+    end = min(max(last + 10, _CANDLES_IN_VIEW), len(dates))
+    xaxis = {
+        "type": "category",  # leaves no gaps for holidays
+        "range": [max(end - _CANDLES_IN_VIEW, 0) - 0.5, end - 0.5],
+        "nticks": 4,
+        "tickangle": 0,
+        "rangeslider": {"visible": True, "thickness": 0.1, "yaxis": {"rangemode": "auto"}},
+    }
+    return charts.figure([candles, *marks], xaxis=xaxis)
+
+
+def _marks(side: str, fills: pd.DataFrame, words: Words) -> charts.Trace:
+    """One for each candle, at the mean price of its fills."""
+    own = fills[fills["side"] == side]
+    sums = own.assign(paid=own["price"] * own["shares"]).groupby("bar")[["paid", "shares"]].sum()
+    shape, color = _MARKS[side]
+    return charts.line(
+        words(f"run.{side}"),
+        sums["paid"] / sums["shares"],
+        mode="markers",
+        marker={"symbol": shape, "color": color, "size": 11, "line": {"color": "#fff", "width": 1}},
+        customdata=charts.numbers(sums["shares"]),
+        hovertemplate="%{x}<br>%{customdata:,} × %{y:,.3f}",
+    )
