@@ -18,6 +18,16 @@ def _trend_or_reversal(n: int) -> str:
     return f"where({steady}, delta(close, 1), -delta(close, 1))"
 
 
+def _corr_or_0(x: str, y: str, n: int) -> str:
+    """0 if either is flat, but still NaN while warming up."""
+    return f"fill_null(ts_corr({x}, {y}, {n}), 0 * ts_sum({x} + {y}, {n}))"
+
+
+def _corr_of_ranks(price: str, price_n: int, adv: str, adv_n: int, n: int) -> str:
+    """A slow average keeps one rank for weeks, which would blank every window further up."""
+    return _corr_or_0(f"ts_rank({price}, {price_n})", f"ts_rank({adv}, {adv_n})", n)
+
+
 FORMULAS = {
     1: "rank(ts_argmax(signed_power(where(returns < 0, ts_std(returns, 20), close), 2), 5)) - 0.5",
     2: "-ts_corr(rank(delta(log(volume), 2)), rank((close - open) / open), 6)",
@@ -116,7 +126,7 @@ FORMULAS = {
     f" ** ts_rank(ts_corr({_blend('close', 0.490655, '$vwap')}, $adv20, 4), 9))",
     70: "-(rank(delta($vwap, 1))"
     " ** ts_rank(ts_corr(demean(close, group=$industry), $adv50, 17), 17))",
-    71: "max(ts_rank(decay_linear(ts_corr(ts_rank(close, 3), ts_rank($adv180, 12), 18), 4), 15),"
+    71: f"max(ts_rank(decay_linear({_corr_of_ranks('close', 3, '$adv180', 12, 18)}, 4), 15),"
     " ts_rank(decay_linear(rank(low + open - 2 * $vwap) ** 2, 16), 4))",
     72: f"rank(decay_linear(ts_corr({_MID}, $adv40, 8), 10))"
     " / rank(decay_linear(ts_corr(ts_rank($vwap, 3), ts_rank(volume, 18), 6), 2))",
@@ -133,7 +143,7 @@ FORMULAS = {
     78: f"rank(ts_corr(ts_sum({_blend('low', 0.352233, '$vwap')}, 19), ts_sum($adv40, 19), 6))"
     " ** rank(ts_corr(rank($vwap), rank(volume), 5))",
     79: f"where(rank(delta(demean({_blend('close', 0.60733, 'open')}, group=$sector), 1))"
-    " < rank(ts_corr(ts_rank($vwap, 3), ts_rank($adv150, 9), 14)), 1, 0)",
+    f" < rank({_corr_of_ranks('$vwap', 3, '$adv150', 9, 14)}), 1, 0)",
     80: f"-(rank(sign(delta(demean({_blend('open', 0.868128, 'high')}, group=$industry), 4)))"
     " ** ts_rank(ts_corr(high, $adv10, 5), 5))",
     81: "where(rank(log(ts_product(rank(ts_corr($vwap, ts_sum($adv10, 49), 8)), 14)))"
@@ -149,7 +159,7 @@ FORMULAS = {
     87: f"-max(rank(decay_linear(delta({_blend('close', 0.369701, '$vwap')}, 1), 2)),"
     " ts_rank(decay_linear(abs(ts_corr(demean($adv81, group=$industry), close, 13)), 4), 14))",
     88: "min(rank(decay_linear(rank(open) + rank(low) - (rank(high) + rank(close)), 8)),"
-    " ts_rank(decay_linear(ts_corr(ts_rank(close, 8), ts_rank($adv60, 20), 8), 6), 2))",
+    f" ts_rank(decay_linear({_corr_of_ranks('close', 8, '$adv60', 20, 8)}, 6), 2))",
     89: "ts_rank(decay_linear(ts_corr(low, $adv10, 6), 5), 3)"
     " - ts_rank(decay_linear(delta(demean($vwap, group=$industry), 3), 10), 15)",
     90: "-(rank(close - ts_max(close, 4))"
@@ -161,12 +171,12 @@ FORMULAS = {
     93: "ts_rank(decay_linear(ts_corr(demean($vwap, group=$industry), $adv81, 17), 19), 7)"
     f" / rank(decay_linear(delta({_blend('close', 0.524434, '$vwap')}, 2), 16))",
     94: "-(rank($vwap - ts_min($vwap, 11))"
-    " ** ts_rank(ts_corr(ts_rank($vwap, 19), ts_rank($adv60, 4), 18), 2))",
+    f" ** ts_rank({_corr_of_ranks('$vwap', 19, '$adv60', 4, 18)}, 2))",
     95: "where(rank(open - ts_min(open, 12))"
     f" < ts_rank(rank(ts_corr(ts_sum({_MID}, 19), ts_sum($adv40, 19), 12)) ** 5, 11), 1, 0)",
-    96: "-max(ts_rank(decay_linear(ts_corr(rank($vwap), rank(volume), 3), 4), 8), ts_rank("
-    "decay_linear(ts_argmax(ts_corr(ts_rank(close, 7), ts_rank($adv60, 4), 3), 12), 14), 13))",
-    97: "ts_rank(decay_linear(ts_rank(ts_corr(ts_rank(low, 7), ts_rank($adv60, 17), 4), 18), 15),"
+    96: f"-max(ts_rank(decay_linear({_corr_or_0('rank($vwap)', 'rank(volume)', 3)}, 4), 8),"
+    f" ts_rank(decay_linear(ts_argmax({_corr_of_ranks('close', 7, '$adv60', 4, 3)}, 12), 14), 13))",
+    97: f"ts_rank(decay_linear(ts_rank({_corr_of_ranks('low', 7, '$adv60', 17, 4)}, 18), 15),"
     f" 6) - rank(decay_linear(delta(demean({_blend('low', 0.721001, '$vwap')}, group=$industry),"
     " 3), 20))",
     98: "rank(decay_linear(ts_corr($vwap, ts_sum($adv5, 26), 4), 7))"
