@@ -50,6 +50,8 @@ class Dataset:
 
 
 SMALL = Dataset("Small", 300, 1250)
+# KunQuant is fastest on a multiple of eight symbols.
+FACTOR_PANEL = Dataset("Factor panel", 296, 1250)
 MARKET = Dataset("Market", 5000, 2500, has_gaps=True)
 RAW_MARKET = Dataset("Raw market", 5000, 2500, adjust="bfq", has_gaps=True)
 MINUTES = Dataset("Minutes", 300, 250, period="1m")

@@ -44,3 +44,5 @@ QKA = Peer("QKA", ("qka==2.0.0", "requests", "pandas==3.1.*", "dask==2026.11.*")
 POLARS = Peer("Polars", ("polars==1.44.2",))
 # vectorbt 0.28 fails to import beside Plotly 7.
 VECTORBT = Peer("vectorbt", ("vectorbt==0.28.5", "plotly<6", "numba==0.68.*", "pyarrow"))
+# It compiles its factors with the system's g++.
+KUNQUANT = Peer("KunQuant", ("KunQuant==0.1.12", "pandas", "pyarrow"))

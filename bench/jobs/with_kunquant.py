@@ -1,0 +1,49 @@
+"""KunQuant's own Alpha101, with the bars already in memory and the compiling left out."""
+
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from KunQuant.Driver import KunCompilerConfig
+from KunQuant.jit import cfake
+from KunQuant.Op import Builder, Input, Output
+from KunQuant.predefined import Alpha101
+from KunQuant.runner import KunRunner
+from KunQuant.Stage import Function
+
+from bench.jobs.meter import Meter
+from bench.jobs.protocol import Request, Sample, versions
+
+FIELDS = ["open", "high", "low", "close", "volume", "amount"]
+
+
+def alpha101(request: Request) -> Sample:
+    module = _library().getModule("alpha101")
+    bars = pd.concat({path.stem: pd.read_parquet(path) for path in request.files}, axis=1)
+    inputs = {field: np.ascontiguousarray(bars.xs(field, axis=1, level=1)) for field in FIELDS}
+    executor = KunRunner.createMultiThreadExecutor(2)
+    with Meter() as meter:
+        factors = KunRunner.runGraph(executor, module, inputs, 0, len(bars))
+    count = sum(values.size for values in factors.values())
+    return Sample(meter.seconds, count, "values", versions("KunQuant"))
+
+
+@cache
+def _library() -> Any:
+    """Compiled in the first round, and kept in the scratch folder for the others."""
+    folder = Path("kunquant").absolute()
+    if compiled := next(folder.glob("alpha101/alpha101.so"), None):
+        return KunRunner.Library.load(str(compiled))
+    builder = Builder()
+    with builder:
+        bars = Alpha101.AllData(**{field: Input(field) for field in FIELDS})
+        for alpha in Alpha101.all_alpha:
+            Output(alpha(bars), alpha.__name__)
+    config = KunCompilerConfig(dtype="double", input_layout="TS", output_layout="TS")
+    modules = [("alpha101", Function(builder.ops), config)]
+    folder.mkdir(exist_ok=True)
+    return cfake.compileit(
+        modules, "alpha101", cfake.CppCompilerConfig(), tempdir=str(folder), keep_files=True
+    )
