@@ -172,6 +172,11 @@ class Planner {
 }  // namespace
 
 NodeId add_query(Plan& plan, const Catalog& catalog, const Query& query) {
+  if (query.scope) {
+    Indicators all = *query.scope;
+    all.insert(catalog.indicators().begin(), catalog.indicators().end());
+    return add_query(plan, Catalog(catalog.panel(), all), {query.text, query.universe});
+  }
   return Planner(plan, catalog, query.universe, catalog.panel().dataset().is_daily())
       .add_root(query.text);
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <string>
 
 #include "engine/plan/catalog.h"
@@ -12,6 +13,8 @@ struct Query {
   std::string text;
   /// A condition that narrows the expression's cross-sections. May be empty.
   std::string universe{};
+  /// Indicators of its own, which hide the stream's of the same names. May be null.
+  std::shared_ptr<const Indicators> scope{};
 
   auto operator<=>(const Query&) const = default;
 };
