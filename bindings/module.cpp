@@ -51,6 +51,7 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   bind_data(module);
   bind_account(module);
   bind_run(module);
+  bind_replay(module);
   bind_study(module);
   bind_overfitting(module);
 }

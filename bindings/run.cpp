@@ -118,10 +118,7 @@ void bind_order(nb::module_& module) {
 void bind_handle(nb::module_& module) {
   using Self = const RunHandle&;
   nb::class_<RunHandle>(module, "Run")
-      .def("knows",
-           [](Self self, const std::string& name) {
-             return self.get().stream().catalog().knows(name);
-           })
+      .def("knows", [](Self self, const std::string& name) { return self.get().knows(name); })
       .def("describe_unknown",
            [](Self self, const std::string& name) {
              return self.get().stream().catalog().describe_unknown(name);
@@ -165,6 +162,8 @@ void bind_handle(nb::module_& module) {
 
 void bind_strategies(nb::module_& module) {
   const nb::class_<Strategy> base(module, "Strategy");
+  nb::class_<PythonStrategy, Strategy>(module, "PythonStrategy")
+      .def(nb::init<const nb::object&, Indicators>());
   nb::class_<Rotation, Strategy>(module, "Rotation")
       .def("__init__", [](Rotation* self, const std::string& score, std::size_t top,
                           std::size_t every, std::optional<Span> at_end_of,
@@ -191,14 +190,6 @@ void bind_run(nb::module_& module) {
   bind_handle(module);
   bind_strategies(module);
   module.def("run_native", run, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none());
-  module.def(
-      "run_python",
-      [](const Dataset& dataset, const nb::object& driver, const Indicators& indicators,
-         const Rules& rules, const RunOptions& options, nb::handle show) {
-        PythonStrategy strategy(driver, indicators);
-        return run(dataset, strategy, rules, options, show);
-      },
-      nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none());
 }
 
 }  // namespace liushui::python

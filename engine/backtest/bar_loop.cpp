@@ -15,6 +15,7 @@ void Context::run(Strategy& strategy) {
     if (row == stream_.first_row() || day != market_.today()) open_session(strategy, day);
     play_bar(strategy, times[row], row + 1 == times.size() || day_of(times[row + 1]) != day);
   }
+  strategy.after_last_bar(*this);
   finish(strategy);
 }
 
@@ -63,6 +64,13 @@ void Context::notify(Strategy& strategy) {
   }
   fail("on_order keeps answering orders that end at once with new ones, on ", format_time(now()),
        ". Check the order's status before ordering again.");
+}
+
+void Context::dismiss(Strategy& strategy) {
+  has_ended_ = true;
+  strategy.on_finish(*this);
+  has_ended_ = false;
+  strategy.on_leave();
 }
 
 void Context::finish(Strategy& strategy) {

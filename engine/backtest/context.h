@@ -37,7 +37,19 @@ class Context {
   bool is_last(Span span);
 
   Stream& stream() { return stream_; }
-  Series find(const Query& query) { return stream_.find(query); }
+  const Rules& rules() const { return rules_; }
+  LotRule lot(Lane lane) { return market_.lot(lane); }
+  /// Gives names these definitions from now on, for one of several strategies that share a run.
+  void set_scope(std::shared_ptr<const Indicators> scope) { scope_ = std::move(scope); }
+  /// Ends one such strategy's part, while the run goes on.
+  void dismiss(Strategy& strategy);
+  bool knows(const std::string& name) const {
+    return (scope_ && scope_->contains(name)) || stream_.catalog().knows(name);
+  }
+  Series find(Query query) {
+    if (scope_) query.scope = scope_;
+    return stream_.find(query);
+  }
   /// One value for each lane, NaN where the bar is absent. Valid during this call of the strategy.
   std::span<const double> values(Series series) { return {stream_.values(series), lanes()}; }
   std::span<const double> values(const std::string& name) { return values(find({name})); }
@@ -65,6 +77,9 @@ class Context {
   OrderBook& orders() { return orders_; }
 
  private:
+  friend class NextSession;
+
+  Ledger& ledger() { return account_->ledger_; }
   void open_session(Strategy& strategy, Day day);
   void play_bar(Strategy& strategy, Time time, bool ends_session);
   void notify(Strategy& strategy);
@@ -83,6 +98,7 @@ class Context {
   OrderBook orders_;
   Portfolio portfolio_;
   Registrar registrar_;
+  std::shared_ptr<const Indicators> scope_;
   bool asks_for_last_bars_ = false;
   bool has_ended_ = false;
 };

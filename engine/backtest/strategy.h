@@ -28,6 +28,8 @@ class Strategy {
   virtual void on_bar(Context& context) = 0;
   /// After an order has filled in part or whole, or has ended.
   virtual void on_order(Context& /*context*/, const OrderHandle& /*order*/) {}
+  /// The last bar has been played, and orders are still open.
+  virtual void after_last_bar(Context& /*context*/) {}
   virtual void on_finish(Context& /*context*/) {}
   /// Just before the context goes, however the run has ended.
   virtual void on_leave() noexcept {}

@@ -120,6 +120,22 @@ void Ledger::close(Time time, Lane lane, Money proceeds) {
   change_shares(lane, -shares, time);
 }
 
+void Ledger::adopt_cash(Money cash, Money receivable) {
+  cash_ = cash;
+  receivable_ = receivable;
+}
+
+void Ledger::adopt_shares(Lane lane, Shares shares, Time time) {
+  const Shares before = holdings_[lane].shares;
+  if (shares == before) return;
+  if (before == 0) {
+    lots(lane).add(day_of(time), shares, worth(shares, Price::of(prices_[lane])));
+  } else {
+    lots(lane).rescale(before, shares);
+  }
+  change_shares(lane, shares - before, time);
+}
+
 void Ledger::set_locked(Lane lane, Shares shares) {
   holdings_[lane].locked = shares;
   locked_.insert(lane);

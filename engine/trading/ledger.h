@@ -46,6 +46,10 @@ class Ledger {
   /// Ends a holding as a sale would, for `proceeds`.
   void close(Time time, Lane lane, Money proceeds);
 
+  /// These two put a real account's figures in place. The journal then no longer agrees.
+  void adopt_cash(Money cash, Money receivable);
+  void adopt_shares(Lane lane, Shares shares, Time time);
+
   TaxLots& lots(Lane lane) { return holdings_[lane].lots; }
   void set_locked(Lane lane, Shares shares);
   void set_average_price(Lane lane, double price);

@@ -82,6 +82,28 @@ Reason Matcher::match_now(Order& order, double price) {
   return reason;
 }
 
+Reason Matcher::rehearse(Order& order, double reference) {
+  if (const Reason illegal = check_order(order); illegal != Reason::kNone) return illegal;
+  const Shares held = ledger_.holding(order.lane).shares;
+  const bool is_exchange_size =
+      order.is_exit ||
+      market_.rules(order.lane).lot.allows_selling(order.remaining(), order.buys() ? 0 : held);
+  if (!rules_.lots && !is_exchange_size) return Reason::kLot;
+  if (!market_.traded(order.lane)) return Reason::kSuspended;
+  if (!is_price(reference)) return Reason::kPrice;
+  const Price last = Price::of(reference);
+  if (order.buys())
+    return execute(order, order.limit.value_or(std::max(last, order.stop.value_or(last))), {},
+                   false);
+  if (!order.stop && (!order.limit || *order.limit <= last)) return execute(order, last, {}, false);
+  Fill fill;
+  fill.side = order.side;
+  fill.price = last;
+  const Reason reason = size_sell(order, fill);
+  order.filled += fill.shares;
+  return reason;
+}
+
 double Matcher::market_price(const Order& order) {
   const auto field = [&](Market::Field which) { return market_.field(which, order.lane); };
   if (order.is_priced || rules_.fill == FillTiming::kNextOpen) return field(Market::kOpen);

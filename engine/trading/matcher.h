@@ -20,6 +20,9 @@ class Matcher {
   Reason match(Order& order);
   /// Fills all of `order` at a price that the strategy names, or nothing.
   Reason match_now(Order& order, double price);
+  /// As `match`, for a session that has no bar yet: at `reference`, or at the order's own price.
+  /// A sale that waits for a price counts as filled, but brings in nothing.
+  Reason rehearse(Order& order, double reference);
 
  private:
   struct Size {

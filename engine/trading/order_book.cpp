@@ -133,6 +133,17 @@ void OrderBook::cancel_targets(std::optional<Lane> lane) {
   drop_finished();
 }
 
+std::vector<OrderHandle> OrderBook::open_orders(std::optional<Lane> lane) const {
+  std::vector<OrderHandle> open;
+  if (lane && !with_open_orders_.contains(*lane)) return open;
+  for (const Entry& order : orders_) {
+    if (order->is_open() && order->lane == lane.value_or(order->lane)) open.push_back(order);
+  }
+  std::ranges::sort(open, goes_first,
+                    [](const OrderHandle& order) -> const Order& { return *order; });
+  return open;
+}
+
 void OrderBook::attempt(const Entry& order) {
   const Shares filled_before = order->filled;
   const Reason reason = matcher_.match(*order);

@@ -25,6 +25,10 @@ class OrderBook {
   void cancel(const OrderHandle& order);
   /// Cancels the orders that targets made: all of them, or one symbol's.
   void cancel_targets(std::optional<Lane> lane = std::nullopt);
+  /// How many orders there have been, which is the next one's id.
+  std::uint64_t placed() const { return placed_; }
+  /// All of them or one symbol's, in the order in which they would be matched.
+  std::vector<OrderHandle> open_orders(std::optional<Lane> lane = std::nullopt) const;
   const LaneSet& with_open_orders() const { return with_open_orders_; }
   const LaneSet& exiting() const { return exiting_; }
 

@@ -47,7 +47,21 @@ Registrar::Registrar(Market& market, Ledger& ledger, OrderBook& orders, const Ru
   std::ranges::stable_sort(schedule_, {}, &Due::day);
 }
 
-void Registrar::open_bar() {
+Money Registrar::receivable() const {
+  Money total;
+  for (const Payment& payment : payments_) total += payment.amount;
+  return total;
+}
+
+void Registrar::prorate_payments(std::span<const Shares> shares) {
+  for (Payment& payment : payments_) {
+    const Shares held = ledger_.holding(payment.lane).shares;
+    for (Money* money : {&payment.amount, &payment.withheld})
+      money->units = held == 0 ? 0 : scale_rounded(money->units, shares[payment.lane], held);
+  }
+}
+
+void Registrar::book_due() {
   std::erase_if(payments_, [&](const Payment& payment) {
     if (payment.day <= market_.today()) pay(payment, true);
     return payment.day <= market_.today();
@@ -60,6 +74,10 @@ void Registrar::open_bar() {
       delist(due.lane);
     }
   }
+}
+
+void Registrar::open_bar() {
+  book_due();
   for (const ExDate& ex_date : market_.ex_dates()) {
     if (!explained_.contains(ex_date.lane)) divide_by_ratio(ex_date);
     orders_.restate_prices(ex_date);

@@ -14,6 +14,13 @@ class Registrar {
 
   /// Books what falls due before the market's current bar opens.
   void open_bar();
+  /// The part of that which is known without the bar: payments, listed actions and delistings.
+  void book_due();
+
+  /// Dividends declared and not yet paid, before tax.
+  Money receivable() const;
+  /// Scales them from the ledger's holdings to `shares`, which are by lane.
+  void prorate_payments(std::span<const Shares> shares);
 
  private:
   struct Due {

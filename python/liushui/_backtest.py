@@ -1,8 +1,9 @@
 """`Backtest`: runs a strategy over data."""
 
 import dataclasses
+from contextlib import ExitStack
 from functools import partial
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
 import pandas as pd
 
@@ -14,16 +15,23 @@ from liushui._errors import Error
 from liushui._native import core
 from liushui._options import DEFAULT_MEMORY_LIMIT, DateLike, action_options, real_number
 from liushui._progress import Show, progress
+from liushui._rerun import Start, Wrap, note_start
 from liushui._result import Outcome, Result
 from liushui._rules import Rules
 from liushui._run import Driver
 from liushui._strategy import Strategy
+
+AnyStrategy: TypeAlias = Strategy | NativeStrategy
 
 _DEFAULT_CASH = 100_000.0
 
 
 class Backtest(Result):
     """Streams `data` through `strategy` under `rules`, which default to `Rules()`."""
+
+    _start: Start | None = None
+    _wrap: Wrap | None = None
+    """Puts another engine strategy around this one, when it is played again."""
 
     def __init__(
         self, data: Data, strategy: Strategy | NativeStrategy, rules: Rules | None = None
@@ -71,12 +79,22 @@ class Backtest(Result):
         parameters = self._describe(
             cash=options.cash, start_date=start_date, end_date=end_date, benchmark=benchmark
         )
+        self._start = note_start(
+            self,
+            cash=options.cash,
+            start_date=start_date,
+            end_date=end_date,
+            memory_limit=memory_limit,
+            threads=threads,
+            partition_rows=partition_rows,
+        )
         with progress() as show:
-            selection = self.data._select(self.strategy.indicators, options, show)
+            selection = self._select(options, show)
             account = self._play(selection, rules._native(self.data._sessions()), options, show)
         outcome = Outcome(
             self._manifest(account, selection, rules, parameters),
             partial(_records.read_table, account, symbols=selection.symbols),
+            data=self.data,
         )
         if levels is not None:
             _add_benchmark(outcome, levels, account.periods_per_year)
@@ -100,21 +118,19 @@ class Backtest(Result):
             return ["The Broker's stamp_duty_rate is not used: stamp duty goes by date."]
         return []
 
+    def _select(self, options: core.Options, show: Show | None) -> Selection:
+        return self.data._select(self.strategy.indicators, options, show)
+
     def _play(
         self, selection: Selection, rules: core.Rules, options: core.Options, show: Show | None
     ) -> core.Account:
-        dataset, expressions = selection.dataset, selection.expressions
-        if isinstance(self.strategy, NativeStrategy):
-            return core.run_native(
-                dataset, self.strategy._native(expressions), rules, options, show
-            )
-        driver = Driver(
-            _strategy.hooks_of(self.strategy), selection, partial(_strategy.attach, self.strategy)
-        )
-        try:
-            return core.run_python(dataset, driver, expressions, rules, options, show)
-        finally:
-            driver.stop()
+        with ExitStack() as stack:
+            strategy = self._to_engine(selection, stack)
+            strategy = strategy if self._wrap is None else self._wrap(strategy)
+            return core.run_native(selection.dataset, strategy, rules, options, show)
+
+    def _to_engine(self, selection: Selection, stack: ExitStack) -> core.Strategy:
+        return to_engine(self.strategy, selection, stack)
 
     def _describe(self, **arguments: object) -> dict[str, Any]:
         indicators = _indicators.merge(self.data._indicators, self.strategy.indicators)
@@ -147,6 +163,15 @@ class Backtest(Result):
             "warnings": account.warnings() + self._ignored_rates(rules),
             "stats": account.stats(),
         }
+
+
+def to_engine(strategy: AnyStrategy, selection: Selection, stack: ExitStack) -> core.Strategy:
+    """The strategy as the engine takes it, for a run that ends before `stack` closes."""
+    if isinstance(strategy, NativeStrategy):
+        return strategy._native(selection.expressions)
+    driver = Driver(_strategy.hooks_of(strategy), selection, partial(_strategy.attach, strategy))
+    stack.callback(driver.stop)
+    return core.PythonStrategy(driver, selection.expressions)
 
 
 def _add_benchmark(outcome: Outcome, levels: "pd.Series[float]", periods_per_year: float) -> None:

@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
+from liushui._cutoff import last_second
 from liushui._errors import Error
 from liushui._indicators import BARE, Indicator
 from liushui._native import core
@@ -17,10 +18,22 @@ from liushui._units import Outputs, UnitFinder, Values, to_days_yuan
 Prepare: TypeAlias = Callable[[pd.DataFrame], pd.DataFrame]
 
 
+def frame_of(stored: core.SymbolFrame) -> pd.DataFrame:
+    values = stored.values().reshape(len(stored.names), -1).T
+    return pd.DataFrame(values, index=to_index(stored.times()), columns=stored.names, copy=False)
+
+
 class CallableStage:
     """Runs the indicators in order; each sees the columns of those before it."""
 
-    def __init__(self, dataset: core.Dataset, indicators: Mapping[str, Indicator]) -> None:
+    def __init__(
+        self,
+        dataset: core.Dataset,
+        indicators: Mapping[str, Indicator],
+        store: core.ComputedColumns | None = None,
+        alias: Callable[[str], str] = str,
+    ) -> None:
+        """Stages can share a `store`, if `alias` keeps the names of their outputs apart."""
         self.names: dict[str, None] = {}
         self._conditions: set[str] = set()
         self._dataset = dataset
@@ -28,7 +41,8 @@ class CallableStage:
         self._finders = {name: UnitFinder() for name in indicators}
         self._unchanged: set[str] = set()
         """The stored columns that the current symbol's indicators handed back as they were."""
-        self._store = core.ComputedColumns(dataset)
+        self._store = store or core.ComputedColumns(dataset)
+        self._alias = alias
 
     def run(self, symbols: Sequence[str], show: Show | None, prepare: Prepare | None) -> None:
         """`prepare` may drop rows of each frame, and add columns, which are then stored too."""
@@ -52,8 +66,10 @@ class CallableStage:
         names, factor = stored.names, stored.factor()
         units = dict(zip(names, stored.units, strict=True))
         self._store.set_source(symbol, stored)
-        values = stored.values().reshape(len(names), -1).T
-        bars = pd.DataFrame(values, index=to_index(stored.times()), columns=names, copy=False)
+        bars = frame_of(stored)
+        if (last := last_second()) is not None:
+            bars = bars[seconds_of(bars.index) <= last]
+            factor = factor[: len(bars)]
         outputs: Outputs = {}
         if prepare is not None:
             whole = bars.index
@@ -73,7 +89,9 @@ class CallableStage:
             unit = units.get(name, 0)
             self.names[name] = None
             values = np.ascontiguousarray(to_days_yuan(output, factor, unit))
-            self._store.add(name, unit, name in self._conditions, symbol, times, values)
+            self._store.add(
+                self._alias(name), unit, name in self._conditions, symbol, times, values
+            )
 
     def _call(self, name: str, indicator: Indicator, bars: pd.DataFrame, symbol: str) -> Outputs:
         try:

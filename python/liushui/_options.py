@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from liushui._cutoff import last_second
 from liushui._errors import Error
 from liushui._native import core
 
@@ -32,6 +33,8 @@ def action_options(
         options.start = to_seconds("start_date", start_date)
     if end_date is not None:
         options.end = to_seconds("end_date", end_date)
+    if (last := last_second()) is not None:
+        options.end = min(options.end, last)
     options.memory_limit = parse_bytes(memory_limit)
     if threads is not None:
         options.threads = whole_number("threads", threads, least=1)

@@ -174,6 +174,10 @@ def attach(strategy: Strategy, run: Run) -> None:
         strategy.broker._attach(run)
 
 
+def has_run(strategy: object) -> bool:
+    return _RUN in vars(strategy)
+
+
 def is_running(strategy: object) -> bool:
     run = vars(strategy).get(_RUN)
     return run is not None and run.is_going

@@ -1,0 +1,21 @@
+"""Hides the bars after a moment from every action, for the check on looking ahead."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+_last_second: ContextVar[int | None] = ContextVar("last_second", default=None)
+
+
+def last_second() -> int | None:
+    """None unless the data is cut off."""
+    return _last_second.get()
+
+
+@contextmanager
+def cut_off(last: int | None) -> Iterator[None]:
+    token = _last_second.set(last)
+    try:
+        yield
+    finally:
+        _last_second.reset(token)
