@@ -44,7 +44,7 @@ def bars(frames):
 
 
 def test_files_have_the_stored_layout(frames):
-    columns = "open high low close volume amount preclose tradestatus isST"
+    columns = "open high low close volume amount preclose tradestatus isST turn"
     assert len(frames) == 300
     for frame in frames.values():
         assert " ".join(frame.columns) == columns

@@ -135,6 +135,7 @@ def _draw_columns(random: np.random.Generator, events: _Events) -> dict[str, Flo
         "preclose": preclose / _TICKS_PER_YUAN,
         "tradestatus": np.where(events.suspended, 0.0, 1.0),
         "isST": np.zeros(close.shape),
+        "turn": np.round(100 * volume / _draw_float_shares(random, events), 6),
     }
 
 
@@ -154,6 +155,11 @@ def _draw_volumes(random: np.random.Generator, locked: Flags, suspended: Flags) 
     # At a locked limit one side of the book is nearly empty.
     shares = typical * random.lognormal(0, 0.4, locked.shape) * np.where(locked, 0.03, 1.0)
     return np.where(suspended, 0.0, np.ceil(shares))
+
+
+def _draw_float_shares(random: np.random.Generator, events: _Events) -> Floats:
+    at_first = random.uniform(1.5e8, 2e9, events.bonus.shape[1])
+    return at_first * np.cumprod(1 + events.bonus, axis=0)
 
 
 def _within_band(price: Floats, preclose: Ticks) -> Ticks:
