@@ -1,5 +1,120 @@
 """The order list."""
 
+import json
+import sys
+from contextlib import redirect_stdout
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
 import typer
 
+import liushui as ls
+from liushui._cli.failures import failures_reported
+from liushui._cli.script import run_as_main
+
+if TYPE_CHECKING:
+    from liushui._order_list import OrderList
+
 app = typer.Typer()
+
+
+@app.command()
+def orders(
+    file: Annotated[
+        Path,
+        typer.Argument(metavar="FILE", help="A TOML run file, or a script that makes a Backtest."),
+    ],
+    holdings: Annotated[
+        Path | None,
+        typer.Option(metavar="CSV", help="The account's holdings. Without it, there are none."),
+    ] = None,
+    cash: Annotated[
+        float | None, typer.Option(metavar="YUAN", help="The cash, unless the CSV states it.")
+    ] = None,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", metavar="CSV", help="Write the orders here.")
+    ] = None,
+    date: Annotated[
+        str | None, typer.Option(metavar="DAY", help="Use the bars up to this day, not the latest.")
+    ] = None,
+    name: Annotated[
+        str | None, typer.Option(metavar="VARIABLE", help="Which of a script's backtests to use.")
+    ] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+) -> None:
+    """List the next session's orders for a real account. Exits with 1 if the data is stale.
+
+    Example: liushui orders run.toml --holdings holdings.csv --cash 25000 -o orders.csv
+    """
+    with failures_reported():
+        from liushui._holdings import read_account
+
+        _check_paths(output, [file, holdings])
+        if holdings is None and cash is None:
+            raise ls.Error("Give the account as --holdings, --cash or both.")
+        held = {} if holdings is None else holdings
+        read_account(held, cash)  # before the script, which may run for long
+        with redirect_stdout(sys.stderr):
+            backtest, options = _load(file, name)
+            result = ls.next_orders(backtest, held, cash, date=date, **options)
+        if output is not None:
+            result.to_csv(output)
+        print(_to_json(result) if as_json else result)
+        for warning in result.warnings:
+            print("Warning:", warning, file=sys.stderr)
+    if result.is_stale:
+        raise typer.Exit(1)
+
+
+def _check_paths(output: Path | None, inputs: list[Path | None]) -> None:
+    if output is None:
+        return
+    if not output.parent.is_dir():
+        raise ls.Error(f"Cannot write {output}: there is no folder {output.parent}.")
+    for path in inputs:
+        if path is not None and path.exists() and output.exists() and output.samefile(path):
+            raise ls.Error(f"--output would replace {path}. Choose another name.")
+
+
+def _load(file: Path, name: str | None) -> "tuple[ls.Backtest, dict[str, Any]]":
+    from liushui._cli.run_file import is_run_file, read_run_file
+    from liushui._rerun import noting_every_start
+
+    if is_run_file(file):
+        run = read_run_file(file)
+        unused = ("cash", "end_date", "benchmark")
+        options = {key: value for key, value in run.options.items() if key not in unused}
+        return run.backtest(), options | {"initial_cash": run.options.get("cash")}
+    with noting_every_start():
+        variables = run_as_main(file, [])
+    return _choose(file, variables, name), {}
+
+
+def _choose(file: Path, variables: dict[str, Any], name: str | None) -> "ls.Backtest":
+    found = {key: value for key, value in variables.items() if isinstance(value, ls.Backtest)}
+    if not found:
+        raise ls.Error(
+            f"{file} leaves no Backtest in a global variable. Add bt = ls.Backtest(...)."
+        )
+    if name in found:
+        return found[name]
+    if name is None and len(set(map(id, found.values()))) == 1:
+        return next(iter(found.values()))
+    raise ls.Error(f"Choose one of the backtests of {file} with --name: {', '.join(found)}.")
+
+
+def _to_json(result: "OrderList") -> str:
+    def records(frame: Any) -> Any:
+        return json.loads(frame.to_json(orient="records", date_format="iso", date_unit="s"))
+
+    described = {
+        "date": f"{result.date:%Y-%m-%d}",
+        "session": f"{result.session:%Y-%m-%d}",
+        "cash": result.cash,
+        "equity": result.equity,
+        "is_stale": result.is_stale,
+        "orders": records(result.orders),
+        "differences": records(result.differences),
+        "warnings": result.warnings,
+    }
+    return json.dumps(described, indent=2, allow_nan=False)

@@ -1,0 +1,183 @@
+"""`next_orders`: what a strategy would trade in the next session, from a real account."""
+
+import datetime as dt
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from liushui._backtest import Backtest
+from liushui._data import Selection
+from liushui._errors import Error
+from liushui._holdings import RealAccount, is_code, read_account
+from liushui._native import core
+from liushui._options import BEIJING, DateLike, real_number, to_timestamp
+from liushui._order_list import OrderList, tabulate
+from liushui._progress import progress
+from liushui._rerun import Rerun
+from liushui._symbols import SymbolIndex
+
+_CLOSE = pd.Timedelta(hours=15)
+_SECONDS_PER_DAY = 86_400
+# Suspensions do not take a fifth of a market in one bar, but an update that broke off does.
+_LEAST_SHARE_TRADED = 0.8
+
+
+def next_orders(
+    backtest: Backtest,
+    holdings: Any,
+    cash: float | None = None,
+    *,
+    date: DateLike = None,
+    start_date: DateLike = None,
+    initial_cash: float | None = None,
+    **run_options: Any,
+) -> OrderList:
+    """The orders that the backtest's strategy places on the latest bar, given a real account.
+
+    `holdings` is a CSV file, a table, or a dict of shares by symbol; `cash` may be in it. The
+    strategy is replayed from `start_date` with `initial_cash`, which default to those of the
+    backtest's run. `date` stops the bars at an earlier day. `run_options` are `memory_limit`,
+    `threads` and `partition_rows`.
+    """
+    account = read_account(holdings, cash)
+    if "end_date" in run_options:
+        raise Error("next_orders has no end_date. Give the day of the last bar as date.")
+    given = {"start_date": start_date, "cash": initial_cash}
+    changes = {name: value for name, value in given.items() if value is not None}
+    rerun = Rerun(backtest, run_options | changes | {"end_date": date})
+    files = rerun.data._select_files()
+    if files.adjust == "hfq":
+        raise Error('Back-adjusted prices are not those that trade. Use adjust="bfq" for orders.')
+    lanes = _find_lanes(account, SymbolIndex(files.symbols))
+    options = rerun.options()
+    if rerun.arguments["cash"] is None and "broker" not in vars(rerun.strategy):
+        options.cash = _worth(account, lanes, files.dataset, options.end) or options.cash
+    with progress() as show:
+        selection = rerun.select(show)
+        plan, assumed = _replay(rerun, selection, account, options, show)
+    stale = _staleness(plan, selection, None if date is None else to_timestamp(options.end))
+    differences = _differences(plan, account, selection.symbols)
+    warnings = [*stale, *_cautions(plan, selection, account, lanes, differences)]
+    return OrderList(
+        orders=tabulate(plan.orders, selection.symbols),
+        date=to_timestamp(plan.last_bar),
+        session=_session(plan),
+        cash=account.cash,
+        equity=plan.equity,
+        is_stale=bool(stale),
+        differences=differences,
+        warnings=warnings + [f"In the replay: {warning}" for warning in assumed],
+    )
+
+
+def _find_lanes(account: RealAccount, symbols: SymbolIndex) -> dict[str, int]:
+    lanes = {symbol: symbols.find(symbol) for symbol in account.holdings}
+    for symbol, lane in lanes.items():
+        if lane is None and not is_code(symbol):
+            raise Error(f"{account.source}: {symbol!r} is not a symbol. Write it as 600000.SH.")
+    return {symbol: lane for symbol, lane in lanes.items() if lane is not None}
+
+
+def _worth(account: RealAccount, lanes: dict[str, int], dataset: core.Dataset, end: int) -> float:
+    """A replay with about the account's money can afford about the same holdings."""
+    total, rulebook = account.cash, core.Rulebook()
+    for symbol, lane in lanes.items():
+        bars = core.SymbolFrame(dataset, lane, rulebook)
+        names = [core.standard_field(name) for name in bars.names]
+        column = names.index("raw_close" if "raw_close" in names else "close")
+        closes = bars.values().reshape(len(names), -1)[column]
+        known = closes[(bars.times() // _SECONDS_PER_DAY <= end // _SECONDS_PER_DAY) & (closes > 0)]
+        total += account.holdings[symbol].shares * known[-1] if known.size else 0
+    return real_number("The account's equity", round(total, 2))
+
+
+def _replay(
+    rerun: Rerun, selection: Selection, account: RealAccount, options: core.Options, show: Any
+) -> tuple[core.OrderPlan, list[str]]:
+    rows = [
+        (lane, account.holdings[symbol].shares, account.holdings[symbol].average_price)
+        for symbol, lane in _find_lanes(account, SymbolIndex(selection.symbols)).items()
+    ]
+    planners: list[core.NextSession] = []
+
+    def wrap(strategy: core.Strategy) -> core.Strategy:
+        planners.append(core.NextSession(strategy, rows, account.cash))
+        return planners[0]
+
+    replayed = rerun.play(selection, options, show, wrap=wrap)
+    return planners[0].plan, replayed.warnings()
+
+
+def _now() -> pd.Timestamp:
+    return pd.Timestamp(dt.datetime.now(BEIJING).replace(tzinfo=None))
+
+
+def _session(plan: core.OrderPlan) -> pd.Timestamp:
+    return to_timestamp(plan.session * _SECONDS_PER_DAY)
+
+
+def _staleness(plan: core.OrderPlan, selection: Selection, date: pd.Timestamp | None) -> list[str]:
+    last, session = to_timestamp(plan.last_bar), _session(plan)
+    now = _now() if date is None else date.normalize() + _CLOSE
+    found = []
+    if session + _CLOSE <= now:
+        found.append(
+            f"The bars end on {last:%Y-%m-%d}, and the next session, {session:%Y-%m-%d}, is over. "
+            "Update the data."
+        )
+    closed = last if selection.dataset.bar_minutes else now
+    if closed < last.normalize() + _CLOSE:
+        found.append(
+            f"The bars of {last:%Y-%m-%d} are from before its close. Update the data after 15:00."
+        )
+    if plan.traded + 1 < _LEAST_SHARE_TRADED * plan.traded_before:
+        found.append(
+            f"Only {plan.traded} symbols have the last bar, while {plan.traded_before} had the one "
+            "before it. If an update broke off, finish it."
+        )
+    return [f"Stale data: {message}" for message in found]
+
+
+def _differences(plan: core.OrderPlan, account: RealAccount, symbols: list[str]) -> pd.DataFrame:
+    spellings = {core.canonical_symbol(symbol): symbol for symbol in symbols}
+    replayed = {core.canonical_symbol(symbols[lane]): shares for lane, shares in plan.replayed}
+    held = {symbol: holding.shares for symbol, holding in account.holdings.items()}
+    rows = [
+        (spellings.get(symbol, symbol), held.get(symbol, 0), replayed.get(symbol, 0))
+        for symbol in sorted(held.keys() | replayed.keys())
+        if held.get(symbol) != replayed.get(symbol)
+    ]
+    frame = pd.DataFrame(rows, columns=["symbol", "held", "replayed"])
+    return frame.astype({"held": np.int64, "replayed": np.int64})
+
+
+def _cautions(
+    plan: core.OrderPlan,
+    selection: Selection,
+    account: RealAccount,
+    lanes: dict[str, int],
+    differences: pd.DataFrame,
+) -> list[str]:
+    outside = [symbol for symbol in account.holdings if symbol not in lanes]
+    unexpected = differences["symbol"][differences["replayed"] == 0]
+    missing = differences["symbol"][differences["held"] == 0]
+    by_case = {
+        "Held but not in the data, so left out of the orders and of equity": outside,
+        "Held, but not in the replay": [symbol for symbol in unexpected if symbol not in outside],
+        "In the replay, but not held": list(missing),
+    }
+    cautions = [f"{case}: {', '.join(symbols)}." for case, symbols in by_case.items() if symbols]
+    if any(order.is_late for order in plan.orders):
+        cautions.append(
+            "The backtest fills orders on the bar that decides them. That bar has closed, so "
+            "real prices will differ from the ones it assumes."
+        )
+    if selection.adjust == "qfq":
+        cautions.append("Prices are forward-adjusted: they are real only since the last ex-date.")
+    if not plan.is_session_known:
+        cautions.append(
+            f"The trading calendar does not reach {_session(plan):%Y-%m-%d}, which is only the "
+            "next weekday. Add the holidays to the 'closures' rule table."
+        )
+    return cautions
