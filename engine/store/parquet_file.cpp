@@ -1,230 +1,146 @@
 #include "engine/store/parquet_file.h"
 
-#include <arrow/io/file.h>
 #include <arrow/util/config.h>
-#include <parquet/column_reader.h>
-#include <parquet/exception.h>
-#include <parquet/file_reader.h>
-#include <parquet/metadata.h>
 
 #include <algorithm>
-#include <array>
-#include <utility>
+#include <cstdint>
+#include <limits>
+#include <system_error>
 
 #include "engine/base/error.h"
-#include "engine/base/nan.h"
 #include "engine/base/text.h"
-#include "engine/store/budget_pool.h"
-#include "engine/store/parquet_values.h"
+#include "engine/store/parquet_part.h"
 
 namespace liushui {
 namespace {
 
-constexpr std::size_t kFooterGuess = 8 * kKilobyte;
-constexpr std::size_t kStreamBuffer = 64 * kKilobyte;
-constexpr std::int64_t kShortFile = kMegabyte;
-constexpr std::size_t kBatch = 1024;
-constexpr std::string_view kMagic = "PAR1";
-
-[[noreturn]] void fail_damaged(const Path& path, std::string_view cause) {
-  fail(display(path), " is not a readable Parquet file: ", cause, ". Write or download it again.");
+bool is_folder(const Path& path) {
+  std::error_code ignored;
+  return std::filesystem::is_directory(path, ignored);
 }
 
-/// Decodes `out.size()` values of one column chunk, after `skipped` of them.
-template <class Type, class Decoder, class Value>
-void read_chunk(parquet::ColumnReader& column, const Decoder& decode, std::optional<Value> null,
-                std::size_t skipped, std::span<Value> out) {
-  auto& reader = static_cast<parquet::TypedColumnReader<Type>&>(column);
-  const std::int16_t defined = column.descr()->max_definition_level();
-  std::array<typename Type::c_type, kBatch> values;  // NOLINT(*-member-init): filled before use
-  std::array<std::int16_t, kBatch> levels;           // NOLINT(*-member-init)
-  if (skipped > 0) reader.Skip(static_cast<std::int64_t>(skipped));
-  while (!out.empty()) {
-    std::int64_t present = 0;
-    const auto wanted = static_cast<std::int64_t>(std::min(kBatch, out.size()));
-    const auto count = static_cast<std::size_t>(
-        reader.ReadBatch(wanted, levels.data(), nullptr, values.data(), &present));
-    if (count == 0) throw parquet::ParquetException("a column ends early");
-    if (std::cmp_equal(present, count)) {
-      std::transform(values.data(), values.data() + count, out.data(), decode);
-    } else if (null) {
-      for (std::size_t i = 0, next = 0; i < count; ++i) {
-        out[i] = levels[i] == defined ? decode(values[next++]) : *null;
-      }
-    } else {
-      fail("a row has no value");
+/// In name order. Writers keep drafts and markers under names that start with . or _.
+std::vector<Path> part_names(const Path& folder) {
+  std::vector<Path> names;
+  std::error_code error;
+  for (std::filesystem::directory_iterator entry(folder, error), end; !error && entry != end;
+       entry.increment(error)) {
+    Path name = entry->path().filename();
+    if (name.native().front() == '.' || name.native().front() == '_') continue;
+    if (std::error_code ignored; entry->is_directory(ignored)) {
+      fail(display(entry->path()), " is a folder inside a folder of parts. Move its files up.");
     }
-    out = out.subspan(count);
+    names.push_back(std::move(name));
   }
-}
-
-template <class... Arguments>
-void read_any_chunk(parquet::ColumnReader& column, const Arguments&... arguments) {
-  using parquet::Type;
-  switch (column.type()) {
-    case Type::BOOLEAN: return read_chunk<parquet::BooleanType>(column, arguments...);
-    case Type::INT32: return read_chunk<parquet::Int32Type>(column, arguments...);
-    case Type::INT64: return read_chunk<parquet::Int64Type>(column, arguments...);
-    case Type::INT96: return read_chunk<parquet::Int96Type>(column, arguments...);
-    case Type::FLOAT: return read_chunk<parquet::FloatType>(column, arguments...);
-    case Type::DOUBLE: return read_chunk<parquet::DoubleType>(column, arguments...);
-    case Type::BYTE_ARRAY: return read_chunk<parquet::ByteArrayType>(column, arguments...);
-    default: return read_chunk<parquet::FLBAType>(column, arguments...);
+  if (error) fail("Cannot list ", display(folder), ": ", error.message(), ".");
+  if (names.empty()) {
+    fail(display(folder), " is a folder with no Parquet file in it. Delete or refill it.");
   }
+  std::ranges::sort(names);
+  return names;
 }
 
 }  // namespace
 
 Fingerprint fingerprint_of(const Path& path) {
-  const std::optional<FileStamp> stamp = stamp_of(path);
-  const std::unique_ptr<File> file = stamp ? File::open(path) : nullptr;
-  if (std::error_code ignored; !file && std::filesystem::is_directory(path, ignored)) {
-    fail(display(path), " is a folder, as Spark and Dask write. Join its parts into one file.");
+  if (!is_folder(path)) return fingerprint_of_part(path);
+  Hasher lineage;
+  Hasher content;
+  for (const Path& name : part_names(path)) {
+    const Fingerprint part = fingerprint_of_part(path / name);
+    lineage.add(part.lineage);
+    content.add(part.content);
   }
-  if (!stamp || !file) fail(display(path), " does not exist or cannot be read.");
-  if (stamp->size == 0) fail_damaged(path, "it is empty");
-
-  // Parquet ends in the footer's length and a magic word. A long footer's end stands for it all.
-  std::array<char, kFooterGuess> buffer;  // NOLINT(*-member-init): filled before use
-  const std::span<char> tail(buffer.data(), std::min<std::uint64_t>(stamp->size, buffer.size()));
-  if (tail.size() < 12 || !file->read_at(stamp->size - tail.size(), std::as_writable_bytes(tail)) ||
-      !std::string_view(tail.data(), tail.size()).ends_with(kMagic)) {
-    fail_damaged(path, "it is truncated, or in another format");
-  }
-  const Hash content = Hasher().add(stamp->size).add_bytes(std::as_bytes(tail)).finish();
-  return {*stamp, Hasher().add(display(path)).add(*stamp).add(content).finish(), content};
+  return {lineage.finish(), content.finish()};
 }
 
-struct ParquetFile::Reader {
-  Reader(Path file_path, MemoryBudget& budget)
-      : path(std::move(file_path)), pool(budget), metadata_bytes(budget) {}
-
-  /// Runs `step`, and gives whatever goes wrong the file's name.
-  template <class Step>
-  void guarded(Step step) {
-    try {
-      step();
-    } catch (const Error&) {
-      throw;
-    } catch (const std::exception& error) {
-      pool.rethrow_refusal();
-      fail_damaged(path, printable(trim(error.what()), 200));
-    }
-  }
-
-  void open() {
-    parquet::ReaderProperties properties(&pool);
-
-    properties.set_buffer_size(kStreamBuffer);
-    properties.set_footer_read_size(kFooterGuess);
-    properties.set_page_checksum_verification(true);
-    PARQUET_ASSIGN_OR_THROW(const auto source, arrow::io::ReadableFile::Open(display(path), &pool));
-    // A short file's column is read at once; buffering would only copy it again.
-    if (source->GetSize().ValueOr(0) > kShortFile) properties.enable_buffered_stream();
-    file = parquet::ParquetFileReader::Open(source, properties);
-    metadata = file->metadata();
-    metadata_bytes.resize(parsed_footer_bytes());
-    for (int i = 0; i < metadata->num_columns(); ++i) {
-      columns.push_back(metadata->schema()->Column(i)->path()->ToDotString());
-    }
-    std::int64_t rows = 0;
-    for (int group = 0; group < metadata->num_row_groups(); ++group) {
-      const std::int64_t count = metadata->RowGroup(group)->num_rows();
-      if (count < 0 || count > std::numeric_limits<std::int32_t>::max() - rows) {
-        throw parquet::ParquetException("its row counts are impossible");
-      }
-      group_rows.push_back(static_cast<std::size_t>(count));
-      rows += count;
-    }
-    if (rows != metadata->num_rows()) throw parquet::ParquetException("its row counts disagree");
-  }
-
-  /// Arrow keeps the parsed footer outside its pool, at several times the stored size.
-  std::size_t parsed_footer_bytes() const { return static_cast<std::size_t>(metadata->size()) * 8; }
-
-  template <class Decoder, class Value>
-  void read(std::size_t index, std::size_t first, std::optional<Value> null, std::span<Value> out) {
-    const int column = static_cast<int>(index);
-    const parquet::ColumnDescriptor& descriptor = *metadata->schema()->Column(column);
-    try {
-      if (descriptor.max_repetition_level() > 0) fail("it holds lists");
-      const Decoder decoder(descriptor);
-      for (std::size_t group = 0; group < group_rows.size() && !out.empty(); ++group) {
-        const std::size_t skipped = std::min(first, group_rows[group]);
-        const std::size_t count = std::min(out.size(), group_rows[group] - skipped);
-        first -= skipped;
-        if (count == 0) continue;
-        const auto chunk = file->RowGroup(static_cast<int>(group))->Column(column);
-        read_any_chunk(*chunk, decoder, null, skipped, out.first(count));
-        out = out.subspan(count);
-      }
-    } catch (const MemoryLimitError&) {
-      throw;
-    } catch (const Error& error) {
-      fail(display(path), ": cannot read column '", columns[index], "': ", error.what(), ".");
-    }
-  }
-
-  Path path;
-  BudgetPool pool;
-  Reservation metadata_bytes;
-  std::unique_ptr<parquet::ParquetFileReader> file;
-  std::shared_ptr<parquet::FileMetaData> metadata;
-  std::vector<std::string> columns;
-  std::vector<std::size_t> group_rows;
-};
-
 ParquetFile::ParquetFile(const Path& path, MemoryBudget& budget)
-    : reader_(std::make_unique<Reader>(path, budget)) {
-  reader_->guarded([&] { reader_->open(); });
+    : path_(path), budget_(budget), list_bytes_(budget) {
+  if (!is_folder(path)) {
+    only_ = std::make_unique<ParquetPart>(path, budget);
+    columns_ = only_->columns();
+    rows_ = only_->rows();
+    return;
+  }
+  for (const Path& name : part_names(path)) add_part(name);
 }
 
 ParquetFile::~ParquetFile() = default;
 
-const Path& ParquetFile::path() const { return reader_->path; }
-
-std::size_t ParquetFile::rows() const {
-  return static_cast<std::size_t>(reader_->metadata->num_rows());
+void ParquetFile::add_part(const Path& name) {
+  const std::optional<FileStamp> stamp = stamp_of(path_ / name);
+  const ParquetPart part(path_ / name, budget_);
+  if (part.rows() == 0 && !parts_.empty()) return;
+  if (rows_ == 0) {  // an empty first part has no say in the columns
+    parts_.clear();
+    columns_ = part.columns();
+    numeric_.assign(columns_.size(), false);
+  }
+  // Blanks for a missing column would hide one that is only spelt another way.
+  if (!std::ranges::is_permutation(part.columns(), columns_)) {
+    fail(display(path_), " has parts whose columns differ: ", display(parts_.front().name), " has ",
+         join(columns_, ", "), ", but ", display(name), " has ", join(part.columns(), ", "),
+         ". Give them the same columns.");
+  }
+  for (std::size_t column = 0; column < columns_.size(); ++column) {
+    if (part.is_numeric(place_in(part, column))) numeric_[column] = true;
+  }
+  parts_.push_back({name, stamp, part.rows()});
+  rows_ += part.rows();
+  if (rows_ > std::size_t{std::numeric_limits<std::int32_t>::max()}) {
+    fail(display(path_), " has too many rows for one symbol.");
+  }
+  largest_reader_ = std::max(largest_reader_, part.reader_bytes());
+  list_bytes_.resize(listing_bytes());
 }
 
-const std::vector<std::string>& ParquetFile::columns() const { return reader_->columns; }
+std::size_t ParquetFile::listing_bytes() const {
+  constexpr std::size_t kLongestName = 256;
+  return parts_.size() * (sizeof(Part) + kLongestName);
+}
+
+std::size_t ParquetFile::place_in(const ParquetPart& part, std::size_t column) const {
+  return static_cast<std::size_t>(std::ranges::find(part.columns(), columns_[column]) -
+                                  part.columns().begin());
+}
+
+std::unique_ptr<ParquetPart> ParquetFile::reopen(const Part& part) const {
+  auto opened = std::make_unique<ParquetPart>(path_ / part.name, budget_);
+  if (stamp_of(path_ / part.name) != part.stamp || opened->rows() != part.rows ||
+      !std::ranges::is_permutation(opened->columns(), columns_)) {
+    fail(display(path_), " changed while it was being read. Run again.");
+  }
+  return opened;
+}
 
 bool ParquetFile::is_numeric(std::size_t column) const {
-  const auto& descriptor = *reader_->metadata->schema()->Column(static_cast<int>(column));
-  const parquet::LogicalType& type = *descriptor.logical_type();
-  if (descriptor.max_repetition_level() > 0) return false;
-  if (type.is_decimal() || type.is_int()) return true;
-  return type.is_none() && descriptor.physical_type() != parquet::Type::INT96 &&
-         descriptor.physical_type() < parquet::Type::BYTE_ARRAY;
+  return only_ ? only_->is_numeric(column) : numeric_[column];
 }
 
 std::size_t ParquetFile::reader_bytes() const {
-  const parquet::FileMetaData& metadata = *reader_->metadata;
-  std::int64_t largest = 0;
-  reader_->guarded([&] {
-    for (int group = 0; group < metadata.num_row_groups(); ++group) {
-      const auto row_group = metadata.RowGroup(group);
-      for (int column = 0; column < metadata.num_columns(); ++column) {
-        // At worst one page is the whole chunk, held compressed, expanded and as a dictionary.
-        const auto chunk = row_group->ColumnChunk(column);
-        constexpr std::int64_t kSane = 1'000'000'000'000'000;
-        const std::int64_t stored =
-            std::clamp<std::int64_t>(chunk->total_compressed_size(), 0, kSane);
-        const std::int64_t expanded =
-            std::clamp<std::int64_t>(chunk->total_uncompressed_size(), 0, kSane);
-        largest = std::max(largest, stored + (2 * expanded));
-      }
-    }
-  });
-  return static_cast<std::size_t>(largest) + (2 * kStreamBuffer) + reader_->parsed_footer_bytes();
+  return only_ ? only_->reader_bytes() : largest_reader_ + listing_bytes();
 }
 
 void ParquetFile::read_numbers(std::size_t column, std::size_t first, std::span<double> out) {
-  reader_->guarded([&] { reader_->read<NumberDecoder>(column, first, std::optional(kNaN), out); });
+  if (only_) only_->read_numbers(column, first, out);
+  for (const Part& part : parts_) {
+    const std::size_t skipped = std::min(first, part.rows);
+    const std::size_t count = std::min(out.size(), part.rows - skipped);
+    first -= skipped;
+    if (count == 0) continue;
+    const std::unique_ptr<ParquetPart> opened = reopen(part);
+    opened->read_numbers(place_in(*opened, column), skipped, out.first(count));
+    out = out.subspan(count);
+  }
 }
 
 void ParquetFile::read_times(std::size_t column, std::span<Time> out) {
-  reader_->guarded([&] { reader_->read<TimeDecoder>(column, 0, std::optional<Time>(), out); });
+  if (only_) only_->read_times(column, out);
+  for (const Part& part : parts_) {
+    const std::unique_ptr<ParquetPart> opened = reopen(part);
+    opened->read_times(place_in(*opened, column), out.first(part.rows));
+    out = out.subspan(part.rows);
+  }
 }
 
 std::string_view arrow_build_version() { return ARROW_VERSION_STRING; }

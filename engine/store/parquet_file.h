@@ -16,16 +16,21 @@ namespace liushui {
 
 /// Identifies a file's contents by its path, stamp and raw footer, without decoding it.
 struct Fingerprint {
-  FileStamp stamp;
   /// Changes whenever the file does.
   Hash lineage;
   /// Of the size and footer alone, so the same for a copy of the file.
   Hash content;
 };
-/// Throws, naming the file, if it is missing, empty, cut short or not Parquet.
+/// A folder is identified by its parts. Throws, naming the file, if it is missing, empty, cut short
+/// or not Parquet.
 Fingerprint fingerprint_of(const Path& path);
 
+class ParquetPart;
+
 /// One flat Parquet file, read a column at a time by one thread. Errors name the file.
+///
+/// It may be a folder of parts with the same columns. They are read in name order, with one open at
+/// a time, and those whose names start with . or _ are passed over.
 class ParquetFile {
  public:
   ParquetFile(const Path& path, MemoryBudget& budget);
@@ -33,9 +38,9 @@ class ParquetFile {
   ParquetFile& operator=(const ParquetFile&) = delete;
   ~ParquetFile();
 
-  const Path& path() const;
-  std::size_t rows() const;
-  const std::vector<std::string>& columns() const;
+  const Path& path() const { return path_; }
+  std::size_t rows() const { return rows_; }
+  const std::vector<std::string>& columns() const { return columns_; }
   /// Whether the column is stored as numbers or booleans.
   bool is_numeric(std::size_t column) const;
   /// An upper bound on the memory that reading one column takes, the output aside.
@@ -48,8 +53,27 @@ class ParquetFile {
   void read_times(std::size_t column, std::span<Time> out);
 
  private:
-  struct Reader;
-  std::unique_ptr<Reader> reader_;
+  struct Part {
+    Path name;
+    std::optional<FileStamp> stamp;
+    std::size_t rows = 0;
+  };
+
+  void add_part(const Path& name);
+  std::size_t listing_bytes() const;
+  std::size_t place_in(const ParquetPart& part, std::size_t column) const;
+  std::unique_ptr<ParquetPart> reopen(const Part& part) const;
+
+  Path path_;
+  MemoryBudget& budget_;
+  std::vector<std::string> columns_;
+  std::size_t rows_ = 0;
+  /// A single file, which stays open. The members below are for a folder.
+  std::unique_ptr<ParquetPart> only_;
+  std::vector<Part> parts_;
+  std::vector<bool> numeric_;
+  std::size_t largest_reader_ = 0;
+  Reservation list_bytes_;
 };
 
 /// The version of the Arrow headers that the engine was compiled with.

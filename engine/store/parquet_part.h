@@ -1,0 +1,31 @@
+#pragma once
+
+#include "engine/store/parquet_file.h"
+
+namespace liushui {
+
+/// As `fingerprint_of`, for a file that is not a folder.
+Fingerprint fingerprint_of_part(const Path& path);
+
+/// One open, flat Parquet file. Its members mean what those of `ParquetFile` do.
+class ParquetPart {
+ public:
+  ParquetPart(const Path& path, MemoryBudget& budget);
+  ParquetPart(const ParquetPart&) = delete;
+  ParquetPart& operator=(const ParquetPart&) = delete;
+  ~ParquetPart();
+
+  std::size_t rows() const;
+  const std::vector<std::string>& columns() const;
+  bool is_numeric(std::size_t column) const;
+  std::size_t reader_bytes() const;
+
+  void read_numbers(std::size_t column, std::size_t first, std::span<double> out);
+  void read_times(std::size_t column, std::span<Time> out);
+
+ private:
+  struct Reader;
+  std::unique_ptr<Reader> reader_;
+};
+
+}  // namespace liushui
