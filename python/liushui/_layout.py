@@ -2,13 +2,12 @@
 
 import contextlib
 import os
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 
-import pyarrow as pa
-
-from liushui._errors import Error, suggest
+from liushui._errors import Error, choose, suggest
 from liushui._native import core
 
 BAR_MINUTES = {"1d": 0, "1m": 1, "5m": 5, "15m": 15, "30m": 30, "60m": 60, "1h": 60}
@@ -37,6 +36,9 @@ class Folder:
     def __contains__(self, symbol: str) -> bool:
         return core.canonical_symbol(symbol) in self._stems
 
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._stems)
+
     def __len__(self) -> int:
         return len(self._stems)
 
@@ -51,16 +53,17 @@ class Folder:
                 f"Unknown symbol {spelling!r}: there is no file for it in {self.path}.{near}"
             )
         if spelling not in stems:
-            self._refuse_two_files(spelling, stems)
+            self.refuse_two_files(spelling)
         return spelling if spelling in stems else stems[0]
 
     def symbols(self, kinds: Collection[str] | None) -> list[str]:
         symbols = of_kinds(sorted(self._stems), kinds, str(self.path))
         for symbol in symbols:
-            self._refuse_two_files(symbol, self._stems[symbol])
+            self.refuse_two_files(symbol)
         return symbols
 
-    def _refuse_two_files(self, symbol: str, stems: list[str]) -> None:
+    def refuse_two_files(self, symbol: str) -> None:
+        stems = self._stems.get(symbol) or self._stems[core.canonical_symbol(symbol)]
         if len(stems) > 1:
             raise Error(f"{self.path} holds {symbol} as both {' and '.join(stems)}. Keep one file.")
 
@@ -77,7 +80,7 @@ def of_kinds(symbols: list[str], kinds: Collection[str] | None, place: str) -> l
     rulebook = core.Rulebook()
     boards = {symbol: rulebook.board(core.canonical_symbol(symbol)) for symbol in symbols}
     for wanted in [kinds] if kinds else [["stock"], ["fund"], KINDS]:
-        if found := [symbol for symbol, board in boards.items() if _kind_of(board) in wanted]:
+        if found := [symbol for symbol, board in boards.items() if kind_of(board) in wanted]:
             return found
     raise Error(f"{place} holds no symbol of the kinds {', '.join(kinds or KINDS)}.")
 
@@ -119,12 +122,58 @@ def find_bars(
 
 
 def daily_files(minute_folder: Folder, symbols: Iterable[str]) -> dict[str, str]:
-    """Raw daily files for minute bars: the same source's, else the default source's, else any."""
+    """Raw daily files for minute bars: the same source's, else the default source's, else any.
+
+    One that shows ex-dates comes before one that does not, such as resampled minute bars.
+    """
     source_dir = minute_folder.path.parent.parent
     datadir = source_dir.parent
     sources = dict.fromkeys([source_dir.name, _DEFAULT_SOURCE, *sorted(_names_in(datadir))])
-    folders = [Folder(datadir / source / "1d" / "bfq") for source in reversed(sources)]
-    return {name: folder.file_of(name) for name in symbols for folder in folders if name in folder}
+    folders = [Folder(datadir / source / "1d" / "bfq") for source in sources]
+    found = {}
+    for symbol in symbols:
+        files = [folder.file_of(symbol) for folder in folders if symbol in folder]
+        if files:
+            found[symbol] = (
+                next(filter(_shows_ex_dates, files), files[0]) if files[1:] else files[0]
+            )
+    return found
+
+
+def stored_folders(datadir: Path, source: str | None, period: str | None) -> list[Folder]:
+    """Every folder with bars in it, or those of one source or period."""
+    if not datadir.is_dir():
+        raise Error(f"The datadir {datadir} does not exist.")
+    periods = [choose("period", period, BAR_MINUTES)] if period else list(BAR_MINUTES)
+    sources = [source] if source else sorted(_names_in(datadir))
+    folders = [Folder(datadir.joinpath(*place)) for place in product(sources, periods, ADJUSTMENTS)]
+    if not any(folders):
+        raise Error(f"There are no bars in {datadir / (source or '*') / (period or '*')}.")
+    return list(filter(None, folders))
+
+
+def datadir_of(given: str | os.PathLike[str] | None) -> Path:
+    return Path("datadir" if given is None else given).expanduser().absolute()
+
+
+def chosen_symbols(symbols: Iterable[str] | None, folders: Collection[Folder]) -> list[str]:
+    """Canonical and sorted: those named, which must be stored, or else all."""
+    stored = {symbol for folder in folders for symbol in folder}
+    if symbols is None:
+        return sorted(stored)
+    wanted = canonical_symbols(symbols)
+    for symbol in wanted:
+        if symbol not in stored:
+            near = suggest(symbol, stored, cutoff=0.85)
+            raise Error(f"Unknown symbol {symbol!r}: no bars are stored for it.{near}")
+    return wanted
+
+
+def canonical_symbols(symbols: Iterable[str]) -> list[str]:
+    listed = [symbols] if isinstance(symbols, str) else list(symbols)
+    if not listed or not all(isinstance(symbol, str) for symbol in listed):
+        raise Error(f"symbols is {listed!r}, but must be text such as '000001.SZ', or None.")
+    return sorted(set(map(core.canonical_symbol, listed)))
 
 
 def parts_of(path: Path) -> list[Path]:
@@ -153,22 +202,23 @@ def _has_bars(period_dir: Path) -> bool:
 
 def _has_ratios(folder: Folder, symbols: list[str] | None) -> bool:
     """Judged by one file. A run warns of any other that has none."""
-    import pyarrow.parquet as pq
-
     stored = [name for name in symbols or () if name in folder] or folder.symbols(None)
     symbol = min(stored, key=core.canonical_symbol)
     files = [folder.file_of(symbol)]
     if folder.path.parent.name != "1d":
         files += daily_files(folder, [symbol]).values()
+    return any(map(_shows_ex_dates, files))
+
+
+def _shows_ex_dates(file: str) -> bool:
     try:
-        parts = [part for file in files for part in parts_of(Path(file))[-1:]]
-        columns = [name for part in parts for name in pq.read_schema(part).names]
-    except (OSError, pa.ArrowException):
+        columns = core.stored_fields(file, True)
+    except Error:
         return True  # so that the run reads this file, and says what is wrong with it
     return any(core.standard_field(name) in ("preclose", "factor") for name in columns)
 
 
-def _kind_of(board: str) -> str:
+def kind_of(board: str) -> str:
     return board if board in KINDS else "stock"
 
 

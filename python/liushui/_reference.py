@@ -1,12 +1,14 @@
 """Listings, corporate actions and the trading calendar."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from liushui._errors import Error, suggest
+from liushui._native import core
 from liushui._tables import TableLike, UserTable, read_table
 
 AMOUNTS = ("cash", "bonus", "transfer", "rights", "rights_price")
@@ -59,6 +61,46 @@ def read_sessions(calendar: TableLike) -> list[int]:
     for flag in ("is_open", "is_trading_day"):
         is_open &= table.numbers(flag) != 0
     return sorted({int(day) for day in days[is_open]})
+
+
+def stored_table(datadir: Path, name: str) -> Path | None:
+    path = datadir / "reference" / f"{name}.parquet"
+    return path if path.is_file() else None
+
+
+def known_sessions(calendar: TableLike = None) -> NDArray[np.int64]:
+    """The days of `calendar`, and before and after it those of the built-in one."""
+    rows = core.builtin_tables()["closures"].split()[1:]
+    closures = np.array([row.split(",") for row in rows], "datetime64[D]")
+    years = closures[:, 1].astype("datetime64[Y]")
+    days = np.arange(years.min(), years.max() + 1, dtype="datetime64[D]")
+    closed = np.concatenate([np.arange(first, last + 1) for first, last in closures])
+    built_in = days[np.is_busday(days, holidays=closed)].astype(np.int64)
+    own = [] if calendar is None else read_sessions(calendar)
+    return (
+        np.union1d(built_in[(built_in < own[0]) | (built_in > own[-1])], own) if own else built_in
+    )
+
+
+def sessions_between(known: NDArray[np.int64], first: int, last: int) -> NDArray[np.int64]:
+    """Beyond what is known every weekday counts, as in the engine."""
+    days = np.arange(first, last + 1)
+    unknown = (days < known[0]) | (days > known[-1])
+    return days[np.where(unknown, np.is_busday(days.astype("datetime64[D]")), np.isin(days, known))]
+
+
+def ex_price(price: float, actions: NDArray[np.float64]) -> float:
+    """What is left of `price` after rows of `read_actions`, before rounding to the tick."""
+    for cash, bonus, transfer, rights, rights_price in actions[:, -len(AMOUNTS) :]:
+        price = (price - cash + rights * rights_price) / (1 + bonus + transfer + rights)
+    return price
+
+
+def actions_by_symbol(actions: TableLike, symbols: Sequence[str]) -> dict[str, NDArray[np.float64]]:
+    """Each symbol's rows of `read_actions`. Column 1 is the ex-date."""
+    rows = read_actions(actions, symbols) if actions is not None else np.empty((0, 9))
+    starts = np.searchsorted(rows[:, 0], np.arange(1, len(symbols)))
+    return dict(zip(symbols, np.split(rows, starts), strict=False))
 
 
 def _action_dates(table: UserTable) -> list[NDArray[np.float64]]:

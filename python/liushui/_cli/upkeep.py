@@ -1,5 +1,170 @@
 """Keeping a datadir current and sound."""
 
+import json
+import os
+import sys
+import warnings
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
 import typer
 
+import liushui as ls
+from liushui._cli.failures import failures_reported
+
+if TYPE_CHECKING:
+    import pandas as pd
+
 app = typer.Typer()
+
+Datadir = Annotated[Path, typer.Option(metavar="DIR", help="The folder of the data.")]
+Symbols = Annotated[
+    list[str] | None,
+    typer.Option("--symbol", metavar="S", help="Only this symbol. Repeat it, or use commas."),
+]
+Source = Annotated[str | None, typer.Option(metavar="NAME", help="Only this source's folder.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print every row as JSON.")]
+
+_MOST_LINES = 20  # of one kind
+
+
+@app.command(epilog="Example: liushui update baostock --symbol 600519,000300.SH --start 2020-01-01")
+def update(
+    source: Annotated[str, typer.Argument(help="baostock, akshare or tushare.")] = "baostock",
+    datadir: Datadir = Path("datadir"),
+    symbols: Symbols = None,
+    stored: Annotated[bool, typer.Option("--stored", help="Only symbols already stored.")] = False,
+    period: Annotated[str, typer.Option(metavar="P", help="1d, 1m, 5m, 15m, 30m or 60m.")] = "1d",
+    start: Annotated[
+        str | None, typer.Option(metavar="DATE", help="The first day; 2015-01-01 for a new file.")
+    ] = None,
+    end: Annotated[str | None, typer.Option(metavar="DATE", help="The last day.")] = None,
+    refresh: Annotated[
+        bool, typer.Option("--refresh", help="Download the stored dates again too.")
+    ] = False,
+    requests_per_minute: Annotated[
+        float | None, typer.Option(metavar="N", help="The pace; by default the vendor's.")
+    ] = None,
+    timeout: Annotated[float, typer.Option(metavar="SECONDS", help="For each request.")] = 30,
+    retries: Annotated[int, typer.Option(metavar="N", help="After a failed request.")] = 3,
+    as_json: AsJson = False,
+) -> None:
+    """Download raw bars, corporate actions, listings and the calendar; by default every stock's."""
+    with failures_reported(), warnings.catch_warnings(record=True) as notes:
+        from liushui._update.run import Incomplete, Note
+
+        warnings.simplefilter("ignore", Incomplete)
+        warnings.simplefilter("always", Note)
+        table = ls.update(
+            source,
+            _split(symbols),
+            datadir=datadir,
+            period=period,
+            start_date=start,
+            end_date=end,
+            stored_only=stored,
+            refresh=refresh,
+            requests_per_minute=requests_per_minute,
+            timeout=timeout,
+            retries=retries,
+        )
+    for note in notes:
+        if note.category is Note:
+            print("liushui: note:", note.message, file=sys.stderr)
+    failed = table[table["error"].notna()]
+    for symbol, error in failed[["symbol", "error"]].head(_MOST_LINES).to_numpy():
+        print(f"liushui: error: {symbol}:", *error.split(), file=sys.stderr)
+    if as_json:
+        _print_json(table)
+    else:
+        done = f"{len(table) - len(failed):,} symbols updated, {len(failed):,} failed"
+        print(f"{done}: {_counts(table)}, {table['actions'].sum():,} actions added.")
+    raise typer.Exit(1 if len(failed) else 0)
+
+
+@app.command(epilog="Example: liushui check --datadir datadir --as-of 2024-06-28 --ignore amount")
+def check(
+    datadir: Datadir = Path("datadir"),
+    source: Source = None,
+    period: Annotated[str | None, typer.Option(metavar="P", help="Only this period.")] = None,
+    symbols: Symbols = None,
+    as_of: Annotated[
+        str | None, typer.Option(metavar="DATE", help="Bars should reach this day.")
+    ] = None,
+    ignore: Annotated[
+        list[str] | None, typer.Option(metavar="KIND", help="Leave out findings of this kind.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """List gaps, duplicates, impossible bars, wrong units, unexplained jumps and stale files."""
+    with failures_reported():
+        found = ls.check(
+            datadir,
+            source=source,
+            period=period,
+            symbols=_split(symbols),
+            as_of=as_of,
+            ignore=_split(ignore) or (),
+        )
+    stamps = found["date"].dt.strftime("%Y-%m-%d %H:%M")
+    found["date"] = [stamp.removesuffix(" 00:00") if stamp == stamp else None for stamp in stamps]
+    if as_json:
+        _print_json(found)
+    else:
+        _print_findings(found, datadir.expanduser().absolute())
+    raise typer.Exit(1 if len(found) else 0)
+
+
+@app.command(epilog="Example: liushui resample 60m --datadir datadir --source tdx")
+def resample(
+    period: Annotated[str, typer.Argument(help="5m, 15m, 30m, 60m or 1d.")],
+    datadir: Datadir = Path("datadir"),
+    source: Source = None,
+    symbols: Symbols = None,
+    overwrite: Annotated[
+        bool, typer.Option("--overwrite", help="Replace bars already stored for that period.")
+    ] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Build bars of a longer period from the stored minute bars, session by session."""
+    with failures_reported():
+        table = ls.resample(
+            datadir, period, source=source, symbols=_split(symbols), overwrite=overwrite
+        )
+    if as_json:
+        _print_json(table)
+    else:
+        print(f"{len(table):,} files of {period} bars: {_counts(table)}.")
+
+
+def _split(values: list[str] | None) -> list[str] | None:
+    items = ",".join(values or ()).replace(",", " ").split()
+    return items if values else None
+
+
+def _counts(table: "pd.DataFrame") -> str:
+    return f"{table['added'].sum():,} bars added, {table['changed'].sum():,} changed"
+
+
+def _print_json(table: "pd.DataFrame") -> None:
+    rows = table.astype(object).where(table.notna(), None).to_dict("records")
+    print(json.dumps(rows, indent=2))
+
+
+def _print_findings(found: "pd.DataFrame", datadir: Path) -> None:
+    if found.empty:
+        print("No findings.")
+        return
+    shown = found.groupby("kind").head(_MOST_LINES).fillna("")
+    lines = [["kind", "symbol", "date", "bars", "folder", "detail"]]
+    for kind, symbol, date, bars, detail, file in shown.to_numpy():
+        folder = os.path.relpath(
+            os.path.dirname(file) if file.endswith(".parquet") else file, datadir
+        )
+        lines.append([kind, symbol, date, str(bars or ""), folder, " ".join(detail.split())])
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    for line in lines:
+        print("  ".join(map(str.ljust, line, widths)).rstrip())
+    counts = ", ".join(f"{count:,} {kind}" for kind, count in found["kind"].value_counts().items())
+    rest = f" Only {_MOST_LINES} of a kind are shown; --json has all." * (len(shown) < len(found))
+    print(f"\nFindings: {counts}.{rest}")

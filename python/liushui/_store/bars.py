@@ -21,7 +21,7 @@ class Shelf:
     ) -> None:
         if files.safe_name("source", source).lower() in ("reference", "tables"):
             raise Error(f"The folder {source!r} is not for bars. Choose another source name.")
-        self.datadir = Path(datadir).expanduser().absolute()
+        self.datadir = _layout.datadir_of(datadir)
         self.daily = choose("period", period, _layout.BAR_MINUTES) == "1d"
         self.raw = choose("adjust", adjust, _layout.ADJUSTMENTS) == "bfq"
         self.path = self.datadir / source / period / adjust
@@ -30,7 +30,20 @@ class Shelf:
     def path_of(self, symbol: str) -> Path:
         """The symbol's file under whatever spelling it has, else under the canonical one."""
         name = files.safe_name("symbol", core.canonical_symbol(symbol))
-        return self.path / f"{self._folder.stem_of(name) if name in self._folder else name}.parquet"
+        if name in self._folder:
+            name = self._folder.stem_of(name)
+        return self.path / f"{name}.parquet"
+
+    def read(self, symbol: str, *, ends_only: bool = False) -> pa.Table | None:
+        """The stored bars in order. With `ends_only`, the middle months may be left out."""
+        path = self.path_of(symbol)
+        with files.writing(self.datadir, path):
+            files.recover(path)
+            found = _layout.parts_of(path) if path.exists() else []
+            if ends_only and parts.monthly_parts(path):
+                found = sorted({*found[:2], *found[-2:]})
+            bars = parts.read_parts(found, daily=self.daily) if found else None
+        return merge.in_order(bars, str(path)) if bars else None
 
 
 def write_bars(

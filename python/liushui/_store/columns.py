@@ -64,6 +64,10 @@ def show_time(time: int) -> str:
     return text.replace("T", " ").removesuffix(" 00:00")
 
 
+def show_day(day: float) -> str:
+    return str(np.datetime64(int(day), "D"))
+
+
 def _time_column(names: list[str], what: str, daily: bool) -> str:
     preferred = () if daily else ("datetime", "trade_time")
     for wanted in (*preferred, *_TIME_NAMES, "__index_level_0__"):

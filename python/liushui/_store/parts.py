@@ -3,6 +3,7 @@
 import functools
 import json
 import re
+import zlib
 from collections.abc import Iterator
 from itertools import pairwise
 from pathlib import Path
@@ -22,9 +23,14 @@ _MONTH = re.compile(r"\d{4}-\d{2}\.parquet")
 
 def read_bars(path: Path, *, daily: bool) -> pa.Table:
     """Every stored row, in stored order."""
-    tables = [read_part(part, daily=daily) for part in parts_of(path)]
-    if not tables:
+    parts = parts_of(path)
+    if not parts:
         raise Error(f"{path} is a folder with no Parquet file in it. Delete or refill it.")
+    return read_parts(parts, daily=daily)
+
+
+def read_parts(parts: list[Path], *, daily: bool) -> pa.Table:
+    tables = [read_part(part, daily=daily) for part in parts]
     if len(tables) == 1:
         return tables[0]
     schema = joint_schema(*tables)
@@ -49,8 +55,14 @@ def by_month(bars: pa.Table) -> Iterator[tuple[str, pa.Table]]:
 
 
 def encode_bars(bars: pa.Table, *, daily: bool) -> pa.Buffer:
+    # The engine knows a file's content by its footer, so the footer must depend on every number.
+    checksum = 0
+    for column in bars.columns:
+        if column.type == pa.float64():
+            checksum = zlib.crc32(column.to_numpy().data, checksum)
+    notes = {b"pandas": _index_note(), b"liushui.checksum": b"%08x" % checksum}
     # Daily prices seldom repeat, so a dictionary would only cost time.
-    return files.encode(bars, {b"pandas": _index_note()}, dictionary=not daily)
+    return files.encode(bars, notes, dictionary=not daily)
 
 
 @functools.cache

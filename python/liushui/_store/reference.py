@@ -7,9 +7,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from liushui import _reference
 from liushui._errors import Error, choose
+from liushui._layout import datadir_of
 from liushui._store import files
 from liushui._store.merge import Written
 from liushui._tables import TableLike, UserTable, read_table
@@ -18,6 +20,7 @@ Datadir = str | os.PathLike[str]
 Join = Callable[[pd.DataFrame, pd.DataFrame], pd.DataFrame]
 
 _FILL_KEY = b"liushui.fill"
+_LONGEST_HOLIDAY = 25  # days; the Spring Festival of 1999 took 20
 _SHARES = ["bonus", "transfer"]
 
 
@@ -57,7 +60,9 @@ def write_calendar(datadir: Datadir, calendar: TableLike) -> Written:
 
     def join(stored: pd.DataFrame, new: pd.DataFrame) -> pd.DataFrame:
         outside = (stored.index < new.index.min()) | (stored.index > new.index.max())
-        return pd.DataFrame(index=new.index.union(stored.index[outside]))
+        given = new.index.union(stored.index[outside]).to_numpy("datetime64[D]").astype(np.int64)
+        days = _bridged(given).astype("datetime64[D]")
+        return pd.DataFrame(index=pd.DatetimeIndex(days, name="date").as_unit("ns"))
 
     days = np.array(_reference.read_sessions(calendar), "datetime64[D]")
     return _write(datadir, "reference/calendar", pd.DataFrame({"date": days}), ["date"], join)
@@ -93,7 +98,7 @@ def _write(
     join: Join,
     note: dict[bytes, bytes] | None = None,
 ) -> Written:
-    root = Path(datadir).expanduser().absolute()
+    root = datadir_of(datadir)
     path = root / f"{place}.parquet"
     new = _keyed(read_table(table, f"The new {path.stem} table", keys), keys)
     if len(new) == 0:
@@ -150,6 +155,14 @@ def _column(table: UserTable, name: str) -> "pd.Series[float] | pd.Series[pd.Tim
     if column.dtype == np.float32 or name in _reference.AMOUNTS:
         return pd.Series(table.numbers(name))
     return column.astype(np.float64 if pd.api.types.is_numeric_dtype(column) else "string")
+
+
+def _bridged(days: NDArray[np.int64]) -> NDArray[np.int64]:
+    """Calendars of years that do not touch must not close the exchanges in between."""
+    known = _reference.known_sessions()
+    holes = np.flatnonzero(np.diff(days) > _LONGEST_HOLIDAY)
+    bridges = [_reference.sessions_between(known, days[hole], days[hole + 1]) for hole in holes]
+    return np.unique(np.concatenate([days, *bridges]))
 
 
 def _filled_from(stored: pd.DataFrame, new: pd.DataFrame) -> pd.DataFrame:
