@@ -11,6 +11,7 @@ import liushui as ls
 from liushui import _synthetic
 
 _HOLDINGS = 20
+_AFTER_WARM_UP = "2020-04-01"
 _INDICATORS = {"trend": "ts_mean(close, 10) / ts_mean(close, 60) - 1"}
 
 
@@ -53,4 +54,4 @@ def _backtest(datadir: Path, cache_dir: Path) -> "ls.Backtest":
     )
     returns = data.compute("close / delay(close, 1) - 1").mean(axis=1).fillna(0)
     equal_weights = (1 + returns).cumprod()
-    return ls.Backtest(data, Trend()).run(cash=1_000_000, benchmark=equal_weights)
+    return ls.Backtest(data, Trend()).run(1_000_000, _AFTER_WARM_UP, benchmark=equal_weights)

@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 
 TEXT = "{}"
+NUMBER = "{:,.12g}"
 COUNT = "{:,.0f}"
 MONEY, PROFIT = "{:z,.2f}", "{:+z,.2f}"
 PRICE = "{:,.3f}"

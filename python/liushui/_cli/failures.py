@@ -2,6 +2,7 @@
 
 import os
 import sys
+import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
 from types import TracebackType
@@ -22,10 +23,6 @@ def failures_reported() -> Iterator[None]:
     except KeyboardInterrupt:
         print("liushui: interrupted", file=sys.stderr)
         raise typer.Exit(_INTERRUPTED) from None
-    except BrokenPipeError:
-        # The reader, such as `head`, has left. Python would complain again as it flushes at exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        raise typer.Exit(1) from None
     except (typer.Exit, typer.BadParameter):
         raise
     except ls.Error as error:
@@ -33,13 +30,22 @@ def failures_reported() -> Iterator[None]:
         raise typer.Exit(1) from None
     except Exception as error:
         users_frames = _without_own_frames(error.__traceback__)
-        sys.excepthook(type(error), error.with_traceback(users_frames), users_frames)
+        if isinstance(error, BrokenPipeError) and _is_own(error):
+            # The reader, such as `head`, has left. Python would complain as it flushes at exit.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        else:
+            sys.excepthook(type(error), error.with_traceback(users_frames), users_frames)
         raise typer.Exit(1) from None
 
 
 def _one_line(error: Exception) -> str:
     notes = [f"({note})" for note in getattr(error, "__notes__", [])]
     return " ".join(" ".join([str(error), *notes]).splitlines())
+
+
+def _is_own(error: Exception) -> bool:
+    *_, (innermost, _) = traceback.walk_tb(error.__traceback__)
+    return str(innermost.f_globals.get("__name__")).startswith("liushui.")
 
 
 def _without_own_frames(frames: TracebackType | None) -> TracebackType | None:

@@ -87,7 +87,7 @@ def read_run_file(path: Path) -> RunFile:
         fixed = {name: text for name, text in indicators.items() if not _BLANK.search(text)}
         data = _data(sections.get("data", {}), folder, fixed, tables)
     with _blaming(path, "rules"):
-        rules = _call(ls.Rules, _with_paths(sections.get("rules", {}), ["tables"], folder))
+        rules = _rules(sections.get("rules", {}), folder)
     with _blaming(path, "run"):
         options = _run_options(sections.get("run", {}), folder)
     section = _strategy_section(path, sections)
@@ -96,6 +96,7 @@ def read_run_file(path: Path) -> RunFile:
         grid = _grid(sections.get("grid", {}), make.names())
     with _blaming(path, section):
         # Tried now, so that a mistake is blamed on the file. The grid supplies what is left open.
+        _refuse_switches(make.arguments, ["amount", "exposure"])
         given = make.arguments | make.parameters
         make(**{name: values[0] for name, values in grid.items() if name not in given})
     with _blaming(path, "parameters"):
@@ -147,6 +148,21 @@ def _data(
     return ls.Data(indicators=indicators, **_with_paths(section, _DATA_PATHS, folder), **more)
 
 
+def _rules(section: dict[str, Any], folder: Path) -> "ls.Rules":
+    if section.get("volume_limit") is False:  # TOML has no None
+        section = section | {"volume_limit": None}
+    _refuse_switches(section, ["commission_rate", "min_commission", "slippage", "volume_limit"])
+    rules: ls.Rules = _call(ls.Rules, _with_paths(section, ["tables"], folder))
+    return rules
+
+
+def _refuse_switches(section: dict[str, Any], numbers: list[str]) -> None:
+    """Python would take `true` for 1."""
+    for name in numbers:
+        if isinstance(section.get(name), bool):
+            raise ls.Error(f"{name} must be a number, not true or false.")
+
+
 def _expressions(section: dict[str, Any]) -> dict[str, str]:
     # A list would be read as a QKA tuple, which names a Python function to call.
     for name, value in section.items():
@@ -163,6 +179,7 @@ def _table(spec: object, folder: Path) -> "ls.Table":
 
 def _run_options(section: dict[str, Any], folder: Path) -> dict[str, Any]:
     _refuse_unknown(section, _arguments_of(ls.Backtest.run))
+    _refuse_switches(section, ["cash"])
     names_a_file = str(section.get("benchmark")).lower().endswith(_TABLE_SUFFIXES)
     return _with_paths(section, ["benchmark"] if names_a_file else [], folder)
 

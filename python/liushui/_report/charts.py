@@ -1,6 +1,7 @@
 """Plotly figures as plain dicts, all in one style."""
 
-from collections.abc import Iterable
+import itertools
+from collections.abc import Iterable, Iterator
 from html import escape
 from typing import Any
 
@@ -15,12 +16,12 @@ from liushui._report.language import Words
 Trace = dict[str, Any]
 
 BLUE, GREY, AMBER, INK = "#2458b3", "#8792a2", "#d98a0b", "#1c2433"
-SERIES = (BLUE, AMBER, "#7a5cc7", "#1d9bb8", GREY, "#b5568f", "#7c6a4f", INK)
+_SERIES = (BLUE, AMBER, "#7a5cc7", "#1d9bb8", GREY, "#c45f9a", "#7c6a4f", "#9cbcf0")
 # The page's script swaps these two, and no others, when the reader asks.
 RED, GREEN = "#d13b3b", "#16925f"
 
 _GRID = "#eceff4"
-_FONT = 'system-ui, "PingFang SC", "Microsoft YaHei", "Noto Sans CJK SC", sans-serif'
+_FONT = '"Segoe UI", Helvetica, Arial, "PingFang SC", "Microsoft YaHei", sans-serif'
 _DAY = 86_400_000  # milliseconds
 _DATE_TICKS = [
     {"dtickrange": [None, _DAY - 1], "value": "%m-%d %H:%M"},
@@ -28,8 +29,25 @@ _DATE_TICKS = [
     {"dtickrange": [27 * _DAY, "M11"], "value": "%Y-%m"},
     {"dtickrange": ["M12", None], "value": "%Y"},
 ]
-_AXIS = {"gridcolor": _GRID, "zerolinecolor": "#cfd6e1", "automargin": True}
+_AXIS = {
+    "gridcolor": _GRID,
+    "zerolinecolor": "#cfd6e1",
+    "automargin": True,
+    "ticks": "",
+    "ticklabelstandoff": 4,
+}
 _FEW_POINTS = 20
+
+
+def palette() -> Iterator[str]:
+    return itertools.cycle(_SERIES)
+
+
+def gradient(count: int) -> list[str]:
+    """From amber through grey to blue."""
+    stops = np.array([list(bytes.fromhex(color[1:])) for color in (AMBER, "#c3c9d4", BLUE)])
+    channels = [np.interp(np.linspace(0, 2, count), range(3), channel) for channel in stops.T]
+    return [f"#{bytes(map(int, color)).hex()}" for color in zip(*channels, strict=True)]
 
 
 def up_and_down(words: Words) -> tuple[str, str]:
@@ -99,7 +117,7 @@ def bars(name: str, series: "pd.Series[float]", color: str | list[str] = BLUE) -
 def by_category(traces: Iterable[Trace], ticks: str, hover: str, title: str = "") -> Figure:
     return figure(
         traces,
-        xaxis={"type": "category", "title": {"text": literal(title)}},
+        xaxis={"type": "category", "title": {"text": literal(title), "font": {"size": 12}}},
         yaxis={"tickformat": ticks, "hoverformat": hover},
         bargap=0.35,
     )
@@ -115,7 +133,7 @@ def ranking(series: "pd.Series[float]", color: str | list[str], form: str) -> Fi
     return figure(
         [trace],
         xaxis={"showgrid": True},
-        yaxis=names | {"showgrid": False, "ticklabelstandoff": 6},
+        yaxis=names | {"showgrid": False},
         bargap=0.35,
     )
 
@@ -149,11 +167,12 @@ def heat_map(frame: pd.DataFrame, form: str, words: Words) -> Figure:
         "ygap": 2,
     }
     x, y = (
-        {"type": "category", "showgrid": False, "fixedrange": True}
-        | {"title": {"text": literal(axis.name or "")}}
+        {"type": "category", "showgrid": False, "fixedrange": True, "tickfont": {"size": 11}}
+        | ({"title": {"text": literal(axis.name)}} if axis.name else {})
         for axis in (frame.columns, frame.index)
     )
-    return figure([trace], xaxis=x, yaxis=y | {"autorange": "reversed", "ticklabelstandoff": 6})
+    margin = dict.fromkeys("lrtb", 0)
+    return figure([trace], xaxis=x, yaxis=y | {"autorange": "reversed"}, margin=margin)
 
 
 def literal(text: object) -> str:

@@ -12,7 +12,7 @@ from liushui._errors import choose
 
 LANGUAGES = ("en", "zh")  # the order of each pair in the files under words/
 
-_CASES = re.compile(r"(.*) \((\d+) cases?: (.*)\)", re.DOTALL)
+_CASES = re.compile(r" \((\d+) cases?: (.*)\)", re.DOTALL)
 
 
 class Words:
@@ -38,13 +38,16 @@ class Words:
         """Warnings are kept in English. One without a translation is shown as it is."""
         if self.language == "en":
             return text
-        if cases := _CASES.fullmatch(text):
-            examples = cases[3].replace(" on ", " ")
-            return self.warning(cases[1]) + self("page.cases", count=cases[2], examples=examples)
         for english, chinese in read_words("warnings").items():
-            if found := re.fullmatch(re.escape(english).replace(r"\{\}", "(.+?)"), text):
-                return str(chinese.format(*found.groups()))
+            found = re.match(re.escape(english).replace(r"\{\}", "(.+?)"), text)
+            if found:
+                return str(chinese.format(*found.groups())) + self._cases(text[found.end() :])
         return text
+
+    def _cases(self, ending: str) -> str:
+        if cases := _CASES.fullmatch(ending):
+            return self("page.cases", count=cases[1], examples=cases[2].replace(" on ", " "))
+        return ending
 
 
 @cache

@@ -1,7 +1,7 @@
 """Pieces that several pages share."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, TypeVar
 
 import pandas as pd
 
@@ -9,8 +9,50 @@ from liushui import _formats
 from liushui._report.blocks import Column, Fact
 from liushui._report.language import Words
 
+_Dated = TypeVar("_Dated", pd.DataFrame, "pd.Series[float]")
 
-def metric_facts(metrics: Mapping[str, float], keys: Iterable[str], words: Words) -> list[Fact]:
+_LONGEST_NAME, _LONGEST_CELL = 22, 400
+
+
+def period(dates: "pd.Index[Any]", words: Words) -> str:
+    return words("page.period", first=_formats.write(dates[0]), last=_formats.write(dates[-1]))
+
+
+def by_session(levels: _Dated) -> _Dated:
+    """Each session's last row, since a page has no room for years of minutes."""
+    return levels.groupby(pd.DatetimeIndex(levels.index).normalize()).last()
+
+
+def short_names(names: list[str]) -> list[str]:
+    """Short enough for an axis, and still distinct."""
+    return [
+        name if len(name) <= _LONGEST_NAME else f"{name[: _LONGEST_NAME - 4]}… {number}"
+        for number, name in enumerate(names, 1)
+    ]
+
+
+def is_numeric(values: "pd.Series[Any]") -> bool:
+    return values.dtype.kind in "iuf"
+
+
+def texts_of(values: "pd.Series[Any]") -> list[str]:
+    """Of any objects, such as a sweep's parameters."""
+    if is_numeric(values):
+        return [_formats.write(value, _formats.NUMBER) for value in values]
+    texts = map(str, values)
+    return [text if len(text) <= _LONGEST_CELL else f"{text[:_LONGEST_CELL]}…" for text in texts]
+
+
+def parameter_columns(trials: pd.DataFrame, names: Iterable[str]) -> list[Column]:
+    return [
+        Column(name, trials[name], _formats.NUMBER)
+        if is_numeric(trials[name])
+        else Column(name, texts_of(trials[name]))
+        for name in names
+    ]
+
+
+def metric_facts(metrics: Mapping[Any, float], keys: Iterable[str], words: Words) -> list[Fact]:
     """Those of `keys` that `metrics` has."""
     return [
         Fact(words(f"metrics.{key}"), metrics[key], _formats.METRICS[key], key)
@@ -41,5 +83,5 @@ def _setting(name: str, value: Any, words: Words) -> Any:
     if isinstance(value, bool):
         return words("page.yes" if value else "page.no")
     if isinstance(value, float):
-        return f"{value:,.12g}"
+        return _formats.write(value, _formats.NUMBER)
     return words.all_of("settings").get(f"{name} {value}", value)

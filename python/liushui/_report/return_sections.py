@@ -115,7 +115,7 @@ def activity(outcome: Outcome, curve: pd.DataFrame, paid: pd.DataFrame, words: W
 def _turnover_chart(turnover: "pd.Series[float]", words: Words) -> Chart:
     months = turnover.set_axis(pd.DatetimeIndex(turnover.index).strftime("%Y-%m"))
     figure = charts.by_category([charts.bars(words("run.turnover"), months)], ",.2~%", ",.1%")
-    figure["layout"]["xaxis"] |= {"nticks": 5, "tickangle": 0}
+    figure["layout"]["xaxis"] |= {"nticks": 4, "tickangle": 0}
     return Chart(words("run.turnover"), {"": figure}, 220, note=words("run.turnover_note"), span=3)
 
 
@@ -123,7 +123,7 @@ def _cost_figure(paid: pd.DataFrame, words: Words) -> Figure:
     kinds = [kind for kind in run_figures.COSTS if paid[kind].any()] or ["commission"]
     traces = [
         charts.line(words(f"run.{kind}"), paid[kind].cumsum(), color, stackgroup="costs")
-        for kind, color in zip(kinds, charts.SERIES, strict=False)
+        for kind, color in zip(kinds, charts.palette(), strict=False)
     ]
     return charts.over_time(traces, ",~f", ",.2f", showlegend=True)
 

@@ -4,12 +4,11 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from liushui import _formats
 from liushui._report import engine_section, return_sections, run_figures, trade_sections
 from liushui._report.blocks import Block, Fact, Facts, Page, Section
 from liushui._report.html import OutputPath, choose_path, write_page
 from liushui._report.language import Words
-from liushui._report.parts import metric_facts, setting_facts
+from liushui._report.parts import metric_facts, period, setting_facts
 from liushui._result import Outcome
 
 _HEADLINES = ("total_return_pct", "annual_return_pct", "max_drawdown_pct", "sharpe_ratio")
@@ -19,12 +18,25 @@ _DESCRIBED_APART = ("strategy", "strategy_parameters", "indicators")
 def write_run_page(
     outcome: Outcome, title: str | None, output_path: OutputPath, language: str | None
 ) -> Path:
-    words, manifest = Words(language), outcome.manifest
+    words = Words(language)
+    return write_account(outcome, title, output_path, words, words("run.kind"), [])
+
+
+def write_account(
+    outcome: Outcome,
+    title: str | None,
+    output_path: OutputPath,
+    words: Words,
+    kind: str,
+    first_sections: list[Section],
+) -> Path:
+    manifest = outcome.manifest
     title = str(title or manifest["parameters"]["strategy"])
     path = choose_path(output_path, title)
     all_fills = path.with_name(f"{path.stem}.fills.parquet")
     curve, paid = run_figures.curves(outcome), run_figures.costs(outcome)
     sections = [
+        *first_sections,
         return_sections.performance(outcome, curve, words),
         return_sections.calendar(outcome, curve, paid, words),
         return_sections.activity(outcome, curve, paid, words),
@@ -35,17 +47,13 @@ def write_run_page(
         _setup(manifest, words),
     ]
     subtitles = [
-        words(
-            "page.period",
-            first=_formats.write(curve.index[0]),
-            last=_formats.write(curve.index[-1]),
-        ),
+        period(curve.index, words),
         words("run.sessions", count=len(curve)),
         words("run.symbol_count", count=len(manifest["data"]["symbols"])),
         words("run.cash", cash=manifest["metrics"]["initial_cash"]),
     ]
     headlines = _headlines(manifest["metrics"], words)
-    page = Page(words("run.kind"), title, subtitles, headlines, sections, manifest["warnings"])
+    page = Page(kind, title, subtitles, headlines, sections, manifest["warnings"])
     fills = outcome.table("fills")
     is_cut = len(fills) > trade_sections.MOST_FILLS
     return write_page(

@@ -1,0 +1,161 @@
+"""The page of `ls.sweep`."""
+
+import itertools
+import math
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from liushui._formats import COUNT, METRICS, RATIO, SHARE
+from liushui._report import charts
+from liushui._report.blocks import Block, Chart, Column, Fact, Facts, Message, Page, Section, Table
+from liushui._report.html import OutputPath, choose_path, write_page
+from liushui._report.language import Words
+from liushui._report.parts import (
+    by_session,
+    columns_of,
+    is_numeric,
+    metric_facts,
+    parameter_columns,
+    period,
+    short_names,
+    texts_of,
+)
+
+if TYPE_CHECKING:
+    from liushui._sweep.result import Sweep
+
+_SCORE = "sharpe_ratio"
+_MOST_TRIALS, _MOST_CURVES, _MOST_MAPS, _MOST_VALUES = 5000, 5, 6, 30
+_LISTED = (
+    *(_SCORE, "total_return_pct", "annual_return_pct", "max_drawdown_pct"),
+    *("excess_return_pct", "annual_turnover", "total_trades"),
+)
+_OVERFITTING = {
+    "compared": COUNT,
+    "sharpe": RATIO,
+    "luck_sharpe": RATIO,
+    "deflated_sharpe": SHARE,
+    "overfitting_probability": SHARE,
+    "loss_probability": SHARE,
+}
+
+
+def write_sweep_page(
+    sweep: "Sweep", title: str | None, output_path: OutputPath, language: str | None
+) -> Path:
+    words = Words(language)
+    title = str(title or words("sweep.kind"))
+    ranked, failed = sweep.ranked(_SCORE), sweep.table[sweep.table["error"] != ""]
+    headlines = [Fact(words("sweep.trials"), len(sweep.table), COUNT, "trials")]
+    page = Page(words("sweep.kind"), title, [], headlines, [], sweep.warnings)
+    if not ranked.empty:
+        _add_findings(page, sweep, ranked, words)
+    if not failed.empty:
+        page.headlines.append(Fact(words("sweep.failed"), len(failed), COUNT, "failed"))
+        errors = Column(words("sweep.error"), texts_of(failed["error"].head(_MOST_TRIALS)))
+        table = _trial_table(words("sweep.failed"), failed, sweep.parameters, [errors], words)
+        page.sections.append(Section("failures", words("sweep.failed"), [table]))
+    return write_page(page, words, choose_path(output_path, title))
+
+
+def _add_findings(page: Page, sweep: "Sweep", ranked: pd.DataFrame, words: Words) -> None:
+    luck = sweep.overfitting()
+    facts = [
+        Fact(words(f"sweep.{key}"), luck[key], form, key) for key, form in _OVERFITTING.items()
+    ]
+    curves = by_session((1 + sweep.returns(list(ranked.index[:_MOST_CURVES]))).cumprod())
+    best = [
+        Fact(column.label, *column.values, column.form)
+        for column in parameter_columns(ranked.head(1), sweep.parameters)
+    ]
+    best += metric_facts(dict(ranked.iloc[0].items()), _LISTED, words)
+    traces = [
+        charts.line(words("sweep.numbered", trial=trial), curves[trial], color)
+        for trial, color in zip(curves.columns, charts.palette(), strict=False)
+    ]
+    figure = charts.over_time(traces, ",.4~f", ",.4f", showlegend=True)
+    forms = {key: METRICS[key] for key in _LISTED}
+    metrics = columns_of(ranked.head(_MOST_TRIALS), forms, "metrics", words)
+    page.subtitles += [period(curves.index, words), ", ".join(sweep.parameters)]
+    page.headlines += [
+        Fact(words("sweep.best_sharpe"), ranked[_SCORE].iloc[0], RATIO),
+        Fact(words("sweep.median_sharpe"), ranked[_SCORE].median(), RATIO),
+        *(fact for fact in facts if fact.key in ("deflated_sharpe", "overfitting_probability")),
+    ]
+    leaders: list[Block] = [
+        Chart(words("sweep.best_curves"), {"": figure}, 320, span=4),
+        Facts(words("sweep.best", trial=ranked.index[0]), best, span=2),
+        *_heat_maps(ranked, sweep.parameters, words),
+    ]
+    overfitting: list[Block] = [
+        Facts(_verdict(luck, words), facts, note=words("sweep.overfitting_note"), span=3),
+        _spread(ranked[_SCORE], words),
+    ]
+    trials = _trial_table(words("sweep.ranked"), ranked, sweep.parameters, metrics, words)
+    page.sections += [
+        Section("overfitting", words("sweep.overfitting"), overfitting),
+        Section("parameters", words("sweep.parameters"), leaders),
+        Section("trials", words("sweep.trials"), [trials]),
+    ]
+
+
+def _verdict(luck: Mapping[str, Any], words: Words) -> str:
+    if math.isnan(luck["deflated_sharpe"]):
+        return words("sweep.unjudged")
+    return words("sweep.significant" if luck["significant"] else "sweep.luck", trial=luck["trial"])
+
+
+def _spread(scores: "pd.Series[float]", words: Words) -> Chart:
+    trace = {"type": "histogram", "x": charts.numbers(scores), "marker": {"color": charts.BLUE}}
+    figure = charts.figure([trace], bargap=0.06)
+    return Chart(words("sweep.spread"), {"": figure}, 260, span=3)
+
+
+def _trial_table(
+    title: str, trials: pd.DataFrame, parameters: list[str], more: list[Column], words: Words
+) -> Table:
+    shown = trials.head(_MOST_TRIALS)
+    numbers = Column(words("sweep.trial"), shown.index, "{:d}")
+    note = words("sweep.cut", shown=len(shown), count=len(trials)) * (len(shown) < len(trials))
+    return Table(title, [numbers, *parameter_columns(shown, parameters), *more], True, note=note)
+
+
+def _heat_maps(ranked: pd.DataFrame, parameters: list[str], words: Words) -> list[Block]:
+    """For each pair of parameters that vary, the median score over all the others."""
+    trials = ranked.sort_index()
+    axes = [axis for name in parameters if (axis := _axis(trials[name])).nunique() > 1]
+    if not axes:
+        return [Message("", words("sweep.nothing_varies"))]
+    axes.sort(key=lambda axis: -axis.nunique())
+    if len(axes) == 1:
+        axes.insert(0, pd.Series(" ", trials.index, name=""))
+    grids = {
+        f"{rows.name} × {columns.name}": trials[_SCORE]
+        .groupby([rows, columns], observed=True)
+        .median()
+        .unstack()
+        for rows, columns in itertools.islice(itertools.combinations(axes, 2), _MOST_MAPS)
+    }
+    views = {label: charts.heat_map(grid, "z.2f", words) for label, grid in grids.items()}
+    height = 70 + 28 * max(2, *map(len, grids.values()))
+    return [Chart(words("sweep.heat_map"), views, height, note=words("sweep.heat_map_note"))]
+
+
+def _axis(values: "pd.Series[Any]") -> "pd.Series[Any]":
+    """Each trial's place along one side of a heat map. Many numbers are put into ranges."""
+    numeric = is_numeric(values)
+    texts = pd.Series(texts_of(values), values.index)
+    if numeric and values.nunique() > _MOST_VALUES:
+        ranges = values.groupby(
+            pd.qcut(values, _MOST_VALUES // 2, duplicates="drop"), observed=True
+        )
+        ends = (ranges.transform(end).map("{:.4g}".format) for end in ("min", "max"))
+        texts = next(ends) + " – " + next(ends)
+    order = list(dict.fromkeys(texts[values.sort_values().index] if numeric else texts))
+    order = order[:_MOST_VALUES]
+    names = dict(zip(order, short_names(order), strict=True))
+    places = pd.Categorical(texts.map(names), list(names.values()))
+    return pd.Series(places, values.index, name=values.name)
