@@ -1,5 +1,133 @@
 """Parameter sweeps."""
 
+import json
+import math
+import sys
+from contextlib import nullcontext, redirect_stdout
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
 import typer
 
+import liushui as ls
+from liushui._cli.failures import failures_reported
+from liushui._cli.report import LanguageOption
+from liushui._cli.run_file import is_run_file, read_run_file
+from liushui._cli.script import run_as_main
+
+if TYPE_CHECKING:
+    from liushui._sweep import Sweep
+
 app = typer.Typer()
+
+_REQUIRED = ("data", "make", "grid")
+
+
+@app.command()
+def sweep(
+    file: Annotated[
+        Path,
+        typer.Argument(
+            metavar="FILE",
+            help="A TOML run file with a grid, or a script that defines data, make and grid.",
+        ),
+    ],
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Keep trials here, so that a rerun does only the rest."),
+    ] = None,
+    samples: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="Try N of the grid's sets, at random.")
+    ] = None,
+    seed: Annotated[
+        int | None, typer.Option(min=0, metavar="N", help="Draw a different sample.")
+    ] = None,
+    threads: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="Use this many cores.")
+    ] = None,
+    memory_limit: Annotated[
+        str | None, typer.Option(metavar="SIZE", help="For the whole sweep, such as 1GB.")
+    ] = None,
+    by: Annotated[
+        str, typer.Option(metavar="METRIC", help="What ranks the trials; high is good.")
+    ] = "sharpe_ratio",
+    top: Annotated[int, typer.Option(min=1, metavar="N", help="Show the best N.")] = 10,
+    report: Annotated[
+        str | None, typer.Option(metavar="HTML", help="Write a report to this file or folder.")
+    ] = None,
+    language: LanguageOption = None,
+    as_json: Annotated[
+        bool, typer.Option("--json", help="Print every trial as JSON, and nothing else.")
+    ] = False,
+) -> None:
+    """Backtest each set of parameters in a grid, and ask whether the best is luck.
+
+    Exits with 1 if any trial failed.
+
+    Example: liushui sweep momentum.toml --out sweeps/momentum --report sweep.html
+    """
+    given = {
+        "out": out,
+        "samples": samples,
+        "seed": seed,
+        "threads": threads,
+        "memory_limit": memory_limit,
+    }
+    with failures_reported():
+        with redirect_stdout(sys.stderr) if as_json else nullcontext():
+            result = _run(file, {name: v for name, v in given.items() if v is not None}, by)
+        if as_json:
+            print(json.dumps(_figures(result, by), allow_nan=False))
+        elif not result._summarised:
+            result.summary(by, top=top)
+        if report:
+            page = result.report(file.stem, report, language=language and language.value)
+            print(f"Report: {page}", file=sys.stderr if as_json else sys.stdout)
+    if (result.table["error"] != "").any():
+        raise typer.Exit(1)
+
+
+def _run(file: Path, given: dict[str, Any], by: str) -> "Sweep":
+    from liushui._sweep import Sweep, run_sweep
+
+    if is_run_file(file):
+        described = read_run_file(file)
+        if not described.grid:
+            raise ls.Error(f"{file} has no [grid] section. Add one, such as: top = [10, 20].")
+        names = vars(described)
+    else:
+        names = run_as_main(file, [])
+    if finished := [value for value in names.values() if isinstance(value, Sweep)]:
+        if given:
+            option = next(iter(given)).replace("_", "-")
+            raise ls.Error(f"--{option} has no effect, since {file} calls ls.sweep itself.")
+        return finished[-1]
+    if missing := [name for name in _REQUIRED if name not in names]:
+        raise ls.Error(
+            f"{file} does not define {missing[0]}. A script to sweep defines data, make and grid, "
+            "and may define rules, and options such as {'cash': 1e6}."
+        )
+    options = names.get("options", {})
+    if not isinstance(options, dict):
+        raise ls.Error(f"{file}: options is {options!r}, but must be a dict like {{'cash': 1e6}}.")
+    arguments = {"rules": names.get("rules")} | options | given
+    return run_sweep(names["data"], names["make"], names["grid"], by, **arguments)
+
+
+def _figures(result: "Sweep", by: str) -> dict[str, Any]:
+    from liushui._manifest import describe
+
+    def plain(values: dict[Any, Any]) -> dict[str, Any]:
+        return {
+            name: None if isinstance(value, float) and not math.isfinite(value) else describe(value)
+            for name, value in values.items()
+        }
+
+    has_best = not result.ranked(by).empty
+    return {
+        "parameters": result.parameters,
+        "best": plain(result.best(by)) if has_best else None,
+        "overfitting": plain(result.overfitting(by)) if has_best else None,
+        "warnings": result.warnings,
+        "trials": [plain(row) for row in result.table.to_dict("records")],
+    }

@@ -1,1 +1,84 @@
 """`sweep`: one backtest for each set of parameters."""
+
+import os
+from collections.abc import Callable
+from concurrent.futures import Executor
+from pathlib import Path
+from typing import Any
+
+from liushui._data import Data
+from liushui._errors import Error
+from liushui._rules import Rules
+from liushui._sweep.grid import Grid, parameter_sets
+from liushui._sweep.result import DEFAULT_SCORE, Sweep, check_score
+from liushui._sweep.sweeper import Sweeper
+
+__all__ = ["Sweep", "sweep"]
+
+
+def sweep(
+    data: Data,
+    make: Callable[..., Any],
+    grid: Grid,
+    *,
+    rules: Rules | None = None,
+    executor: Executor | None = None,
+    out: str | os.PathLike[str] | None = None,
+    samples: int | None = None,
+    seed: int = 0,
+    **run_options: Any,
+) -> Sweep:
+    """Backtest `make(**parameters)` for each set of parameters in `grid`.
+
+    `grid` maps names to lists of values, or lists dicts. `samples` draws that many of its sets at
+    random. With `out`, a folder, each trial is kept as it ends and a rerun does only the rest.
+    `run_options` are those of `Backtest.run`; `memory_limit` and `threads` cover the whole sweep.
+    """
+    return run_sweep(
+        data,
+        make,
+        grid,
+        DEFAULT_SCORE,
+        rules=rules,
+        executor=executor,
+        out=out,
+        samples=samples,
+        seed=seed,
+        **run_options,
+    )
+
+
+def run_sweep(
+    data: Data,
+    make: Callable[..., Any],
+    grid: Grid,
+    by: str,
+    /,
+    rules: Rules | None = None,
+    executor: Executor | None = None,
+    out: object = None,
+    samples: int | None = None,
+    seed: int = 0,
+    **run_options: Any,
+) -> Sweep:
+    """Refuses an unknown `by` before any trial runs."""
+    sets, folder = parameter_sets(grid, samples, seed), out_folder(out)
+    with Sweeper(
+        data,
+        make,
+        sets,
+        rules=rules,
+        executor=executor,
+        resumable=folder is not None,
+        run_options=run_options,
+    ) as sweeper:
+        check_score(by, [*sweeper.parameters, *sweeper.columns])
+        return sweeper.run(folder)
+
+
+def out_folder(out: object) -> Path | None:
+    if out is None:
+        return None
+    if not isinstance(out, str | os.PathLike) or not os.fspath(out):
+        raise Error(f"out is {out!r}, but must be the path of a folder.")
+    return Path(out).expanduser().absolute()

@@ -1,0 +1,55 @@
+"""Pairs of windows in vectorbt: prices already in memory, shared cash, no market rules."""
+
+from typing import Any
+
+import pandas as pd
+import vectorbt as vbt
+
+from bench.jobs.meter import Meter
+from bench.jobs.protocol import Request, Sample, versions
+from bench.jobs.window_pairs import PAIRS, PEER_PAIRS
+from bench.jobs.with_vectorbt import _adjusted_closes
+
+
+def pair_by_pair(request: Request) -> Sample:
+    return _measure(request, [[pair] for pair in PEER_PAIRS])
+
+
+def broadcast(request: Request) -> Sample:
+    """The pairs side by side as columns, which is how vectorbt's manual sweeps."""
+    return _measure(request, [PEER_PAIRS])
+
+
+def _measure(request: Request, batches: list[list[tuple[int, int]]]) -> Sample:
+    """Runs some of the pairs, and scales the time to all of them."""
+    close = _adjusted_closes(request)
+    fills = 0
+    with Meter() as meter:
+        for pairs in batches:
+            portfolio = _simulate_pairs(close, pairs)
+            portfolio.value()  # vectorbt defers the equity curve, which liushui always computes
+            fills += len(portfolio.order_records)
+    return Sample(
+        meter.seconds * len(PAIRS) / len(PEER_PAIRS),
+        fills,
+        f"fills in {len(PEER_PAIRS)} of the pairs",
+        versions("vectorbt", "numba", "pandas"),
+    )
+
+
+def _simulate_pairs(close: pd.DataFrame, pairs: list[tuple[int, int]]) -> Any:
+    fast = vbt.MA.run(close, [pair[0] for pair in pairs], short_name="fast")
+    slow = vbt.MA.run(close, [pair[1] for pair in pairs], short_name="slow")
+    return vbt.Portfolio.from_signals(
+        close,
+        entries=fast.ma_above(slow),
+        exits=fast.ma_below(slow),
+        size=20_000,
+        size_type="value",
+        fees=0.00025,
+        slippage=0.001,
+        init_cash=100_000_000,
+        cash_sharing=True,
+        group_by=["fast_window", "slow_window"],
+        freq="1D",
+    )

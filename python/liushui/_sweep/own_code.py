@@ -1,0 +1,65 @@
+"""Tells the user's own modules from installed ones."""
+
+import functools
+import site
+import sys
+import sysconfig
+from importlib.machinery import EXTENSION_SUFFIXES
+from pathlib import Path
+from types import ModuleType
+
+
+def own_modules() -> dict[str, ModuleType]:
+    """Those that have been imported from Python files outside the installation."""
+    return {name: sys.modules[name] for name in _own_names(_imports()) if name in sys.modules}
+
+
+def is_own(module_name: str | None) -> bool:
+    """Code with no module that can be imported, as in a notebook, is the user's too."""
+    if module_name == "__main__" or module_name not in sys.modules:
+        return True
+    return module_name in _own_names(_imports())
+
+
+@functools.cache
+def is_own_file(file: str) -> bool:
+    path = Path(file).resolve()
+    installed = {"site-packages", "dist-packages"}.intersection(path.parts)
+    return (
+        path.suffix == ".py" and not installed and not any(map(path.is_relative_to, _libraries()))
+    )
+
+
+def _imports() -> tuple[int, str]:
+    """Changes with each import."""
+    return len(sys.modules), list(sys.modules)[-1]
+
+
+@functools.lru_cache(maxsize=1)
+def _own_names(imports: tuple[int, str]) -> frozenset[str]:
+    """`imports` is there to outdate the cache."""
+    files = {
+        name: file
+        for name, module in list(sys.modules.items())
+        if type(module) is ModuleType
+        and isinstance(file := vars(module).get("__file__"), str)
+        and module.__name__ == name != "__main__"
+    }
+    # A package with compiled parts is a library, even if it is installed in editable form.
+    compiled = {
+        name.partition(".")[0]
+        for name, file in files.items()
+        if file.endswith(tuple(EXTENSION_SUFFIXES))
+    }
+    return frozenset(
+        name
+        for name, file in files.items()
+        if name.partition(".")[0] not in compiled and is_own_file(file)
+    )
+
+
+@functools.cache
+def _libraries() -> list[Path]:
+    folders = [sysconfig.get_path("stdlib"), *site.getsitepackages()]
+    # On Windows the list has the environment's root too, which may be the user's project.
+    return [Path(folder).resolve() for folder in folders if folder != sys.prefix]

@@ -1,0 +1,82 @@
+"""Makes every trial's strategy before any is run, so that mistakes show at once."""
+
+import copy
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from liushui import _indicators
+from liushui._builtin import NativeStrategy
+from liushui._data import Data
+from liushui._errors import Error
+from liushui._strategy import Strategy
+from liushui._sweep.fingerprint import Fingerprint
+from liushui._sweep.grid import Parameters
+from liushui._sweep.outcome import Outcome, failure
+from liushui._sweep.runner import is_native
+from liushui._sweep.shipping import Packer, Parcel
+
+
+@dataclass(frozen=True)
+class Trial:
+    parameters: Parameters
+    point: str
+    """A hash of the parameters."""
+    key: str
+    """A hash of the strategy that they gave. Empty if nothing is to be resumed."""
+    work: NativeStrategy | Parcel | Outcome
+    """To run on a thread, to send away, or already failed."""
+
+
+class Planner:
+    def __init__(
+        self, data: Data, make: Callable[..., Any], *, ships_all: bool, resumable: bool
+    ) -> None:
+        self.code = Fingerprint(make) if resumable else None
+        self._data = data
+        self._make = make
+        self._ships_all = ships_all
+        self._packer = Packer()
+
+    def plan(self, sets: list[Parameters]) -> list[Trial]:
+        trials = [self._trial(parameters) for parameters in sets]
+        errors = [trial.work.error for trial in trials if isinstance(trial.work, Outcome)]
+        # A `make` that takes **parameters hides their names until it is called.
+        if len(errors) == len(trials) and all("unexpected keyword arg" in e for e in errors):
+            raise Error(f"Unknown parameter in the grid. {errors[0]}")
+        return trials
+
+    def _trial(self, parameters: Parameters) -> Trial:
+        point = Fingerprint(tuple(sorted(parameters.items()))).text
+        try:
+            strategy = self._make(**parameters)
+            _indicators.split(_indicators.as_mapping(getattr(strategy, "indicators", None)))
+        except (Exception, SystemExit) as error:
+            return Trial(parameters, point, "", failure(error))
+        if not isinstance(strategy, Strategy | NativeStrategy):
+            raise Error(
+                f"make returned {strategy!r} for {describe(parameters)}, not a strategy. To leave "
+                "combinations out, give the grid as a list of dicts."
+            )
+        # Copied or pickled now, since the next call of `make` may change what this one shares.
+        work: NativeStrategy | Parcel
+        if (
+            not self._ships_all
+            and isinstance(strategy, NativeStrategy)
+            and is_native(self._data, strategy)
+        ):
+            work = strategy = copy.copy(strategy)
+            work.indicators = _indicators.as_mapping(strategy.indicators)
+        else:
+            work = self._packer.pack(strategy, f"The strategy for {describe(parameters)}")
+        return Trial(parameters, point, self._key(strategy), work)
+
+    def _key(self, strategy: Strategy | NativeStrategy) -> str:
+        if self.code is None:
+            return ""
+        state = vars(strategy) | {"indicators": _indicators.as_mapping(strategy.indicators)}
+        return Fingerprint((type(strategy), state), self.code).text
+
+
+def describe(parameters: Parameters) -> str:
+    return ", ".join(f"{name}={value!r}" for name, value in parameters.items()) or "no parameters"

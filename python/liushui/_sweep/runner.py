@@ -1,0 +1,184 @@
+"""Runs trials in this process. Threads, workers and executors all come here."""
+
+import copy
+import dataclasses
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, TypeAlias
+
+import pandas as pd
+
+from liushui import _indicators
+from liushui._backtest import Backtest
+from liushui._builtin import NativeStrategy, Signals
+from liushui._callables import Prepare
+from liushui._data import Data, Selection
+from liushui._errors import Error
+from liushui._indicators import IndicatorsLike
+from liushui._native import core
+from liushui._options import DateLike, action_options, real_number
+from liushui._rules import Rules
+from liushui._strategy import Strategy
+from liushui._sweep.native import run_native_trials
+from liushui._sweep.outcome import Callback, Outcome, failure
+from liushui._sweep.shipping import Parcel, unpack
+
+AnyStrategy: TypeAlias = Strategy | NativeStrategy
+
+
+@dataclass(frozen=True)
+class Setting:
+    """What all the trials of a sweep share."""
+
+    data: Data
+    rules: Rules | None
+    cash: float | None
+    start_date: DateLike
+    end_date: DateLike
+    memory_limit: int
+    threads: int
+    partition_rows: int | None
+    hides_future: bool = False
+    """Whether Python indicators, which see a whole series, get none of it after `end_date`."""
+
+    def options(self) -> core.Options:
+        return action_options(
+            self.start_date, self.end_date, self.memory_limit, self.threads, self.partition_rows
+        )
+
+    def for_one_of(self, slots: int) -> "Setting":
+        return dataclasses.replace(self, threads=1, memory_limit=max(self.memory_limit // slots, 1))
+
+
+def shares_data(data: Data, indicators: IndicatorsLike) -> bool:
+    """Whether a strategy's own indicators leave the work done in Python as it is."""
+    own = _indicators.as_mapping(indicators)
+    if not own:
+        return True
+    if data._verbatim or _indicators.split(own)[1]:
+        return False
+    replaced = {name: data._indicators[name] for name in own if name in data._indicators}
+    return not _indicators.split(replaced)[1]
+
+
+class Runner:
+    def __init__(self, setting: Setting) -> None:
+        self._setting = setting
+        self._data = _without_future(setting) if setting.hides_future else setting.data
+
+    def idle_account(self) -> core.Account:
+        """A run that never trades. It finds the sessions, and what would fail in every trial."""
+        rules, options = self._native_terms()
+        dataset = self._data._select_files().dataset
+        return core.run_native(dataset, _idle()._native({}), rules, options, None)
+
+    def run_parcels(self, parcels: list[Parcel]) -> list[Outcome]:
+        outcomes: dict[int, Outcome] = {}
+        native: dict[int, NativeStrategy] = {}
+        for index, parcel in enumerate(parcels):
+            try:
+                strategy = unpack(parcel)
+                if is_native(self._data, strategy):
+                    native[index] = strategy
+                else:
+                    outcomes[index] = self._run_alone(strategy)
+            except (Exception, SystemExit) as error:
+                outcomes[index] = failure(error)
+        self.run_native(native, outcomes.__setitem__)
+        return [outcomes[index] for index in range(len(parcels))]
+
+    def run_native(self, strategies: Mapping[int, NativeStrategy], callback: Callback) -> None:
+        built: dict[int, core.Strategy] = {}
+        for index, strategy in strategies.items():
+            try:
+                built[index] = strategy._native(self._expressions(strategy.indicators))
+            except Exception as error:
+                callback(index, failure(error))
+        if built:
+            indexes = list(built)
+            run_native_trials(
+                self._selection(),
+                list(built.values()),
+                *self._native_terms(),
+                lambda place, outcome: callback(indexes[place], outcome),
+            )
+
+    def _run_alone(self, strategy: AnyStrategy) -> Outcome:
+        """As `Backtest.run`, without a progress bar, a manifest or frames."""
+        bt = Backtest(self._data, strategy, self._setting.rules)
+        rules, options = self._terms(bt)
+        account = bt._play(self._select(strategy.indicators, options), rules, options, None)
+        return Outcome(
+            dict(account.metrics()),
+            account.digest,
+            account.warnings() + bt._ignored_rates(bt.rules),
+            account.results()["total"],
+        )
+
+    def _select(self, own: IndicatorsLike, options: core.Options) -> Selection:
+        """Where it can, it spares running the data's Python indicators again."""
+        if shares_data(self._data, own):
+            shared = self._selection()
+            if _indicators.as_mapping(own).keys().isdisjoint(shared.computed):
+                return dataclasses.replace(shared, expressions=self._expressions(own))
+        return self._data._select(own, options, None)
+
+    def _expressions(self, own: IndicatorsLike) -> dict[str, str]:
+        return self._selection().expressions | _indicators.split(_indicators.as_mapping(own))[0]
+
+    def _selection(self) -> Selection:
+        if isinstance(self._selected, Exception):
+            raise self._selected.with_traceback(None)
+        return self._selected
+
+    @cached_property
+    def _selected(self) -> Selection | Exception:
+        """A failure is kept too: it may take long to come, and would come for every trial."""
+        try:
+            return self._data._select(None, self._setting.options(), None)
+        except Error as error:
+            return error
+        except Exception as error:
+            return Error(failure(error).error)
+
+    def _native_terms(self) -> tuple[core.Rules, core.Options]:
+        return self._terms(Backtest(self._data, _idle(), self._setting.rules))
+
+    def _terms(self, bt: Backtest) -> tuple[core.Rules, core.Options]:
+        """What the sweep leaves open, a strategy's own Broker decides."""
+        cash, options = self._setting.cash, self._setting.options()
+        options.cash = real_number("cash", bt._own_broker()._initial_cash if cash is None else cash)
+        return bt.rules._native(self._data._sessions()), options
+
+
+def is_native(data: Data, strategy: AnyStrategy) -> bool:
+    """Whether it runs wholly in the engine, on what the other trials read."""
+    return (
+        isinstance(strategy, NativeStrategy)
+        and "broker" not in vars(strategy)
+        and shares_data(data, strategy.indicators)
+    )
+
+
+def _idle() -> Signals:
+    return Signals("close != close", "close != close", amount=1)
+
+
+def _without_future(setting: Setting) -> Data:
+    original, data = setting.data, copy.copy(setting.data)
+    next_day = pd.Timestamp(setting.options().end, unit="s").normalize() + pd.Timedelta(days=1)
+
+    def preparer(indicators: Mapping[str, Any], options: core.Options) -> Prepare | None:
+        prepare = original._frame_preparer(indicators, options)
+        if prepare is None and not _indicators.split(indicators)[1]:
+            return None
+
+        def cut(bars: pd.DataFrame) -> pd.DataFrame:
+            past = bars[bars.index < next_day]
+            return past if prepare is None else prepare(past)
+
+        return cut
+
+    vars(data)["_frame_preparer"] = preparer
+    return data

@@ -1,0 +1,45 @@
+"""Prints a sweep's best trials."""
+
+import math
+from typing import Any
+
+import pandas as pd
+from rich.console import Console
+from rich.text import Text
+
+
+def print_sweep(
+    title: str, rows: pd.DataFrame, overfitting: dict[str, Any], warnings: list[str]
+) -> None:
+    console = print_rows(title, rows)
+    for line in _verdict(overfitting) if overfitting else []:
+        console.print(line, soft_wrap=True)
+    for warning in warnings:
+        console.print(Text.assemble(("Warning: ", "yellow"), warning), soft_wrap=True)
+
+
+def print_rows(title: str, rows: pd.DataFrame) -> Console:
+    """Never squeezed to the terminal's width, which would cut numbers short."""
+    console = Console(markup=False, emoji=False, highlight=False)
+    console.print(Text(title, "bold"))
+    if len(rows):
+        figures = [name for name in rows if str(name).endswith(("_pct", "_ratio", "_score"))]
+        text = rows.rename_axis(index=None, columns=rows.index.name).to_string(
+            formatters=dict.fromkeys(figures, "{:.2f}".format)
+        )
+        console.print(text, soft_wrap=True)
+    return console
+
+
+def _verdict(found: dict[str, Any]) -> list[str]:
+    def figure(name: str) -> str:
+        return "n/a" if math.isnan(found[name]) else f"{found[name]:.2f}"
+
+    return [
+        f"Trial {found['trial']} has a plain Sharpe ratio of {figure('sharpe')}. By luck alone, "
+        f"the best of {found['trials']:,} would have {figure('luck_sharpe')}.",
+        f"Deflated Sharpe ratio: {figure('deflated_sharpe')} "
+        f"({'significant' if found['significant'] else 'not significant'} at 0.95)",
+        f"Probability of overfitting: {figure('overfitting_probability')} "
+        "(0.5 is choosing at random)",
+    ]

@@ -1,0 +1,200 @@
+"""Checks a sweep's arguments and plans its trials once, then runs them over one span or many."""
+
+import copy
+import dataclasses
+import os
+import warnings
+from collections.abc import Callable
+from concurrent.futures import Executor
+from pathlib import Path
+from typing import Any, Self
+
+import pandas as pd
+
+from liushui import _benchmark
+from liushui._data import Data
+from liushui._errors import Error, suggest
+from liushui._native import core
+from liushui._options import DEFAULT_MEMORY_LIMIT, parse_bytes, real_number, to_index, whole_number
+from liushui._progress import progress
+from liushui._rules import Rules
+from liushui._sweep import sources
+from liushui._sweep.dispatch import Dispatcher
+from liushui._sweep.executors import local_slots
+from liushui._sweep.fingerprint import Fingerprint
+from liushui._sweep.grid import Parameters, check_arguments, names_in, refuse_clashes
+from liushui._sweep.log import Entry, TrialLog, open_log
+from liushui._sweep.outcome import Outcome
+from liushui._sweep.plan import Planner
+from liushui._sweep.result import Sweep
+from liushui._sweep.runner import AnyStrategy, Runner, Setting
+from liushui._sweep.shipping import unpack
+from liushui._sweep.table import Tabulator
+
+RUN_OPTIONS = (
+    *("cash", "start_date", "end_date", "benchmark"),
+    *("memory_limit", "threads", "partition_rows"),
+)
+
+
+class Sweeper:
+    def __init__(
+        self,
+        data: Data,
+        make: Callable[..., Any],
+        sets: list[Parameters],
+        *,
+        rules: Rules | None,
+        executor: Executor | None,
+        resumable: bool,
+        run_options: dict[str, Any],
+    ) -> None:
+        check_arguments(make, sets)
+        self._dispatcher = Dispatcher(executor)
+        self.setting = _setting(data, rules, executor, run_options)
+        benchmark = run_options.get("benchmark")
+        self._levels = None if benchmark is None else _benchmark.read_benchmark(benchmark, data)
+        self._stamps = sources.stamps(data)
+        self._whole = self._tabulator(self.setting)
+        self.parameters = names_in(sets)
+        refuse_clashes(self.parameters, self._whole.columns)
+        planner = Planner(data, make, ships_all=executor is not None, resumable=resumable)
+        self._trials = planner.plan(sets)
+        self._identity = {} if planner.code is None else self._identify(planner.code)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._dispatcher.close()
+
+    @property
+    def dates(self) -> pd.DatetimeIndex:
+        """Of the rows of each trial's results."""
+        return self._whole.dates
+
+    @property
+    def columns(self) -> list[str]:
+        return self._whole.columns
+
+    def strategy(self, trial: int) -> AnyStrategy:
+        """A new copy of the one that a finished trial ran."""
+        work = self._trials[trial].work
+        strategy: AnyStrategy = unpack(work) if isinstance(work, list) else copy.copy(work)
+        return strategy
+
+    def run(self, out: Path | None, stage: str = "trials", **changes: Any) -> Sweep:
+        """`changes` are to the setting."""
+        setting = dataclasses.replace(self.setting, **changes)
+        tabulator = self._tabulator(setting) if changes else self._whole
+        context = {} if out is None else self._identity | _identify_span(setting)
+        with open_log(out) as log:
+            notes = _changes_since(log.entries, context, out)
+            for note in notes:
+                warnings.warn(note, stacklevel=4)
+            try:
+                entries = self._run_the_rest(setting, log, context, stage)
+            finally:
+                self._refuse_changed_data(log)
+        sets = [trial.parameters for trial in self._trials]
+        table, assumed = tabulator.tabulate(sets, entries, log)
+        notes += [*self._dispatcher.warnings, *assumed]
+        return Sweep(table, sets, entries, log, tabulator, notes)
+
+    def _run_the_rest(
+        self, setting: Setting, log: TrialLog, context: dict[str, str], stage: str
+    ) -> list[Entry]:
+        finished = {
+            (entry.point, entry.key): entry
+            for entry in log.entries
+            if entry.context == context and not entry.error
+        }
+        entries = {
+            index: finished[trial.point, trial.key]
+            for index, trial in enumerate(self._trials)
+            if (trial.point, trial.key) in finished
+        }
+        rest = {index: trial for index, trial in enumerate(self._trials) if index not in entries}
+        with progress() as show:
+
+            def record(index: int, outcome: Outcome) -> None:
+                entries[index] = log.add(context, rest[index].point, rest[index].key, outcome)
+                if show is not None:
+                    show(stage, len(entries), len(self._trials))
+
+            self._dispatcher.run(setting, rest, record)
+        return [entries[index] for index in range(len(self._trials))]
+
+    def _refuse_changed_data(self, log: TrialLog) -> None:
+        try:
+            is_same = sources.stamps(self.setting.data) == self._stamps
+        except Error:
+            is_same = False
+        if not is_same:
+            log.take_back()
+            raise Error(
+                "The data's files changed during the sweep, so its trials differ. Run again."
+            )
+
+    def _tabulator(self, setting: Setting) -> Tabulator:
+        account = Runner(setting).idle_account()
+        dates = to_index(account.results()["date"])
+        return Tabulator(
+            dates, account.periods_per_year, list(dict(account.metrics())), self._levels
+        )
+
+    def _identify(self, code: Fingerprint) -> dict[str, str]:
+        rules = self.setting.rules
+        return {
+            "data": Fingerprint(self.setting.data).text,
+            "code": code.text,
+            "rules": Fingerprint(None if rules is None else rules._describe()).text,
+            "version of liushui": core.version(),
+        }
+
+
+def _setting(
+    data: Data, rules: Rules | None, executor: Executor | None, options: dict[str, Any]
+) -> Setting:
+    for name in options:
+        if name not in RUN_OPTIONS:
+            raise Error(
+                f"Unknown option {name!r}.{suggest(name, RUN_OPTIONS)} "
+                f"Those of a run are: {', '.join(RUN_OPTIONS)}."
+            )
+    if not isinstance(data, Data):
+        raise Error(f"data is a {type(data).__name__}. Pass a Data, or Data.from_frame(table).")
+    cash, threads = options.get("cash"), options.get("threads")
+    if threads is None:
+        threads = (executor and local_slots(executor)) or _cores()
+    return Setting(
+        data,
+        rules,
+        None if cash is None else real_number("cash", cash),
+        options.get("start_date"),
+        options.get("end_date"),
+        parse_bytes(options.get("memory_limit", DEFAULT_MEMORY_LIMIT)),
+        whole_number("threads", threads, least=1),
+        options.get("partition_rows"),
+    )
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _identify_span(setting: Setting) -> dict[str, str]:
+    options = setting.options()
+    dates = f"{options.start} {options.end}" + " cut" * setting.hides_future
+    return {"dates": dates, "cash": repr(setting.cash)}
+
+
+def _changes_since(entries: list[Entry], context: dict[str, str], out: Path | None) -> list[str]:
+    finished = [entry for entry in entries if not entry.error]
+    if not finished or any(entry.context == context for entry in finished):
+        return []
+    changed = [part for part in context if finished[-1].context.get(part) != context[part]]
+    return [
+        f"The {' and the '.join(changed)} changed since the trials in {out} were made, so none of "
+        "them is reused. They still count as trials made."
+    ]

@@ -1,0 +1,98 @@
+"""Builds a sweep's table, and gathers its warnings."""
+
+import re
+from collections import Counter
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from liushui import _benchmark
+from liushui._native import core
+from liushui._sweep.grid import Parameters, names_in
+from liushui._sweep.log import Entry, TrialLog
+
+_COUNTS = ("total_trades", "n_days", "longest_drawdown_days")
+_CASES = re.compile(r" \(\d+ cases?: .*", re.DOTALL)
+
+
+class Tabulator:
+    """For the trials of one span of dates. The benchmark is aligned once for all of them."""
+
+    def __init__(
+        self,
+        dates: pd.DatetimeIndex,
+        periods_per_year: float,
+        metrics: list[str],
+        levels: "pd.Series[float] | None",
+    ) -> None:
+        self.dates = dates
+        self.periods_per_year = periods_per_year
+        self._levels = np.full(len(dates), np.nan)
+        self._assumed: list[str] = []
+        against: dict[str, float] = {}
+        if levels is not None:
+            flat = pd.Series(1.0, dates)
+            aligned, against, self._assumed = _benchmark.compare(flat, levels, 1, periods_per_year)
+            self._levels = aligned.to_numpy(np.float64)
+        self._covered = ~np.isnan(self._levels)
+        self._metrics = [*metrics, *against]
+        self.columns = [*self._metrics, "digest", "error"]
+
+    def tabulate(
+        self, sets: list[Parameters], entries: list[Entry], log: TrialLog
+    ) -> tuple[pd.DataFrame, list[str]]:
+        rows = [entry.metrics | self._against_benchmark(entry, log) for entry in entries]
+        columns = parameter_columns(sets, names_in(sets))
+        for name in self._metrics:
+            values = np.array([row.get(name, np.nan) for row in rows], np.float64)
+            is_count = name in _COUNTS and not np.isnan(values).any()
+            columns[name] = values.astype(np.int64) if is_count else values
+        columns["digest"] = [entry.digest for entry in entries]
+        columns["error"] = [_printable(entry.error) for entry in entries]
+        table = pd.DataFrame(columns).rename_axis("trial")
+        return table, [*_failures(entries), *_each_kind_once(entries), *self._assumed]
+
+    def _against_benchmark(self, entry: Entry, log: TrialLog) -> dict[str, float]:
+        if entry.error or not self._covered.any():
+            return {}
+        totals = log.totals(entry)[self._covered]
+        initial = entry.metrics["initial_cash"] if self._covered[0] else totals[0]
+        levels = self._levels[self._covered]
+        return dict(core.benchmark_metrics(totals, levels, initial, self.periods_per_year))
+
+
+def parameter_columns(sets: list[Parameters], names: list[str]) -> dict[str, Any]:
+    return {name: _column([each.get(name) for each in sets]) for name in names}
+
+
+def _column(values: list[Any]) -> "pd.Series[Any]":
+    """Mixed values stay as they were given: 20 beside None must not become 20.0."""
+    kinds = set(map(type, values))
+    if kinds <= {int, float} or kinds in ({str}, {bool}):
+        return pd.Series(values)
+    return pd.Series(np.fromiter(values, object, len(values)), dtype=object)
+
+
+def _printable(text: str) -> str:
+    return text.encode(errors="backslashreplace").decode()
+
+
+def _failures(entries: list[Entry]) -> list[str]:
+    failed = [index for index, entry in enumerate(entries) if entry.error]
+    if not failed:
+        return []
+    first = _printable(entries[failed[0]].error)
+    return [f"{len(failed)} of {len(entries)} trials failed. Trial {failed[0]}: {first}"]
+
+
+def _each_kind_once(entries: list[Entry]) -> list[str]:
+    """Without their cases, which differ from trial to trial."""
+    texts = Counter(text for entry in entries for text in entry.warnings)
+    kinds: dict[str, list[str]] = {}
+    for text in texts:
+        kinds.setdefault(_CASES.sub("", text), []).append(text)
+    return [
+        forms[0] if len(forms) == 1 else f"{kind} (in {sum(texts[text] for text in forms)} trials)"
+        for kind, forms in kinds.items()
+    ]

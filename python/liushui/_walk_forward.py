@@ -1,0 +1,200 @@
+"""`walk_forward`: parameters chosen on the past, and traded on what came next."""
+
+import os
+from collections.abc import Callable
+from concurrent.futures import Executor
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from liushui._data import Data
+from liushui._errors import Error
+from liushui._native import core
+from liushui._options import whole_number
+from liushui._result import Result
+from liushui._rules import Rules
+from liushui._succession import run_in_turn
+from liushui._sweep import out_folder
+from liushui._sweep.grid import Grid, parameter_sets, refuse_clashes
+from liushui._sweep.result import DEFAULT_SCORE, Score, Sweep, check_score
+from liushui._sweep.runner import AnyStrategy
+from liushui._sweep.sweeper import Sweeper
+from liushui._sweep.table import parameter_columns
+
+_FIGURES = ("train_score", "train_return_pct", "test_return_pct")
+
+
+class _Window(NamedTuple):
+    train_start: pd.Timestamp
+    train_end: pd.Timestamp
+    test_start: pd.Timestamp
+    test_end: pd.Timestamp
+
+
+class WalkForward(Result):
+    """The one out-of-sample account, with a backtest's results.
+
+    `table` has a row for each window, and `sweeps` its training.
+    """
+
+    def __init__(self, account: Result, table: pd.DataFrame, sweeps: list[Sweep], by: str) -> None:
+        self._outcome = account._finished()
+        self.table = table
+        self.sweeps = sweeps
+        self.parameters = sweeps[0].parameters
+        self.by = by
+
+    def summary(self) -> dict[str, float]:
+        """Print the windows, then the account's figures and warnings. Returns `metrics`."""
+        from liushui._sweep.summary import print_rows
+
+        print_rows(self._title(), self.table)
+        return super().summary()
+
+    def report(
+        self,
+        title: str | None = None,
+        output_path: str | os.PathLike[str] | None = None,
+        *,
+        language: str | None = None,
+    ) -> Path:
+        """Write one HTML page that needs no network, and return its path."""
+        from liushui._report import write_walk_forward_page
+
+        return write_walk_forward_page(self, title, output_path, language)
+
+    def _repr_html_(self) -> str:
+        from liushui._notebook import compact_table
+
+        return compact_table(self._title(), self.table)
+
+    def _title(self) -> str:
+        return f"Walk-forward by {self.by}: {self.metrics['total_return_pct']:+.2f}% out of sample"
+
+
+def walk_forward(
+    data: Data,
+    make: Callable[..., Any],
+    grid: Grid,
+    *,
+    train: int,
+    test: int,
+    gap: int = 0,
+    expanding: bool = False,
+    by: Score = DEFAULT_SCORE,
+    rules: Rules | None = None,
+    executor: Executor | None = None,
+    out: str | os.PathLike[str] | None = None,
+    samples: int | None = None,
+    seed: int = 0,
+    **run_options: Any,
+) -> WalkForward:
+    """Sweep `train` sessions, skip `gap`, trade the best trial for `test`, and move on by `test`.
+
+    One account trades all the test windows, and pays for each switch. With `expanding`, training
+    always starts on the first session. The other arguments are those of `sweep`.
+    """
+    lengths = _lengths(train, gap, test, expanding)
+    sets, folder = parameter_sets(grid, samples, seed), out_folder(out)
+    with Sweeper(
+        data,
+        make,
+        sets,
+        rules=rules,
+        executor=executor,
+        resumable=folder is not None,
+        run_options=run_options,
+    ) as sweeper:
+        refuse_clashes(sweeper.parameters, (*_Window._fields, *_FIGURES))
+        check_score(by, [*sweeper.parameters, *sweeper.columns])
+        windows = _windows(sweeper.dates.normalize().unique(), *lengths, expanding)
+        trained = [_train(sweeper, windows, number, by, folder) for number in range(len(windows))]
+    sweeps, chosen = [sweep for sweep, _ in trained], [trial for _, trial in trained]
+    options = {name: value for name, value in run_options.items() if name != "start_date"}
+    terms = _terms(sweeper, windows, chosen)
+    account = run_in_turn(data, terms, rules, name="Walk-forward", **options)
+    account._finished().manifest["warnings"] += _training_warnings(sweeps)
+    table = _table(windows, sweeps, chosen, by, account)
+    return WalkForward(account, table, sweeps, getattr(by, "__name__", str(by)))
+
+
+def _lengths(train: int, gap: int, test: int, expanding: object) -> tuple[int, int, int]:
+    if not isinstance(expanding, bool | np.bool_):
+        raise Error(f"expanding is {expanding!r}, but must be True or False.")
+    return (
+        whole_number("train, in sessions,", train, least=3),
+        whole_number("gap, in sessions,", gap, least=0),
+        whole_number("test, in sessions,", test, least=1),
+    )
+
+
+def _windows(
+    days: pd.DatetimeIndex, train: int, gap: int, test: int, expanding: bool
+) -> list[_Window]:
+    if len(days) <= train + gap:
+        raise Error(
+            f"There are {len(days)} sessions from {days[0]:%Y-%m-%d} to {days[-1]:%Y-%m-%d}, so "
+            f"train={train} and gap={gap} leave none to test on. Shorten them, or widen the dates."
+        )
+    return [
+        _Window(
+            days[0 if expanding else first - gap - train],
+            days[first - gap - 1],
+            days[first],
+            days[min(first + test, len(days)) - 1],
+        )
+        for first in range(train + gap, len(days), test)
+    ]
+
+
+def _train(
+    sweeper: Sweeper, windows: list[_Window], number: int, by: Score, out: Path | None
+) -> tuple[Sweep, int]:
+    start, end = windows[number][:2]
+    sweep = sweeper.run(
+        None if out is None else out / f"{start:%Y%m%d}-{end:%Y%m%d}",
+        f"window {number + 1} of {len(windows)}",
+        start_date=start,
+        end_date=end,
+        hides_future=True,
+    )
+    try:
+        return sweep, sweep._best_trial(by)
+    except Error as error:
+        raise Error(f"Training from {start:%Y-%m-%d} to {end:%Y-%m-%d}: {error}") from error
+
+
+def _terms(
+    sweeper: Sweeper, windows: list[_Window], chosen: list[int]
+) -> list[tuple[pd.Timestamp, AnyStrategy]]:
+    """A trial that wins again carries on, with its state."""
+    return [
+        (windows[number].test_start, sweeper.strategy(trial))
+        for number, trial in enumerate(chosen)
+        if number == 0 or trial != chosen[number - 1]
+    ]
+
+
+def _training_warnings(sweeps: list[Sweep]) -> list[str]:
+    errors = [error for sweep in sweeps for error in sweep.table["error"] if error]
+    if not errors:
+        return []
+    return [f"{len(errors)} of the training trials failed, and could not be chosen: {errors[0]}"]
+
+
+def _table(
+    windows: list[_Window], sweeps: list[Sweep], chosen: list[int], by: Score, account: Result
+) -> pd.DataFrame:
+    pairs = list(zip(sweeps, chosen, strict=True))
+    totals = account._totals()
+    closes = totals.groupby(pd.DatetimeIndex(totals.index).normalize()).last()
+    ends = closes.loc[[window.test_end for window in windows]].to_numpy(np.float64)
+    sets = [sweep._sets[trial] for sweep, trial in pairs]
+    columns = parameter_columns(sets, sweeps[0].parameters) | {
+        "train_score": [sweep._scores(by)[trial] for sweep, trial in pairs],
+        "train_return_pct": [sweep.table["total_return_pct"][trial] for sweep, trial in pairs],
+        "test_return_pct": 100 * core.returns_of(np.append(account.metrics["initial_cash"], ends)),
+    }
+    return pd.DataFrame(windows).join(pd.DataFrame(columns)).rename_axis("window")

@@ -1,0 +1,33 @@
+"""Strategies for the tests of sweeps. Workers are given this module by value."""
+
+import liushui as ls
+
+GRID = {"fast": [2, 3], "slow": [6, 9]}
+
+
+def cross(fast, slow):
+    strategy = ls.Signals("fast > slow", "fast < slow", amount=20_000)
+    strategy.indicators = {"fast": f"ts_mean(close, {fast})", "slow": f"ts_mean(close, {slow})"}
+    return strategy
+
+
+class Cross(ls.Strategy):
+    """With one indicator in the engine and one in Python."""
+
+    def __init__(self, fast, slow):
+        self.indicators = {
+            "fast": f"ts_mean(close, {fast})",
+            "slow": lambda bars: bars.close.rolling(slow).mean(),
+        }
+
+    def on_bar(self, date):
+        rising = self.values("fast") > self.values("slow")
+        self.target(dict.fromkeys(self.symbols[rising], 0.3))
+
+
+def digests_alone(data, make, sets, rules=None, **options):
+    return [ls.Backtest(data, make(**each), rules).run(**options).digest for each in sets]
+
+
+def sets_of(result):
+    return result.table[result.parameters].to_dict("records")
