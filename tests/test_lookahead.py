@@ -130,3 +130,19 @@ def test_what_cannot_be_checked_is_not_passed(datadir):
     for cuts in (0, [], ["soon"], 20230401):
         with pytest.raises(ls.Error, match="cut"):
             check(datadir, LEAKS["shift(-1)"], cuts=cuts)
+
+
+class Precomputed(ls.Strategy):
+    def __init__(self):
+        self.scores = pd.Series([1.0])
+
+    def on_bar(self, date):
+        self.target({"600000.SH": WEIGHTS[0]})
+
+
+WEIGHTS = np.array([0.5])
+
+
+def test_it_says_what_no_cut_can_reach(datadir):
+    result = ls.check_lookahead(ls.Backtest(ls.Data(datadir=datadir), Precomputed()))
+    assert result.warnings[0].endswith("taken on trust: scores, WEIGHTS.")

@@ -222,7 +222,7 @@ def test_sizes_that_only_lax_rules_allow_are_blocked():
     assert rows(result, "status", "reason") == [(A, "buy", 7142, "blocked", "lot")]
 
 
-def test_sales_pay_for_buys_unless_they_are_in_doubt():
+def test_sales_pay_for_buys_unless_they_are_suspended():
     steps = {1: target({B: 1})}
     assert list(plan([bars(A, 10, 10), bars(B, 5, 5)], steps, {A: 1000}, 0).orders["reason"]) == [
         "",
@@ -230,7 +230,7 @@ def test_sales_pay_for_buys_unless_they_are_in_doubt():
     ]
     suspended = plan([bars(A, 10, None), bars(B, 5, 5)], steps, {A: 1000}, 2000)
     assert list(suspended.orders["reason"]) == ["suspended", "cash"]
-    assert "covers 400 shares" in suspended.orders["note"][1]
+    assert list(suspended.orders["feasible"]) == [0, 400]
 
 
 def test_an_exit_that_has_not_filled_is_listed_for_the_real_shares():

@@ -6,6 +6,7 @@ import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,12 +15,13 @@ from liushui._errors import Error
 from liushui._native import core
 from liushui._options import to_timestamp
 
-_TYPES = {
+_TYPES: dict[str, Any] = {
     "symbol": str,
     "side": str,
     "shares": np.int64,
     "status": str,
     "reason": str,
+    "feasible": np.int64,
     "reference_price": np.float64,
     "amount": np.float64,
     "down_limit": np.float64,
@@ -86,6 +88,7 @@ class OrderList:
         if self.orders.empty:
             return self._title()
         hidden = [name for name in ("limit", "stop") if self.orders[name].isna().all()]
+        hidden += ["feasible"] if (self.orders["feasible"] == self.orders["shares"]).all() else []
         shown = self._as_text().drop(columns=["placed", "note", *hidden])
         notes = [f"{row.symbol}: {row.note!s}" for row in self.orders.itertuples() if row.note]
         return "\n".join([self._title(), shown.to_string(index=False), *notes])
@@ -128,7 +131,11 @@ def tabulate(orders: Sequence[core.PlannedOrder], symbols: list[str]) -> pd.Data
     rows = [
         (
             *(symbols[order.lane], order.side, order.shares, _status(order), order.reason),
-            *(order.reference_price, round(order.shares * order.reference_price, 2)),
+            *(
+                order.feasible,
+                order.reference_price,
+                round(order.shares * order.reference_price, 2),
+            ),
             *(order.down_limit, order.up_limit, order.limit, order.stop),
             *(to_timestamp(order.placed), _note(order)),
         )

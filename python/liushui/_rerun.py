@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 
 Wrap: TypeAlias = Callable[[core.Strategy], core.Strategy]
 
-_DEFAULTS = {
+_DEFAULTS: dict[str, Any] = {
     "cash": None,
     "start_date": None,
     "end_date": None,

@@ -52,7 +52,7 @@ def orders(
         _check_paths(output, [file, holdings])
         if holdings is None and cash is None:
             raise ls.Error("Give the account as --holdings, --cash or both.")
-        held = {} if holdings is None else holdings
+        held: Any = {} if holdings is None else holdings
         read_account(held, cash)  # before the script, which may run for long
         with redirect_stdout(sys.stderr):
             backtest, options = _load(file, name)

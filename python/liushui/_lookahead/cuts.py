@@ -1,0 +1,64 @@
+"""Where the data is cut, and what a cut can show."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from liushui._errors import Error
+from liushui._options import to_seconds, whole_number
+
+SECONDS_PER_DAY = 86_400
+
+Cuts = int | list[int]
+"""How many, or the last second before each."""
+
+
+@dataclass(frozen=True)
+class Leak:
+    kind: str
+    """"indicator" or "order"."""
+    name: str | None
+    """The indicator's."""
+    symbol: str
+    date: pd.Timestamp
+    cut: pd.Timestamp
+    with_future: float | str
+    without_future: float | str
+
+    def __str__(self) -> str:
+        subject = "The order" if self.name is None else f"Indicator {self.name!r}"
+        return (
+            f"{subject} for {self.symbol} on {_when(self.date)} is {self.with_future} on all the "
+            f"data, but {self.without_future} when the data ends on {_when(self.cut)}."
+        )
+
+
+def read_cuts(cuts: Any) -> Cuts:
+    if isinstance(cuts, str) or not isinstance(cuts, Iterable):
+        if isinstance(cuts, int | float | np.number):
+            count = whole_number("cuts", cuts, least=1)
+            if count > 10_000:
+                raise Error(f"cuts is {count}, but can be 10,000 at most. Put dates in a list.")
+            return count
+        cuts = [cuts]
+    seconds = sorted({to_seconds("A cut", date) for date in cuts})
+    if not seconds:
+        raise Error("cuts is empty. Give a number, or some dates.")
+    return [cut if cut % SECONDS_PER_DAY else end_of_day(cut) for cut in seconds]
+
+
+def end_of_day(second: int) -> int:
+    return (second // SECONDS_PER_DAY + 1) * SECONDS_PER_DAY - 1
+
+
+def _when(time: pd.Timestamp) -> str:
+    return str(time).removesuffix(" 00:00:00")
+
+
+def spread(times: NDArray[np.int64], count: int, phase: float) -> list[int]:
+    places = ((np.arange(count) + phase) / count * len(times)).astype(int)
+    return [int(time) for time in np.unique(times[places])] if len(times) else []
