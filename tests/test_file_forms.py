@@ -163,7 +163,7 @@ BAD_FILES = {
     "no bytes": (cut(0), "empty"),
     "no rows": (written(lambda f: f[:0]), "empty"),
     "CSV": (pd.DataFrame.to_csv, "Parquet"),
-    "a folder": (lambda _, path: path.mkdir(), "folder|directory"),
+    "an empty folder": (lambda _, path: path.mkdir(), "folder with no Parquet file"),
     "a broken link": (lambda _, path: path.symlink_to("gone"), "exist|No such"),
     "two closes": (conflicting("close"), "conflicting duplicate.*2023-03-08.*close"),
     "two volumes": (conflicting("volume"), "conflicting duplicate.*2023-03-08.*volume"),

@@ -112,11 +112,11 @@ class Coverage:
 
     def stale_files(self, as_of: int | None) -> Iterator[tuple[str, str, Finding]]:
         latest = max(self._present, default=0)
-        due = latest if as_of is None else min(latest, as_of)
         for ending in self._endings:
             # Many stocks are suspended for their last months, and their bars end then.
-            if ending.delisted is not None and (ending.grace or ending.delisted <= due):
+            if ending.delisted is not None and ending.grace:
                 continue
+            due = min(latest, as_of or latest, ending.delisted - 1 if ending.delisted else latest)
             if (behind := self._sessions_after(ending.last, due)) > ending.grace:
                 unless = "it is suspended or delisted" if ending.grace else "it is delisted"
                 detail = f"it ends {behind} sessions before {show_day(due)}; stale unless {unless}"

@@ -24,10 +24,17 @@ _LONGEST_HOLIDAY = 25  # days; the Spring Festival of 1999 took 20
 _SHARES = ["bonus", "transfer"]
 
 
-def write_securities(datadir: Datadir, securities: TableLike) -> Written:
-    """By `symbol`. A blank erases nothing, and other columns, such as `name`, are kept."""
+def write_securities(datadir: Datadir, securities: TableLike, *, current: bool = False) -> Written:
+    """By `symbol`. Other columns, such as `name`, are kept.
+
+    A blank erases nothing, except that in a `current` list a blank `delist_date` means listed.
+    """
 
     def join(stored: pd.DataFrame, new: pd.DataFrame) -> pd.DataFrame:
+        if current and "delist_date" in stored:
+            stored = stored.assign(
+                delist_date=stored["delist_date"].mask(stored.index.isin(new.index))
+            )
         whole = _filled_from(stored, new).reindex(
             columns=list(dict.fromkeys(["list_date", "delist_date", *stored, *new]))
         )

@@ -5,6 +5,7 @@ import importlib
 import inspect
 import io
 import threading
+import warnings
 from collections.abc import Iterator
 from typing import Any
 
@@ -131,7 +132,11 @@ class Akshare(Vendor):
 
         def attempt() -> pd.DataFrame:
             try:
-                with contextlib.redirect_stderr(io.StringIO()):  # the client's own progress bars
+                # The client draws progress bars of its own, and sets off pandas' deprecations.
+                with (
+                    contextlib.redirect_stderr(io.StringIO()),
+                    warnings.catch_warnings(action="ignore"),
+                ):
                     reply: pd.DataFrame = function(*arguments, **options)
             except Exception as error:
                 if _means_no_bars(call, error):

@@ -103,8 +103,9 @@ class Download:
         needs_preclose = stored.security.kind == "stock" and not stored.minutes
         if not stored.has("amount") or (needs_preclose and not stored.has("preclose")):
             return True
-        scale = list(wrong_scale(stored))
-        return any(f.kind == "adjusted" or (f.kind == "units" and f.bars > 2) for f in scale)
+        # Vendors have a stray bad amount or two. Forward adjustment shows most in the first bars.
+        first = stored.days[stored.traded.argmax()] * DAY
+        return any(found.bars > 2 or found.time == first for found in wrong_scale(stored))
 
     def _has_session(self, first: int, last: int) -> bool:
         return len(_reference.sessions_between(self.sessions, first, last)) > 0

@@ -204,7 +204,7 @@ class _Run:
         rows = rows.dropna(subset=["symbol", "list_date"])
         rows = rows.assign(symbol=[core.canonical_symbol(symbol) for symbol in rows["symbol"]])
         rows = rows[~(rows["delist_date"] < rows["list_date"])].drop_duplicates("symbol")
-        _store.write_securities(self.datadir, rows)
+        _store.write_securities(self.datadir, rows, current=True)
         self._listed = rows["symbol"].tolist()
 
     def _listings(self) -> dict[str, _reference.Listing]:
