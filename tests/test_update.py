@@ -139,3 +139,21 @@ def test_a_raw_file_in_lots_and_without_preclose_is_mended(update, service, sour
         11.75,
         20,
     )
+
+
+def test_real_dividends_give_the_exchanges_previous_closes(update, service, read, market, tmp_path):
+    panel = pd.read_parquet(market / "datadir/baostock/1d/bfq/600660.SH.parquet")[:"2017"]
+    events = pd.read_csv(market / "reference/dividends.csv", parse_dates=["ex_date"])
+    events = events.query("symbol == '600660.SH' and '2015' < ex_date < '2018'")
+    service.sessions, service.daily[STOCK] = (
+        panel.index,
+        panel.query("volume > 0")[[*FIELDS, "preclose"]],
+    )
+    service.dividends[STOCK] = [
+        (row.ex_date, row.cash_per_10 / 10, row.bonus_per_10 / 10, 0) for row in events.itertuples()
+    ]
+    update(STOCK, start_date="2015-01-05", end_date="2017-12-29")
+    assert len(events) == 3
+    assert list(read("actions").ex_date) == list(events.ex_date)
+    assert_same(read(STOCK).query("volume > 0").preclose[1:], service.daily[STOCK].preclose[1:])
+    assert ls.check(tmp_path / "data").empty

@@ -43,11 +43,13 @@ std::vector<Path> part_names(const Path& folder) {
 }  // namespace
 
 Fingerprint fingerprint_of(const Path& path) {
-  if (!is_folder(path)) return fingerprint_of_part(path);
+  // Only a regular file has a stamp, so the usual case costs no second look.
+  const std::optional<FileStamp> stamp = stamp_of(path);
+  if (stamp || !is_folder(path)) return fingerprint_of_part(path, stamp);
   Hasher lineage;
   Hasher content;
   for (const Path& name : part_names(path)) {
-    const Fingerprint part = fingerprint_of_part(path / name);
+    const Fingerprint part = fingerprint_of_part(path / name, stamp_of(path / name));
     lineage.add(part.lineage);
     content.add(part.content);
   }

@@ -75,8 +75,7 @@ void read_any_chunk(parquet::ColumnReader& column, const Arguments&... arguments
 
 }  // namespace
 
-Fingerprint fingerprint_of_part(const Path& path) {
-  const std::optional<FileStamp> stamp = stamp_of(path);
+Fingerprint fingerprint_of_part(const Path& path, const std::optional<FileStamp>& stamp) {
   const std::unique_ptr<File> file = stamp ? File::open(path) : nullptr;
   if (!stamp || !file) fail(display(path), " does not exist or cannot be read.");
   if (stamp->size == 0) fail_damaged(path, "it is empty");

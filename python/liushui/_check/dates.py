@@ -37,7 +37,8 @@ def gaps(
     """Missing sessions that a suspension cannot explain, and their findings."""
     span = _span(subject, sessions)
     left = ~np.isin(span, subject.days)
-    lost, found = np.zeros(len(span), bool), []
+    lost = np.zeros(len(span), bool)
+    found: list[Finding] = []
     if not left.any():
         return span[lost], []
     after = np.searchsorted(subject.days, span)
@@ -131,7 +132,8 @@ class Coverage:
 
 
 def _span(subject: Subject, sessions: NDArray[np.int64]) -> NDArray[np.int64]:
-    return sessions[(sessions >= subject.days[0]) & (sessions <= subject.days[-1])]
+    first, end = np.searchsorted(sessions, [subject.days[0], subject.days[-1] + 1])
+    return sessions[first:end]
 
 
 def _before_unexplained_preclose(subject: Subject, span: NDArray[np.int64]) -> NDArray[np.bool_]:

@@ -50,10 +50,8 @@ class Steps:
 
 
 def steps_of(subject: Subject) -> Steps:
-    days, close, preclose, factor = (
-        values[subject.traded]
-        for values in (subject.days, subject["close"], subject["preclose"], subject["factor"])
-    )
+    days = subject.days[subject.traded]
+    close, preclose, factor = (subject[n][subject.traded] for n in ("close", "preclose", "factor"))
     actions = subject.security.actions if subject.adjust == "bfq" else subject.security.actions[:0]
     rows = np.searchsorted(days, actions[:, 1])
     by_actions = np.full(len(days), np.nan)

@@ -61,7 +61,7 @@ class Subject:
     @cached_property
     def traded(self) -> NDArray[np.bool_]:
         """Of each session, as the engine decides it."""
-        traded = ~np.isnan(self["close"]) & (self["tradestatus"] != 0)
+        traded: NDArray[np.bool_] = ~np.isnan(self["close"]) & (self["tradestatus"] != 0)
         return traded & (self["volume"] > 0) if self.has("volume") else traded
 
     @cached_property

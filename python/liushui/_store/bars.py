@@ -64,9 +64,9 @@ def write_bars(
             _put(shelf, path, _alone(new, symbol))
             return Written(added=len(new))
         if shelf.raw and not shelf.daily and not replace:
-            written = _add_to_months(path, new)
-            if written is not None:
-                return written
+            in_place = _add_to_months(path, new)
+            if in_place is not None:
+                return in_place
         stored = merge.in_order(parts.read_bars(path, daily=shelf.daily), str(path))
         new = merge.named_like(new, stored.column_names)
         if replace or not (shelf.raw or same_basis or _joins(path, stored, new)):

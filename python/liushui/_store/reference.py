@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -146,7 +147,7 @@ def _keyed(table: UserTable, keys: list[str]) -> pd.DataFrame:
     return rows.set_index(keys)
 
 
-def _column(table: UserTable, name: str) -> "pd.Series[float] | pd.Series[pd.Timestamp]":
+def _column(table: UserTable, name: str) -> "pd.Series[Any]":
     column = table.frame[name].reset_index(drop=True)
     if name == "symbol":
         codes, distinct = pd.factorize(column, use_na_sentinel=False)
