@@ -57,7 +57,9 @@ def resample(
 def trading_minutes(times: NDArray[np.int64]) -> NDArray[np.int64]:
     """1 to 240. The opening auction joins 1, a 13:00 stamp 120, and after-hours trading 240."""
     clock: NDArray[np.int64] = -(-(times % DAY) // MINUTE)
-    return (clock - MORNING_OPEN).clip(1, _HALF) + (clock - AFTERNOON_OPEN).clip(0, _HALF)
+    morning: NDArray[np.int64] = (clock - MORNING_OPEN).clip(1, _HALF)
+    afternoon: NDArray[np.int64] = (clock - AFTERNOON_OPEN).clip(0, _HALF)
+    return morning + afternoon
 
 
 def is_stamped_at_start(times: NDArray[np.int64], minutes: int) -> bool:
