@@ -9,6 +9,7 @@ import pytest
 import harness
 import liushui as ls
 from liushui import _next_orders
+from random_orders import Replay, Scenario
 from scenario import (
     CHINEXT,
     DAYS,
@@ -114,6 +115,34 @@ def test_on_the_real_panel_it_gives_the_backtests_own_orders(real, strategy, ini
         assert result.session == bt.results.index[bt.results.index.get_loc(day) + 1]
         compared += len(result.orders)
     assert compared > 50
+
+
+def test_random_orders_on_random_markets_are_listed_as_the_backtest_placed_them():
+    compared = blocked = 0
+    for seed in range(16):
+        case = Scenario(seed)
+        bt = ls.Backtest(case.market.data(), Replay(case.script), case.rules).run(case.cash)
+        unrun = ls.Backtest(bt.data, Replay(case.script), case.rules)
+        for day in bt.results.index[seed % 5 : -1 : 5]:
+            calls = [call[0] for call in case.script[day.date()]]
+            # Those fills are in the day's closing account already.
+            if case.rules.fill == "close" or "buy" in calls or "sell" in calls:
+                continue
+            result = ls.next_orders(unrun, *account_on(bt, day), date=day, initial_cash=case.cash)
+            assert result.equity == pytest.approx(bt.results["total"][day], abs=1e-6)
+            if result.session != bt.results.index[bt.results.index > day][0]:
+                continue  # these markets trade on holidays
+            ended = ls.Backtest(bt.data, Replay(case.script), case.rules).run(case.cash, None, day)
+            # A listed action restates an order in both, and a bare ratio only in the full run.
+            as_placed, as_restated = placed_on(ended, day), placed_on(bt, day)
+            assert [row[:2] for row in new_orders(result)] == [row[:2] for row in as_placed]
+            assert set(new_orders(result)) <= {*as_placed, *as_restated}, (seed, day)
+            compared += len(as_placed)
+            for symbol in result.orders.query("reason == 'not_tradable'")["symbol"]:
+                assert not ((bt.fills["symbol"] == symbol) & (bt.fills["date"] > day)).any()
+                blocked += 1
+    assert compared > 40
+    assert blocked > 0
 
 
 def test_real_limit_prices_are_those_that_the_next_session_had(real):
