@@ -15,7 +15,7 @@ from liushui._errors import Error, choose
 from liushui._layout import datadir_of
 from liushui._store import files
 from liushui._store.merge import Written
-from liushui._tables import TableLike, UserTable, read_table
+from liushui._tables import TableLike, UserTable
 
 Datadir = str | os.PathLike[str]
 Join = Callable[[pd.DataFrame, pd.DataFrame], pd.DataFrame]
@@ -108,7 +108,7 @@ def _write(
 ) -> Written:
     root = datadir_of(datadir)
     path = root / f"{place}.parquet"
-    new = _keyed(read_table(table, f"The new {path.stem} table", keys), keys)
+    new = _keyed(_reference.read_reference(table, f"The new {path.stem} table", keys), keys)
     if len(new) == 0:
         return Written()
     with files.writing(root, path):
@@ -129,7 +129,7 @@ def _stored(path: Path, keys: list[str], note: dict[bytes, bytes]) -> pd.DataFra
         raise Error(f"{path} has fill={fill.decode()!r}. Keep to that, or use another name.")
     if keys == ["date"]:  # a calendar saved by its user may list closed days too
         table = pa.table({"date": np.array(_reference.read_sessions(table), "datetime64[D]")})
-    return _keyed(read_table(table, str(path), keys), keys)
+    return _keyed(_reference.read_reference(table, str(path), keys), keys)
 
 
 def _keyed(table: UserTable, keys: list[str]) -> pd.DataFrame:
@@ -138,7 +138,7 @@ def _keyed(table: UserTable, keys: list[str]) -> pd.DataFrame:
     rows = pd.DataFrame({name: _column(table, name) for name in table.frame.columns})
     for key in keys:
         if rows[key].isna().any():
-            raise Error(f"{table.name} has a row without a {key}.")
+            raise Error(f"{table.name} has a row whose {key} is blank.")
     rows = rows.drop_duplicates()
     repeated = rows.loc[rows.duplicated(keys), keys]
     if len(repeated):
@@ -150,9 +150,7 @@ def _keyed(table: UserTable, keys: list[str]) -> pd.DataFrame:
 def _column(table: UserTable, name: str) -> "pd.Series[Any]":
     column = table.frame[name].reset_index(drop=True)
     if name == "symbol":
-        codes, distinct = pd.factorize(column, use_na_sentinel=False)
-        symbols = UserTable(table.name, pd.DataFrame({name: distinct})).symbols()
-        return pd.Series(np.array(symbols, object)[codes], dtype="string")
+        return pd.Series(table.symbols(), dtype="string")
     if name == "date" or name in _reference.DATE_COLUMNS:
         if not pd.api.types.is_datetime64_dtype(column):
             column = pd.Series(pd.to_datetime(table.seconds(name), unit="s"))
