@@ -141,6 +141,21 @@ def test_changed_data_is_noticed_and_moved_data_is_not(data, out, ran, tmp_path)
         assert len(ran[-1]) == 4
 
 
+def test_a_symbol_stored_in_parts_is_known_by_all_of_them(data, out, ran):
+    parts = store(data.datadir, {}) / f"{A}.parquet"
+    parts.unlink()
+    parts.mkdir()
+    walk(0)[:30].to_parquet(parts / "1.parquet")
+    walk(0)[30:].to_parquet(parts / "2.parquet")
+    ls.sweep(data, cross, GRID, out=out)
+    (parts / "_SUCCESS").touch()
+    ls.sweep(data, cross, GRID, out=out)
+    walk(0)[30:].assign(volume=5e3).to_parquet(parts / "2.parquet")
+    with pytest.warns(UserWarning, match="The data changed"):
+        ls.sweep(data, cross, GRID, out=out)
+    assert list(map(len, ran)) == [4, 0, 4]
+
+
 def test_a_frame_is_known_by_its_contents(out, ran):
     for _ in range(2):
         ls.sweep(ls.Data.from_frame(long_table(walks())), cross, GRID, out=out)

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from liushui._backtest import AnyStrategy
 from liushui._data import Data
 from liushui._errors import Error
 from liushui._native import core
@@ -19,7 +20,6 @@ from liushui._succession import run_in_turn
 from liushui._sweep import out_folder
 from liushui._sweep.grid import Grid, parameter_sets, refuse_clashes
 from liushui._sweep.result import DEFAULT_SCORE, Score, Sweep, check_score
-from liushui._sweep.runner import AnyStrategy
 from liushui._sweep.sweeper import Sweeper
 from liushui._sweep.table import parameter_columns
 

@@ -110,7 +110,7 @@ def _run(file: Path, given: dict[str, Any], by: str) -> "Sweep":
     options = names.get("options", {})
     if not isinstance(options, dict):
         raise ls.Error(f"{file}: options is {options!r}, but must be a dict like {{'cash': 1e6}}.")
-    arguments = {"rules": names.get("rules")} | options | given
+    arguments: dict[str, Any] = {"rules": names.get("rules")} | options | given
     return run_sweep(names["data"], names["make"], names["grid"], by, **arguments)
 
 

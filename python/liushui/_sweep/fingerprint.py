@@ -37,7 +37,7 @@ class Fingerprint:
         self._seen: MutableMapping[int, tuple[int, object]] = (
             {} if known is None else ChainMap({}, known._seen)
         )
-        self._count = 0 if known is None else known._count
+        self._count: int = 0 if known is None else known._count
         try:
             self._add(value)
         except RecursionError:

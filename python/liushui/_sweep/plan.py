@@ -3,13 +3,16 @@
 import copy
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache, partial
 from typing import Any
 
 from liushui import _indicators
+from liushui._backtest import AnyStrategy
 from liushui._builtin import NativeStrategy
 from liushui._data import Data
 from liushui._errors import Error
 from liushui._strategy import Strategy
+from liushui._sweep import sources
 from liushui._sweep.fingerprint import Fingerprint
 from liushui._sweep.grid import Parameters
 from liushui._sweep.outcome import Outcome, failure
@@ -37,6 +40,7 @@ class Planner:
         self._make = make
         self._ships_all = ships_all
         self._packer = Packer()
+        self._contents_of = cache(partial(sources.symbol_contents, data))
 
     def plan(self, sets: list[Parameters]) -> list[Trial]:
         trials = [self._trial(parameters) for parameters in sets]
@@ -50,6 +54,7 @@ class Planner:
         point = Fingerprint(tuple(sorted(parameters.items()))).text
         try:
             strategy = self._make(**parameters)
+            # Malformed indicators are this trial's error, and not the sweep's.
             _indicators.split(_indicators.as_mapping(getattr(strategy, "indicators", None)))
         except (Exception, SystemExit) as error:
             return Trial(parameters, point, "", failure(error))
@@ -71,11 +76,16 @@ class Planner:
             work = self._packer.pack(strategy, f"The strategy for {describe(parameters)}")
         return Trial(parameters, point, self._key(strategy), work)
 
-    def _key(self, strategy: Strategy | NativeStrategy) -> str:
+    def _key(self, strategy: AnyStrategy) -> str:
         if self.code is None:
             return ""
+        indicators = _indicators.merge(self._data._indicators, strategy.indicators)
+        texts = [*_indicators.split(indicators)[0].values()]
+        if isinstance(strategy, NativeStrategy):
+            texts += map(str, vars(strategy).values())
+        outside = [self._contents_of(symbol) for symbol in sources.outside_symbols(texts)]
         state = vars(strategy) | {"indicators": _indicators.as_mapping(strategy.indicators)}
-        return Fingerprint((type(strategy), state), self.code).text
+        return Fingerprint((type(strategy), state, outside), self.code).text
 
 
 def describe(parameters: Parameters) -> str:

@@ -5,12 +5,12 @@ import dataclasses
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, TypeAlias
+from typing import Any
 
 import pandas as pd
 
 from liushui import _indicators
-from liushui._backtest import Backtest
+from liushui._backtest import AnyStrategy, Backtest
 from liushui._builtin import NativeStrategy, Signals
 from liushui._callables import Prepare
 from liushui._data import Data, Selection
@@ -19,12 +19,9 @@ from liushui._indicators import IndicatorsLike
 from liushui._native import core
 from liushui._options import DateLike, action_options, real_number
 from liushui._rules import Rules
-from liushui._strategy import Strategy
 from liushui._sweep.native import run_native_trials
 from liushui._sweep.outcome import Callback, Outcome, failure
 from liushui._sweep.shipping import Parcel, unpack
-
-AnyStrategy: TypeAlias = Strategy | NativeStrategy
 
 
 @dataclass(frozen=True)

@@ -3,10 +3,12 @@
 import functools
 import hashlib
 import os
+import re
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from liushui import _layout
+from liushui import _benchmark, _layout
 from liushui._data import Data
 from liushui._errors import Error
 
@@ -14,11 +16,12 @@ Stamp: TypeAlias = tuple[int, ...]
 
 # They say where things are kept, and change no result.
 _PLACES = {"_scratch", "_frame_files", "_cache_dir", "datadir", "pool_size"}
+_OUTSIDE = re.compile(r"""\bof\s*\(\s*["']([^"']+)""")
 
 
 def stamps(data: Data) -> dict[str, Stamp]:
     """Quick, and different after any write."""
-    return {file: _stamp(file) for file in _files(data)}
+    return _stamps_of(_files(data))
 
 
 def identity(data: Data) -> list[Any]:
@@ -28,12 +31,24 @@ def identity(data: Data) -> list[Any]:
         for name, value in vars(data).items()
         if name not in _PLACES and "persist" not in name
     }
-    contents = [content_hash(file, stamp) for file, stamp in stamps(data).items()]
+    contents = [_content_hash(file, stamp) for file, stamp in stamps(data).items()]
     return [type(data), data.symbols, data._select_files().adjust, settings, contents]
 
 
+def outside_symbols(texts: Iterable[str]) -> list[str]:
+    """Those that `of("000300.SH", ...)` reads, which need not be among the data's own."""
+    return sorted({symbol for text in texts for symbol in _OUTSIDE.findall(text)})
+
+
+def symbol_contents(data: Data, symbol: str) -> list[bytes]:
+    """Of every file in the datadir that could be meant."""
+    spellings = [symbol, f"{symbol}.SH"] if symbol.isdigit() else [symbol]
+    files = [found[0] for each in spellings for found in _benchmark._files_of(each, data)]
+    return [_content_hash(file, stamp) for file, stamp in _stamps_of(files).items()]
+
+
 @functools.lru_cache(maxsize=50_000)
-def content_hash(file: str, stamp: Stamp) -> bytes:
+def _content_hash(file: str, stamp: Stamp) -> bytes:
     """`stamp` is there to outdate the cache."""
     try:
         with open(file, "rb") as content:
@@ -54,6 +69,17 @@ def _files(data: Data) -> list[str]:
 
 def _is_path(value: object) -> bool:
     return isinstance(value, str | os.PathLike)
+
+
+def _stamps_of(files: list[str]) -> dict[str, Stamp]:
+    return {part: _stamp(part) for file in files for part in _parts(file)}
+
+
+def _parts(file: str) -> list[str]:
+    """A symbol's file may be a folder of parts, beside which writers keep drafts and markers."""
+    if not os.path.isdir(file):
+        return [file]
+    return [os.path.join(file, name) for name in sorted(os.listdir(file)) if name[0] not in "._"]
 
 
 def _stamp(file: str) -> Stamp:

@@ -23,8 +23,8 @@ def print_rows(title: str, rows: pd.DataFrame) -> Console:
     console = Console(markup=False, emoji=False, highlight=False)
     console.print(Text(title, "bold"))
     if len(rows):
-        figures = [name for name in rows if str(name).endswith(("_pct", "_ratio", "_score"))]
-        text = rows.rename_axis(index=None, columns=rows.index.name).to_string(
+        figures = [str(name) for name in rows if str(name).endswith(("_pct", "_ratio", "_score"))]
+        text = rows.rename_axis(index=None, columns=str(rows.index.name)).to_string(
             formatters=dict.fromkeys(figures, "{:.2f}".format)
         )
         console.print(text, soft_wrap=True)

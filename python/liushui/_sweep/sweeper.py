@@ -7,11 +7,12 @@ import warnings
 from collections.abc import Callable
 from concurrent.futures import Executor
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import pandas as pd
 
 from liushui import _benchmark
+from liushui._backtest import AnyStrategy
 from liushui._data import Data
 from liushui._errors import Error, suggest
 from liushui._native import core
@@ -27,7 +28,7 @@ from liushui._sweep.log import Entry, TrialLog, open_log
 from liushui._sweep.outcome import Outcome
 from liushui._sweep.plan import Planner
 from liushui._sweep.result import Sweep
-from liushui._sweep.runner import AnyStrategy, Runner, Setting
+from liushui._sweep.runner import Runner, Setting
 from liushui._sweep.shipping import unpack
 from liushui._sweep.table import Tabulator
 
@@ -80,8 +81,7 @@ class Sweeper:
     def strategy(self, trial: int) -> AnyStrategy:
         """A new copy of the one that a finished trial ran."""
         work = self._trials[trial].work
-        strategy: AnyStrategy = unpack(work) if isinstance(work, list) else copy.copy(work)
-        return strategy
+        return cast(AnyStrategy, unpack(work) if isinstance(work, list) else copy.copy(work))
 
     def run(self, out: Path | None, stage: str = "trials", **changes: Any) -> Sweep:
         """`changes` are to the setting."""
