@@ -16,13 +16,14 @@
 #include <span>
 #include <vector>
 
-#include "engine/base/monitor.h"
+#include "engine/stream/options.h"
 
 namespace liushui::python {
 
 namespace nb = nanobind;
 
 void bind_data(nb::module_& module);
+void bind_expressions(nb::module_& module);
 void bind_rules(nb::module_& module);
 void bind_account(nb::module_& module);
 void bind_run(nb::module_& module);
@@ -51,6 +52,8 @@ Array<T> to_array(std::vector<T> values, std::size_t width = 0) {
   if (width == 0) return Array<T>(kept.data(), {kept.size()}, owner);
   return Array<T>(kept.data(), {kept.size() / width, width}, owner);
 }
+
+nb::dict stats_dict(const ActionStats& stats);
 
 /// Lets Ctrl-C stop an action, and calls `show` unless it is None. `show` must outlive the action.
 ProgressCallback progress_callback(nb::handle show);

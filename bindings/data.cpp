@@ -3,7 +3,7 @@
 #include "engine/panel/computed_columns.h"
 #include "engine/panel/fields.h"
 #include "engine/panel/symbol_frame.h"
-#include "engine/stream/compute.h"
+#include "engine/panel/table.h"
 
 namespace liushui::python {
 namespace {
@@ -25,6 +25,46 @@ void set_actions(Dataset& dataset, const Rows& rows) {
         .actions.push_back({day(1), day(2), day(3), Price::of(rows(i, 4)), Rate::of(rows(i, 5)),
                             Rate::of(rows(i, 6)), Rate::of(rows(i, 7)), Price::of(rows(i, 8))});
   }
+}
+
+/// A Python function that the engine may call, copy and drop without holding the GIL.
+template <class Result, class... Arguments>
+std::function<Result(Arguments...)> callback(const nb::callable& function) {
+  const std::shared_ptr<nb::callable> kept(new nb::callable(function), [](const nb::callable* own) {
+    const nb::gil_scoped_acquire gil;
+    delete own;
+  });
+  return [kept](Arguments... arguments) {
+    const nb::gil_scoped_acquire gil;
+    return nb::cast<Result>((*kept)(arguments...));
+  };
+}
+
+void bind_tables(nb::module_& module) {
+  module.def("text_code", text_code);
+  nb::enum_<TableFill>(module, "Fill")
+      .value("forward", TableFill::kForward)
+      .value("snapshot", TableFill::kSnapshot)
+      .value("none", TableFill::kNone);
+  nb::class_<Table>(module, "Table")
+      .def(nb::init<Path, TableFill, bool, std::vector<std::string>>())
+      .def("add", [](Table& self, const std::string& symbol, const InputArray<Time>& times,
+                     const InputArray<double>& values) {
+        self.add(symbol, span_of(times), span_of(values));
+      });
+}
+
+void bind_cache(nb::module_& module) {
+  nb::class_<Cache>(module, "Cache")
+      .def(
+          "__init__",
+          [](Cache* self, std::optional<Path> folder) {
+            new (self) Cache(std::move(folder).value_or(Path()));
+          },
+          nb::arg().none())
+      .def_static("capacity", &Cache::capacity)
+      .def_prop_ro("folder", &Cache::folder)
+      .def("trim", &Cache::trim);
 }
 
 void bind_dataset(nb::module_& module) {
@@ -55,6 +95,18 @@ void bind_dataset(nb::module_& module) {
       .def_rw("cache_dir", &Dataset::cache_dir)
       .def_prop_ro("restates", &Dataset::restates)
       .def("add_symbol", add_symbol)
+      .def("add_table",
+           [](Dataset& self, const std::string& name, const nb::callable& load) {
+             self.tables[name] = callback<std::shared_ptr<Table>>(load);
+           })
+      .def("set_symbol_finder",
+           [](Dataset& self, const nb::callable& find) {
+             self.find_symbol = callback<Dataset, const std::string&>(find);
+           })
+      .def("set_rulebook",
+           [](Dataset& self, const Rulebook& rulebook) {
+             self.rulebook = std::make_shared<const Rulebook>(rulebook);
+           })
       .def("set_actions", set_actions)
       .def("set_computed", [](Dataset& self, std::shared_ptr<ComputedColumns> computed) {
         self.computed = std::move(computed);
@@ -75,7 +127,7 @@ void bind_symbol_frame(nb::module_& module) {
       .def("factor", [](const SymbolFrame& self) { return to_array(self.factor); });
 }
 
-void bind_compute(nb::module_& module) {
+void bind_options(nb::module_& module) {
   nb::class_<RunOptions>(module, "Options")
       .def(nb::init<>())
       .def_rw("start", &RunOptions::start)
@@ -84,23 +136,6 @@ void bind_compute(nb::module_& module) {
       .def_rw("threads", &RunOptions::threads)
       .def_rw("partition_rows", &RunOptions::partition_rows)
       .def_rw("cash", &RunOptions::cash);
-  nb::class_<Computed>(module, "Computed")
-      .def_ro("is_condition", &Computed::is_condition)
-      .def_ro("warnings", &Computed::warnings)
-      .def("times", [](const Computed& self) { return to_array(self.times); })
-      .def("take", [](Computed& self, std::size_t index) {
-        const std::size_t width = self.values.at(index).size() / self.times.size();
-        return to_array(std::move(self.values[index]), width);
-      });
-  module.def(
-      "compute",
-      [](const Dataset& dataset, const Indicators& indicators,
-         const std::vector<std::string>& expressions, RunOptions options, nb::handle show) {
-        options.progress = progress_callback(show);
-        const nb::gil_scoped_release unlocked;
-        return compute(dataset, indicators, expressions, options);
-      },
-      nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none());
 }
 
 }  // namespace
@@ -111,7 +146,9 @@ void bind_data(nb::module_& module) {
   module.def("parse_time", parse_time);
   bind_dataset(module);
   bind_symbol_frame(module);
-  bind_compute(module);
+  bind_options(module);
+  bind_tables(module);
+  bind_cache(module);
 }
 
 }  // namespace liushui::python

@@ -49,6 +49,7 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   module.def("canonical_symbol", canonical_symbol);
   bind_rules(module);
   bind_data(module);
+  bind_expressions(module);
   bind_account(module);
   bind_run(module);
   bind_replay(module);

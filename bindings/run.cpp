@@ -126,7 +126,7 @@ void bind_handle(nb::module_& module) {
       .def("find",
            [](Self self, const std::string& name) {
              const Context::Series series = self.get().find({name});
-             return std::pair(series, self.get().stream().is_condition(series));
+             return std::pair(series, kind_of(self.get().stream().node_of(series)));
            })
       .def("values",
            [](Self self, Context::Series series) {
@@ -189,6 +189,11 @@ void bind_run(nb::module_& module) {
   bind_order(module);
   bind_handle(module);
   bind_strategies(module);
+  module.def("explain_backtest", [](const Dataset& dataset, const Strategy& strategy,
+                                    const Rules& rules, const RunOptions& options) {
+    const nb::gil_scoped_release unlocked;
+    return explain_backtest(dataset, strategy, rules, options);
+  });
   module.def("run_native", run, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none());
 }
 

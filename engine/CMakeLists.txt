@@ -40,7 +40,8 @@ endif()
 foreach(set IN LISTS instruction_sets)
   add_library(kernels_${set} OBJECT kernels/lane_kernels.cpp)
   target_include_directories(kernels_${set} PRIVATE "${PROJECT_SOURCE_DIR}")
-  target_compile_definitions(kernels_${set} PRIVATE LIUSHUI_KERNELS=k${set}Kernels)
+  target_compile_definitions(kernels_${set} PRIVATE LIUSHUI_KERNELS=k${set}Kernels
+                                                    LIUSHUI_LANES=lanes${set})
   target_compile_options(kernels_${set} PRIVATE ${LIUSHUI_WARNINGS} ${LIUSHUI_KERNEL_FLAGS}
                                                 ${LIUSHUI_${set}_FLAGS})
   target_sources(liushui_engine PRIVATE $<TARGET_OBJECTS:kernels_${set}>)

@@ -6,4 +6,7 @@
 #include "engine/backtest/rotation.h"
 #include "engine/backtest/signals.h"
 #include "engine/base/version.h"
+#include "engine/plan/builder.h"
 #include "engine/stream/compute.h"
+#include "engine/stream/explain.h"
+#include "engine/stream/persist.h"

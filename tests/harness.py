@@ -19,6 +19,7 @@ from liushui._native import core
 INSTRUCTION_SETS = core.instruction_sets()
 
 # Each: partition_rows, threads, whether the cache is cold, whether the symbols are shuffled.
+# They take the instruction sets in turn, and the third runs without the optimizer.
 WAYS = [
     (None, 2, True, False),
     (1, 1, False, False),
@@ -55,6 +56,7 @@ def _ways(data):
         cache = None
         for number, (partition_rows, threads, cold, shuffled) in enumerate(WAYS):
             os.environ["LIUSHUI_ISA"] = INSTRUCTION_SETS[(number - 1) % len(INSTRUCTION_SETS)]
+            os.environ["LIUSHUI_DISABLE_PASSES"] = "all" if number == 2 else ""
             variant = copy.copy(data)
             variant._cache_dir = cache = Path(scratch, str(number)) if cold else cache
             # liushui.qka keeps the caller's order, which may change its result.

@@ -1,5 +1,7 @@
 #include "engine/backtest/backtest.h"
 
+#include "engine/stream/explain.h"
+
 namespace liushui {
 namespace {
 
@@ -23,10 +25,17 @@ Demand demand_of(const Dataset& dataset, const Strategy& strategy, const Rules& 
           .fields = Market::needs(rules, dataset),
           .bytes = Journal::kBytes + Registrar::bytes(dataset),
           .bytes_per_lane = Account::kBytesPerLane + Market::kBytesPerLane +
-                            OrderBook::kBytesPerLane + kGrowthPerLane};
+                            OrderBook::kBytesPerLane + kGrowthPerLane,
+          .rulebook = rules.rulebook};
 }
 
 }  // namespace
+
+std::string explain_backtest(const Dataset& dataset, const Strategy& strategy, const Rules& rules,
+                             const RunOptions& options) {
+  validate(dataset, rules, options);
+  return explain(dataset, demand_of(dataset, strategy, rules), options);
+}
 
 std::shared_ptr<const Account> run_backtest(const Dataset& dataset, Strategy& strategy,
                                             const Rules& rules, const RunOptions& options) {

@@ -16,4 +16,8 @@ std::shared_ptr<const Account> run_backtest(const Dataset& dataset, Strategy& st
                                             const Rules& rules = {},
                                             const RunOptions& options = {});
 
+/// The plan of that run, as text. It reads no bars.
+std::string explain_backtest(const Dataset& dataset, const Strategy& strategy,
+                             const Rules& rules = {}, const RunOptions& options = {});
+
 }  // namespace liushui

@@ -1,5 +1,4 @@
 #include "engine/backtest/strategy.h"
-#include "engine/panel/data_warnings.h"
 
 namespace liushui {
 
@@ -8,7 +7,8 @@ void Context::run(Strategy& strategy) {
   const std::span<const Time> times = stream_.panel().calendar().first(stream_.end_row());
   spill_on_second_thread();
   warn_about_run();
-  warn_about_data(stream_.panel(), times.back(), account_->warnings_);
+
+  stream_.source().add_warnings(account_->warnings_);
   strategy.on_start(*this);
   for (std::size_t row = stream_.first_row(); row < times.size(); ++row) {
     const Day day = day_of(times[row]);
@@ -86,6 +86,7 @@ void Context::finish(Strategy& strategy) {
   });
   strategy.on_finish(*this);
   account_->journal_.spool().settle();
+  stream_.source().add_caveats(account_->warnings_);
   account_->stats_ = stream_.stats();
   account_->data_fingerprint_ = stream_.panel().fingerprint().hex();
 }

@@ -135,7 +135,7 @@ StudyPass::StudyPass(Stream& stream, const StudyOptions& study, const LabelOptio
       bar_return_ranks_(stream.lanes(), &budget),
       has_entered_(stream.lanes(), &budget) {
   for (const std::string& factor : study.factors)
-    series_.push_back(stream.find({factor, study.universe}));
+    series_.push_back(stream.find_numbers({factor, study.universe}));
   allocate_results();
 
   const std::size_t lanes = stream.lanes();

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "engine/base/nan.h"
-#include "engine/panel/data_warnings.h"
 
 namespace liushui {
 namespace {
@@ -51,13 +50,14 @@ Labeller::Labeller(Stream& stream, const LabelOptions& options, MemoryBudget& bu
          times_.size(), " from ", format_time(times_.front()), " to ", format_time(times_.back()),
          ". Widen the dates, or shorten the horizon.");
   }
-  if (!options.universe.empty()) universe_ = stream.find({options.universe});
+  if (!options.universe.empty()) universe_ = stream.find_numbers({options.universe});
   warn_about_setup();
 }
 
 void Labeller::warn_about_setup() {
   const Panel& panel = stream_.panel();
-  warn_about_data(panel, times_.back(), warnings_);
+  stream_.source().add_warnings(warnings_);
+  stream_.source().add_caveats(warnings_);
   for (Lane lane = 0; lane < market_.lanes(); ++lane) {
     if (!market_.is_barred(lane)) continue;
     warnings_.add("Indices, convertible bonds and B shares cannot be bought, and are left out.",

@@ -1,33 +1,27 @@
 #pragma once
 
 #include <memory>
-#include <type_traits>
 
 #include "engine/kernels/operator.h"
 
 namespace liushui {
 
-template <auto Kernel>
 class Elementwise final : public Operator {
  public:
-  explicit Elementwise(const OperatorSetup& setup) : kernels_(setup.kernels), lanes_(setup.lanes) {}
+  Elementwise(ElementKernel kernel, std::size_t lanes) : kernel_(kernel), lanes_(lanes) {}
 
   void compute(const Row& /*row*/, Inputs inputs, double* out) override {
-    if constexpr (std::is_same_v<decltype(Kernel), UnaryKernel LaneKernels::*>) {
-      (kernels_.*Kernel)(inputs[0], out, lanes_);
-    } else {
-      (kernels_.*Kernel)(inputs[0], inputs[1], out, lanes_);
-    }
+    kernel_(inputs.data(), out, lanes_);
   }
 
  private:
-  const LaneKernels& kernels_;
+  ElementKernel kernel_;
   std::size_t lanes_;
 };
 
-template <auto Kernel>
+template <ElementKernel LaneKernels::* Kernel>
 std::unique_ptr<Operator> make_elementwise(const OperatorSetup& setup) {
-  return std::make_unique<Elementwise<Kernel>>(setup);
+  return std::make_unique<Elementwise>(setup.kernels.*Kernel, setup.lanes);
 }
 
 }  // namespace liushui

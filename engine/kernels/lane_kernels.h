@@ -9,50 +9,79 @@
 
 namespace liushui {
 
-using UnaryKernel = void (*)(const double* x, double* out, std::size_t lanes);
-using BinaryKernel = void (*)(const double* a, const double* b, double* out, std::size_t lanes);
+/// `out` overlaps no input.
+using ElementKernel = void (*)(const double* const* inputs, double* out, std::size_t lanes);
 
 /// Sets one bit for each lane, 64 to a word.
 using MaskKernel = void (*)(const double* x, std::uint64_t* words, std::size_t lanes);
 
-/// One date's step of a window operator. Lanes whose `close` is NaN are absent: they keep their
-/// state and give NaN.
+/// One date's step of a window. Lanes whose `close` is NaN are absent: they keep their state and
+/// give NaN.
 struct WindowStep {
   const double* close;
-  const double* input;
-  /// The ring's row that holds the oldest values, and takes the new ones.
-  double* oldest;
-  /// The operator's state: rows of `lanes` values each.
+  const double* const* inputs;
+  /// `length` slots, each with a row of `lanes` values for each input.
+  double* ring;
+  /// The slot that holds the oldest values, and takes the new ones.
+  std::size_t head;
+  /// Rows of `lanes` values. The first counts the bars until the window is full and free of NaN.
   double* state;
   double* out;
   std::size_t lanes;
-  double length;
+  std::size_t length;
+  double parameter;
 };
-/// Returns whether some lane's output is `kRebuild`.
-using WindowKernel = bool (*)(WindowStep step);
 
-/// The output of a lane whose running sums have lost too many digits.
-inline constexpr double kRebuild = -1;
+/// What, besides an ex-date, makes a window's state out of date.
+enum class Upkeep : std::uint8_t {
+  kNone,
+  /// Rounding errors add up, so it is rebuilt on fixed dates.
+  kDrifts,
+  /// It is tied to the ring's slots, so it is rebuilt when a lane resumes.
+  kFollowsSlots,
+};
 
-// Rows of window state. `kWait` counts the bars until the window is full and free of NaN.
-namespace mean_state {
-inline constexpr std::size_t kWait = 0, kHigh = 1, kLow = 2, kRows = 3;
-}
-namespace std_state {
-inline constexpr std::size_t kWait = 0, kCentre = 1, kSum = 2, kSquares = 3, kPeak = 4, kRows = 5;
-}
-namespace ema_state {
-inline constexpr std::size_t kWait = 0, kValue = 1, kRows = 2;
-}
+struct WindowKernel {
+  void (*step)(const WindowStep& step);
+  /// Recomputes one lane's state from the ring. Null if it has none.
+  void (*rebuild)(const WindowStep& step, std::size_t lane);
+  Upkeep upkeep;
+  std::size_t state_rows;
+  /// More rows of state for each bar of the window.
+  std::size_t rows_per_bar;
+};
+
+/// One date's step of an average that forgets: each value enters with the weight `alpha`.
+struct SmoothingStep {
+  const double* close;
+  const double* input;
+  double* counts;
+  double* values;
+  double* out;
+  std::size_t lanes;
+  double alpha;
+  /// The first this many values weigh the same.
+  double seed_count;
+  /// The output is NaN until there have been this many.
+  double least_count;
+};
 
 struct LaneKernels {
-  UnaryKernel negate, logical_not;
-  BinaryKernel add, subtract, multiply, divide;
-  BinaryKernel less, less_equal, greater, greater_equal, equal, not_equal;
-  BinaryKernel logical_and, logical_or;
-  /// `a` where `b` is true, else NaN.
-  BinaryKernel only_if;
-  WindowKernel delay, mean, deviation, ema;
+  ElementKernel negate, add, subtract, multiply, divide;
+  ElementKernel less, less_equal, greater, greater_equal, equal, not_equal;
+  ElementKernel logical_not, logical_and, logical_or;
+  ElementKernel absolute, sign, root, logarithm, exponential, power, signed_power;
+  ElementKernel lesser, larger, where, fill_null, is_null;
+  /// The second input where the first is true, else NaN.
+  ElementKernel only_if;
+
+  WindowKernel delay, sum, mean, linear_mean;
+  WindowKernel deviation, variance, skewness, kurtosis;
+  WindowKernel trend_slope, trend_residual, trend_r2;
+  WindowKernel covariance, correlation, slope, residual, r2;
+  WindowKernel lowest, highest, lowest_age, highest_age, counted_rank;
+  void (*smooth)(const SmoothingStep& step);
+
   MaskKernel true_lanes, nan_lanes;
 };
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -8,9 +9,12 @@
 #include "engine/base/time.h"
 #include "engine/kernels/lane_kernels.h"
 #include "engine/kernels/presence.h"
-#include "engine/panel/ex_date.h"
+#include "engine/kernels/scaling.h"
 
 namespace liushui {
+
+struct Dataset;
+class Rulebook;
 
 /// What is the same for every operator on one row.
 struct Row {
@@ -28,9 +32,16 @@ struct OperatorSetup {
   std::size_t lanes = 0;
   /// The window's length, for operators that have one.
   std::size_t length = 0;
-  /// What restates the input on an ex-date; 0 leaves it alone.
-  int unit = 0;
+  std::size_t inputs = 1;
+  /// The number that some operators take after their series and length.
+  double parameter = 0;
+  /// Of the first two inputs.
+  std::array<Scaling, 2> scalings{};
+  /// Whether a cross-section's second input gives groups.
+  bool is_grouped = false;
   int bars_per_session = 1;
+  const Dataset* dataset = nullptr;
+  const Rulebook* rulebook = nullptr;
 };
 
 using Inputs = std::span<const double* const>;

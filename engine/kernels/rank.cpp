@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "engine/base/nan.h"
+#include "engine/kernels/groups.h"
 
 namespace liushui {
 namespace {
@@ -14,17 +15,38 @@ namespace {
 class Rank final : public Operator {
  public:
   explicit Rank(const OperatorSetup& setup)
-      : lanes_(setup.lanes), items_(lanes_, &setup.budget), spare_(lanes_, &setup.budget) {}
+      : groups_(setup), items_(setup.lanes, &setup.budget), spare_(setup.lanes, &setup.budget) {}
 
   void compute(const Row& /*row*/, Inputs inputs, double* out) override {
-    const double* values = inputs[0];
+    std::fill_n(out, items_.size(), kNaN);
+    groups_.arrange(inputs);
+    groups_.for_each([&](std::span<const Lane> lanes) { rank_group(lanes, inputs[0], out); });
+  }
+
+ private:
+  struct Item {
+    std::uint32_t key;
+    Lane lane;
+  };
+  static constexpr std::size_t kLeastForRadix = 48;
+  static constexpr std::size_t kLeastForWideDigits = 1500;
+
+  /// Ordered as the values are.
+  static std::uint32_t leading_bits(double value) {
+    const auto bits = static_cast<std::uint32_t>(std::bit_cast<std::uint64_t>(value + 0.0) >> 32U);
+    return bits ^ ((0U - (bits >> 31U)) | 0x8000'0000U);
+  }
+
+  void rank_group(std::span<const Lane> lanes, const double* values, double* out) {
+    const bool is_wide = lanes.size() >= kLeastForWideDigits;
+    const unsigned dropped_bits = is_wide ? 0 : 8;
+    Item* items = items_.data();
     std::size_t count = 0;
-    for (Lane lane = 0; lane < lanes_; ++lane) {
-      items_[count] = {leading_bits(values[lane]), lane};
+    for (const Lane lane : lanes) {
+      items[count] = {leading_bits(values[lane]) >> dropped_bits, lane};
       count += std::isnan(values[lane]) ? 0 : 1;
-      out[lane] = kNaN;
     }
-    const std::span<Item> sorted = sort_by_key(count);
+    const std::span<Item> sorted = is_wide ? sort_by_key<11>(count) : sort_by_key<8>(count);
     for (std::size_t first = 0, last = 0; first < count; first = last) {
       last = first + 1;
       while (last < count && sorted[last].key == sorted[first].key) ++last;
@@ -36,38 +58,25 @@ class Rank final : public Operator {
     }
   }
 
- private:
-  struct Item {
-    std::uint32_t key;
-    Lane lane;
-  };
-  static constexpr unsigned kDigitBits = 11;
-  static constexpr std::uint32_t kDigitMask = (1U << kDigitBits) - 1;
-  static constexpr std::size_t kLeastForRadix = 128;
-
-  /// Ordered as the values are.
-  static std::uint32_t leading_bits(double value) {
-    const auto bits = static_cast<std::uint32_t>(std::bit_cast<std::uint64_t>(value + 0.0) >> 32U);
-    return bits ^ ((0U - (bits >> 31U)) | 0x8000'0000U);
-  }
-
+  template <unsigned DigitBits>
   std::span<Item> sort_by_key(std::size_t count) {
+    constexpr std::uint32_t kMask = (1U << DigitBits) - 1;
     std::span<Item> from(items_.data(), count);
     if (count < kLeastForRadix) {
       std::ranges::sort(from, {}, &Item::key);
       return from;
     }
     std::span<Item> to(spare_.data(), count);
-    std::array<std::array<std::uint32_t, kDigitMask + 1>, 3> places{};
+    std::array<std::array<std::uint32_t, kMask + 1>, 3> places{};
     for (const Item& item : from) {
-      for (unsigned digit = 0; digit < 3; ++digit)
-        ++places[digit][(item.key >> (digit * kDigitBits)) & kDigitMask];
+      for (unsigned digit = 0; digit < 3; ++digit) {
+        ++places[digit][(item.key >> (digit * DigitBits)) & kMask];
+      }
     }
     for (unsigned digit = 0; digit < 3; ++digit) {
       auto& next = places[digit];
       std::exclusive_scan(next.begin(), next.end(), next.begin(), 0U);
-      for (const Item& item : from)
-        to[next[(item.key >> (digit * kDigitBits)) & kDigitMask]++] = item;
+      for (const Item item : from) to[next[(item.key >> (digit * DigitBits)) & kMask]++] = item;
       std::swap(from, to);
     }
     return from;
@@ -75,18 +84,18 @@ class Rank final : public Operator {
 
   static void rank_close_values(std::span<Item> run, std::size_t below, std::size_t count,
                                 const double* values, double* out) {
-    std::ranges::sort(run, {}, [values](const Item& item) { return values[item.lane]; });
+    const auto value_of = [values](const Item& item) { return values[item.lane]; };
+    if (!std::ranges::is_sorted(run, {}, value_of)) std::ranges::sort(run, {}, value_of);
     for (std::size_t first = 0, last = 0; first < run.size(); first = last) {
       last = first + 1;
-      while (last < run.size() && values[run[last].lane] == values[run[first].lane]) ++last;
+      while (last < run.size() && value_of(run[last]) == value_of(run[first])) ++last;
       const double average = static_cast<double>((2 * below) + first + 1 + last) / 2;
-      for (const Item& tied : run.subspan(first, last - first)) {
-        out[tied.lane] = average / static_cast<double>(count);
-      }
+      const double rank = average / static_cast<double>(count);
+      for (const Item& tied : run.subspan(first, last - first)) out[tied.lane] = rank;
     }
   }
 
-  std::size_t lanes_;
+  Groups groups_;
   Buffer<Item> items_;
   Buffer<Item> spare_;
 };

@@ -30,6 +30,17 @@ bool TradingCalendar::is_open(Day day) const {
   return weekday(day) < 5 && !std::ranges::binary_search(closed_, day);
 }
 
+int TradingCalendar::sessions_before(Day day) const {
+  int sessions = (5 * week_number(day)) + std::min(weekday(day), 5);
+  Day previous = kFirstDay;
+  for (const Day closed : closed_) {
+    if (closed >= day) break;
+    if (weekday(closed) < 5 && closed != previous) --sessions;
+    previous = closed;
+  }
+  return sessions;
+}
+
 Day TradingCalendar::next_session(Day day) const {
   while (!is_open(++day)) {
   }

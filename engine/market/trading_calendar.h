@@ -17,6 +17,8 @@ class TradingCalendar {
 
   bool is_open(Day day) const;
   bool knows(Day day) const { return first_known_ <= day && day <= last_known_; }
+  /// Counted from an arbitrary origin, so only differences mean anything.
+  int sessions_before(Day day) const;
   Day next_session(Day day) const;
   Day previous_session(Day day) const;
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <set>
 #include <vector>
 
 #include "engine/base/error.h"
@@ -13,20 +14,48 @@ namespace {
 namespace fs = std::filesystem;
 
 // Raise it whenever an entry's layout or meaning changes. Keys also hold the engine's version.
-constexpr std::string_view kFormat = "panel-1";
-constexpr std::chrono::hours kProtected{1};
+constexpr std::string_view kFormat = "panel-2";
+// A lease or draft this old was left by a process that was killed.
+constexpr std::chrono::hours kAbandoned{1};
 
 Path default_folder() {
   const std::optional<std::string> chosen = environment_variable("LIUSHUI_CACHE");
   return chosen ? Path(*chosen) : user_cache_folder() / "liushui";
 }
 
-double capacity() {
-  const std::string text = environment_variable("LIUSHUI_CACHE_MB").value_or("10240");
-  const std::optional<double> megabytes = parse_number(text);
-  if (!megabytes || !(*megabytes >= 0))
-    fail("LIUSHUI_CACHE_MB is '", text, "', not a number of megabytes.");
-  return *megabytes * kMegabyte;
+bool touch(const Path& path) {
+  std::error_code error;
+  fs::last_write_time(path, fs::file_time_type::clock::now(), error);
+  return !error;
+}
+
+struct CachedFile {
+  fs::file_time_type used;
+  double size;
+  Path path;
+};
+
+std::vector<CachedFile> files_in(const Path& folder) {
+  std::vector<CachedFile> files;
+  std::error_code error;
+  for (fs::directory_iterator file(folder, error); !error && file != fs::directory_iterator();
+       file.increment(error)) {
+    std::error_code gone;
+    files.push_back(
+        {file->last_write_time(gone), static_cast<double>(file->file_size(gone)), file->path()});
+    if (gone) files.pop_back();
+  }
+  return files;
+}
+
+std::set<Path> leased_names(const std::vector<CachedFile>& files) {
+  std::set<Path> names;
+  for (const CachedFile& file : files) {
+    if (file.path.extension() != ".lease") continue;
+    std::ifstream lease(file.path);
+    for (std::string name; std::getline(lease, name);) names.emplace(name);
+  }
+  return names;
 }
 
 }  // namespace
@@ -40,19 +69,30 @@ void Blob::take_bytes(std::span<std::byte> into) {
 Cache::Cache(const Path& folder)
     : folder_(fs::absolute(folder.empty() ? default_folder() : folder) / kFormat) {}
 
-bool Cache::claim(const Hash& key) const {
+double Cache::capacity() {
+  const std::string text = environment_variable("LIUSHUI_CACHE_MB").value_or("10240");
+  const std::optional<double> megabytes = parse_number(text);
+  if (!megabytes || !(*megabytes >= 0)) {
+    fail("LIUSHUI_CACHE_MB is '", text, "', not a number of megabytes.");
+  }
+  return *megabytes * kMegabyte;
+}
+
+Path Cache::path_of(const CacheKey& key) const {
+  constexpr std::size_t kLongestLabel = 48;
+  std::string label = lower_case(key.label.substr(0, kLongestLabel));
+  const auto is_unsafe = [](char c) { return !is_digit(c) && c != '-' && (c < 'a' || c > 'z'); };
+  std::ranges::replace_if(label, is_unsafe, '_');
+  return folder_ / (label + '.' + key.lineage.hex() + ".entry");
+}
+
+bool Cache::claim(const CacheKey& key) const {
   const Path path = path_of(key);
-  std::error_code error;
-  fs::last_write_time(path, fs::file_time_type::clock::now(), error);
-  return !error || fs::exists(path, error);
-}
-
-void Cache::remove(const Hash& key) const {
   std::error_code ignored;
-  fs::remove(path_of(key), ignored);
+  return touch(path) || fs::exists(path, ignored);
 }
 
-std::optional<Blob> Cache::load(const Hash& key, MemoryBudget& budget) const {
+std::optional<Blob> Cache::load(const CacheKey& key, MemoryBudget& budget) const {
   const std::optional<FileStamp> stamp = claim(key) ? stamp_of(path_of(key)) : std::nullopt;
   if (!stamp) return std::nullopt;
   const std::unique_ptr<File> file = File::open(path_of(key));
@@ -61,46 +101,51 @@ std::optional<Blob> Cache::load(const Hash& key, MemoryBudget& budget) const {
   if (stamp->size < sizeof sum || stamp->size > budget.available()) return std::nullopt;
   Blob blob(budget);
   blob.bytes_.resize(stamp->size - sizeof sum);
-  if (!file->read_at(sizeof sum, blob.bytes_) || sum != checksum(blob.bytes_, key.low))
+  if (!file->read_at(sizeof sum, blob.bytes_) || sum != checksum(blob.bytes_, key.lineage.low))
     return std::nullopt;
   return blob;
 }
 
-void Cache::store(const Hash& key, const Blob& blob) const {
-  const std::uint64_t sum = checksum(blob.bytes_, key.low);
+void Cache::store(const CacheKey& key, const Blob& blob) const {
+  const std::uint64_t sum = checksum(blob.bytes_, key.lineage.low);
   const std::unique_ptr<File> file = File::draft(path_of(key));
   file->write_at(0, std::as_bytes(std::span(&sum, 1)));
   file->write_at(sizeof sum, blob.bytes_);
   file->publish();
 }
 
-void Cache::trim() const {
-  struct Entry {
-    fs::file_time_type used;
-    double size;
-    Path path;
-  };
-  const auto recent = fs::file_time_type::clock::now() - kProtected;
-  std::vector<Entry> idle;
-  double excess = -capacity();
-  std::error_code error;
-  for (fs::directory_iterator file(folder_, error); !error && file != fs::directory_iterator();
-       file.increment(error)) {
-    std::error_code gone;
-    const Entry entry{file->last_write_time(gone), static_cast<double>(file->file_size(gone)),
-                      file->path()};
-    if (gone) continue;
-    if (entry.path.extension() == ".tmp" && entry.used < recent) {
-      fs::remove(entry.path, gone);  // left by a process that was killed
-    } else if (entry.path.extension() == ".entry") {
-      excess += entry.size;
-      if (entry.used < recent) idle.push_back(entry);
-    }
+bool Cache::trim(double bytes) const {
+  const auto recent = fs::file_time_type::clock::now() - kAbandoned;
+  std::vector<CachedFile> files = files_in(folder_);
+  std::ranges::sort(files, {}, &CachedFile::used);
+  std::error_code ignored;
+  double excess = -bytes;
+  for (const CachedFile& file : files) {
+    const Path kind = file.path.extension();
+    if (kind == ".entry") excess += file.size;
+    if ((kind == ".tmp" || kind == ".lease") && file.used < recent) fs::remove(file.path, ignored);
   }
-  std::ranges::sort(idle, {}, &Entry::used);
-  for (auto entry = idle.begin(); entry != idle.end() && excess > 0; ++entry) {
-    if (fs::remove(entry->path, error)) excess -= entry->size;
+  if (excess <= 0) return true;
+  const std::set<Path> leased = leased_names(files);
+  for (auto file = files.begin(); file != files.end() && excess > 0; ++file) {
+    if (file->path.extension() != ".entry" || leased.contains(file->path.filename())) continue;
+    if (fs::remove(file->path, ignored)) excess -= file->size;
   }
+  return excess <= 0;
 }
+
+// Without its lease an action is only slower, so a cache that cannot be written is no error here.
+Lease::Lease(const Cache& cache, const Hash& name, const std::vector<Path>& entries)
+    : path_(cache.folder() / (name.hex() + ".lease")) {
+  std::ofstream lease(path_);
+  for (const Path& entry : entries) lease << entry.filename().string() << '\n';
+}
+
+Lease::~Lease() {
+  std::error_code ignored;
+  fs::remove(path_, ignored);
+}
+
+void Lease::renew() const { touch(path_); }
 
 }  // namespace liushui

@@ -3,6 +3,8 @@
 #include <cstring>
 #include <optional>
 #include <span>
+#include <string>
+#include <vector>
 
 #include "engine/base/file.h"
 #include "engine/base/memory.h"
@@ -42,6 +44,12 @@ class Blob {
   std::size_t taken_ = 0;
 };
 
+struct CacheKey {
+  /// Says what the entry holds, for people who list the cache.
+  std::string label;
+  Hash lineage;
+};
+
 /// A folder of entries named by their lineage. Entries are written atomically and never change, so
 /// threads and processes can share it. Any entry may vanish at any time; its user makes it again.
 class Cache {
@@ -49,22 +57,40 @@ class Cache {
   /// An empty `folder` means $LIUSHUI_CACHE, else the user's cache folder.
   explicit Cache(const Path& folder);
 
+  /// In bytes: $LIUSHUI_CACHE_MB, by default 10240.
+  static double capacity();
+
   /// Where entries and scratch files are.
   const Path& folder() const { return folder_; }
-  Path path_of(const Hash& key) const { return folder_ / (key.hex() + ".entry"); }
+  Path path_of(const CacheKey& key) const;
 
-  /// Whether the entry exists. Claiming it protects it from eviction for an hour.
-  bool claim(const Hash& key) const;
-  void remove(const Hash& key) const;
+  /// Whether the entry exists. Claiming it puts it last in line for eviction.
+  bool claim(const CacheKey& key) const;
   /// Empty if the entry is missing or damaged.
-  std::optional<Blob> load(const Hash& key, MemoryBudget& budget) const;
-  void store(const Hash& key, const Blob& blob) const;
+  std::optional<Blob> load(const CacheKey& key, MemoryBudget& budget) const;
+  void store(const CacheKey& key, const Blob& blob) const;
 
-  /// Evicts the longest unused entries until the rest fit $LIUSHUI_CACHE_MB (default 10240).
-  void trim() const;
+  /// Evicts the longest unused entries that no lease holds, until the rest take at most `bytes`.
+  /// Returns whether they now do.
+  bool trim(double bytes) const;
 
  private:
   Path folder_;
+};
+
+/// Keeps entries from being evicted, by any process. It lapses if it is not renewed for an hour, as
+/// when its process is killed.
+class Lease {
+ public:
+  Lease(const Cache& cache, const Hash& name, const std::vector<Path>& entries);
+  Lease(const Lease&) = delete;
+  Lease& operator=(const Lease&) = delete;
+  ~Lease();
+
+  void renew() const;
+
+ private:
+  Path path_;
 };
 
 }  // namespace liushui

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -13,6 +15,9 @@
 namespace liushui {
 
 class ComputedColumns;
+class Rulebook;
+class Table;
+struct Persisted;
 
 enum class Prices : std::uint8_t {
   /// The files hold traded prices. Windows and holdings are restated on ex-dates.
@@ -55,6 +60,14 @@ struct Dataset {
   Path cache_dir{};
   /// Indicators that were computed outside the engine. May be null.
   std::shared_ptr<const ComputedColumns> computed{};
+  /// Each is loaded when an expression first names it.
+  std::map<std::string, std::function<std::shared_ptr<const Table>()>> tables{};
+  /// Gives the data set of one symbol that is not in this one, for `of`, or throws. May be empty.
+  std::function<Dataset(const std::string& symbol)> find_symbol{};
+  /// For fields such as `listed_days`. Null: the built-in rules. A backtest uses its own.
+  std::shared_ptr<const Rulebook> rulebook{};
+  /// May be null.
+  std::shared_ptr<const Persisted> persisted{};
 
   bool is_daily() const { return bar_minutes == 0; }
   bool restates() const { return prices == Prices::kRaw && !verbatim; }

@@ -46,10 +46,42 @@ Panel::Panel(Dataset dataset, Time until, const Resources& resources)
   }
   cut_calendar(until);
   calendar_hash_ = Hasher().add_bytes(std::as_bytes(calendar())).finish();
+  Hasher lineage;
+  for (const Group& group : survey_.groups) lineage.add(group.lineage);
+  lineage_ = lineage.finish();
+}
+
+Panel::Panel(const Panel& whole, std::span<const std::size_t> groups)
+    : dataset_(whole.dataset_),
+      resources_(whole.resources_),
+      cache_(whole.cache_),
+      survey_{{}, Buffer<Time>(whole.survey_.calendar, &resources_.budget)},
+      last_stored_(whole.last_stored_),
+      calendar_hash_(whole.calendar_hash_),
+      salt_(random_word()),
+      lineage_(whole.lineage_),
+      notes_(&resources_.budget),
+      ex_dates_(&resources_.budget),
+      stats_(whole.stats_) {
+  dataset_.symbols.clear();
+  for (const std::size_t position : groups) {
+    Group group = whole.survey_.groups[position];
+    const auto sources = std::span(whole.dataset_.symbols).subspan(group.first, group.width);
+    group.first = lanes();
+    dataset_.symbols.insert(dataset_.symbols.end(), sources.begin(), sources.end());
+    survey_.groups.push_back(std::move(group));
+  }
+  notes_.resize(lanes());
 }
 
 Panel::~Panel() {
-  for (const Hash& key : private_entries_) cache_.remove(key);
+  std::error_code ignored;
+  for (const Path& path : private_entries_) std::filesystem::remove(path, ignored);
+  leases_.clear();
+  try {
+    if (cache_overflows_) cache_.trim(Cache::capacity());
+  } catch (...) {  // NOLINT(bugprone-empty-catch): the next action that writes trims again
+  }
 }
 
 // Cuts at the end of a year, or of a month for minutes, so that nearby end dates share tiles.
@@ -94,21 +126,21 @@ void Panel::require_field(std::string_view field, std::string_view purpose) cons
 }
 
 bool Panel::group_has(const Group& group, const Column& column) {
-  return column.computed || group.fields.contains(column.name);
+  return !column.is_stored() || group.fields.contains(column.name);
 }
 
-Hash Panel::key_of(const Group& group, const Column& column) const {
-  return Hasher()
-      .add("tiles")
-      .add(group.lineage)
-      .add(calendar_hash_)
-      .add(column.name)
-      .add(column.computed ? salt_ : 0)
-      .finish();
+CacheKey Panel::key_of(const Group& group, const Column& column) const {
+  constexpr std::array kKinds{"field-", "python-", "table-", "persisted-"};
+  Hasher hasher;
+  hasher.add("tiles").add(group.lineage).add(calendar_hash_).add(column.origin);
+  hasher.add(column.name).add(column.lineage);
+  if (column.origin == Column::Origin::kComputed) hasher.add(salt_);
+  if (column.crosses_symbols) hasher.add(lineage_);
+  return {kKinds.at(static_cast<std::size_t>(column.origin)) + column.name, hasher.finish()};
 }
 
-Hash Panel::notes_key(const Group& group) const {
-  return Hasher().add("notes").add(group.lineage).add(calendar_hash_).finish();
+CacheKey Panel::notes_key(const Group& group) const {
+  return {"ex-dates", Hasher().add("notes").add(group.lineage).add(calendar_hash_).finish()};
 }
 
 std::size_t Panel::row_bytes() const {
@@ -135,138 +167,51 @@ std::size_t Panel::resident_bytes() const {
          (3 * std::max(expected, ex_dates_.size()) * sizeof(ExDate));
 }
 
-Panel::Job Panel::plan_job(const Group& group, std::span<const Column> columns) {
-  Job job{&group, {}};
-  for (const Column& column : columns) {
-    if (!group_has(group, column)) continue;
-    const Hash key = key_of(group, column);
-    if (cache_.claim(key)) {
-      ++stats_.files_reused;
-      continue;
-    }
-    job.columns.push_back(column);
-    if (column.computed) private_entries_.push_back(key);
-  }
-  if (!has_notes_) {
-    std::optional<Blob> notes = cache_.load(notes_key(group), resources_.budget);
-    job.needs_notes = !notes;
-    if (notes) adopt_notes(group, std::move(*notes));
-  }
-  return job;
+void Panel::set_persisted(Remake remake, const Persisted* in_memory) {
+  remake_ = std::move(remake);
+  in_memory_ = in_memory;
 }
 
-void Panel::prepare(std::span<const Column> columns) {
+const TileRun* Panel::held_tiles(const Group& group, const Column& column) const {
+  if (in_memory_ == nullptr || column.origin != Column::Origin::kPersisted) return nullptr;
+  const auto held = in_memory_->in_memory.find(key_of(group, column).lineage);
+  return held == in_memory_->in_memory.end() ? nullptr : &held->second.tiles;
+}
+
+void Panel::renew_leases() const {
+  constexpr std::chrono::minutes kInterval{10};
+  const auto now = std::chrono::steady_clock::now();
+  if (now - renewed_.load() < kInterval) return;
+  renewed_ = now;
   const std::scoped_lock lock(shuffling_);
-  std::vector<Job> jobs;
-  for (const Group& group : survey_.groups) {
-    Job job = plan_job(group, columns);
-    if (job.needs_notes || !job.columns.empty()) jobs.push_back(std::move(job));
-  }
-  if (!jobs.empty()) {
-    run_jobs(jobs);
-    cache_.trim();
-  }
-  if (!std::exchange(has_notes_, true)) {
-    std::ranges::stable_sort(ex_dates_, {},
-                             [](const ExDate& e) { return std::pair(e.row, e.lane); });
-    ex_dates_.shrink_to_fit();
-  }
-}
-
-void Panel::run_jobs(std::vector<Job>& jobs) {
-  // A reader seldom needs its worst case, and running short only costs a retry on one thread.
-  const std::size_t typical =
-      std::min(shuffle_bytes(), row_bytes() + (calendar().size() * 4) + (4 * kMegabyte));
-  const std::size_t available = resources_.budget.available();
-  const std::size_t threads =
-      std::clamp<std::size_t>(available / typical, 1, std::min(resources_.threads, jobs.size()));
-  const std::size_t spare = (available / threads) - std::min(available / threads, shuffle_bytes());
-  std::mutex adopting;
-  resources_.run(jobs.size(), threads, "shuffle",
-                 [&](std::size_t index, const Checkpoint& checkpoint) {
-                   Job& job = jobs[index];
-                   if (!job.needs_notes && job.columns.empty()) return;
-                   std::optional<Blob> notes = shuffle(job, spare / 2, checkpoint);
-                   const std::scoped_lock lock(adopting);
-                   if (notes) adopt_notes(*job.group, std::move(*notes));
-                   stats_.files_built += job.columns.size();
-                   job = {job.group, {}};
-                 });
-}
-
-std::optional<Blob> Panel::shuffle(const Job& job, std::size_t spare_bytes,
-                                   const Checkpoint& checkpoint) const {
-  MemoryBudget& budget = resources_.budget;
-  const Group& group = *job.group;
-  const TileShape shape{calendar().size(), group.width};
-  const bool fits = job.columns.size() * shape.rows * shape.width * sizeof(double) <= spare_bytes;
-  const bool opens_files = job.needs_notes || !std::ranges::all_of(job.columns, &Column::computed);
-  Transposer transposer(job.columns.size(), shape, fits, cache_.folder(), budget);
-  Buffer<SymbolNotes> notes(&budget);
-  Buffer<ExDate> ex_dates(&budget);
-  for (Lane lane = 0; lane < group.width; ++lane) {
-    checkpoint();
-    const SymbolSource& source = dataset_.symbols[group.first + lane];
-    std::optional<SymbolBars> bars;
-    if (opens_files) bars.emplace(dataset_, source, rulebook_, calendar(), budget);
-    if (bars && job.needs_notes) {
-      notes.push_back(bars->notes());
-      for (const ExDate& found : bars->ex_dates()) {
-        ex_dates.push_back({found.row, lane, found.before, found.after});
-      }
-    }
-    for (const Column& column : job.columns) {
-      if (bars && !column.computed) {
-        transposer.add(bars->read(column.name));
-        continue;
-      }
-      const Scratch<double> values(shape.rows, budget);
-      dataset_.computed->read(column.name, source.symbol, calendar(), values.span());
-      transposer.add(values.span());
-    }
-  }
-  check_unchanged(dataset_, group);
-  for (std::size_t i = 0; i < job.columns.size(); ++i) {
-    const Hash key = key_of(group, job.columns[i]);
-    transposer.write(i, cache_.path_of(key), key, checkpoint);
-  }
-  if (!job.needs_notes) return std::nullopt;
-  Blob blob(budget);
-  blob.put<SymbolNotes>(notes);
-  blob.put<ExDate>(ex_dates);
-  cache_.store(notes_key(group), blob);
-  return blob;
-}
-
-void Panel::adopt_notes(const Group& group, Blob blob) {
-  std::ranges::copy(blob.take<SymbolNotes>(), notes_.data() + group.first);
-  if (!dataset_.restates()) return;
-  Buffer<ExDate> found = blob.take<ExDate>();
-  for (ExDate& ex_date : found) ex_date.lane += static_cast<Lane>(group.first);
-  ex_dates_.insert(ex_dates_.end(), found.begin(), found.end());
+  for (const Lease& lease : leases_) lease.renew();
 }
 
 void Panel::read(const Column& column, std::size_t first, std::size_t count,
                  ColumnBlock& block) const {
   constexpr int kMostRepairs = 5;
+  renew_leases();
   for (std::size_t index = 0; index < survey_.groups.size(); ++index) {
     const Group& group = survey_.groups[index];
     if (!group_has(group, column)) continue;
-    const Hash key = key_of(group, column);
+    TileRun& run = block.run(index);
+    if (const TileRun* held = held_tiles(group, column)) {
+      run = *held;
+      continue;
+    }
+    const CacheKey key = key_of(group, column);
     const Path path = cache_.path_of(key);
     const TileShape shape{calendar().size(), group.width};
-    TileRun& run = block.run(index);
-    for (int repairs = 0; !run.read(path, key, shape, first, count, block.memory(index));
+    for (int repairs = 0; !run.read(path, key.lineage, shape, first, count, block.memory(index));
          ++repairs) {
       if (repairs == kMostRepairs) {
         fail("The cache file ", display(path),
              " cannot be read back after writing it. Check that "
              "disk and the limit on open files, or choose another cache_dir.");
       }
-      const std::scoped_lock lock(shuffling_);
-      shuffle({&group, {column}}, 0, [] {});
-      ++stats_.files_repaired;
+      repair(index, column);
     }
+    stats_->bytes_read += run.bytes();
   }
 }
 

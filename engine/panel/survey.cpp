@@ -104,7 +104,7 @@ Buffer<Time> unpack(Blob blob, Group& group) {
 Buffer<Time> survey_group(const Dataset& dataset, Group& group, const Cache& cache,
                           MemoryBudget& budget, const Checkpoint& checkpoint) {
   fingerprint(dataset, group);
-  const Hash key = Hasher().add("survey").add(group.lineage).finish();
+  const CacheKey key{"survey", Hasher().add("survey").add(group.lineage).finish()};
   if (std::optional<Blob> cached = cache.load(key, budget))
     return unpack(std::move(*cached), group);
   Buffer<Time> calendar = scan(dataset, group, budget, checkpoint);

@@ -266,6 +266,7 @@ SymbolNotes SymbolBars::notes() {
   for (std::size_t row = calendar_.size(); row-- > 0;) {
     if (traded_[row] == 0) continue;
     notes_.first_traded = calendar_[row];
+    notes_.last_traded = std::max(notes_.last_traded, calendar_[row]);
     if (close_[row] <= 0) notes_.price_not_positive = calendar_[row];
   }
   return notes_;

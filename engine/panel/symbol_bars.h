@@ -17,6 +17,7 @@ struct SymbolNotes {
   /// The previous close of the first traded bar, which for a new listing is the issue price.
   double first_preclose = kNaN;
   Time first_traded = kLatest;
+  Time last_traded = kEarliest;
   Time unexplained_fall = kLatest;
   Time disputed_action = kLatest;
   Time rising_preclose = kLatest;

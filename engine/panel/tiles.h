@@ -87,6 +87,8 @@ class TileRun {
                : cells_of(row) + (lane * (scale_ == 0 ? sizeof(double) : sizeof(std::int32_t)));
   }
   void decode_row(std::size_t row, std::span<double> out) const;
+  /// What the last `read` took from the file.
+  std::size_t bytes() const { return (end_row_ - first_row_) * row_bytes_; }
 
  private:
   template <class Cell>

@@ -23,6 +23,8 @@ class Transposer {
   void add(std::span<const double> values);
   void write(std::size_t column, const Path& path, const Hash& key, const Checkpoint& checkpoint);
 
+  std::uint64_t spilled_bytes() const { return spool_.size(); }
+
  private:
   std::size_t columns_;
   TileShape shape_;

@@ -1,35 +1,62 @@
 #include "engine/plan/catalog.h"
 
+#include <algorithm>
+
 #include "engine/base/text.h"
 #include "engine/panel/computed_columns.h"
 #include "engine/panel/fields.h"
+#include "engine/plan/derived_fields.h"
 
 namespace liushui {
 
 Catalog::Catalog(const Panel& panel, Indicators indicators)
     : panel_(panel), indicators_(std::move(indicators)) {
-  for (const auto& [name, text] : indicators_) {
-    if (is_standard_field(name) && panel.has_field(name) && trim(text) != name) {
+  check_names(indicators_);
+}
+
+void Catalog::check_names(const Indicators& indicators) const {
+  for (const auto& [name, text] : indicators) {
+    if (is_standard_field(name) && panel_.has_field(name) && trim(text) != name) {
       fail("The indicator '", name, "' would hide the stored field of that name. Rename it.");
     }
   }
 }
 
 bool Catalog::knows(const std::string& name) const {
-  return indicators_.contains(name) || find_column(name).has_value();
+  // QKA's strategies ask whether a field is there, and must get QKA's answer.
+  return indicators_.contains(name) || has_column(name) ||
+         (!panel_.dataset().verbatim && is_derived_field(name));
+}
+
+bool Catalog::has_column(const std::string& name) const {
+  const Dataset& dataset = panel_.dataset();
+  return (dataset.computed && dataset.computed->has(name)) || dataset.tables.contains(name) ||
+         panel_.has_field(standard_field(name));
 }
 
 std::optional<Column> Catalog::find_column(const std::string& name) const {
-  const auto& computed = panel_.dataset().computed;
-  if (computed && computed->has(name)) return Column{name, true, computed->is_condition(name)};
+  const Dataset& dataset = panel_.dataset();
+  if (dataset.computed && dataset.computed->has(name)) {
+    return Column{name, Column::Origin::kComputed, dataset.computed->is_condition(name)};
+  }
   std::string field = standard_field(name);
-  if (panel_.has_field(field)) return Column{std::move(field)};
-  return std::nullopt;
+  const auto loader = dataset.tables.find(name);
+  if (loader == dataset.tables.end()) {
+    return panel_.has_field(field) ? std::optional(Column{std::move(field)}) : std::nullopt;
+  }
+  if (panel_.has_field(field)) {
+    fail("'", name, "' is both a table and a column of the bar files. Rename the table.");
+  }
+  std::shared_ptr<const Table>& table = tables_[name];
+  if (!table) table = loader->second();
+  return Column{name, Column::Origin::kTable, table->is_condition(), table->lineage(), false,
+                table};
 }
 
 Unit Catalog::unit_of(const Column& column) const {
-  return {column.computed ? panel_.dataset().computed->unit(column.name)
-                          : unit_of_field(column.name)};
+  const bool is_computed = column.origin == Column::Origin::kComputed;
+  return Unit::of_power(is_computed ? panel_.dataset().computed->unit(column.name)
+                                    : unit_of_field(column.name));
 }
 
 std::string Catalog::describe_unknown(const std::string& name) const {
@@ -39,10 +66,30 @@ std::string Catalog::describe_unknown(const std::string& name) const {
   }
   std::vector<std::string> known = panel_.fields();
   for (const auto& entry : indicators_) known.push_back(entry.first);
+  for (const auto& entry : panel_.dataset().tables) known.push_back(entry.first);
   if (const auto& computed = panel_.dataset().computed) {
     for (const std::string& other : computed->names()) known.push_back(other);
   }
+  for (const std::string_view derived : kDerivedFields) {
+    if (std::ranges::count(known, derived) == 0) known.emplace_back(derived);
+  }
   return concat("'", name, "' is not a field or an indicator.", suggest(name, known));
+}
+
+std::optional<Lane> Catalog::lane_of(const std::string& symbol) const {
+  const std::vector<SymbolSource>& symbols = panel_.dataset().symbols;
+  const auto found = std::ranges::find(symbols, symbol, &SymbolSource::symbol);
+  if (found == symbols.end()) return std::nullopt;
+  return static_cast<Lane>(found - symbols.begin());
+}
+
+std::shared_ptr<Panel> Catalog::outside_panel(const std::string& symbol) const {
+  std::shared_ptr<Panel>& panel = outside_[symbol];
+  if (!panel && panel_.dataset().find_symbol) {
+    panel =
+        std::make_shared<Panel>(panel_.dataset().find_symbol(symbol), kLatest, panel_.resources());
+  }
+  return panel;
 }
 
 }  // namespace liushui

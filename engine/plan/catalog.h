@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -10,26 +11,34 @@
 
 namespace liushui {
 
-/// Names, each with the text of its expression.
-using Indicators = std::map<std::string, std::string, std::less<>>;
-
-/// What the names in an expression mean: indicators first, then the panel's columns.
+/// What the names in an expression mean: indicators first, then the panel's columns and tables,
+/// then the fields that follow from others. It loads tables and other symbols when first asked.
 class Catalog {
  public:
   Catalog(const Panel& panel, Indicators indicators);
 
   const Panel& panel() const { return panel_; }
   const Indicators& indicators() const { return indicators_; }
+  /// Throws if one of them would hide a standard field.
+  void check_names(const Indicators& indicators) const;
 
   bool knows(const std::string& name) const;
+  bool has_column(const std::string& name) const;
   std::optional<Column> find_column(const std::string& name) const;
   Unit unit_of(const Column& column) const;
   /// Says that `name` is unknown, and suggests a near one.
   std::string describe_unknown(const std::string& name) const;
 
+  /// Empty if the symbol is not in the data set.
+  std::optional<Lane> lane_of(const std::string& symbol) const;
+  /// Of a symbol outside the data set. Null if there is no way to find one.
+  std::shared_ptr<Panel> outside_panel(const std::string& symbol) const;
+
  private:
   const Panel& panel_;
   Indicators indicators_;
+  mutable std::map<std::string, std::shared_ptr<const Table>> tables_;
+  mutable std::map<std::string, std::shared_ptr<Panel>> outside_;
 };
 
 }  // namespace liushui

@@ -10,7 +10,7 @@
 namespace liushui {
 namespace {
 
-enum Level : std::uint8_t { kOr, kAnd, kNot, kComparison, kSum, kProduct, kSign };
+enum Level : std::uint8_t { kOr, kAnd, kNot, kComparison, kSum, kProduct, kSign, kPower };
 
 struct Infix {
   std::string_view spelling;
@@ -19,7 +19,8 @@ struct Infix {
 };
 
 // Longer spellings come before their prefixes.
-constexpr std::array<Infix, 16> kInfixes{{
+constexpr std::array<Infix, 17> kInfixes{{
+    {"**", "pow", kPower},
     {"or", "or", kOr},
     {"||", "or", kOr},
     {"|", "or", kOr},
@@ -49,7 +50,7 @@ class Parser {
 
   Expression parse() {
     Expression whole = binary(kOr);
-    if (!rest().empty()) reject("expected an operator or the end.");
+    if (!rest().empty()) reject_next("an operator or the end");
     return whole;
   }
 
@@ -57,6 +58,13 @@ class Parser {
   [[noreturn]] void reject(std::string_view problem) const { fail_at(text_, position_, problem); }
   [[noreturn]] void reject_depth() const {
     reject(concat("it is nested more than ", kDeepestExpression, " deep."));
+  }
+
+  [[noreturn]] void reject_next(std::string_view expected) {
+    if (sees("^")) reject("write a power with '**'.");
+    if (sees("=")) reject("write a comparison with '=='.");
+    if (sees("?")) reject("write a choice as where(condition, a, b).");
+    reject(concat("expected ", expected, "."));
   }
 
   std::string_view rest() {
@@ -109,7 +117,9 @@ class Parser {
       compared = infix->level == kComparison;
       const std::size_t position = position_;
       take(infix->spelling);
-      Expression right = binary(static_cast<Level>(infix->level + 1));
+      // A power binds to the right, and its exponent may have a sign.
+      Expression right =
+          binary(infix->level == kPower ? kSign : static_cast<Level>(infix->level + 1));
       left = apply(infix->name, position, std::move(left), std::move(right));
     }
     --nesting_;
@@ -131,17 +141,39 @@ class Parser {
   Expression primary() {
     if (take("(")) {
       Expression inner = binary(kOr);
-      if (!take(")")) reject("expected ')'.");
+      if (!take(")")) reject_next("')'");
       return inner;
     }
     const std::string_view ahead = rest();
     if (!ahead.empty() && (is_digit(ahead.front()) || ahead.front() == '.')) return number();
-    const std::string_view name(ahead.begin(), std::ranges::find_if_not(ahead, is_name_character));
-    if (name.empty()) reject("expected a number, a name or '('.");
     const std::size_t position = position_;
-    position_ += name.size();
+    if (sees("`")) return {Expression::Kind::kName, position, 0, enclosed_text()};
+    if (sees("\"") || sees("'")) return {Expression::Kind::kText, position, 0, enclosed_text()};
+    const std::string_view name = word();
+    if (name.empty()) reject("expected a number, a name or '('.");
     if (take("(")) return call(name, position, arguments());
     return {Expression::Kind::kName, position, 0, std::string(name)};
+  }
+
+  std::string_view word() {
+    const std::string_view ahead = rest();
+    const std::string_view name(ahead.begin(), std::ranges::find_if_not(ahead, is_name_character));
+    position_ += name.size();
+    return name;
+  }
+
+  /// Up to the next mark like the first. A doubled mark stands for itself.
+  std::string enclosed_text() {
+    const char mark = text_[position_];
+    std::string content;
+    for (std::size_t at = position_ + 1; at < text_.size(); ++at) {
+      if (text_[at] == mark && (++at == text_.size() || text_[at] != mark)) {
+        position_ = at;
+        return content;
+      }
+      content += text_[at];
+    }
+    reject("this quote is never closed.");
   }
 
   Expression number() {
@@ -154,11 +186,33 @@ class Parser {
     return node;
   }
 
+  /// Takes `name=`, if that comes next.
+  std::string_view take_keyword() {
+    const std::size_t start = position_;
+    const std::string_view name = word();
+    if (!name.empty() && !sees("==") && take("=")) return name;
+    position_ = start;
+    return {};
+  }
+
+  void add_argument(std::vector<Expression>& list) {
+    const std::string_view keyword = take_keyword();
+    if (keyword.empty() && !list.empty() && !list.back().keyword.empty()) {
+      reject("an argument without a keyword follows one that has one.");
+    }
+    const bool is_list = !keyword.empty() && take("[");
+    for (bool more = true; more; more = is_list && take(",")) {
+      list.push_back(binary(kOr));
+      list.back().keyword = keyword;
+    }
+    if (is_list && !take("]")) reject_next("',' or ']'");
+  }
+
   std::vector<Expression> arguments() {
     std::vector<Expression> list;
     while (!take(")")) {
-      if (!list.empty() && !take(",")) reject("expected ',' or ')'.");
-      list.push_back(binary(kOr));
+      if (!list.empty() && !take(",")) reject_next("',' or ')'");
+      add_argument(list);
     }
     return list;
   }

@@ -12,7 +12,7 @@ inline constexpr std::size_t kDeepestExpression = 200;
 
 /// A parsed expression. Infix operators are calls named by their symbol.
 struct Expression {
-  enum class Kind : std::uint8_t { kNumber, kName, kCall };
+  enum class Kind : std::uint8_t { kNumber, kName, kText, kCall };
 
   Kind kind = Kind::kNumber;
   /// Where it starts in the text, in bytes.
@@ -21,6 +21,8 @@ struct Expression {
   std::string name{};
   std::vector<Expression> arguments{};
   std::size_t depth = 1;
+  /// Of an argument written as `keyword=value`. Each item of `keyword=[a, b]` has it.
+  std::string keyword{};
 };
 
 Expression parse_expression(std::string_view text);

@@ -3,57 +3,252 @@
 #include <algorithm>
 #include <array>
 
+#include "engine/base/text.h"
 #include "engine/kernels/elementwise.h"
+#include "engine/kernels/market_fields.h"
+#include "engine/kernels/neutralize.h"
 #include "engine/kernels/rank.h"
+#include "engine/kernels/recurrences.h"
+#include "engine/kernels/scalar_windows.h"
+#include "engine/kernels/sections.h"
 #include "engine/kernels/windows.h"
+#include "engine/market/rulebook.h"
 
 namespace liushui {
 namespace {
 
-template <BinaryKernel LaneKernels::* Kernel>
-constexpr OperatorInfo arithmetic(std::string_view name, UnitRule unit) {
-  return {name, 2, Axis::kElement, unit, Yields::kNumber, make_elementwise<Kernel>};
+using Kernels = LaneKernels;
+using Text = std::string_view;
+using Make = decltype(OperatorInfo::make);
+
+template <auto Kernel>
+constexpr OperatorInfo element(Text name, Text parameters, UnitRule unit, Text help,
+                               Yields yields = Yields::kNumber) {
+  const Family family = help.empty() ? Family::kSyntax : Family::kElement;
+  return {name, parameters, family, help, make_elementwise<Kernel>, {}, unit, yields};
 }
 
 template <auto Kernel>
-constexpr OperatorInfo condition(std::string_view name, std::size_t arity = 2) {
-  return {
-      name, arity, Axis::kElement, UnitRule::kNone, Yields::kCondition, make_elementwise<Kernel>};
+constexpr OperatorInfo condition(Text name, Text parameters = "a, b", Text help = {}) {
+  return element<Kernel>(name, parameters, units::none, help, Yields::kCondition);
 }
 
+constexpr OperatorInfo window(Text name, Text parameters, Make make, UnitRule unit,
+                              std::size_t rows_per_bar, Text help, Yields yields = Yields::kNumber,
+                              std::size_t least = 1) {
+  return {name,  parameters,       Family::kWindow, help, make, {}, unit, yields, WarmUp::kWindow,
+          least, {3, rows_per_bar}};
+}
+
+constexpr OperatorInfo sums(Text name, Text parameters, Make make, UnitRule unit, std::size_t least,
+                            Text help) {
+  const std::size_t inputs = parameters == "x, n" ? 1 : 2;
+  return {name, parameters,      Family::kWindow, help,  make,        {},
+          unit, Yields::kNumber, WarmUp::kEpoch,  least, {10, inputs}};
+}
+
+constexpr OperatorInfo running(Text name, Text parameters, Make make, UnitRule unit, Text help,
+                               Yields yields = Yields::kNumber, WarmUp warm_up = WarmUp::kAllBars) {
+  return {name, parameters, Family::kRunning, help, make, {}, unit, yields, warm_up, 1, {2, 0}};
+}
+
+constexpr OperatorInfo across(Text name, Text parameters, Make make, Text help) {
+  return {name, parameters, Family::kCrossSection, help, make, {}, units::none, {}, {}, 1, {5, 0}};
+}
+
+constexpr OperatorInfo formula(Text name, Text parameters, Family family, Text text, Text help) {
+  return {name, parameters, family, help, nullptr, text};
+}
+
+constexpr OperatorInfo hidden(Text name, Text parameters, Make make, UnitRule unit,
+                              Yields yields = Yields::kNumber, std::size_t rows = 0) {
+  return {name, parameters, Family::kHidden, {}, make, {}, unit, yields, {}, 1, {rows, 0}};
+}
+
+Unit unit_of_price(const Operands& /*operands*/) { return Unit::of_power(1); }
+
 constexpr std::array kOperators{
-    arithmetic<&LaneKernels::add>("+", UnitRule::kShared),
-    arithmetic<&LaneKernels::subtract>("-", UnitRule::kShared),
-    arithmetic<&LaneKernels::multiply>("*", UnitRule::kProduct),
-    arithmetic<&LaneKernels::divide>("/", UnitRule::kQuotient),
-    OperatorInfo{"negate", 1, Axis::kElement, UnitRule::kOfFirst, Yields::kNumber,
-                 make_elementwise<&LaneKernels::negate>},
-    condition<&LaneKernels::less>("<"),
-    condition<&LaneKernels::less_equal>("<="),
-    condition<&LaneKernels::greater>(">"),
-    condition<&LaneKernels::greater_equal>(">="),
-    condition<&LaneKernels::equal>("=="),
-    condition<&LaneKernels::not_equal>("!="),
-    condition<&LaneKernels::logical_and>("and"),
-    condition<&LaneKernels::logical_or>("or"),
-    condition<&LaneKernels::logical_not>("not", 1),
-    OperatorInfo{"delay", 1, Axis::kWindow, UnitRule::kOfFirst, Yields::kSameAsInput, make_delay,
-                 0},
-    OperatorInfo{"ts_mean", 1, Axis::kWindow, UnitRule::kOfFirst, Yields::kNumber, make_mean, 1},
-    OperatorInfo{"ts_std", 1, Axis::kWindow, UnitRule::kOfFirst, Yields::kNumber, make_deviation,
-                 2},
-    OperatorInfo{"ema", 1, Axis::kRecurrence, UnitRule::kOfFirst, Yields::kNumber, make_ema, 1},
-    OperatorInfo{"rank", 1, Axis::kCrossSection, UnitRule::kNone, Yields::kNumber, make_rank},
+    element<&Kernels::add>("+", "a, b", units::sum, {}),
+    element<&Kernels::subtract>("-", "a, b", units::difference, {}),
+    element<&Kernels::multiply>("*", "a, b", units::product, {}),
+    element<&Kernels::divide>("/", "a, b", units::quotient, {}),
+    element<&Kernels::negate>("negate", "x", units::negative, {}),
+    condition<&Kernels::less>("<"),
+    condition<&Kernels::less_equal>("<="),
+    condition<&Kernels::greater>(">"),
+    condition<&Kernels::greater_equal>(">="),
+    condition<&Kernels::equal>("=="),
+    condition<&Kernels::not_equal>("!="),
+    condition<&Kernels::logical_and>("and"),
+    condition<&Kernels::logical_or>("or"),
+    condition<&Kernels::logical_not>("not", "x"),
+
+    element<&Kernels::where>("where", "c, a, b", units::either,
+                             "`a` where `c` is true, `b` where it is false, NaN where it is NaN",
+                             Yields::kSameAsBranches),
+    element<&Kernels::absolute>("abs", "x", units::size, "The absolute value"),
+    element<&Kernels::sign>("sign", "x", units::sign, "-1, 0 or 1"),
+    element<&Kernels::logarithm>("log", "x", units::logarithm,
+                                 "The natural logarithm. NaN at 0 and below"),
+    element<&Kernels::exponential>("exp", "x", units::exponential, "e to the power `x`"),
+    element<&Kernels::root>("sqrt", "x", units::root, "The square root"),
+    element<&Kernels::power>("pow", "x, y", units::power,
+                             "`x ** y`. NaN for a fractional power of a negative number"),
+    element<&Kernels::signed_power>("signed_power", "x, y", units::power,
+                                    "`sign(x) * abs(x) ** y`"),
+    element<&Kernels::lesser>("min", "a, b", units::either,
+                              "The lesser of two values. For a window, use `ts_min`"),
+    element<&Kernels::larger>("max", "a, b", units::either,
+                              "The greater of two values. For a window, use `ts_max`"),
+    formula("clip", "x, low, high", Family::kElement, "min(max(x, low), high)",
+            "`x`, kept from `low` to `high`"),
+    element<&Kernels::fill_null>("fill_null", "x, value", units::either,
+                                 "`value` where `x` is NaN. Absent bars stay NaN",
+                                 Yields::kSameAsBranches),
+    condition<&Kernels::is_null>("is_null", "x", "Whether `x` is NaN on a traded bar"),
+
+    window("delay", "x, n", make_window<&Kernels::delay>, units::of_first, 1,
+           "`x`, `n` traded bars ago. A negative `n` is refused", Yields::kSameAsLast, 0),
+    formula("delta", "x, n", Family::kWindow, "x - delay(x, n)", "The change over `n` bars"),
+    sums("ts_sum", "x, n", make_window<&Kernels::sum>, units::window_sum, 1, "The sum"),
+    sums("ts_mean", "x, n", make_window<&Kernels::mean>, units::of_first, 1,
+         "The mean. Exact for a flat window"),
+    sums("ts_product", "x, n", make_product, units::window_product, 1, "The product"),
+    sums("decay_linear", "x, n", make_window<&Kernels::linear_mean>, units::of_first, 1,
+         "The mean with weights from 1 for the oldest to `n` for the newest"),
+    sums("ts_std", "x, n", make_window<&Kernels::deviation>, units::spread, 2,
+         "The sample deviation. Exactly 0 for a flat window"),
+    sums("ts_var", "x, n", make_window<&Kernels::variance>, units::spreads_product, 2,
+         "The sample variance"),
+    sums("ts_skew", "x, n", make_window<&Kernels::skewness>, units::none, 3,
+         "The skewness, corrected for bias. NaN for a flat window"),
+    sums("ts_kurt", "x, n", make_window<&Kernels::kurtosis>, units::none, 4,
+         "The excess kurtosis, corrected for bias. NaN for a flat window"),
+    window("ts_min", "x, n", make_window<&Kernels::lowest>, units::of_first, 2, "The lowest"),
+    window("ts_max", "x, n", make_window<&Kernels::highest>, units::of_first, 2, "The highest"),
+    window("ts_argmin", "x, n", make_window<&Kernels::lowest_age>, units::none, 3,
+           "How many bars ago the lowest was. The latest wins a tie"),
+    window("ts_argmax", "x, n", make_window<&Kernels::highest_age>, units::none, 3,
+           "How many bars ago the highest was. The latest wins a tie"),
+    window("ts_rank", "x, n", make_window_rank, units::none, 2,
+           "The newest value's rank in the window, in (0, 1]. Ties share their average rank"),
+    window("ts_quantile", "x, n, q", make_quantile, units::of_first, 2,
+           "The quantile `q`, from 0 to 1, interpolated linearly"),
+    formula("ts_median", "x, n", Family::kWindow, "ts_quantile(x, n, 0.5)", "The median"),
+    sums("ts_cov", "x, y, n", make_window<&Kernels::covariance>, units::spreads_product, 2,
+         "The sample covariance"),
+    sums("ts_corr", "x, y, n", make_window<&Kernels::correlation>, units::none, 2,
+         "Pearson's correlation. NaN if either is flat"),
+    sums("ts_slope", "x, n", make_window<&Kernels::trend_slope>, units::spread, 2,
+         "The slope, for each bar, of the least-squares line through `x` against time"),
+    sums("ts_residual", "x, n", make_window<&Kernels::trend_residual>, units::spread, 2,
+         "How far the newest value lies above that line"),
+    sums("ts_r2", "x, n", make_window<&Kernels::trend_r2>, units::none, 2,
+         "That line's R². NaN for a flat window"),
+    sums("ts_slope", "y, x, n", make_window<&Kernels::slope>, units::spreads_quotient, 2,
+         "The slope of the least-squares line of `y` on `x`. NaN if `x` is flat"),
+    sums("ts_residual", "y, x, n", make_window<&Kernels::residual>, units::spread, 2,
+         "How far the newest `y` lies above that line"),
+    sums("ts_r2", "y, x, n", make_window<&Kernels::r2>, units::none, 2,
+         "That line's R². NaN if either is flat"),
+    formula("cross_above", "a, b", Family::kWindow, "a > b and delay(a <= b, 1)",
+            "Whether `a` is above `b`, and was not on the bar before"),
+    formula("cross_below", "a, b", Family::kWindow, "a < b and delay(a >= b, 1)",
+            "Whether `a` is below `b`, and was not on the bar before"),
+
+    running("ema", "x, n", make_ema, units::of_first,
+            "With α = 2 / (n + 1). It starts at the first value, and is NaN until it has `n`"),
+    running("rma", "x, n", make_rma, units::of_first, "The same with α = 1 / n"),
+    running("wilder", "x, n", make_wilder, units::of_first,
+            "With α = 1 / n, starting from the mean of the first `n` values"),
+    running("sma", "x, n, m", make_sma, units::of_first,
+            "TongDaXin's SMA, with α = m / n, from the first value on. Not a plain mean"),
+    running("bars_since", "c", make_bars_since, units::none,
+            "Traded bars since `c` was last true: 0 on that bar, NaN before the first"),
+    running("value_when", "c, x", make_value_when, units::of_last, "`x` when `c` was last true",
+            Yields::kSameAsLast),
+    running("session_sum", "x", make_session_sum, units::size,
+            "The sum since the session opened. A NaN stays until it closes", Yields::kNumber,
+            WarmUp::kSession),
+
+    formula("rsi", "x, n", Family::kIndicator,
+            "_rsi(rma(fill_null(max(delta(x, 1), 0), 0 * x), n), "
+            "rma(fill_null(max(-delta(x, 1), 0), 0 * x), n))",
+            "The relative strength index, from 0 to 100. It is 100 until there has been a fall"),
+    formula(
+        "true_range", "", Family::kIndicator,
+        "max(high, fill_null(delay(close, 1), high)) - min(low, fill_null(delay(close, 1), low))",
+        "The bar's range, stretched to take in the previous close"),
+    formula("atr", "n", Family::kIndicator, "wilder(true_range(), n)", "The average true range"),
+    formula("macd", "x, fast, slow", Family::kIndicator, "ema(x, fast) - ema(x, slow)",
+            "The MACD line (DIF)"),
+    formula("macd_signal", "x, fast, slow, signal", Family::kIndicator,
+            "ema(macd(x, fast, slow), signal)", "Its signal line (DEA)"),
+    formula("macd_histogram", "x, fast, slow, signal", Family::kIndicator,
+            "macd(x, fast, slow) - macd_signal(x, fast, slow, signal)",
+            "Their difference. Chinese charting programs show twice this"),
+    formula("bollinger_upper", "x, n, k", Family::kIndicator,
+            "ts_mean(x, n) + ts_std(x, n) * (k * sqrt((n - 1) / n))",
+            "The mean plus `k` population deviations"),
+    formula("bollinger_lower", "x, n, k", Family::kIndicator,
+            "ts_mean(x, n) - ts_std(x, n) * (k * sqrt((n - 1) / n))",
+            "The mean less `k` population deviations"),
+    formula("kdj_k", "n, m1", Family::kIndicator,
+            "sma(100 * (close - ts_min(low, n)) / (ts_max(high, n) - ts_min(low, n)), m1, 1)",
+            "K: where the close lies in the range of `n` bars, from 0 to 100, smoothed by `sma`"),
+    formula("kdj_d", "n, m1, m2", Family::kIndicator, "sma(kdj_k(n, m1), m2, 1)",
+            "D: K, smoothed again"),
+    formula("kdj_j", "n, m1, m2", Family::kIndicator, "3 * kdj_k(n, m1) - 2 * kdj_d(n, m1, m2)",
+            "J: 3 K - 2 D"),
+
+    across("rank", "x", make_rank, "In (0, 1]. Ties share their average rank"),
+    across("demean", "x", make_demean, "`x` less the mean"),
+    across("zscore", "x", make_zscore, "That, over the sample deviation. NaN if all are equal"),
+    across("scale", "x", make_scale, "`x`, scaled so that the absolute values add up to 1"),
+    across(
+        "winsorize", "x, k=3", make_winsorize,
+        "`x`, clipped to the median ± `k` × 1.4826 median absolute deviations, unless that is 0"),
+    across(
+        "neutralize", "x", make_neutralize,
+        "What least squares leaves of `x` after a mean for each `group`, which may be the second "
+        "argument, and the exposures in `against=[...]`. A symbol that lacks one is left out"),
+    across("cs_count", "x", make_aggregate<section::count>, "How many symbols have a value"),
+    across("cs_sum", "x", make_aggregate<section::sum>, "Their sum"),
+    across("cs_mean", "x", make_aggregate<section::mean>, "Their mean"),
+    across("cs_std", "x", make_aggregate<section::deviation>, "Their sample deviation"),
+    across("cs_median", "x", make_aggregate<section::median>, "Their median"),
+    across("cs_min", "x", make_aggregate<section::lowest>, "The lowest"),
+    across("cs_max", "x", make_aggregate<section::highest>, "The highest"),
+
+    hidden("_only_if", "c, x", make_elementwise<&Kernels::only_if>, units::of_last,
+           Yields::kSameAsLast),
+    hidden("_pick", "x, k", make_pick, units::none, Yields::kSameAsLast),
+    hidden("_listed_days", "x", make_listed_days, units::none, Yields::kNumber, 1),
+    hidden("_price_limit", "base, st, low, high, k", make_price_limit, unit_of_price,
+           Yields::kNumber, (sizeof(SecurityRules) / sizeof(double)) + 1),
+    formula("_rsi", "gain, loss", Family::kHidden,
+            "where(loss == 0, 100, 100 - 100 / (1 + gain / loss))", {}),
 };
 
-constexpr OperatorInfo kOnlyIf{"only_if",
-                               2,
-                               Axis::kElement,
-                               UnitRule::kOfFirst,
-                               Yields::kSameAsInput,
-                               make_elementwise<&LaneKernels::only_if>};
+Parameter::Kind kind_of_parameter(Text name) {
+  if (name == "n") return Parameter::Kind::kLength;
+  return name == "q" || name == "m" || name == "k" ? Parameter::Kind::kNumber
+                                                   : Parameter::Kind::kSeries;
+}
 
 }  // namespace
+
+std::vector<Parameter> parameters_of(const OperatorInfo& info) {
+  std::vector<Parameter> parameters;
+  for (Text rest = info.parameters; !rest.empty();) {
+    const Text part = rest.substr(0, rest.find(','));
+    rest = trim(rest.substr(std::min(rest.size(), part.size() + 1)));
+    const Text name = part.substr(0, part.find('='));
+    parameters.push_back({name, kind_of_parameter(name)});
+    if (name != part) parameters.back().otherwise = parse_number(part.substr(name.size() + 1));
+  }
+  return parameters;
+}
 
 std::span<const OperatorInfo> all_operators() { return kOperators; }
 
@@ -63,13 +258,12 @@ const OperatorInfo* find_operator(std::string_view name) {
 }
 
 std::vector<std::string> function_names() {
-  std::vector<std::string> names{"daily"};
+  std::vector<std::string> names{"daily", "of"};
   for (const OperatorInfo& info : kOperators) {
-    if (info.axis != Axis::kElement) names.emplace_back(info.name);
+    const bool is_shown = info.family != Family::kSyntax && info.family != Family::kHidden;
+    if (is_shown && std::ranges::count(names, info.name) == 0) names.emplace_back(info.name);
   }
   return names;
 }
-
-const OperatorInfo& only_if_operator() { return kOnlyIf; }
 
 }  // namespace liushui

@@ -4,59 +4,90 @@
 #include <bit>
 
 namespace liushui {
+namespace {
 
-Plan::Plan() { add_column({"close"}, {1}); }
+std::uint64_t bits_of(double value) { return std::bit_cast<std::uint64_t>(value); }
 
-std::string Plan::identity(const Node& node) {
-  std::string text =
-      concat(static_cast<int>(node.kind), ' ', std::bit_cast<std::uint64_t>(node.constant), ' ',
-             node.column, ' ', node.info != nullptr ? node.info->name : "", ' ', node.length);
-  for (const NodeId input : node.inputs) text += concat(' ', input);
-  if (node.daily_plan) {
-    text += concat('[', node.daily_result);
-    for (const Node& inner : node.daily_plan->nodes()) text += ',' + identity(inner);
-    text += ']';
+}  // namespace
+
+WarmUp Node::warm_up() const {
+  if (kind == Kind::kDaily) return WarmUp::kAllBars;
+  return kind == Kind::kOperator ? info->warm_up : WarmUp::kNone;
+}
+
+bool Node::is_cross_section() const {
+  return kind == Kind::kOperator && (info->family == Family::kCrossSection || name() == "_pick");
+}
+
+std::string_view Node::name() const {
+  if (kind == Kind::kDaily) return "daily";
+  if (kind == Kind::kOutside) return "of";
+  return kind == Kind::kOperator ? info->name : "";
+}
+
+Plan::Plan() { add_column({"close"}, Unit::of_power(1)); }
+
+void Plan::trace_lineage(Node& node) const {
+  Hasher hasher;
+  hasher.add(bits_of(node.unit.scaling.power)).add(bits_of(node.unit.scaling.shift));
+  hasher.add(node.unit.kind).add(node.is_condition);
+  if (node.value) {
+    node.lineage = hasher.add(bits_of(*node.value)).finish();
+    return;
   }
-  return text;
+  hasher.add(node.kind).add(node.name()).add(node.length).add(bits_of(node.parameter));
+  hasher.add(node.is_grouped);
+  node.crosses_symbols = node.is_cross_section();
+  node.is_volatile = node.name() == "_listed_days" || node.name() == "_price_limit";
+  const auto inherit = [&](const Node& input) {
+    hasher.add(input.lineage);
+    node.crosses_symbols |= input.crosses_symbols;
+    node.is_volatile |= input.is_volatile;
+  };
+  for (const NodeId input : node.inputs) inherit(nodes_[input]);
+  if (node.inner) inherit((*node.inner)[node.inner->outputs().front()]);
+  if (node.outside) hasher.add(node.outside->lineage());
+  if (node.kind == Node::Kind::kColumn) {
+    const Column& column = columns_[node.column];
+    hasher.add(column.name).add(column.origin).add(column.lineage);
+    node.is_volatile = column.origin == Column::Origin::kComputed;
+  }
+  node.lineage = hasher.finish();
 }
 
 NodeId Plan::add(Node node) {
-  const auto [entry, is_new] = by_identity_.try_emplace(identity(node), nodes_.size());
-  if (is_new) nodes_.push_back(std::move(node));
-  return entry->second;
+  trace_lineage(node);
+  nodes_.push_back(std::move(node));
+  return nodes_.size() - 1;
 }
 
 NodeId Plan::add_column(const Column& column, Unit unit) {
   if (const std::optional<NodeId> known = find_column(column)) return *known;
   columns_.push_back(column);
-  return add({.kind = Node::Kind::kColumn,
-              .column = columns_.size() - 1,
-              .unit = unit,
-              .is_condition = column.is_condition});
+  const bool is_text = column.table && !column.table->texts().empty();
+  column_nodes_.push_back(add({.kind = Node::Kind::kColumn,
+                               .column = columns_.size() - 1,
+                               .unit = unit,
+                               .is_condition = column.is_condition,
+                               .texts = is_text ? column.table : nullptr,
+                               .follows_bars = column.origin != Column::Origin::kTable}));
+  return column_nodes_.back();
 }
 
 std::optional<NodeId> Plan::find_column(const Column& column) const {
-  for (NodeId id = 0; id < nodes_.size(); ++id) {
-    if (nodes_[id].kind == Node::Kind::kColumn && columns_[nodes_[id].column] == column) return id;
-  }
-  return std::nullopt;
+  const auto found = std::ranges::find(columns_, column);
+  if (found == columns_.end()) return std::nullopt;
+  return column_nodes_.begin()[found - columns_.begin()];
 }
 
-bool Plan::has_state() const { return std::ranges::any_of(nodes_, &Node::has_state); }
-
-std::size_t Plan::state_bytes(std::size_t lanes) const {
-  constexpr std::size_t kPresenceRows = 3;
-  constexpr std::size_t kMostStateRows = 5;
-  std::size_t rows = kPresenceRows;
-  std::size_t nested = 0;
-  for (const Node& node : nodes_) {
-    if (node.kind != Node::Kind::kColumn) ++rows;
-    if (node.daily_plan) nested += node.daily_plan->state_bytes(lanes);
-    if (node.daily_plan) rows += node.inputs.size() + kMostStateRows;
-    if (node.info == nullptr || node.info->axis == Axis::kElement) continue;
-    rows += kMostStateRows + (node.info->axis == Axis::kWindow ? node.length : 0);
+std::vector<bool> Plan::needed_by(std::span<const NodeId> roots) const {
+  std::vector<bool> needed(nodes_.size());
+  for (const NodeId root : roots) needed[root] = true;
+  for (NodeId id = nodes_.size(); id-- > 0;) {
+    if (!needed[id]) continue;
+    for (const NodeId input : nodes_[id].inputs) needed[input] = true;
   }
-  return (rows * (lanes + 1) * sizeof(double)) + nested;
+  return needed;
 }
 
 }  // namespace liushui

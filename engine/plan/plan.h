@@ -1,6 +1,5 @@
 #pragma once
 
-#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -15,29 +14,57 @@ using NodeId = std::size_t;
 class Plan;
 
 struct Node {
-  enum class Kind : std::uint8_t { kConstant, kColumn, kOperator, kDaily };
+  enum class Kind : std::uint8_t {
+    kConstant,
+    kColumn,
+    kOperator,
+    /// `daily`: its plan runs on daily bars, and `inputs` are that plan's columns.
+    kDaily,
+    /// `of` a symbol outside the data set: its plan runs on that symbol's own panel.
+    kOutside,
+  };
 
   Kind kind = Kind::kConstant;
-  double constant = 0;
+  /// Known for whatever is made of numbers alone.
+  std::optional<double> value{};
   /// An index into the plan's columns.
   std::size_t column = 0;
   const OperatorInfo* info = nullptr;
   std::vector<NodeId> inputs{};
   std::size_t length = 0;
-  /// For `daily`: what is computed on daily bars. `inputs` are that plan's columns.
-  std::shared_ptr<const Plan> daily_plan{};
-  NodeId daily_result = 0;
+  double parameter = 0;
+  bool is_grouped = false;
+  /// With one output.
+  std::shared_ptr<const Plan> inner{};
+  std::shared_ptr<Panel> outside{};
 
   Unit unit{};
   bool is_condition = false;
-  /// False for a value made of numbers alone, which has yet to be blanked on absent bars.
+  /// If its values stand for text: the table that lists the texts.
+  std::shared_ptr<const Table> texts{};
+  /// False for a value that has yet to be blanked on absent bars.
   bool follows_bars = true;
+  /// Whether it holds another symbol's price or volume, whose ex-dates are not the lane's own.
+  bool has_foreign_basis = false;
+  /// What the user should be warned of, if it is computed.
+  std::string caveat{};
 
-  bool has_state() const { return kind == Kind::kDaily || (info != nullptr && info->has_state()); }
+  // The plan sets the rest, from the node and its inputs.
+
+  /// Equal for nodes that are computed in the same way from the same columns.
+  Hash lineage{};
+  bool crosses_symbols = false;
+  /// Whether it depends on something that no lineage covers, so that it is never cached.
+  bool is_volatile = false;
+
+  WarmUp warm_up() const;
+  bool has_state() const { return kind == Kind::kOutside || warm_up() != WarmUp::kNone; }
+  bool is_cross_section() const;
+  std::string_view name() const;
 };
 
-/// A graph of operators over columns, in an order in which it can be computed. Equal nodes are
-/// shared. Node 0 and column 0 are `close`, which says what traded.
+/// A graph of operators over columns, in an order in which it can be computed. Node 0 and column 0
+/// are `close`, which says what traded.
 class Plan {
  public:
   static constexpr NodeId kClose = 0;
@@ -45,21 +72,25 @@ class Plan {
   Plan();
 
   NodeId add(Node node);
+  /// Each column is there once.
   NodeId add_column(const Column& column, Unit unit);
   std::optional<NodeId> find_column(const Column& column) const;
+  void add_output(NodeId id) { outputs_.push_back(id); }
 
+  const Node& operator[](NodeId id) const { return nodes_[id]; }
   const std::vector<Node>& nodes() const { return nodes_; }
   const std::vector<Column>& columns() const { return columns_; }
-  bool has_state() const;
-  /// An upper bound on the memory that evaluating it takes.
-  std::size_t state_bytes(std::size_t lanes) const;
+  const std::vector<NodeId>& outputs() const { return outputs_; }
+  /// For each node, whether one of `roots` depends on it, or is it.
+  std::vector<bool> needed_by(std::span<const NodeId> roots) const;
 
  private:
-  static std::string identity(const Node& node);
+  void trace_lineage(Node& node) const;
 
   std::vector<Node> nodes_;
   std::vector<Column> columns_;
-  std::map<std::string, NodeId> by_identity_;
+  std::vector<NodeId> column_nodes_;
+  std::vector<NodeId> outputs_;
 };
 
 }  // namespace liushui

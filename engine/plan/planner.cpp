@@ -3,182 +3,209 @@
 #include <algorithm>
 #include <cmath>
 
+#include "engine/base/nan.h"
 #include "engine/base/text.h"
-#include "engine/plan/expression.h"
+#include "engine/plan/derived_fields.h"
+#include "engine/plan/nodes.h"
 
 namespace liushui {
-namespace {
 
-class Planner {
- public:
-  Planner(Plan& plan, const Catalog& catalog, std::string_view universe, bool on_daily_bars)
-      : plan_(plan), catalog_(catalog), universe_(universe), on_daily_bars_(on_daily_bars) {}
+Planner::Planner(Plan& plan, const Catalog& catalog, const Passes& passes, std::string universe,
+                 std::shared_ptr<const Indicators> scope)
+    : plan_(plan),
+      catalog_(catalog),
+      passes_(passes),
+      universe_(std::move(universe)),
+      scope_(std::move(scope)),
+      on_daily_bars_(catalog.panel().dataset().is_daily()) {
+  if (scope_) catalog.check_names(*scope_);
+}
 
-  NodeId add_root(const std::string& text) {
-    // A known name need not be one that the parser could read.
-    if (catalog_.knows(text)) return on_bars(add_name(text, {Expression::Kind::kName, 0, 0, text}));
-    return on_bars(add(text, parse_expression(text)));
+Planner Planner::nested(Plan& plan, const Catalog& catalog) const {
+  Planner planner(plan, catalog, passes_, universe_, scope_);
+  planner.on_daily_bars_ = on_daily_bars_;
+  planner.depth_ = depth_;
+  planner.open_ = open_;
+  planner.work_ = work_;
+  return planner;
+}
+
+void Planner::reject(const Frame& frame, const Expression& where, std::string_view problem) {
+  if (frame.caller != nullptr) reject(*frame.caller, *frame.call, problem);
+  fail_at(frame.text, where.position, problem);
+}
+
+NodeId Planner::add_query(const std::string& text) {
+  if (depth_ == 0) *work_ = 0;
+  // A known name need not be one that the parser could read.
+  const bool is_name = catalog_.knows(text) || find_indicator(text) != nullptr;
+  const NodeId id = add(
+      {text}, is_name ? Expression{Expression::Kind::kName, 0, 0, text} : parse_expression(text));
+  return plan_[id].kind == Node::Kind::kColumn ? id : on_bars(plan_, id);
+}
+
+NodeId Planner::add(const Frame& frame, const Expression& expression) {
+  if (++depth_ > 2 * kDeepestExpression)
+    reject(frame, expression, "indicators are nested too deep.");
+  if (++*work_ > kLargestPlan) {
+    reject(frame, expression,
+           concat("with the indicators that it reads, it has more than ", kLargestPlan, " parts."));
   }
-
- private:
-  NodeId add(std::string_view text, const Expression& expression) {
-    if (++depth_ > 2 * kDeepestExpression)
-      fail_at(text, expression.position, "indicators are nested too deep.");
-    NodeId id = 0;
-    switch (expression.kind) {
-      case Expression::Kind::kNumber: id = add_number(expression.number); break;
-      case Expression::Kind::kName: id = add_name(text, expression); break;
-      case Expression::Kind::kCall: id = add_call(text, expression); break;
-    }
-    --depth_;
-    return id;
+  NodeId id = 0;
+  switch (expression.kind) {
+    case Expression::Kind::kNumber: id = add_number(plan_, expression.number); break;
+    case Expression::Kind::kName: id = add_name(frame, expression); break;
+    case Expression::Kind::kCall: id = add_call(frame, expression); break;
+    case Expression::Kind::kText:
+      reject(frame, expression, "quoted text can only be compared with a table of text.");
   }
+  --depth_;
+  return id;
+}
 
-  NodeId add_number(double number) {
-    return plan_.add(
-        {.constant = number, .unit = {0, Unit::Kind::kLiteral}, .follows_bars = false});
+const std::string* Planner::find_indicator(const std::string& name) const {
+  for (const Indicators* indicators : {scope_.get(), &catalog_.indicators()}) {
+    if (indicators == nullptr) continue;
+    if (const auto found = indicators->find(name); found != indicators->end())
+      return &found->second;
   }
+  return nullptr;
+}
 
-  NodeId add_name(std::string_view text, const Expression& expression) {
-    const std::string& name = expression.name;
-    const auto indicator = catalog_.indicators().find(name);
-    // Inside its own definition, an indicator's name means the stored column.
-    const bool is_open = std::ranges::find(open_, name) != open_.end();
-    if (indicator != catalog_.indicators().end() && !is_open)
-      return add_indicator(name, indicator->second);
-    const std::optional<Column> column = catalog_.find_column(name);
-    if (is_open && (!column || open_.back() != name)) {
-      fail_at(text, expression.position, concat("the indicator '", name, "' depends on itself."));
-    }
-    if (!column) fail_at(text, expression.position, catalog_.describe_unknown(name));
-    const Dataset& dataset = catalog_.panel().dataset();
-    if (!column->computed && !dataset.verbatim && !dataset.allows_missing_fields) {
-      catalog_.panel().require_field(column->name,
-                                     concat('"', text.substr(0, text.find('\n')), "\" reads"));
+NodeId Planner::add_name(const Frame& frame, const Expression& name) {
+  if (const auto bound = frame.bound.find(name.name); bound != frame.bound.end()) {
+    return bound->second;
+  }
+  const std::string* text = find_indicator(name.name);
+  const bool is_open = std::ranges::find(open_, name.name) != open_.end();
+  if (text != nullptr && !is_open) return add_indicator(name.name, *text);
+  // Inside its own definition, an indicator's name means the field.
+  const bool is_field = catalog_.has_column(name.name) || is_derived_field(name.name);
+  if (is_open && (!is_field || open_.back() != name.name)) {
+    reject(frame, name, concat("the indicator '", name.name, "' depends on itself."));
+  }
+  if (!is_field) reject(frame, name, catalog_.describe_unknown(name.name));
+  return add_field(frame, name);
+}
+
+NodeId Planner::add_indicator(const std::string& name, const std::string& text) {
+  if (const auto known = resolved_.find(name); known != resolved_.end()) return known->second;
+  open_.push_back(name);
+  const NodeId id = add({text}, parse_expression(text));
+  open_.pop_back();
+  return resolved_[name] = id;
+}
+
+NodeId Planner::add_field(const Frame& frame, const Expression& name) {
+  const Dataset& dataset = catalog_.panel().dataset();
+  // Minutes' vwap does not add up to a day's.
+  const bool is_days_vwap = name.name == "vwap" && on_daily_bars_ && !dataset.is_daily();
+  const std::optional<Column> column = catalog_.find_column(name.name);
+  if (column && !is_days_vwap) {
+    if (column->is_stored() && !dataset.verbatim && !dataset.allows_missing_fields) {
+      const std::string_view text = frame.text.substr(0, frame.text.find('\n'));
+      catalog_.panel().require_field(column->name, concat('"', text, "\" reads"));
     }
     return plan_.add_column(*column, catalog_.unit_of(*column));
   }
+  const Derivation derived = derive_field(name.name, catalog_, on_daily_bars_);
+  if (derived.formula.empty()) reject(frame, name, derived.remark);
+  Node node = plan_[add_formula(derived.formula, {{}, {}, &frame, &name})];
+  node.caveat = derived.remark;
+  return plan_.add(std::move(node));
+}
 
-  NodeId add_indicator(const std::string& name, const std::string& text) {
-    if (const auto known = resolved_.find(name); known != resolved_.end()) return known->second;
-    open_.push_back(name);
-    const NodeId id = add(text, parse_expression(text));
-    open_.pop_back();
-    return resolved_[name] = id;
+NodeId Planner::add_formula(std::string_view formula, Frame frame) {
+  frame.text = formula;
+  return add(frame, parse_expression(formula));
+}
+
+NodeId Planner::add_call(const Frame& frame, const Expression& call) {
+  if (call.name == "daily") return add_daily(frame, call);
+  if (call.name == "of") return add_of(frame, call);
+  if (call.name == "==" || call.name == "!=") return add_equality(frame, call);
+  const Arguments arguments = match_arguments(frame.text, call, frame.caller != nullptr);
+  if (arguments.info->make != nullptr) return add_kernel(frame, arguments);
+  Frame inner{{}, {}, &frame, &call};
+  for (std::size_t i = 0; i < arguments.values.size(); ++i) {
+    inner.bound[arguments.parameters[i].name] = add(frame, *arguments.values[i]);
   }
+  return add_formula(arguments.info->formula, std::move(inner));
+}
 
-  NodeId add_call(std::string_view text, const Expression& call) {
-    if (call.name == "daily") return add_daily(text, call);
-    const OperatorInfo* info = find_operator(call.name);
-    if (info == nullptr) {
-      fail_at(text, call.position,
-              concat("'", call.name, "' is not a function.", suggest(call.name, function_names())));
+NodeId Planner::add_kernel(const Frame& frame, const Arguments& arguments) {
+  const OperatorInfo& info = *arguments.info;
+  Node node{.info = &info};
+  for (std::size_t i = 0; i < arguments.values.size(); ++i) {
+    const Parameter& parameter = arguments.parameters[i];
+    const Expression* value = arguments.values[i];
+    if (value == nullptr) {
+      node.parameter = parameter.otherwise.value_or(0);
+    } else if (parameter.kind == Parameter::Kind::kSeries) {
+      const bool passes_text = info.yields == Yields::kSameAsLast && parameter.name == "x";
+      const bool takes_text = passes_text || info.name == "is_null";
+      node.inputs.push_back(takes_text ? add(frame, *value) : add_numbers(frame, *value));
+    } else if (parameter.kind == Parameter::Kind::kLength) {
+      node.length = length_of(frame, *value, info);
+      if (node.length == 0) return node.inputs.front();
+    } else {
+      node.parameter = number_of(frame, *value, node, parameter.name);
     }
-    expect_arguments(text, call, info->arity + (info->has_state() ? 1 : 0));
-    std::vector<NodeId> inputs;
-    for (std::size_t i = 0; i < info->arity; ++i) {
-      const NodeId input = add(text, call.arguments[i]);
-      inputs.push_back(info->axis == Axis::kCrossSection ? in_universe(input) : input);
-    }
-    if (!info->has_state()) return add_operator(*info, std::move(inputs));
-    const std::size_t length = length_of(text, call.arguments.back(), *info);
-    return length == 0 ? inputs.front() : add_operator(*info, std::move(inputs), length);
   }
+  if (info.family == Family::kCrossSection) narrow_cross_section(frame, arguments, node);
+  return add_operator(plan_, std::move(node));
+}
 
-  static void expect_arguments(std::string_view text, const Expression& call, std::size_t count) {
-    if (call.arguments.size() == count) return;
-    fail_at(text, call.position,
-            concat(call.name, " takes ", count, count == 1 ? " argument" : " arguments", ", not ",
-                   call.arguments.size(), "."));
-  }
+NodeId Planner::add_numbers(const Frame& frame, const Expression& argument) {
+  const NodeId id = add(frame, argument);
+  if (!plan_[id].texts) return id;
+  reject(frame, argument, "this is text, which can be a group or be compared with == and !=.");
+}
 
-  static std::size_t length_of(std::string_view text, const Expression& argument,
+std::size_t Planner::length_of(const Frame& frame, const Expression& argument,
                                const OperatorInfo& info) {
-    const double length = argument.number;
-    if (length < 0) {
-      fail_at(text, argument.position, "a negative length would look into the future.");
-    }
-    if (argument.kind != Expression::Kind::kNumber || length != std::floor(length) ||
-        length < static_cast<double>(info.least_length) || length > kLongestWindow) {
-      fail_at(text, argument.position,
-              concat("the length of ", info.name, " must be a whole number from ",
-                     info.least_length, " to ", kLongestWindow, "."));
-    }
-    return static_cast<std::size_t>(length);
+  const double length = plan_[add(frame, argument)].value.value_or(kNaN);
+  if (length < 0) reject(frame, argument, "a negative length would look into the future.");
+  if (length != std::floor(length) || length < static_cast<double>(info.least_length) ||
+      length > kLongestWindow) {
+    reject(frame, argument,
+           concat("the length of ", info.name, " must be a whole number from ", info.least_length,
+                  " to ", kLongestWindow, "."));
   }
+  return static_cast<std::size_t>(length);
+}
 
-  NodeId add_operator(const OperatorInfo& info, std::vector<NodeId> inputs,
-                      std::size_t length = 0) {
-    const Node& first = plan_.nodes()[inputs.front()];
-    const Node& last = plan_.nodes()[inputs.back()];
-    return plan_.add({
-        .kind = Node::Kind::kOperator,
-        .info = &info,
-        .inputs = std::move(inputs),
-        .length = length,
-        .unit = combine(info.unit, first.unit, last.unit),
-        .is_condition = info.yields == Yields::kCondition ||
-                        (info.yields == Yields::kSameAsInput && first.is_condition),
-        .follows_bars = info.axis != Axis::kElement || first.follows_bars || last.follows_bars,
-    });
+double Planner::number_of(const Frame& frame, const Expression& argument, const Node& node,
+                          std::string_view name) {
+  const double number = plan_[add(frame, argument)].value.value_or(kNaN);
+  const auto expect = [&](bool fits, std::string_view range) {
+    if (!fits) reject(frame, argument, concat(name, " must be a number ", range, "."));
+  };
+  if (name == "q") expect(number >= 0 && number <= 1, "from 0 to 1");
+  if (name == "m")
+    expect(number > 0 && number <= static_cast<double>(node.length), "above 0, and at most n");
+  if (name == "k" && node.info->family != Family::kHidden) expect(number > 0, "above 0");
+  return number;
+}
+
+void Planner::narrow_cross_section(const Frame& frame, const Arguments& arguments, Node& node) {
+  if (!universe_.empty() && !members_) {
+    Planner whole_market = nested(plan_, catalog_);
+    whole_market.universe_.clear();
+    whole_market.open_.clear();
+    members_ = whole_market.add_query(universe_);
+    if (plan_[*members_].texts)
+      fail("The universe \"", universe_, "\" is text. Compare it with ==.");
   }
-
-  NodeId on_bars(NodeId id) {
-    if (plan_.nodes()[id].follows_bars) return id;
-    const NodeId traded = add_operator(*find_operator("=="), {Plan::kClose, Plan::kClose});
-    return add_operator(only_if_operator(), {id, traded});
+  NodeId value = node.inputs.front();
+  if (members_) value = only_if(plan_, *members_, value);
+  if (arguments.mask != nullptr) value = only_if(plan_, add_numbers(frame, *arguments.mask), value);
+  node.inputs.front() = on_bars(plan_, value);
+  node.is_grouped = arguments.group != nullptr;
+  if (node.is_grouped) node.inputs.push_back(add(frame, *arguments.group));
+  for (const Expression* exposure : arguments.exposures) {
+    node.inputs.push_back(add_numbers(frame, *exposure));
   }
-
-  NodeId in_universe(NodeId id) {
-    if (universe_.empty()) return on_bars(id);
-    const NodeId members =
-        Planner(plan_, catalog_, {}, on_daily_bars_).add_root(std::string(universe_));
-    return add_operator(only_if_operator(), {id, members});
-  }
-
-  NodeId add_daily(std::string_view text, const Expression& call) {
-    expect_arguments(text, call, 1);
-    if (on_daily_bars_) return add(text, call.arguments.front());
-    const auto inner = std::make_shared<Plan>();
-    Planner planner(*inner, catalog_, universe_, true);
-    planner.open_ = open_;
-    planner.depth_ = depth_;
-    const NodeId result = planner.on_bars(planner.add(text, call.arguments.front()));
-    if (inner->find_column({"vwap"}))
-      fail_at(text, call.position,
-              "minutes' vwap does not add up to a day's. Write amount / volume.");
-    std::vector<NodeId> inputs;
-    for (const Column& column : inner->columns())
-      inputs.push_back(plan_.add_column(column, catalog_.unit_of(column)));
-    const Node& root = inner->nodes()[result];
-    return plan_.add({.kind = Node::Kind::kDaily,
-                      .inputs = std::move(inputs),
-                      .daily_plan = inner,
-                      .daily_result = result,
-                      .unit = root.unit,
-                      .is_condition = root.is_condition});
-  }
-
-  Plan& plan_;
-  const Catalog& catalog_;
-  std::string_view universe_;
-  bool on_daily_bars_;
-  std::size_t depth_ = 0;
-  /// The indicators being defined, outermost first.
-  std::vector<std::string> open_;
-  std::map<std::string, NodeId> resolved_;
-};
-
-}  // namespace
-
-NodeId add_query(Plan& plan, const Catalog& catalog, const Query& query) {
-  if (query.scope) {
-    Indicators all = *query.scope;
-    all.insert(catalog.indicators().begin(), catalog.indicators().end());
-    return add_query(plan, Catalog(catalog.panel(), all), {query.text, query.universe});
-  }
-  return Planner(plan, catalog, query.universe, catalog.panel().dataset().is_daily())
-      .add_root(query.text);
 }
 
 }  // namespace liushui

@@ -1,12 +1,17 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <string>
 
+#include "engine/plan/arguments.h"
 #include "engine/plan/catalog.h"
+#include "engine/plan/passes.h"
 #include "engine/plan/plan.h"
 
 namespace liushui {
+
+inline constexpr std::size_t kLargestPlan = 100'000;
 
 /// A name or an expression.
 struct Query {
@@ -19,7 +24,65 @@ struct Query {
   auto operator<=>(const Query&) const = default;
 };
 
-/// Adds the nodes that compute `query` to `plan`, checking names, arguments and units.
-NodeId add_query(Plan& plan, const Catalog& catalog, const Query& query);
+/// Turns text into a plan's nodes, checking names and arguments. One planner serves queries with
+/// the same universe and scope, and plans each of their indicators once.
+class Planner {
+ public:
+  Planner(Plan& plan, const Catalog& catalog, const Passes& passes, std::string universe = {},
+          std::shared_ptr<const Indicators> scope = {});
+
+  NodeId add_query(const std::string& text);
+
+ private:
+  /// The text being planned.
+  struct Frame {
+    std::string_view text;
+    /// In a built-in formula: its arguments, and the user's call, at which errors point.
+    std::map<std::string_view, NodeId> bound{};
+    const Frame* caller = nullptr;
+    const Expression* call = nullptr;
+  };
+
+  [[noreturn]] static void reject(const Frame& frame, const Expression& where,
+                                  std::string_view problem);
+  /// For a nested plan, with the same names.
+  Planner nested(Plan& plan, const Catalog& catalog) const;
+
+  NodeId add(const Frame& frame, const Expression& expression);
+  NodeId add_name(const Frame& frame, const Expression& name);
+  const std::string* find_indicator(const std::string& name) const;
+  NodeId add_indicator(const std::string& name, const std::string& text);
+  NodeId add_field(const Frame& frame, const Expression& name);
+  NodeId add_formula(std::string_view formula, Frame frame);
+
+  NodeId add_call(const Frame& frame, const Expression& call);
+  NodeId add_kernel(const Frame& frame, const Arguments& arguments);
+  /// Refuses text.
+  NodeId add_numbers(const Frame& frame, const Expression& argument);
+  std::size_t length_of(const Frame& frame, const Expression& argument, const OperatorInfo& info);
+  double number_of(const Frame& frame, const Expression& argument, const Node& node,
+                   std::string_view name);
+  void narrow_cross_section(const Frame& frame, const Arguments& arguments, Node& node);
+
+  NodeId add_equality(const Frame& frame, const Expression& call);
+  NodeId add_daily(const Frame& frame, const Expression& call);
+  NodeId add_of(const Frame& frame, const Expression& call);
+  NodeId add_outside(const Frame& frame, const Expression& call, const std::string& symbol);
+  Node finish_inner(Plan inner, NodeId result, Node::Kind kind) const;
+
+  Plan& plan_;
+  const Catalog& catalog_;
+  Passes passes_;
+  std::string universe_;
+  std::shared_ptr<const Indicators> scope_;
+  bool on_daily_bars_;
+  std::size_t depth_ = 0;
+  /// The parts planned for the current query, nested planners' included.
+  std::shared_ptr<std::size_t> work_ = std::make_shared<std::size_t>();
+  /// The indicators being defined, outermost first.
+  std::vector<std::string> open_;
+  std::map<std::string, NodeId> resolved_;
+  std::optional<NodeId> members_;
+};
 
 }  // namespace liushui

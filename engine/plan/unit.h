@@ -1,25 +1,73 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
+#include <span>
+
+#include "engine/kernels/scaling.h"
 
 namespace liushui {
 
-/// How a value changes with the share basis: by this power of an ex-date's ratio.
+/// How a value changes with the share basis.
 struct Unit {
   enum class Kind : std::uint8_t {
     kKnown,
     /// A number in the text, which adopts its partner's unit in a sum.
     kLiteral,
-    /// A sum of different units, which cannot be restated.
+    /// Such as a sum of different units. It cannot be restated.
     kMixed,
   };
 
-  int power = 0;
+  static Unit of_power(double power) { return {{power, 0}}; }
+  bool is_mixed() const { return kind == Kind::kMixed; }
+  bool is_literal() const { return kind == Kind::kLiteral; }
+
+  Scaling scaling{};
   Kind kind = Kind::kKnown;
 };
 
-enum class UnitRule : std::uint8_t { kOfFirst, kShared, kProduct, kQuotient, kNone };
+/// What decides the unit of an operator's result.
+struct Operands {
+  struct Operand {
+    Unit unit;
+    /// If it is made of numbers alone.
+    std::optional<double> value;
+  };
 
-Unit combine(UnitRule rule, Unit first, Unit second);
+  const Unit& operator[](std::size_t index) const { return each[index].unit; }
 
+  std::span<const Operand> each;
+  std::size_t length = 0;
+};
+
+using UnitRule = Unit (*)(const Operands& operands);
+
+namespace units {
+
+Unit none(const Operands& operands);
+Unit of_first(const Operands& operands);
+Unit of_last(const Operands& operands);
+Unit sum(const Operands& operands);
+Unit difference(const Operands& operands);
+Unit negative(const Operands& operands);
+/// Of one of the last two.
+Unit either(const Operands& operands);
+Unit product(const Operands& operands);
+Unit quotient(const Operands& operands);
+Unit power(const Operands& operands);
+Unit root(const Operands& operands);
+Unit logarithm(const Operands& operands);
+Unit exponential(const Operands& operands);
+/// Of the first, unless that is a logarithm.
+Unit size(const Operands& operands);
+Unit sign(const Operands& operands);
+Unit window_sum(const Operands& operands);
+Unit window_product(const Operands& operands);
+/// Of distances between the first's values.
+Unit spread(const Operands& operands);
+/// The first's spread times the last's, and divided by it.
+Unit spreads_product(const Operands& operands);
+Unit spreads_quotient(const Operands& operands);
+
+}  // namespace units
 }  // namespace liushui

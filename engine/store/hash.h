@@ -18,7 +18,7 @@ struct Hash {
   std::uint64_t low = 0;
 
   std::string hex() const;
-  bool operator==(const Hash&) const = default;
+  auto operator<=>(const Hash&) const = default;
 };
 
 /// XXH3, 128 bits: the same on every machine and in every release. Not cryptographic.

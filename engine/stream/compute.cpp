@@ -1,37 +1,124 @@
 #include "engine/stream/compute.h"
 
-#include "engine/panel/data_warnings.h"
-#include "engine/stream/stream.h"
+#include <algorithm>
+#include <cmath>
 
 namespace liushui {
+namespace {
+
+// Larger batches save no more time.
+constexpr std::size_t kLargestBatch = 32 * kMegabyte;
+
+std::vector<ValueKind> kinds_of(const Plan& plan, std::size_t count) {
+  std::vector<ValueKind> kinds;
+  for (const NodeId id : std::span(plan.outputs()).first(count)) kinds.push_back(kind_of(plan[id]));
+  return kinds;
+}
+
+std::vector<std::string> warnings_of(const Source& source) {
+  Warnings warnings;
+  source.add_warnings(warnings);
+  source.add_caveats(warnings);
+  return warnings.messages();
+}
+
+std::size_t spare_bytes_of(const Action& action) {
+  return action.source->options().memory_limit - action.needed_bytes;
+}
+
+std::size_t entry_bytes(std::size_t expressions) { return (expressions + 2) * sizeof(double); }
+
+/// The last query is `close`, from which the times and lanes are taken.
+Demand demand_for_batches(const Indicators& indicators,
+                          const std::vector<std::string>& expressions) {
+  Demand demand = demand_for(indicators, expressions);
+  demand.queries.push_back({"close"});
+  demand.bytes_per_lane = entry_bytes(expressions.size());
+  return demand;
+}
+
+void append_traded(const double* values, std::span<const double> close, std::vector<double>& out) {
+  for (std::size_t first = 0; first < close.size(); ++first) {
+    std::size_t end = first;
+    while (end < close.size() && !std::isnan(close[end])) ++end;
+    out.insert(out.end(), values + first, values + end);
+    first = end;
+  }
+}
+
+}  // namespace
+
+ValueKind kind_of(const Node& node) {
+  return {node.is_condition, node.texts ? node.texts->texts() : std::vector<std::string>()};
+}
+
+Demand demand_for(const Indicators& indicators, const std::vector<std::string>& expressions) {
+  Demand demand{.indicators = indicators, .reads_every_row = true};
+  for (const std::string& text : expressions) demand.queries.push_back({text});
+  return demand;
+}
 
 Computed compute(const Dataset& dataset, const Indicators& indicators,
                  const std::vector<std::string>& expressions, const ActionOptions& options) {
-  Demand demand{indicators};
-  for (const std::string& text : expressions) demand.queries.push_back({text});
   MemoryBudget budget(options.memory_limit);
-  Stream stream(dataset, demand, options, budget);
+  const Demand demand = demand_for(expressions.empty() ? Indicators() : indicators, expressions);
+  const Action action = start_action(dataset, demand, options, budget);
+  const Source& source = *action.source;
+  const std::size_t lanes = source.panel().lanes();
+  const auto times = source.panel().calendar().first(source.end_row()).subspan(source.first_row());
 
-  Computed result;
-  const auto times = stream.panel().calendar().first(stream.end_row()).subspan(stream.first_row());
-  result.times.assign(times.begin(), times.end());
-  std::vector<Stream::Series> series;
-  for (const Query& query : demand.queries) {
-    series.push_back(stream.find(query));
-    result.is_condition.push_back(stream.is_condition(series.back()));
-    result.values.emplace_back().reserve(times.size() * stream.lanes());
-  }
-  while (stream.next_row() < stream.end_row()) {
-    stream.advance();
-    for (std::size_t i = 0; i < series.size(); ++i) {
-      const double* row = stream.values(series[i]);
-      result.values[i].insert(result.values[i].end(), row, row + stream.lanes());
-    }
-  }
-  Warnings warnings;
-  warn_about_data(stream.panel(), times.back(), warnings);
-  result.warnings = warnings.messages();
+  Computed result{{times.begin(), times.end()},
+                  std::vector<std::vector<double>>(expressions.size()),
+                  kinds_of(action.demanded.plan, expressions.size()),
+                  warnings_of(source)};
+  for (std::vector<double>& values : result.values) values.reserve(times.size() * lanes);
+  ParallelPlan(action, spare_bytes_of(action) / 2)
+      .run(times.size(), [&](std::size_t query, std::size_t /*row*/, const double* values,
+                             const double* /*close*/) {
+        result.values[query].insert(result.values[query].end(), values, values + lanes);
+      });
   return result;
+}
+
+Batches::Batches(const Dataset& dataset, const Indicators& indicators,
+                 const std::vector<std::string>& expressions, const ActionOptions& options)
+    : budget_(options.memory_limit),
+      expressions_(expressions.size()),
+      action_(start_action(dataset, demand_for_batches(indicators, expressions), options, budget_)),
+      plan_(action_, spare_bytes_of(action_) / 2) {}
+
+std::vector<ValueKind> Batches::kinds() const {
+  return kinds_of(action_.demanded.plan, expressions_);
+}
+
+std::vector<std::string> Batches::warnings() const { return warnings_of(*action_.source); }
+
+std::size_t Batches::row_bytes() const {
+  return action_.source->panel().lanes() * entry_bytes(expressions_);
+}
+
+std::optional<Batch> Batches::next() {
+  const Panel& panel = action_.source->panel();
+  // A third is left for the batch before, which the caller may still hold.
+  const std::size_t room = std::min(kLargestBatch, spare_bytes_of(action_) / 6);
+  const std::size_t rows = std::min(std::max<std::size_t>(room / row_bytes(), 1),
+                                    action_.source->end_row() - plan_.next_row());
+  if (rows == 0) return std::nullopt;
+  const Reservation counted(budget_, rows * row_bytes());
+  Batch batch{{}, {}, std::vector<std::vector<double>>(expressions_)};
+  batch.times.reserve(rows * panel.lanes());
+  batch.lanes.reserve(rows * panel.lanes());
+  for (std::vector<double>& values : batch.values) values.reserve(rows * panel.lanes());
+  plan_.run(rows,
+            [&](std::size_t query, std::size_t row, const double* values, const double* close) {
+              if (query < expressions_)
+                return append_traded(values, {close, panel.lanes()}, batch.values[query]);
+              for (Lane lane = 0; lane < panel.lanes(); ++lane) {
+                if (!std::isnan(close[lane])) batch.lanes.push_back(lane);
+              }
+              batch.times.resize(batch.lanes.size(), panel.calendar()[row]);
+            });
+  return batch;
 }
 
 }  // namespace liushui

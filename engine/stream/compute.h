@@ -1,23 +1,63 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
-#include "engine/plan/catalog.h"
-#include "engine/stream/options.h"
+#include "engine/stream/parallel_plan.h"
 
 namespace liushui {
+
+/// What an expression's numbers stand for.
+struct ValueKind {
+  bool is_condition = false;
+  /// If not empty, each value is the `text_code` of one of these.
+  std::vector<std::string> texts{};
+};
+ValueKind kind_of(const Node& node);
 
 /// Whole series, which are the caller's and lie outside the memory limit.
 struct Computed {
   std::vector<Time> times;
   /// For each expression, dates × symbols, each row in its own day's yuan.
   std::vector<std::vector<double>> values;
-  std::vector<bool> is_condition;
+  std::vector<ValueKind> kinds;
   std::vector<std::string> warnings;
 };
 
+Demand demand_for(const Indicators& indicators, const std::vector<std::string>& expressions);
+
 Computed compute(const Dataset& dataset, const Indicators& indicators,
                  const std::vector<std::string>& expressions, const ActionOptions& options);
+
+/// Some whole timestamps in long form: one entry for each traded bar, by time and then by lane.
+struct Batch {
+  std::vector<Time> times;
+  std::vector<Lane> lanes;
+  /// For each expression.
+  std::vector<std::vector<double>> values;
+};
+
+/// Expressions' values, a batch at a time. A batch's size follows from the memory limit.
+class Batches {
+ public:
+  Batches(const Dataset& dataset, const Indicators& indicators,
+          const std::vector<std::string>& expressions, const ActionOptions& options);
+
+  std::vector<ValueKind> kinds() const;
+  std::vector<std::string> warnings() const;
+  std::size_t peak_bytes() const { return budget_.peak(); }
+
+  /// Empty at the end.
+  std::optional<Batch> next();
+
+ private:
+  std::size_t row_bytes() const;
+
+  MemoryBudget budget_;
+  std::size_t expressions_;
+  Action action_;
+  ParallelPlan plan_;
+};
 
 }  // namespace liushui

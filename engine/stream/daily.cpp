@@ -4,7 +4,6 @@
 #include <cmath>
 
 #include "engine/base/nan.h"
-#include "engine/stream/evaluator.h"
 
 namespace liushui {
 namespace {
@@ -27,7 +26,7 @@ double lowest(double earlier, double later) { return std::min(earlier, later); }
 double total(double earlier, double later) { return earlier + later; }
 
 Fold fold_for(const Column& column) {
-  if (column.computed) return fold<last>;
+  if (!column.is_stored()) return fold<last>;
   if (column.name == "open" || column.name == "preclose") return fold<first>;
   if (column.name == "high") return fold<highest>;
   if (column.name == "low") return fold<lowest>;
@@ -35,23 +34,29 @@ Fold fold_for(const Column& column) {
   return fold<last>;
 }
 
+Runtime by_session(Runtime runtime) {
+  runtime.setup.bars_per_session = 1;
+  runtime.reads_every_row = false;
+  return runtime;
+}
+
 class Daily final : public Operator, ColumnSource {
  public:
-  Daily(const Node& node, const OperatorSetup& setup)
+  Daily(const Node& node, const Runtime& runtime)
       : node_(node),
-        lanes_(setup.lanes),
-        evaluator_(*node.daily_plan, *this, {setup.kernels, setup.budget, setup.lanes}),
-        bar_(node.inputs.size() * lanes_, kNaN, &setup.budget),
-        finished_(lanes_, kNaN, &setup.budget),
-        ex_dates_(&setup.budget) {
-    std::ranges::transform(node.daily_plan->columns(), std::back_inserter(folds_), fold_for);
+        lanes_(runtime.setup.lanes),
+        evaluator_(*node.inner, *this, by_session(runtime)),
+        bar_(node.inputs.size() * lanes_, kNaN, &runtime.setup.budget),
+        finished_(lanes_, kNaN, &runtime.setup.budget),
+        ex_dates_(&runtime.setup.budget) {
+    std::ranges::transform(node.inner->columns(), std::back_inserter(folds_), fold_for);
   }
 
   void compute(const Row& row, Inputs inputs, double* out) override {
     if (session_ && *session_ != day_of(row.time)) finish_session(*session_);
     session_ = day_of(row.time);
     for (const ExDate& ex_date : row.ex_dates) {
-      finished_[ex_date.lane] = ex_date.restate(finished_[ex_date.lane], node_.unit.power);
+      finished_[ex_date.lane] = Restatement(ex_date, node_.unit.scaling)(finished_[ex_date.lane]);
       ex_dates_.push_back(ex_date);
     }
     for (std::size_t i = 0; i < inputs.size(); ++i) {
@@ -67,7 +72,7 @@ class Daily final : public Operator, ColumnSource {
 
   void finish_session(Day day) {
     evaluator_.step(midnight(day), ex_dates_);
-    const double* values = evaluator_.values(node_.daily_result);
+    const double* values = evaluator_.values(node_.inner->outputs().front());
     for (Lane lane = 0; lane < lanes_; ++lane) {
       if (!std::isnan(column(0)[lane])) finished_[lane] = values[lane];
     }
@@ -89,8 +94,8 @@ class Daily final : public Operator, ColumnSource {
 
 }  // namespace
 
-std::unique_ptr<Operator> make_daily(const Node& node, const OperatorSetup& setup) {
-  return std::make_unique<Daily>(node, setup);
+std::unique_ptr<Operator> make_daily(const Node& node, const Runtime& runtime) {
+  return std::make_unique<Daily>(node, runtime);
 }
 
 }  // namespace liushui

@@ -1,24 +1,50 @@
 #include "engine/stream/evaluator.h"
 
+#include "engine/plan/schedule.h"
 #include "engine/stream/daily.h"
+#include "engine/stream/outside.h"
 
 namespace liushui {
+namespace {
 
-Evaluator::Evaluator(const Plan& plan, ColumnSource& columns, const OperatorSetup& setup)
-    : plan_(plan), columns_(columns), presence_(setup.lanes, setup.kernels, setup.budget) {
-  slots_.reserve(plan.nodes().size());
+std::unique_ptr<Operator> make_operator(const Plan& plan, const Node& node,
+                                        const Runtime& runtime) {
+  if (node.kind == Node::Kind::kDaily) return make_daily(node, runtime);
+  if (node.kind == Node::Kind::kOutside) return make_outside(node, runtime);
+  if (node.kind != Node::Kind::kOperator) return nullptr;
+  OperatorSetup setup = runtime.setup;
+  setup.length = node.length;
+  setup.inputs = node.inputs.size();
+  setup.parameter = node.parameter;
+  setup.is_grouped = node.is_grouped;
+  for (std::size_t i = 0; i < std::min(node.inputs.size(), setup.scalings.size()); ++i) {
+    setup.scalings.at(i) = plan[node.inputs[i]].unit.scaling;
+  }
+  return node.info->make(setup);
+}
+
+}  // namespace
+
+Evaluator::Evaluator(const Plan& plan, ColumnSource& columns, const Runtime& runtime)
+    : columns_(columns),
+      presence_(runtime.setup.lanes, runtime.setup.kernels, runtime.setup.budget) {
+  Schedule schedule(plan, runtime.passes, runtime.reads_every_row);
+  each_row_ = std::move(schedule.each_row);
+  buffers_.reserve(schedule.buffers);
+  while (buffers_.size() < schedule.buffers) {
+    buffers_.emplace_back(runtime.setup.lanes, &runtime.setup.budget);
+  }
   for (const Node& node : plan.nodes()) {
-    const std::size_t width = node.kind == Node::Kind::kColumn ? 0 : setup.lanes;
-    Slot slot{nullptr, Buffer<double>(width, node.constant, &setup.budget),
-              std::vector<const double*>(node.inputs.size())};
-    if (node.kind == Node::Kind::kDaily) slot.op = make_daily(node, setup);
-    if (node.kind == Node::Kind::kOperator) {
-      OperatorSetup own = setup;
-      own.length = node.length;
-      own.unit = plan.nodes()[node.inputs.front()].unit.power;
-      slot.op = node.info->make(own);
+    Slot slot{.op = make_operator(plan, node, runtime),
+              .sources = node.inputs,
+              .inputs = std::vector<const double*>(node.inputs.size())};
+    if (node.kind == Node::Kind::kColumn) {
+      slot.column = node.column;
+    } else {
+      Buffer<double>& buffer = buffers_[schedule.buffer_of[slots_.size()]];
+      if (node.value) std::ranges::fill(buffer, *node.value);
+      slot.out = buffer.data();
     }
-    if (node.has_state()) stateful_.push_back(slots_.size());
     slots_.push_back(std::move(slot));
   }
 }
@@ -26,21 +52,20 @@ Evaluator::Evaluator(const Plan& plan, ColumnSource& columns, const OperatorSetu
 void Evaluator::step(Time time, std::span<const ExDate> ex_dates) {
   ++steps_;
   row_ = {time, columns_.column(0), ex_dates, &presence_};
-  if (stateful_.empty()) return;
+  if (each_row_.empty()) return;
   presence_.begin_row(row_.close);
-  for (const NodeId id : stateful_) values(id);
+  for (const NodeId id : each_row_) values(id);
 }
 
 const double* Evaluator::values(NodeId id) {
-  const Node& node = plan_.nodes()[id];
-  if (node.kind == Node::Kind::kColumn) return columns_.column(node.column);
   Slot& slot = slots_[id];
-  if (slot.op && slot.computed_at != steps_) {
-    for (std::size_t i = 0; i < node.inputs.size(); ++i) slot.inputs[i] = values(node.inputs[i]);
-    slot.op->compute(row_, slot.inputs, slot.out.data());
+  if (slot.column != kNoColumn) return columns_.column(slot.column);
+  if (!is_computed(id)) {
+    for (std::size_t i = 0; i < slot.inputs.size(); ++i) slot.inputs[i] = values(slot.sources[i]);
+    slot.op->compute(row_, slot.inputs, slot.out);
     slot.computed_at = steps_;
   }
-  return slot.out.data();
+  return slot.out;
 }
 
 }  // namespace liushui

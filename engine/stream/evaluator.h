@@ -3,6 +3,7 @@
 #include <memory>
 #include <vector>
 
+#include "engine/plan/passes.h"
 #include "engine/plan/plan.h"
 
 namespace liushui {
@@ -17,30 +18,43 @@ class ColumnSource {
   ~ColumnSource() = default;
 };
 
-/// Computes a plan one row at a time. Operators with state run on every row; the rest, such as
-/// cross-sections, only when something reads them.
+/// What a plan runs with.
+struct Runtime {
+  /// All but what differs from one operator to the next.
+  OperatorSetup setup;
+  Passes passes{};
+  /// Whether every output is read on every row.
+  bool reads_every_row = false;
+};
+
+/// Computes a plan one row at a time, by its `Schedule`.
 class Evaluator {
  public:
-  /// `setup` gives the kernels, budget, lanes and bars a session. The plan must outlive this.
-  Evaluator(const Plan& plan, ColumnSource& columns, const OperatorSetup& setup);
+  /// The plan must outlive this.
+  Evaluator(const Plan& plan, ColumnSource& columns, const Runtime& runtime);
 
   /// Computes the row that the columns have moved to.
   void step(Time time, std::span<const ExDate> ex_dates);
-  /// One value for each lane, valid until the next step.
+  /// Of an output or a column: one value for each lane, valid until the next step.
   const double* values(NodeId id);
+  bool is_computed(NodeId id) const { return !slots_[id].op || slots_[id].computed_at == steps_; }
 
  private:
+  static constexpr std::size_t kNoColumn = ~std::size_t{0};
+
   struct Slot {
-    std::unique_ptr<Operator> op;
-    Buffer<double> out;
-    std::vector<const double*> inputs;
+    std::unique_ptr<Operator> op{};
+    double* out = nullptr;
+    std::size_t column = kNoColumn;
     std::size_t computed_at = 0;
+    std::vector<NodeId> sources{};
+    std::vector<const double*> inputs{};
   };
 
-  const Plan& plan_;
   ColumnSource& columns_;
+  std::vector<Buffer<double>> buffers_;
   std::vector<Slot> slots_;
-  std::vector<NodeId> stateful_;
+  std::vector<NodeId> each_row_;
 
   Row row_;
   std::size_t steps_ = 0;

@@ -5,10 +5,10 @@
 namespace liushui {
 
 void History::push(const double* values, std::span<const ExDate> ex_dates) {
-  for (const ExDate& ex_date : ex_dates) {
-    for (std::size_t index = 0; unit_ != 0 && index < std::min(pushed_, capacity_); ++index) {
-      double& value = slot(index)[ex_date.lane];
-      value = ex_date.restate(value, unit_);
+  for (const ExDate& ex_date : scaling_.changes() ? ex_dates : ex_dates.first(0)) {
+    const Restatement restated(ex_date, scaling_);
+    for (std::size_t index = 0; index < std::min(pushed_, capacity_); ++index) {
+      slot(index)[ex_date.lane] = restated(slot(index)[ex_date.lane]);
     }
   }
   std::copy_n(values, lanes_, slot(pushed_++));

@@ -3,15 +3,15 @@
 #include <span>
 
 #include "engine/base/memory.h"
-#include "engine/panel/ex_date.h"
+#include "engine/kernels/scaling.h"
 
 namespace liushui {
 
 /// The last rows of one series, always restated to the newest row's share basis.
 class History {
  public:
-  History(std::size_t capacity, std::size_t lanes, int unit, MemoryBudget& budget)
-      : capacity_(capacity), lanes_(lanes), unit_(unit), ring_(capacity * lanes, budget) {}
+  History(std::size_t capacity, std::size_t lanes, Scaling scaling, MemoryBudget& budget)
+      : capacity_(capacity), lanes_(lanes), scaling_(scaling), ring_(capacity * lanes, budget) {}
 
   std::size_t capacity() const { return capacity_; }
   void push(const double* values, std::span<const ExDate> ex_dates);
@@ -23,7 +23,7 @@ class History {
 
   std::size_t capacity_;
   std::size_t lanes_;
-  int unit_;
+  Scaling scaling_;
   std::size_t pushed_ = 0;
   Scratch<double> ring_;
 };

@@ -2,12 +2,27 @@
 
 #include <algorithm>
 
+#include "engine/plan/schedule.h"
+
 namespace liushui {
 namespace {
 
 // Larger partitions save no more time.
 constexpr std::size_t kLargestPartition = 32 * kMegabyte;
 constexpr std::size_t kMostTiles = 8;
+
+// The shuffle's share stays free throughout, for columns first read in mid-run and for repairs.
+std::size_t engine_bytes(const Source& source, const Plan& plan, const Demand& demand) {
+  const Panel& panel = source.panel();
+  std::size_t repairs = panel.shuffle_bytes();
+  if (const Materializer* materializer = source.materializer();
+      materializer != nullptr && panel.dataset().persisted->uses_disk) {
+    const auto& columns = demand.may_read_all_persisted ? materializer->columns() : plan.columns();
+    repairs = std::max(repairs, materializer->bytes(columns));
+  }
+  return panel.resident_bytes() + repairs + source.held_bytes() +
+         state_bytes(plan, source.passes(), panel.lanes(), demand.reads_every_row);
+}
 
 }  // namespace
 
@@ -17,27 +32,21 @@ std::size_t rows_that_fit(std::size_t bytes, std::size_t columns, std::size_t la
          kTileRows;
 }
 
-MemoryPlan::MemoryPlan(const Panel& panel, const Plan& plan, std::size_t user_bytes,
-                       const ActionOptions& options)
-    : panel_(panel),
-      plan_(plan),
-      user_bytes_(user_bytes),
-      limit_(options.memory_limit),
-      chosen_rows_(std::min(options.partition_rows, panel.calendar().size())) {}
+MemoryPlan::MemoryPlan(const Source& source, const Plan& plan, const Demand& demand)
+    : panel_(source.panel()),
+      columns_(plan.columns().size()),
+      fixed_bytes_(engine_bytes(source, plan, demand) + demand.bytes +
+                   (panel_.lanes() * (demand.bytes_per_lane + sizeof(double)))),
+      limit_(source.options().memory_limit),
+      chosen_rows_(std::min(source.options().partition_rows, panel_.calendar().size())) {}
 
 std::size_t MemoryPlan::reader_bytes(Partitioning partitioning) const {
-  return PartitionReader::bytes(plan_.columns().size(), panel_.lanes(), partitioning);
-}
-
-// The shuffle's share stays free throughout, for columns first read in mid-run and for repairs.
-std::size_t MemoryPlan::fixed_bytes() const {
-  return panel_.resident_bytes() + panel_.shuffle_bytes() + plan_.state_bytes(panel_.lanes()) +
-         user_bytes_;
+  return PartitionReader::bytes(columns_, panel_.lanes(), partitioning);
 }
 
 std::size_t MemoryPlan::needed() const {
   return std::max(panel_.survey_bytes(),
-                  fixed_bytes() + reader_bytes({std::max<std::size_t>(chosen_rows_, 1)}));
+                  fixed_bytes_ + reader_bytes({std::max<std::size_t>(chosen_rows_, 1)}));
 }
 
 void MemoryPlan::refuse() const {
@@ -47,13 +56,14 @@ void MemoryPlan::refuse() const {
              chosen_rows_ > 0 ? ", a smaller partition_rows" : "", " or shorter windows."));
 }
 
-Partitioning MemoryPlan::partitioning(std::size_t threads) const {
-  const std::size_t spare = limit_ - fixed_bytes();
+Partitioning MemoryPlan::partitioning() const {
+  const std::size_t threads = panel_.resources().threads;
+  const std::size_t spare = limit_ - fixed_bytes_;
   // A third is left for history, late requests, and the account as it grows.
   const std::size_t share = spare / 3 * 2;
-  const std::size_t rows = chosen_rows_ > 0 ? chosen_rows_
-                                            : rows_that_fit(threads > 1 ? share / 2 : share,
-                                                            plan_.columns().size(), panel_.lanes());
+  const std::size_t rows =
+      chosen_rows_ > 0 ? chosen_rows_
+                       : rows_that_fit(threads > 1 ? share / 2 : share, columns_, panel_.lanes());
   return {rows, threads > 1 && reader_bytes({rows, true}) <= spare};
 }
 

@@ -6,6 +6,7 @@
 #include "engine/base/memory.h"
 #include "engine/base/monitor.h"
 #include "engine/base/time.h"
+#include "engine/plan/stages.h"
 
 namespace liushui {
 
@@ -24,18 +25,28 @@ struct ActionOptions {
 
 struct ActionStats {
   std::size_t peak_bytes = 0;
+  std::size_t memory_limit = 0;
   std::size_t symbols = 0;
   std::size_t rows = 0;
+  /// Those before the start that were computed too.
+  std::size_t warm_up_rows = 0;
   std::size_t threads = 0;
   std::size_t partition_rows = 0;
-  std::string instruction_set;
-  std::vector<std::string> columns;
+  std::string instruction_set{};
+  std::vector<std::string> columns{};
   std::size_t tile_files_built = 0;
   std::size_t tile_files_reused = 0;
   std::size_t tile_files_repaired = 0;
+  std::size_t cells_shuffled = 0;
+  std::size_t shuffle_spilled_bytes = 0;
+  std::size_t tile_bytes_read = 0;
   double survey_seconds = 0;
   double shuffle_seconds = 0;
+  /// The part of `stream_seconds` that went on reading tiles and computing expressions.
+  double kernel_seconds = 0;
   double stream_seconds = 0;
+  std::string plan{};
+  std::vector<Stage> stages{};
 };
 
 }  // namespace liushui

@@ -8,9 +8,9 @@ namespace liushui {
 /// Runs a plan over a panel, row by row. The plan's columns must be prepared.
 class Pipeline {
  public:
-  /// Rows from `first` to before `end` will be read. A plan with state starts from row 0 anyway.
+  /// Rows from `first` to before `end` will be read. It starts earlier if its windows need that.
   Pipeline(Plan plan, const Panel& panel, std::size_t first, std::size_t end,
-           Partitioning partitioning, const OperatorSetup& setup);
+           Partitioning partitioning, const Runtime& runtime);
 
   const Plan& plan() const { return plan_; }
   /// The row that `advance` moves to.
@@ -19,17 +19,25 @@ class Pipeline {
 
   /// Of the current row.
   std::span<const ExDate> ex_dates() const { return ex_dates_; }
-  const double* values(NodeId id) { return evaluator_.values(id); }
+  const double* values(NodeId id) {
+    return evaluator_.is_computed(id) ? evaluator_.values(id) : compute(id);
+  }
+  const double* output(std::size_t position) { return values(plan_.outputs()[position]); }
 
   const PartitionReader& reader() const { return reader_; }
+  /// Spent in reading and computing so far.
+  double seconds() const { return seconds_; }
 
  private:
+  const double* compute(NodeId id);
+
   Plan plan_;
   const Panel& panel_;
   std::size_t next_;
   std::span<const ExDate> ex_dates_;
   PartitionReader reader_;
   Evaluator evaluator_;
+  double seconds_ = 0;
 };
 
 }  // namespace liushui

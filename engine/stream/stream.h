@@ -7,41 +7,17 @@
 #include <string>
 #include <vector>
 
-#include "engine/kernels/dispatch.h"
-#include "engine/plan/planner.h"
+#include "engine/stream/action.h"
 #include "engine/stream/history.h"
-#include "engine/stream/options.h"
 #include "engine/stream/pipeline.h"
 
 namespace liushui {
-
-/// A stored field that is read for the engine's own use.
-struct FieldNeed {
-  std::string field;
-  /// Ends "which ..." in the error if a file lacks it. Empty if the field is optional.
-  std::string purpose{};
-};
-
-/// What a stream's user knows in advance that it will read. More can be asked for in mid-run.
-struct Demand {
-  Indicators indicators;
-  std::vector<Query> queries{};
-  std::vector<FieldNeed> fields{};
-  /// Memory to leave for the user.
-  std::size_t bytes = 0;
-  std::size_t bytes_per_lane = 0;
-};
-
-struct DemandedPlan {
-  Plan plan;
-  std::vector<std::pair<Query, NodeId>> outputs;
-};
 
 /// A stored field on a stream's current row. Reading a few lanes does not decode the others.
 class FieldCursor {
  public:
   FieldCursor(Pipeline& pipeline, NodeId node)
-      : pipeline_(&pipeline), node_(node), column_(pipeline.plan().nodes()[node].column) {}
+      : pipeline_(&pipeline), node_(node), column_(pipeline.plan()[node].column) {}
 
   double at(Lane lane) const { return pipeline_->reader().at(column_, lane); }
   const void* address_of(Lane lane) const { return pipeline_->reader().address_of(column_, lane); }
@@ -63,16 +39,20 @@ class Stream {
 
   /// Plans, refuses a limit that is too small, and shuffles. `budget` has the options' limit.
   Stream(const Dataset& dataset, const Demand& demand, const ActionOptions& options,
-         MemoryBudget& budget);
+         MemoryBudget& budget)
+      : Stream(start_action(dataset, demand, options, budget)) {}
+  /// The action's columns must be prepared. Streams on several threads may share its source.
+  explicit Stream(Action action);
 
-  const Panel& panel() const { return *panel_; }
-  const Catalog& catalog() const { return *catalog_; }
-  const LaneKernels& kernels() const { return *instruction_set_.kernels; }
-  std::size_t threads() const { return resources_.threads; }
-  std::size_t lanes() const { return panel_->lanes(); }
+  const Source& source() const { return source_; }
+  const Panel& panel() const { return source_.panel(); }
+  const Catalog& catalog() const { return source_.catalog(); }
+  const LaneKernels& kernels() const { return *source_.instruction_set().kernels; }
+  std::size_t threads() const { return source_.resources().threads; }
+  std::size_t lanes() const { return blank_.size(); }
   /// Positions in the panel's calendar.
-  std::size_t first_row() const { return first_; }
-  std::size_t end_row() const { return end_; }
+  std::size_t first_row() const { return source_.first_row(); }
+  std::size_t end_row() const { return source_.end_row(); }
   std::size_t next_row() const { return next_; }
 
   void advance();
@@ -80,8 +60,13 @@ class Stream {
 
   /// What was not demanded is read or computed now, up to the current row.
   Series find(const Query& query);
+  /// The same, but it refuses text.
+  Series find_numbers(const Query& query);
   /// Empty for an optional field that no file has.
   std::optional<FieldCursor> find_field(const FieldNeed& need);
+  const Node& node_of(Series series) const {
+    return entries_[series].pipeline->plan()[entries_[series].node];
+  }
   bool is_condition(Series series) const { return node_of(series).is_condition; }
 
   /// One value for each lane, valid until `advance`.
@@ -104,35 +89,23 @@ class Stream {
     std::unique_ptr<History> history{};
   };
 
-  DemandedPlan open_panel(const Dataset& dataset, const Demand& demand,
-                          const ActionOptions& options);
-  Partitioning shuffle(const Plan& plan, const Demand& demand, const ActionOptions& options);
-  [[noreturn]] void refuse(const Dataset& dataset, const Demand& demand,
-                           const ActionOptions& options);
-  void select_rows(const ActionOptions& options);
-  const Node& node_of(Series series) const;
-  OperatorSetup operator_setup() const;
+  MemoryBudget& budget() const { return source_.resources().budget; }
   std::unique_ptr<Pipeline> open_side_pipeline(Plan plan, std::size_t first, std::size_t end);
-  Series add_late_series(const Query& query, Plan plan, NodeId node);
+  Series add_late_series(const Query& query, Plan plan);
   void catch_up(Pipeline& pipeline, std::size_t row);
   void grow_history(Entry& entry, std::size_t rows);
 
-  Monitor monitor_;
-  Resources resources_;
-  InstructionSet instruction_set_;
-  ActionStats stats_;
-  std::unique_ptr<Panel> panel_;
-  std::unique_ptr<Catalog> catalog_;
-  bool has_shuffled_ = false;
-  std::size_t first_ = 0;
-  std::size_t end_ = 0;
-  std::size_t next_ = 0;
+  Stopwatch streaming_;
+  Action action_;
+  Source& source_;
+  std::size_t next_;
+  std::size_t warm_up_rows_ = 0;
   Buffer<double> blank_;
   /// The demanded one first, then one for each late request.
   std::vector<std::unique_ptr<Pipeline>> pipelines_;
   std::vector<Entry> entries_;
+  std::vector<Series> with_history_;
   std::map<Query, Series> by_query_;
-  Stopwatch streaming_;
 };
 
 }  // namespace liushui

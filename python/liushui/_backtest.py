@@ -12,6 +12,7 @@ from liushui._broker import Broker
 from liushui._builtin import NativeStrategy
 from liushui._data import Data, Selection
 from liushui._errors import Error
+from liushui._explain import Explanation, explain_run, run_stats
 from liushui._native import core
 from liushui._options import DEFAULT_MEMORY_LIMIT, DateLike, action_options, real_number
 from liushui._progress import Show, progress
@@ -101,6 +102,25 @@ class Backtest(Result):
         self._outcome = outcome
         return self
 
+    def explain(
+        self,
+        start_date: DateLike = None,
+        end_date: DateLike = None,
+        *,
+        memory_limit: str | int = DEFAULT_MEMORY_LIMIT,
+        threads: int | None = None,
+        partition_rows: int | None = None,
+    ) -> str:
+        """The plan for these options, as text. After a run: that run's plan, and its times."""
+        if self._outcome is not None:
+            return explain_run(self.stats)
+        options = action_options(start_date, end_date, memory_limit, threads, partition_rows)
+        rules = self.rules._native(self.data._sessions())
+        with progress() as show, ExitStack() as stack:
+            selection = self._select(options, show)
+            strategy = self._to_engine(selection, stack)
+            return Explanation(core.explain_backtest(selection.dataset, strategy, rules, options))
+
     @property
     def _has_run(self) -> bool:
         return self._outcome is not None
@@ -161,7 +181,7 @@ class Backtest(Result):
             },
             "metrics": metrics,
             "warnings": account.warnings() + self._ignored_rates(rules),
-            "stats": account.stats(),
+            "stats": run_stats(account, selection.indicator_seconds),
         }
 
 

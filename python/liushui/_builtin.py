@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from liushui._errors import Error
+from liushui._expression import Expression, ExpressionLike, text_of
 from liushui._native import core
 from liushui._options import real_number, whole_number
 from liushui._strategy import to_span
@@ -14,6 +15,10 @@ class NativeStrategy:
     """More indicators, in the form that `Data` takes."""
 
     def __post_init__(self) -> None:
+        # Kept as text, so that strategies compare, hash and print as plain values.
+        for name, value in list(vars(self).items()):
+            if isinstance(value, Expression):
+                setattr(self, name, str(value))
         self._native({})
 
     def _native(self, expressions: dict[str, str]) -> core.Strategy:
@@ -29,29 +34,29 @@ class Rotation(NativeStrategy):
     the score's cross-sections. A holding stays while it ranks within `hold`.
     """
 
-    score: str
+    score: ExpressionLike
     top: int
     every: int | str = 1
-    universe: str | None = None
+    universe: ExpressionLike | None = None
     hold: int | None = None
-    exposure: float | str = 1.0
+    exposure: float | ExpressionLike = 1.0
 
     def _native(self, expressions: dict[str, str]) -> core.Strategy:
         by_calendar = isinstance(self.every, str)
         return core.Rotation(
-            _expression("score", self.score),
+            text_of("score", self.score),
             whole_number("top", self.top, least=1),
             1 if by_calendar else whole_number("every", self.every, least=1),
             to_span("every", self.every) if by_calendar else None,
-            "" if self.universe is None else _expression("universe", self.universe),
+            "" if self.universe is None else text_of("universe", self.universe),
             0 if self.hold is None else whole_number("hold", self.hold, least=1),
             self._exposure_text(),
             expressions,
         )
 
     def _exposure_text(self) -> str:
-        if isinstance(self.exposure, str):
-            return _expression("exposure", self.exposure)
+        if isinstance(self.exposure, str | Expression):
+            return text_of("exposure", self.exposure)
         exposure = real_number("exposure", self.exposure)
         if not 0 <= exposure <= 1:
             raise Error(f"exposure is {exposure}, but must be from 0 to 1.")
@@ -65,22 +70,16 @@ class Signals(NativeStrategy):
     It sells all of a holding once `exit` holds. Exit beats entry.
     """
 
-    entry: str
-    exit: str
+    entry: ExpressionLike
+    exit: ExpressionLike
     amount: float
-    priority: str | None = None
+    priority: ExpressionLike | None = None
 
     def _native(self, expressions: dict[str, str]) -> core.Strategy:
         return core.Signals(
-            _expression("entry", self.entry),
-            _expression("exit", self.exit),
+            text_of("entry", self.entry),
+            text_of("exit", self.exit),
             real_number("amount", self.amount),
-            "" if self.priority is None else _expression("priority", self.priority),
+            "" if self.priority is None else text_of("priority", self.priority),
             expressions,
         )
-
-
-def _expression(name: str, text: object) -> str:
-    if not isinstance(text, str) or not text.strip():
-        raise Error(f"{name} is {text!r}, but must be an expression or the name of an indicator.")
-    return text

@@ -1,25 +1,32 @@
 """`Data`: a lazy view of stored bars."""
 
+import copy
 import os
 import tempfile
+import time
 import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
-import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
+import pyarrow as pa
 
 from liushui import _indicators, _layout, _reference
+from liushui._batches import named_expressions, open_batches
 from liushui._callables import CallableStage, Prepare
+from liushui._dated_table import Table, add_tables, checked_tables
 from liushui._errors import Error, choose
+from liushui._explain import Explanation
+from liushui._expression import ExpressionLike, text_of
 from liushui._indicators import IndicatorsLike
 from liushui._native import core
 from liushui._options import DEFAULT_MEMORY_LIMIT, DateLike, action_options, to_index
+from liushui._persist import Persistence
 from liushui._progress import Show, progress
 from liushui._tables import TableLike
+from liushui._values import Decoder
 
 PathLike = str | os.PathLike[str]
 
@@ -36,6 +43,9 @@ class Selection:
     expressions: dict[str, str] = field(default_factory=dict)
     computed: list[str] = field(default_factory=list)
     """The columns that Python indicators made."""
+    indicator_seconds: float | None = None
+    scratch: object = None
+    """Keeps the files of `from_frame` for as long as they may be read."""
 
 
 class _FrameFolder(tempfile.TemporaryDirectory[str]):
@@ -67,6 +77,7 @@ class Data:
         kinds: Iterable[str] | None = None,
         securities: TableLike = None,
         actions: TableLike = None,
+        tables: Mapping[str, Table] | None = None,
         cache_dir: PathLike | None = None,
     ) -> None:
         self.period = choose("period", period, _layout.BAR_MINUTES)
@@ -79,6 +90,8 @@ class Data:
         self._indicators = _indicators.as_mapping(indicators)
         self._securities = securities
         self._actions = actions
+        self._tables = checked_tables(tables)
+        self._persistence = Persistence(None)
         self._cache_dir = None if cache_dir is None else Path(cache_dir).expanduser().absolute()
         self._frame_files: dict[str, str] | None = None
         self._scratch: tempfile.TemporaryDirectory[str] | None = None
@@ -120,7 +133,7 @@ class Data:
 
     def compute(
         self,
-        expr: str,
+        expr: ExpressionLike,
         start_date: DateLike = None,
         end_date: DateLike = None,
         *,
@@ -131,17 +144,14 @@ class Data:
         """A field, indicator or expression as dates × symbols.
 
         Each row is in its own day's yuan, so shifting `close` does not give returns across an
-        ex-date. `close / delay(close, n) - 1` does.
+        ex-date. `close / delay(close, n) - 1` does, and for labels there is `forward_returns`.
         """
-        if not isinstance(expr, str):
-            raise Error(f"compute takes the text of an expression, not {expr!r}.")
+        text = text_of("What compute takes", expr)
         options = action_options(start_date, end_date, memory_limit, threads, partition_rows)
         with progress() as show:
             selection = self._select(None, options, show)
-            computed = _compute(selection, [expr], options, show)
-        values: NDArray[Any] = computed.take(0)
-        if computed.is_condition[0]:
-            values = np.abs(values) > 0
+            computed = _compute(selection, [text], options, show)
+        values = Decoder(computed.kinds[0])(computed.take(0))
         return pd.DataFrame(values, to_index(computed.times()), selection.symbols, copy=False)
 
     def get(
@@ -171,17 +181,117 @@ class Data:
         frame = wide_frame(computed, names, selection.symbols, [own + indicators for own in fields])
         return as_dask(frame) if lazy else frame
 
+    def batches(
+        self,
+        names: "ExpressionLike | Iterable[ExpressionLike] | Mapping[str, ExpressionLike]",
+        start_date: DateLike = None,
+        end_date: DateLike = None,
+        *,
+        memory_limit: str | int = DEFAULT_MEMORY_LIMIT,
+        threads: int | None = None,
+        partition_rows: int | None = None,
+    ) -> pa.RecordBatchReader:
+        """`date`, `symbol` and a column for each name or expression, one row for each traded bar.
+
+        All are computed in one pass, in bounded memory. A dict names the columns by its keys.
+        """
+        columns = named_expressions(names)
+        options = action_options(start_date, end_date, memory_limit, threads, partition_rows)
+        with progress() as show:
+            selection = self._select(None, options, show)
+        return open_batches(selection, columns, options)
+
+    def persist(
+        self,
+        level: str = "MEMORY_AND_DISK",
+        *,
+        memory_limit: str | int = DEFAULT_MEMORY_LIMIT,
+        threads: int | None = None,
+        partition_rows: int | None = None,
+    ) -> Self:
+        """Compute the expression indicators now, and keep them for later actions.
+
+        Memory holds those that fit in half of `memory_limit`. The rest are read from the cache, or
+        with "MEMORY_ONLY" computed again. "DISK_ONLY" holds none. Python indicators are never kept.
+        """
+        storage = core.StorageLevel[choose("level", level, core.StorageLevel.__members__)]
+        options = action_options(None, None, memory_limit, threads, partition_rows)
+        with progress() as show:
+            selection = self._select(None, options, show)
+            kept = core.persist(selection.dataset, selection.expressions, storage, options, show)
+        if left_out := [*selection.computed, *kept.left_out]:
+            warnings.warn(
+                f"persist does not keep {', '.join(left_out)}: what comes from Python or from "
+                "the rules is computed by each action.",
+                stacklevel=2,
+            )
+        self._persistence = Persistence(kept)
+        return self
+
+    def unpersist(self) -> Self:
+        """Free the memory and the cache entries that `persist` took."""
+        self._persistence.release()
+        return self
+
+    def explain(
+        self,
+        names: "ExpressionLike | Iterable[ExpressionLike] | Mapping[str, ExpressionLike]" = (),
+        start_date: DateLike = None,
+        end_date: DateLike = None,
+        *,
+        memory_limit: str | int = DEFAULT_MEMORY_LIMIT,
+        threads: int | None = None,
+        partition_rows: int | None = None,
+    ) -> str:
+        """The plan for these expressions, by default the indicators, as text.
+
+        It reads only the files' footers and dates, unless there are Python indicators to run.
+        """
+        texts = list(named_expressions(names).values())
+        options = action_options(start_date, end_date, memory_limit, threads, partition_rows)
+        with progress() as show:
+            selection = self._select(None, options, show)
+        texts = texts or [*selection.computed, *selection.expressions]
+        return Explanation(core.explain(selection.dataset, selection.expressions, texts, options))
+
+    def _repr_html_(self) -> str:
+        from liushui._notebook import data_html
+
+        return data_html(self)
+
     def _select(self, more: IndicatorsLike, options: core.Options, show: Show | None) -> Selection:
         """Finds the files, and runs the Python indicators: this object's and `more`."""
         selection = self._select_files()
         indicators = _indicators.merge(self._indicators, more)
-        selection.expressions, functions = _indicators.split(indicators)
+        selection.expressions, functions = _indicators.split(indicators, self._verbatim)
         prepare = self._frame_preparer(indicators, options)
         if functions or prepare:
+            started = time.perf_counter()
             stage = CallableStage(selection.dataset, functions)
             stage.run([core.canonical_symbol(name) for name in selection.symbols], show, prepare)
             selection.computed = list(stage.names)
+            selection.indicator_seconds = time.perf_counter() - started
+        self._add_tables(selection.dataset)
+        selection.dataset.set_symbol_finder(self._dataset_of)
+        self._persistence.attach(selection.dataset)
+        if sessions := self._sessions():
+            rulebook = core.Rulebook()
+            rulebook.set_sessions(sessions)
+            selection.dataset.set_rulebook(rulebook)
         return selection
+
+    def _add_tables(self, dataset: core.Dataset) -> None:
+        add_tables(dataset, None if self._verbatim else self.datadir, self._tables, self._cache_dir)
+
+    def _dataset_of(self, symbol: str) -> core.Dataset:
+        """For `of`: one stored symbol, from this source if it has it, else from any other."""
+        alone = copy.copy(self)
+        alone._symbols = [symbol]
+        if self._frame_files is None:
+            alone.source = _source_with(self.datadir, self._source(), self.period, symbol)
+        dataset = alone._select_files().dataset
+        self._add_tables(dataset)
+        return dataset
 
     def _frame_preparer(
         self, indicators: Mapping[str, Any], options: core.Options
@@ -213,7 +323,7 @@ class Data:
                 daily = _layout.daily_files(bars.folder, symbols)
         self._refuse_double_counting(adjust)
         self._add_symbols(dataset, symbols, files, daily)
-        return Selection(dataset, symbols, files, adjust)
+        return Selection(dataset, symbols, files, adjust, scratch=self._scratch)
 
     def _add_symbols(
         self, dataset: core.Dataset, symbols: list[str], files: list[str], daily: dict[str, str]
@@ -264,6 +374,15 @@ def _compute(
     for message in computed.warnings:
         warnings.warn(message, stacklevel=3)
     return computed
+
+
+def _source_with(datadir: Path, preferred: str, period: str, symbol: str) -> str:
+    others = sorted(folder.parent.name for folder in datadir.glob(f"*/{period}"))
+    for source in [preferred, *others]:
+        folders = (datadir / source / period / adjust for adjust in _layout.ADJUSTMENTS)
+        if any(symbol in _layout.Folder(folder) for folder in folders):
+            return source
+    return preferred
 
 
 def _listed(items: Iterable[str]) -> list[str]:

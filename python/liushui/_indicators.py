@@ -7,8 +7,9 @@ from typing import Any, TypeAlias
 import pandas as pd
 
 from liushui._errors import Error
+from liushui._expression import Expression
 from liushui._options import whole_number
-from liushui._tuples import tuple_function
+from liushui._tuples import tuple_expressions, tuple_function
 
 Function: TypeAlias = Callable[[pd.DataFrame], Any]
 IndicatorsLike: TypeAlias = Mapping[str, Any] | Function | None
@@ -58,12 +59,17 @@ def merge(of_data: dict[str, Any], of_strategy: IndicatorsLike) -> dict[str, Any
     return of_data | as_mapping(of_strategy)
 
 
-def split(indicators: Mapping[str, Any]) -> tuple[dict[str, str], dict[str, Indicator]]:
+def split(
+    indicators: Mapping[str, Any], always_ta: bool = False
+) -> tuple[dict[str, str], dict[str, Indicator]]:
     """Those that the engine computes, and those that Python does."""
     expressions, functions = {}, {}
+    native = {} if always_ta else _native_tuples(indicators)
     for name, spec in indicators.items():
-        if isinstance(spec, str):
-            expressions[name] = spec
+        if isinstance(spec, str | Expression):
+            expressions[name] = str(spec)
+        elif name in native:
+            expressions |= native[name]
         elif isinstance(spec, tuple | list):
             functions[name] = Indicator(tuple_function(name, spec))
         elif callable(spec):
@@ -73,3 +79,16 @@ def split(indicators: Mapping[str, Any]) -> tuple[dict[str, str], dict[str, Indi
                 f"Indicator {name!r} is {spec!r}, not an expression, a tuple or a callable."
             )
     return expressions, functions
+
+
+def _native_tuples(indicators: Mapping[str, Any]) -> dict[str, dict[str, str]]:
+    """Only those after the last Python indicator, which may read the ones before it."""
+    native = {}
+    for name, spec in reversed(list(indicators.items())):
+        if isinstance(spec, str | Expression):
+            continue
+        texts = tuple_expressions(name, spec) if isinstance(spec, tuple | list) else None
+        if texts is None:
+            break
+        native[name] = texts
+    return native

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from liushui._expression import Expression
 from liushui._indicators import Indicator
 
 _MOST_ITEMS = 100
@@ -39,7 +40,7 @@ def describe(value: object, depth: int = 0) -> Any:
         or (isinstance(value, float) and math.isfinite(value))
     ):
         return value
-    if isinstance(value, float | dt.date | os.PathLike):
+    if isinstance(value, float | dt.date | os.PathLike | Expression):
         return str(value)
     if isinstance(value, Mapping) and len(value) <= _MOST_ITEMS and depth < _DEEPEST:
         return {str(key): describe(item, depth + 1) for key, item in value.items()}

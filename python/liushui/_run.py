@@ -12,6 +12,7 @@ from liushui._errors import Error
 from liushui._native import core
 from liushui._options import to_timestamp, whole_number
 from liushui._symbols import SymbolIndex
+from liushui._values import Decoder
 
 
 class Run:
@@ -28,7 +29,7 @@ class Run:
         self.now: int | None = None
         # Of objects, in which pandas looks labels up fastest.
         self._index = pd.Index(selection.symbols, dtype=object)
-        self._series: dict[str, tuple[int, bool]] = {}
+        self._series: dict[str, tuple[int, Decoder]] = {}
 
     def index(self) -> "pd.Index[str]":
         """A new one each time, so that naming it does not show on later bars."""
@@ -38,20 +39,21 @@ class Run:
         return isinstance(name, str) and (name in self._series or self.handle.knows(name))
 
     def values(self, name: str) -> NDArray[Any]:
-        series, is_condition = self._find(name)
+        series, decode = self._find(name)
         values = self.handle.values(series)
-        return np.abs(values) > 0 if is_condition else values
+        return decode(values)
 
     def window(self, name: str, rows: int) -> NDArray[Any]:
-        series, is_condition = self._find(name)
+        series, decode = self._find(name)
         values = self.handle.history(series, whole_number("The length of a history", rows, least=1))
-        return np.abs(values) > 0 if is_condition else values
+        return decode(values)
 
-    def _find(self, name: str) -> tuple[int, bool]:
+    def _find(self, name: str) -> tuple[int, Decoder]:
         if not isinstance(name, str) or name not in self._series:
             if not self.knows(name):
                 raise Error(self.handle.describe_unknown(str(name)))
-            self._series[name] = self.handle.find(name)
+            series, kind = self.handle.find(name)
+            self._series[name] = series, Decoder(kind)
         return self._series[name]
 
 

@@ -104,7 +104,7 @@ class _Stages:
         self._done: list[tuple[list[tuple[str, Any]], dict[str, str]]] = []
 
     def scope_of(self, indicators: dict[str, Any]) -> dict[str, str]:
-        expressions, functions = _indicators.split(indicators)
+        expressions, functions = _indicators.split(indicators, self._selection.dataset.verbatim)
         if not functions:
             return expressions
         specs = [(name, indicators[name]) for name in functions]

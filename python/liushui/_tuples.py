@@ -1,8 +1,9 @@
-"""QKA's indicator tuples, whose values are the `ta` package's."""
+"""QKA's indicator tuples, whose values are the `ta` package's. The engine computes common ones."""
 
 import importlib
 import inspect
 import itertools
+import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -25,15 +26,67 @@ _SHORT_FORMS: dict[str, tuple[str, tuple[int, ...]]] = {
 }
 
 
-def tuple_function(name: str, spec: Sequence[Any]) -> Callable[[pd.DataFrame], Any]:
+# The `ta` functions that the engine computes too: their number of columns, and for each output its
+# suffix and expression. `{x}` is the last column, and the rest are the tuple's numbers.
+_NATIVE: dict[str, tuple[int, dict[str, str]]] = {
+    "ta.trend.sma_indicator": (1, {"": "ts_mean({x}, {0})"}),
+    "ta.trend.ema_indicator": (1, {"": "ema({x}, {0})"}),
+    "ta.trend.wma_indicator": (1, {"": "decay_linear({x}, {0})"}),
+    "ta.momentum.rsi": (1, {"": "rsi({x}, {0})"}),
+    "ta.volatility.average_true_range": (3, {"": "fill_null(atr({0}), 0)"}),
+}
+_NATIVE_SHORT_FORMS = {
+    "macd": {
+        "": "macd({x}, {0}, {1})",
+        "_signal": "macd_signal({x}, {0}, {1}, {2})",
+        "_histogram": "macd_histogram({x}, {0}, {1}, {2})",
+    },
+    "bbands": {
+        "_upper": "bollinger_upper({x}, {0}, {1})",
+        "_middle": "ts_mean({x}, {0})",
+        "_lower": "bollinger_lower({x}, {0}, {1})",
+    },
+}
+_BAR_FIELDS = ("open", "high", "low", "close", "volume", "amount")
+_LONGEST_WINDOW = 100_000
+
+
+def _parse(spec: Sequence[Any]) -> tuple[str, str, list[str], list[Any]]:
+    """Its first item, the `ta` function, the columns and the numbers."""
     kind = spec[0] if spec and isinstance(spec[0], str) else ""
     columns = list(itertools.takewhile(lambda item: isinstance(item, str), spec[1:]))
     numbers = list(spec[1 + len(columns) :])
-    path = kind
-    if kind in _SHORT_FORMS:
-        path, defaults = _SHORT_FORMS[kind]
-        columns = ["high", "low", "close"] if kind == "atr" else columns[:1] or ["close"]
-        numbers = [*numbers, *defaults[len(numbers) :]][: len(defaults)]
+    if kind not in _SHORT_FORMS:
+        return kind, kind, columns, numbers
+    path, defaults = _SHORT_FORMS[kind]
+    columns = ["high", "low", "close"] if kind == "atr" else columns[:1] or ["close"]
+    return kind, path, columns, [*numbers, *defaults[len(numbers) :]][: len(defaults)]
+
+
+def tuple_expressions(name: str, spec: Sequence[Any]) -> dict[str, str] | None:
+    """The same indicators as expressions, or None if `ta` must compute them."""
+    kind, path, columns, numbers = _parse(spec)
+    if kind in _NATIVE_SHORT_FORMS:
+        count, outputs = 1, _NATIVE_SHORT_FORMS[kind]
+    elif path in _NATIVE and len(numbers) == 1:
+        count, outputs = _NATIVE[path]
+    else:
+        return None
+    # Other columns may have gaps, which `ta` weighs in another way.
+    reads_bars = columns == ["high", "low", "close"] if count == 3 else len(columns) == 1
+    windows = numbers[:1] if kind == "bbands" else numbers
+    if (
+        not reads_bars
+        or columns[-1] not in _BAR_FIELDS
+        or not all(type(number) in (int, float) and math.isfinite(number) for number in numbers)
+        or not all(type(n) is int and 2 <= n <= _LONGEST_WINDOW for n in windows)
+    ):
+        return None
+    return {name + suffix: text.format(*numbers, x=columns[-1]) for suffix, text in outputs.items()}
+
+
+def tuple_function(name: str, spec: Sequence[Any]) -> Callable[[pd.DataFrame], Any]:
+    kind, path, columns, numbers = _parse(spec)
     function = _ta_function(name, path)
     if kind == "macd":
         numbers[:2] = numbers[1::-1]  # ta takes the slow window first

@@ -7,16 +7,33 @@ namespace liushui {
 namespace {
 
 /// Hashes an operator's outputs over seeded rows with gaps, ties, zeros and outliers.
-std::string digest_of(const OperatorInfo& info, const LaneKernels& kernels, std::size_t lanes) {
+std::string digest_of(const OperatorInfo& info, const LaneKernels& kernels, std::size_t lanes,
+                      std::size_t length) {
   MemoryBudget budget;
-  const auto op = info.make({.kernels = kernels, .budget = budget, .lanes = lanes, .length = 5});
+  const Dataset dataset{.symbols = std::vector<SymbolSource>(
+                            lanes, {.symbol = "600000.SH", .file = {}, .list_date = 3})};
+  const Rulebook rulebook;
+  const auto series = static_cast<std::size_t>(
+      std::ranges::count(parameters_of(info), Parameter::Kind::kSeries, &Parameter::kind));
+  const auto op = info.make({.kernels = kernels,
+                             .budget = budget,
+                             .lanes = lanes,
+                             .length = length,
+                             .inputs = series,
+                             .parameter = 0.5,
+                             .dataset = &dataset,
+                             .rulebook = &rulebook});
+  const std::size_t rows_allowed = info.footprint.rows + (info.footprint.rows_per_bar * length);
+  EXPECT_LE(budget.peak(), rows_allowed * (lanes + 1) * sizeof(double)) << info.name;
+  // Prices in the rules must fit a count of billionths.
+  const double outlier = info.name == "_price_limit" ? 1e6 : 1e200;
   std::mt19937 random(3);
   const auto draw = [&] {
-    constexpr std::array kSpecial{kNaN, 0.0, 1.0, -1.0, 1e200};
-    return random() % 16 == 0 ? kSpecial.at(random() % kSpecial.size())
+    const std::array special{kNaN, 0.0, 1.0, -1.0, outlier};
+    return random() % 16 == 0 ? special.at(random() % special.size())
                               : static_cast<double>(random() % 1000) / 7;
   };
-  std::vector<std::vector<double>> rows(info.arity + 1, std::vector<double>(lanes));
+  std::vector<std::vector<double>> rows(series + 1, std::vector<double>(lanes));
   std::vector<const double*> inputs;
   for (std::size_t i = 1; i < rows.size(); ++i) inputs.push_back(rows[i].data());
   Presence presence(lanes, kernels, budget);
@@ -34,10 +51,12 @@ std::string digest_of(const OperatorInfo& info, const LaneKernels& kernels, std:
 
 TEST(Kernels, EveryInstructionSetGivesTheSameBits) {
   for (const OperatorInfo& info : all_operators()) {
-    for (const std::size_t lanes : {1U, 7U, 8U, 19U, 200U}) {
-      const std::string expected = digest_of(info, kBaselineKernels, lanes);
+    if (info.make == nullptr) continue;
+    for (const auto& [lanes, length] :
+         {std::pair(1U, 300U), {7U, 4U}, {8U, 12U}, {19U, 5U}, {70U, 9U}}) {
+      const std::string expected = digest_of(info, kBaselineKernels, lanes, length);
       for (const InstructionSet& set : supported_instruction_sets()) {
-        EXPECT_EQ(digest_of(info, *set.kernels, lanes), expected)
+        EXPECT_EQ(digest_of(info, *set.kernels, lanes, length), expected)
             << info.name << " on " << set.name;
       }
     }
@@ -47,7 +66,7 @@ TEST(Kernels, EveryInstructionSetGivesTheSameBits) {
 TEST(Kernels, RankAgreesWithCounting) {
   std::mt19937 random(4);
   MemoryBudget budget;
-  for (const std::size_t lanes : {1U, 50U, 1000U}) {
+  for (const std::size_t lanes : {1U, 40U, 300U, 1600U}) {
     std::vector<double> values(lanes);
     // Near neighbours share their leading bits, which the radix sort cannot tell apart.
     std::ranges::generate(values, [&] {

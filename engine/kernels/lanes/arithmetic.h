@@ -1,0 +1,155 @@
+#pragma once
+
+// Arithmetic without branches or library calls: it vectorizes, and its bits are the same on every
+// machine.
+
+#include <math.h>    // NOLINT(modernize-deprecated-headers): C functions, not inline C++
+#include <string.h>  // NOLINT(modernize-deprecated-headers)
+
+#include <cstddef>
+#include <cstdint>
+
+// Each instruction set's build has a namespace of its own, so that no wide instruction can leak
+// into code that every CPU runs.
+#ifndef LIUSHUI_LANES
+#define LIUSHUI_LANES scalar
+#endif
+
+// A loop vectorizes only if all that it calls is inlined.
+#ifdef __GNUC__
+#define LIUSHUI_INLINE_CALLS [[gnu::flatten]]
+#else
+#define LIUSHUI_INLINE_CALLS
+#endif
+
+namespace liushui::LIUSHUI_LANES {
+
+inline constexpr double kNan = NAN;
+
+// NOLINTBEGIN(misc-redundant-expression): the NaN tests that vectorize everywhere
+inline bool is_number(double x) { return x == x; }
+inline bool is_finite(double x) { return x - x == 0; }
+// NOLINTEND(misc-redundant-expression)
+inline double finite_or_nan(double x) { return is_finite(x) ? x : kNan; }
+inline double zero_if_nan(double x) { return is_number(x) ? x : 0; }
+/// These two give `b` if either is NaN.
+inline double at_least(double a, double b) { return a > b ? a : b; }
+inline double at_most(double a, double b) { return a < b ? a : b; }
+
+/// Adds `x` to the sum `high + low` without losing its rounding error (Knuth's two-sum).
+inline void accumulate(double& high, double& low, double x) {
+  const double sum = high + x;
+  const double part = sum - high;
+  low += (high - (sum - part)) + (x - part);
+  high = sum;
+}
+
+/// The leading 26 bits, whose product with a window's length is exact.
+inline double leading_half(double x) {
+  const double scaled = x * (0x1p27 + 1);
+  return scaled - (scaled - x);
+}
+
+/// (high + low) / count, corrected by the exact remainder, so a flat window's mean is exact.
+inline double quotient(double high, double low, double count) {
+  const double inverse = 1 / count;
+  const double guess = (high + low) * inverse;
+  const double head = leading_half(guess);
+  const double remainder = ((high - (head * count)) + low) - ((guess - head) * count);
+  return guess + (remainder * inverse);
+}
+
+template <class To, class From>
+To same_bits(From from) {
+  To to{};
+  memcpy(&to, &from, sizeof to);
+  return to;
+}
+
+/// Adding this leaves the nearest whole number in the last bits. For sizes below 2^51.
+inline constexpr double kWholeShift = 0x1.8p52;
+inline double nearest_whole(double x) { return (x + kWholeShift) - kWholeShift; }
+
+inline double power_of_two(double whole) {
+  return same_bits<double>(same_bits<std::uint64_t>(whole + 1023 + kWholeShift) << 52U);
+}
+
+// The first part is short enough for its product with any exponent to be exact.
+inline constexpr double kLog2High = 0x1.62e42fee00000p-1;
+inline constexpr double kLog2Low = 0x1.a39ef35793c76p-33;
+
+/// The series 2/3 + 2z/5 + 2z²/7 + ...
+template <int Odd = 3>
+double atanh_series(double z) {
+  if constexpr (Odd > 23) {
+    return 0;
+  } else {
+    return (2.0 / Odd) + (z * atanh_series<Odd + 2>(z));
+  }
+}
+
+/// The series 1/2! + r/3! + r²/4! + ...
+template <std::int64_t Term = 2, std::int64_t Factorial = 2>
+double exp_series(double r) {
+  if constexpr (Term > 13) {
+    return 0;
+  } else {
+    return (1 / static_cast<double>(Factorial)) +
+           (r * exp_series<Term + 1, Factorial*(Term + 1)>(r));
+  }
+}
+
+inline double logarithm(double x) {
+  const bool is_tiny = x < 0x1p-1000;
+  const auto bits = same_bits<std::uint64_t>(x * (is_tiny ? 0x1p100 : 1));
+  const double stored =
+      same_bits<double>((bits >> 52U) | same_bits<std::uint64_t>(0x1p52)) - 0x1p52;
+  const auto fraction = same_bits<double>((bits << 12U >> 12U) | same_bits<std::uint64_t>(1.0));
+  const double carry = fraction > 0x1.6a09e667f3bcdp0 ? 1 : 0;  // keeps it within √2 of 1
+  const double exponent = stored + carry - (is_tiny ? 1123 : 1023);
+  const double f = (fraction * (1 - (carry * 0.5))) - 1;
+  // log(1 + f) = 2 atanh(s), arranged so that the exact term f is added last.
+  const double s = f / (2 + f);
+  const double correction = s * (f - (s * s * atanh_series(s * s)));
+  const double value = (exponent * kLog2High) + (f - (correction - (exponent * kLog2Low)));
+  return x > 0 ? value : kNan;
+}
+
+inline double exponential(double x) {
+  const double bounded = at_most(720, at_least(-760, x));
+  const double twos = nearest_whole(bounded * 0x1.71547652b82fep0);
+  const double r = (bounded - (twos * kLog2High)) - (twos * kLog2Low);
+  const double half = nearest_whole(twos * 0.5);
+  return finite_or_nan((1 + (r + (r * r * exp_series(r)))) * power_of_two(half) *
+                       power_of_two(twos - half));
+}
+
+/// By squaring, for a whole `count` below 2^Bits.
+template <int Bits>
+double whole_power(double base, double count) {
+  if constexpr (Bits == 0) {
+    return 1;
+  } else {
+    const double half = nearest_whole((count * 0.5) - 0.25);
+    return (count > 2 * half ? base : 1) * whole_power<Bits - 1>(base * base, half);
+  }
+}
+
+/// Of a `size` that is not negative. Small whole powers and square roots take no logarithm.
+inline double power_of_size(double size, double y) {
+  const double general = size == 0 ? (y > 0 ? 0 : kNan) : exponential(y * logarithm(size));
+  const double product = whole_power<6>(size, fabs(y));
+  const double whole = y < 0 ? 1 / product : product;
+  const double count = nearest_whole(y) == y ? fabs(y) : 64;
+  const double value = y == 0.5 ? sqrt(size) : (count < 64 ? whole : general);
+  return is_number(size) ? finite_or_nan(value) : kNan;
+}
+
+inline double power(double x, double y) {
+  const double size = power_of_size(fabs(x), y);
+  const double parity = fabs(y - (2 * nearest_whole(y * 0.5)));
+  const double of_negative = parity == 0 ? size : (parity == 1 ? 0 - size : kNan);
+  return x < 0 ? of_negative : size;
+}
+
+}  // namespace liushui::LIUSHUI_LANES

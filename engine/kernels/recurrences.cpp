@@ -1,0 +1,109 @@
+#include "engine/kernels/recurrences.h"
+
+#include <algorithm>
+
+#include <utility>
+
+#include "engine/base/nan.h"
+#include "engine/kernels/lanes/arithmetic.h"
+
+namespace liushui {
+namespace {
+
+void restate_running(std::span<double> values, const Row& row, Scaling scaling) {
+  if (!scaling.changes()) return;
+  for (const ExDate& ex_date : row.ex_dates) {
+    values[ex_date.lane] = Restatement(ex_date, scaling)(values[ex_date.lane]);
+  }
+}
+
+class Smoothing final : public Operator {
+ public:
+  Smoothing(const OperatorSetup& setup, double alpha, std::size_t seeds, std::size_t least)
+      : kernels_(setup.kernels),
+        scaling_(setup.scalings[0]),
+        alpha_(alpha),
+        seeds_(static_cast<double>(seeds)),
+        least_(static_cast<double>(least)),
+        counts_(setup.lanes, &setup.budget),
+        values_(setup.lanes, &setup.budget) {}
+
+  void compute(const Row& row, Inputs inputs, double* out) override {
+    restate_running(values_, row, scaling_);
+    kernels_.smooth({row.close, inputs[0], counts_.data(), values_.data(), out, values_.size(),
+                     alpha_, seeds_, least_});
+  }
+
+ private:
+  const LaneKernels& kernels_;
+  Scaling scaling_;
+  double alpha_;
+  double seeds_;
+  double least_;
+  Buffer<double> counts_;
+  Buffer<double> values_;
+};
+
+/// One value for each lane, which `Next` moves on at each traded bar, given the first and the last
+/// input. With `Daily`, it starts each session at 0.
+template <double (*Next)(double kept, double first, double last), bool Daily = false>
+class Running final : public Operator {
+ public:
+  Running(const OperatorSetup& setup, Scaling scaling)
+      : scaling_(scaling), values_(setup.lanes, kNaN, &setup.budget) {}
+
+  void compute(const Row& row, Inputs inputs, double* out) override {
+    restate_running(values_, row, scaling_);
+    if (Daily && std::exchange(session_, day_of(row.time)) != day_of(row.time)) {
+      std::ranges::fill(values_, 0);
+    }
+    for (std::size_t lane = 0; lane < values_.size(); ++lane) {
+      const bool traded = !std::isnan(row.close[lane]);
+      if (traded) values_[lane] = Next(values_[lane], inputs.front()[lane], inputs.back()[lane]);
+      out[lane] = traded ? values_[lane] : kNaN;
+    }
+  }
+
+ private:
+  Scaling scaling_;
+  Buffer<double> values_;
+  Day session_ = kFirstDay;
+};
+
+double count_since(double kept, double condition, double /*last*/) {
+  return is_true(condition) ? 0 : kept + 1;
+}
+double take_when(double kept, double condition, double value) {
+  return is_true(condition) ? value : kept;
+}
+double add_up(double kept, double value, double /*last*/) {
+  return scalar::finite_or_nan(kept + value);
+}
+
+double length_of(const OperatorSetup& setup) { return static_cast<double>(setup.length); }
+
+}  // namespace
+
+std::unique_ptr<Operator> make_ema(const OperatorSetup& setup) {
+  return std::make_unique<Smoothing>(setup, 2 / (length_of(setup) + 1), 1, setup.length);
+}
+std::unique_ptr<Operator> make_rma(const OperatorSetup& setup) {
+  return std::make_unique<Smoothing>(setup, 1 / length_of(setup), 1, setup.length);
+}
+std::unique_ptr<Operator> make_wilder(const OperatorSetup& setup) {
+  return std::make_unique<Smoothing>(setup, 1 / length_of(setup), setup.length, setup.length);
+}
+std::unique_ptr<Operator> make_sma(const OperatorSetup& setup) {
+  return std::make_unique<Smoothing>(setup, setup.parameter / length_of(setup), 1, 1);
+}
+std::unique_ptr<Operator> make_bars_since(const OperatorSetup& setup) {
+  return std::make_unique<Running<count_since>>(setup, Scaling{});
+}
+std::unique_ptr<Operator> make_value_when(const OperatorSetup& setup) {
+  return std::make_unique<Running<take_when>>(setup, setup.scalings[1]);
+}
+std::unique_ptr<Operator> make_session_sum(const OperatorSetup& setup) {
+  return std::make_unique<Running<add_up, true>>(setup, setup.scalings[0]);
+}
+
+}  // namespace liushui

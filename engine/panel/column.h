@@ -1,0 +1,36 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "engine/panel/table.h"
+
+namespace liushui {
+
+/// A series that the panel keeps as tiles.
+struct Column {
+  enum class Origin : std::uint8_t {
+    kStored,
+    /// An indicator that was computed outside the engine. Its tiles are never reused.
+    kComputed,
+    kTable,
+    /// An expression's values, which the panel's user makes.
+    kPersisted,
+  };
+
+  std::string name;
+  Origin origin = Origin::kStored;
+  bool is_condition = false;
+  /// Of the table or the expression.
+  Hash lineage{};
+  /// Whether one symbol's values depend on the other symbols.
+  bool crosses_symbols = false;
+  std::shared_ptr<const Table> table{};
+
+  bool is_stored() const { return origin == Origin::kStored; }
+  bool operator==(const Column& other) const {
+    return name == other.name && origin == other.origin && lineage == other.lineage;
+  }
+};
+
+}  // namespace liushui

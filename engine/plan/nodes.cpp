@@ -1,0 +1,90 @@
+#include "engine/plan/nodes.h"
+
+#include <algorithm>
+
+namespace liushui {
+namespace {
+
+/// Runs the operator's own kernel, so that folding changes no bit.
+std::optional<double> value_of(const Node& node, std::span<const Operands::Operand> operands) {
+  const Family family = node.info->family;
+  if (family != Family::kSyntax && family != Family::kElement) return std::nullopt;
+  std::vector<const double*> inputs;
+  for (const Operands::Operand& operand : operands) {
+    if (!operand.value) return std::nullopt;
+    inputs.push_back(&*operand.value);
+  }
+  MemoryBudget budget;
+  double value = 0;
+  node.info->make({kBaselineKernels, budget, 1})->compute({}, inputs, &value);
+  return value;
+}
+
+bool follows_bars(const Plan& plan, const Node& node) {
+  const auto follows = [&](NodeId input) { return plan[input].follows_bars; };
+  const std::string_view name = node.name();
+  if (node.has_state() || node.is_cross_section()) return true;
+  if (name == "is_null") return false;
+  if (name == "where") return follows(node.inputs[0]);
+  if (name == "fill_null") return std::ranges::all_of(node.inputs, follows);
+  return std::ranges::any_of(node.inputs, follows);
+}
+
+void find_yield(const Plan& plan, Node& node) {
+  const Node& last = plan[node.inputs.back()];
+  switch (node.info->yields) {
+    case Yields::kNumber: break;
+    case Yields::kCondition: node.is_condition = true; break;
+    case Yields::kSameAsLast:
+      node.is_condition = last.is_condition;
+      node.texts = last.texts;
+      break;
+    case Yields::kSameAsBranches: {
+      const Node& other = plan[node.inputs[node.inputs.size() - 2]];
+      const auto is_truth = [](const Node& branch) {
+        return branch.is_condition || branch.value == 0 || branch.value == 1;
+      };
+      node.is_condition =
+          (last.is_condition || other.is_condition) && is_truth(last) && is_truth(other);
+    }
+  }
+}
+
+}  // namespace
+
+NodeId add_number(Plan& plan, double number) {
+  return plan.add({.value = number, .unit = {{}, Unit::Kind::kLiteral}, .follows_bars = false});
+}
+
+NodeId add_operator(Plan& plan, Node node) {
+  node.kind = Node::Kind::kOperator;
+  std::vector<Operands::Operand> operands;
+  for (const NodeId input : node.inputs) {
+    operands.push_back({plan[input].unit, plan[input].value});
+    node.has_foreign_basis |= plan[input].has_foreign_basis;
+  }
+  if (node.has_state() && node.has_foreign_basis) {
+    node.caveat =
+        "A window runs over a price or volume from of(), and is not restated on that symbol's "
+        "ex-dates. Put the window inside of().";
+  }
+  node.unit = node.info->unit({operands, node.length});
+  node.value = value_of(node, operands);
+  node.follows_bars = follows_bars(plan, node);
+  find_yield(plan, node);
+  if (node.is_condition) node.has_foreign_basis = false;
+  return plan.add(std::move(node));
+}
+
+NodeId only_if(Plan& plan, NodeId condition, NodeId value) {
+  return add_operator(plan, {.info = find_operator("_only_if"), .inputs = {condition, value}});
+}
+
+NodeId on_bars(Plan& plan, NodeId id) {
+  if (plan[id].follows_bars) return id;
+  const NodeId traded =
+      add_operator(plan, {.info = find_operator("=="), .inputs = {Plan::kClose, Plan::kClose}});
+  return only_if(plan, traded, id);
+}
+
+}  // namespace liushui

@@ -1,0 +1,110 @@
+// The calls whose arguments are not all series of the same bars: text, `daily` and `of`.
+
+#include <algorithm>
+
+#include "engine/base/text.h"
+#include "engine/plan/nodes.h"
+#include "engine/plan/optimizer.h"
+#include "engine/plan/planner.h"
+
+namespace liushui {
+namespace {
+
+bool is_quoted(const Expression& expression) { return expression.kind == Expression::Kind::kText; }
+
+/// Whether the symbol's own ex-dates would change the value.
+bool moves_with_basis(const Node& node, const Dataset& dataset, const std::string& symbol) {
+  if (!dataset.restates() || !(node.unit.is_mixed() || node.unit.scaling.changes())) return false;
+  return Rulebook().classify(symbol).board != Board::kIndex;
+}
+
+}  // namespace
+
+NodeId Planner::add_equality(const Frame& frame, const Expression& call) {
+  const bool swaps = is_quoted(call.arguments.front());
+  const Expression& second = call.arguments[swaps ? 0 : 1];
+  const NodeId left = add(frame, call.arguments[swaps ? 1 : 0]);
+  const std::shared_ptr<const Table> table = plan_[left].texts;
+  NodeId right = 0;
+  if (table && is_quoted(second)) {
+    if (std::ranges::count(table->texts(), second.name) == 0) {
+      reject(frame, second,
+             concat("the table never holds '", second.name, "'.",
+                    suggest(second.name, table->texts())));
+    }
+    right = add_number(plan_, text_code(second.name));
+  } else {
+    right = add(frame, second);
+    if ((table == nullptr) != (plan_[right].texts == nullptr)) {
+      reject(frame, call, "text is compared with a number. Put the text in quotes.");
+    }
+  }
+  return add_operator(plan_, {.info = find_operator(call.name), .inputs = {left, right}});
+}
+
+Node Planner::finish_inner(Plan inner, NodeId result, Node::Kind kind) const {
+  inner.add_output(on_bars(inner, result));
+  std::string caveat;
+  for (const Node& node : inner.nodes()) caveat = node.caveat.empty() ? caveat : node.caveat;
+  const auto plan = std::make_shared<const Plan>(optimize(std::move(inner), passes_));
+  const Node& root = (*plan)[plan->outputs().front()];
+  return {.kind = kind,
+          .inner = plan,
+          .unit = root.unit,
+          .is_condition = root.is_condition,
+          .texts = root.texts,
+          .has_foreign_basis = root.has_foreign_basis,
+          .caveat = caveat};
+}
+
+NodeId Planner::add_daily(const Frame& frame, const Expression& call) {
+  expect_arguments(frame.text, call, 1);
+  if (on_daily_bars_) return add(frame, call.arguments.front());
+  Plan inner;
+  Planner planner = nested(inner, catalog_);
+  planner.on_daily_bars_ = true;
+  const NodeId result = planner.add(frame, call.arguments.front());
+  Node node = finish_inner(std::move(inner), result, Node::Kind::kDaily);
+  for (const Column& column : node.inner->columns()) {
+    node.inputs.push_back(plan_.add_column(column, catalog_.unit_of(column)));
+  }
+  return plan_.add(std::move(node));
+}
+
+NodeId Planner::add_of(const Frame& frame, const Expression& call) {
+  expect_arguments(frame.text, call, 2);
+  if (!is_quoted(call.arguments.front())) {
+    reject(frame, call.arguments.front(), "of takes a symbol in quotes, such as \"000300.SH\".");
+  }
+  const std::string symbol = canonical_symbol(call.arguments.front().name);
+  const std::optional<Lane> lane = catalog_.lane_of(symbol);
+  if (!lane) return add_outside(frame, call, symbol);
+  const NodeId value = on_bars(plan_, add(frame, call.arguments.back()));
+  return add_operator(plan_, {.info = find_operator("_pick"),
+                              .inputs = {value},
+                              .parameter = static_cast<double>(*lane),
+                              .has_foreign_basis = moves_with_basis(
+                                  plan_[value], catalog_.panel().dataset(), symbol)});
+}
+
+NodeId Planner::add_outside(const Frame& frame, const Expression& call, const std::string& symbol) {
+  const std::string outsider = concat(symbol, " is not among the data's symbols");
+  if (on_daily_bars_ && !catalog_.panel().dataset().is_daily()) {
+    reject(frame, call, outsider + ", so write daily() inside of(), not around it.");
+  }
+  const std::shared_ptr<Panel> panel = catalog_.outside_panel(symbol);
+  if (!panel) reject(frame, call, outsider + ".");
+  const Catalog catalog(*panel, catalog_.indicators());
+  Plan inner;
+  Planner planner = nested(inner, catalog);
+  const NodeId result = planner.add(frame, call.arguments.back());
+  if (inner[result].crosses_symbols)
+    reject(frame, call, outsider + ", so it is in no cross-section.");
+  Node node = finish_inner(std::move(inner), result, Node::Kind::kOutside);
+  node.has_foreign_basis |= moves_with_basis(node, panel->dataset(), symbol);
+  node.unit = {};
+  node.outside = panel;
+  return plan_.add(std::move(node));
+}
+
+}  // namespace liushui

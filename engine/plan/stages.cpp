@@ -1,0 +1,58 @@
+#include "engine/plan/stages.h"
+
+#include <algorithm>
+
+namespace liushui {
+namespace {
+
+std::string shown_name(const Node& node) {
+  if (node.name() == "_pick") return "of";
+  return std::string(node.name().substr(node.name().starts_with('_') ? 1 : 0));
+}
+
+}  // namespace
+
+std::vector<Stage> stages_of(const Plan& plan) {
+  std::vector<Stage> stages(1);
+  std::vector<std::size_t> stage_of(plan.nodes().size());
+  for (NodeId id = 0; id < stage_of.size(); ++id) {
+    const Node& node = plan[id];
+    if (node.name().empty()) continue;
+    std::size_t stage = 0;
+    for (const NodeId input : node.inputs) stage = std::max(stage, stage_of[input]);
+    const bool is_by_date = stage % 2 == 1;
+    if (is_by_date ? node.has_state() : node.is_cross_section()) ++stage;
+    if (stage == stages.size()) stages.push_back({stage % 2 == 1});
+    ++stages[stage].operators[shown_name(node)];
+    stage_of[id] = stage;
+  }
+  return stages;
+}
+
+std::optional<std::size_t> warm_up_bars(const Plan& plan, int bars_per_session) {
+  std::vector<std::size_t> bars(plan.nodes().size());
+  for (NodeId id = 0; id < bars.size(); ++id) {
+    const Node& node = plan[id];
+    if (node.warm_up() == WarmUp::kAllBars) return std::nullopt;
+    for (const NodeId input : node.inputs) bars[id] = std::max(bars[id], bars[input]);
+    if (node.warm_up() == WarmUp::kSession)
+      bars[id] += static_cast<std::size_t>(bars_per_session) - 1;
+    if (node.length > 0) bars[id] += node.length - (node.name() == "delay" ? 0 : 1);
+  }
+  return std::ranges::max(bars);
+}
+
+std::vector<std::string> unrestated_windows(const Plan& plan) {
+  std::vector<std::string> windows;
+  for (const Node& node : plan.nodes()) {
+    if (node.inner) std::ranges::move(unrestated_windows(*node.inner), std::back_inserter(windows));
+    const auto is_mixed = [&](NodeId input) { return plan[input].unit.is_mixed(); };
+    if (node.kind == Node::Kind::kDaily && node.unit.is_mixed()) windows.emplace_back("daily");
+    if (!node.has_state() || std::ranges::none_of(node.inputs, is_mixed)) continue;
+    windows.push_back(node.length > 0 ? concat(node.name(), " over ", node.length, " bars")
+                                      : std::string(node.name()));
+  }
+  return windows;
+}
+
+}  // namespace liushui

@@ -1,0 +1,30 @@
+#pragma once
+
+// What a plan looks like from outside, for `explain`.
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "engine/plan/plan.h"
+
+namespace liushui {
+
+/// Operators that need only one symbol's bars, or only one date's. A shuffle lies between two
+/// stages, though one machine pipelines them all in a single pass.
+struct Stage {
+  bool is_by_date = false;
+  std::map<std::string, std::size_t> operators{};
+};
+
+/// The first is by symbol, and their axes alternate.
+std::vector<Stage> stages_of(const Plan& plan);
+
+/// The most traded bars before a row that its values depend on. Empty if there is no bound.
+std::optional<std::size_t> warm_up_bars(const Plan& plan, int bars_per_session);
+
+/// The windows whose input mixes units, such as "ts_mean over 5 bars".
+std::vector<std::string> unrestated_windows(const Plan& plan);
+
+}  // namespace liushui

@@ -1,0 +1,108 @@
+#include "engine/stream/explain.h"
+
+#include <algorithm>
+
+#include "engine/base/text.h"
+#include "engine/plan/stages.h"
+
+namespace liushui {
+namespace {
+
+std::string line(std::string_view label, std::string_view text) {
+  constexpr std::size_t kLabelWidth = 14;
+  return concat(label, std::string(kLabelWidth - std::min(kLabelWidth - 1, label.size()), ' '),
+                text, '\n');
+}
+
+std::string listed(const std::vector<std::string>& items) {
+  return items.empty() ? "none" : join(items, ", ");
+}
+
+std::string describe_columns(const Plan& plan) {
+  std::map<Column::Origin, std::vector<std::string>> names;
+  for (const Column& column : plan.columns()) names[column.origin].push_back(column.name);
+  constexpr std::array kLabels{"Columns", "From Python", "Tables", "Persisted"};
+  std::string text;
+  for (const auto& [origin, own] : names)
+    text += line(kLabels.at(static_cast<std::size_t>(origin)), listed(own));
+  return text;
+}
+
+std::string describe_stages(const Plan& plan) {
+  std::string text;
+  std::size_t number = 0;
+  for (const Stage& stage : stages_of(plan)) {
+    std::vector<std::string> operators;
+    for (const auto& [name, count] : stage.operators) {
+      operators.push_back(count > 1 ? concat(name, " (", count, ")") : name);
+    }
+    if (number > 0) text += line("  shuffle", "pipelined in the same pass");
+    text += line(concat("Stage ", ++number),
+                 (stage.is_by_date ? "by date: " : "by symbol: ") + listed(operators));
+  }
+  return text;
+}
+
+std::string describe_warm_up(const Source& source, const Plan& plan) {
+  const std::optional<std::size_t> bars =
+      warm_up_bars(plan, source.runtime().setup.bars_per_session);
+  if (!bars) return "every earlier bar, since a running value or daily() never forgets";
+  if (!source.passes().pushdown)
+    return concat(*bars, " traded bars, but the pass starts from the first");
+  return *bars == 0 ? "none" : concat(*bars, " traded bars");
+}
+
+std::string describe_cache(const Panel& panel, const Plan& plan) {
+  std::vector<std::string> columns;
+  for (const Column& column : plan.columns()) {
+    std::size_t wanted = 0;
+    std::size_t in_memory = 0;
+    std::size_t on_disk = 0;
+    for (const Group& group : panel.groups()) {
+      if (!Panel::group_has(group, column)) continue;
+      ++wanted;
+      if (panel.held_tiles(group, column) != nullptr) ++in_memory;
+      if (stamp_of(panel.path_of(group, column))) ++on_disk;
+    }
+    columns.push_back(in_memory == wanted
+                          ? column.name + " in memory"
+                          : concat(column.name, ' ', on_disk, '/', wanted, " files"));
+  }
+  return line("Cached", listed(columns));
+}
+
+}  // namespace
+
+std::string describe(const Action& action) {
+  const Source& source = *action.source;
+  const Panel& panel = source.panel();
+  const Plan& plan = action.demanded.plan;
+  std::string text =
+      line("Data", concat(panel.lanes(), " symbols, ", source.end_row() - source.first_row(),
+                          " timestamps from ", format_time(panel.calendar()[source.first_row()]),
+                          " to ", format_time(panel.calendar()[source.end_row() - 1])));
+  text += describe_columns(plan);
+  text += line("  shuffle",
+               concat("into tiles of ", kTileRows, " timestamps, in ", panel.groups().size(),
+                      panel.groups().size() == 1 ? " group" : " groups", " of symbols"));
+  text += describe_stages(plan);
+  text += line("Warm-up", describe_warm_up(source, plan));
+  if (const auto windows = unrestated_windows(plan);
+      panel.dataset().restates() && !windows.empty()) {
+    text += line("Not restated", "the input has mixed units in " + listed(windows));
+  }
+  text += line("Passes", listed(source.passes().names()));
+  text += line("Memory", concat("needs ", format_bytes(action.needed_bytes), " of ",
+                                format_bytes(source.options().memory_limit), "; partitions of ",
+                                action.partitioning.rows, " timestamps",
+                                action.partitioning.read_ahead ? ", read ahead" : ""));
+  return text;
+}
+
+std::string explain(const Dataset& dataset, const Demand& demand, const ActionOptions& options) {
+  MemoryBudget budget(options.memory_limit);
+  const Action action = plan_action(dataset, demand, options, budget);
+  return describe(action) + describe_cache(action.source->panel(), action.demanded.plan);
+}
+
+}  // namespace liushui

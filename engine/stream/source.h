@@ -1,0 +1,88 @@
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <set>
+
+#include "engine/base/warnings.h"
+#include "engine/kernels/dispatch.h"
+#include "engine/stream/demand.h"
+#include "engine/stream/materializer.h"
+#include "engine/stream/options.h"
+
+namespace liushui {
+
+/// A plan whose first outputs answer these queries.
+struct DemandedPlan {
+  Plan plan;
+  std::vector<Query> queries;
+};
+
+/// One action's view of a data set: its surveyed panel, its dates, and what its names mean. It
+/// makes optimized plans, on any thread.
+class Source {
+ public:
+  /// `budget` has the options' limit.
+  Source(const Dataset& dataset, const Demand& demand, const ActionOptions& options,
+         MemoryBudget& budget);
+
+  Panel& panel() const { return *panel_; }
+  const Catalog& catalog() const { return *catalog_; }
+  const ActionOptions& options() const { return options_; }
+  const Resources& resources() const { return resources_; }
+  const Passes& passes() const { return passes_; }
+  const InstructionSet& instruction_set() const { return instruction_set_; }
+  Runtime runtime(bool reads_every_row = false) const;
+  /// Positions in the panel's calendar.
+  std::size_t first_row() const { return first_; }
+  std::size_t end_row() const { return end_; }
+
+  DemandedPlan plan(const Demand& demand);
+  /// With one output.
+  Plan plan(const Query& query);
+  /// False for an optional field that no file has.
+  bool is_available(const FieldNeed& need) const;
+  /// Shuffles, or else computes, the columns that the cache lacks.
+  void prepare(const Plan& plan);
+
+  /// Null unless the data set has persisted indicators.
+  const Materializer* materializer() const { return materializer_.get(); }
+  /// The memory that persisted tiles take, until they are evicted from this action.
+  std::size_t held_bytes() const { return held_.size(); }
+  void evict_held();
+
+  /// What is doubtful in the data.
+  void add_warnings(Warnings& warnings) const;
+  /// What the plans made so far assume.
+  void add_caveats(Warnings& warnings) const;
+  /// All but what only the action's own loop knows.
+  ActionStats stats() const;
+
+ private:
+  void select_rows();
+  void use_persisted(bool in_memory);
+  void add_queries(Plan& plan, std::span<const Query> queries) const;
+  void add_stored_fields(Plan& plan) const;
+  Plan finish(Plan plan);
+
+  ActionOptions options_;
+  Monitor monitor_;
+  Resources resources_;
+  InstructionSet instruction_set_ = choose_instruction_set();
+  Passes passes_ = Passes::from_environment();
+  std::shared_ptr<const Rulebook> rulebook_;
+  std::unique_ptr<Panel> panel_;
+  std::unique_ptr<Catalog> catalog_;
+  std::size_t first_ = 0;
+  std::size_t end_ = 0;
+  std::unique_ptr<Materializer> materializer_;
+  KeptColumns kept_;
+  Reservation held_;
+  double survey_seconds_ = 0;
+
+  mutable std::mutex mutex_;
+  std::set<std::string> caveats_;
+  double shuffle_seconds_ = 0;
+};
+
+}  // namespace liushui

@@ -1,0 +1,63 @@
+"""Expressions' values as a stream of Arrow record batches."""
+
+import warnings
+from collections.abc import Iterable, Iterator, Mapping
+from typing import TYPE_CHECKING
+
+import pyarrow as pa
+
+from liushui._errors import Error
+from liushui._expression import Expression, text_of
+from liushui._native import core
+from liushui._options import NANOSECONDS
+from liushui._values import Decoder
+
+if TYPE_CHECKING:
+    from liushui._data import Selection
+
+_KEYS = (pa.field("date", pa.timestamp("ns")), pa.field("symbol", pa.string()))
+
+
+def named_expressions(names: object) -> dict[str, str]:
+    """Column names, each with its expression, from one, a list or a dict of them."""
+    if isinstance(names, Mapping):
+        pairs = [(str(name), text_of(f"Column {name!r}", value)) for name, value in names.items()]
+    else:
+        is_many = isinstance(names, Iterable) and not isinstance(names, str | Expression)
+        listed = list(names) if is_many else [names]  # type: ignore[call-overload]
+        pairs = [(text_of("A name", name),) * 2 for name in listed]
+    seen = {key.name for key in _KEYS}
+    for name, _ in pairs:
+        if name in seen:
+            raise Error(f"There would be two columns named {name!r}. Name each once.")
+        seen.add(name)
+    return dict(pairs)
+
+
+def open_batches(
+    selection: "Selection", columns: dict[str, str], options: core.Options
+) -> pa.RecordBatchReader:
+    batches = core.Batches(selection.dataset, selection.expressions, [*columns.values()], options)
+    for message in batches.warnings:
+        warnings.warn(message, stacklevel=3)
+    decoders = [Decoder(kind) for kind in batches.kinds]
+    schema = pa.schema([*_KEYS, *zip(columns, map(_type_of, decoders), strict=True)])
+    symbols = pa.array(selection.symbols, pa.string())
+
+    def read(_keeps_files: object) -> Iterator[pa.RecordBatch]:
+        while (batch := batches.next()) is not None:
+            times = batch.take_times() * NANOSECONDS
+            if len(times) > 0:
+                values = [decode(batch.take(place)) for place, decode in enumerate(decoders)]
+                yield pa.record_batch(
+                    [times.view("datetime64[ns]"), symbols.take(batch.take_lanes()), *values],
+                    schema,
+                )
+
+    return pa.RecordBatchReader.from_batches(schema, read(selection))
+
+
+def _type_of(decoder: Decoder) -> pa.DataType:
+    if decoder.is_condition:
+        return pa.bool_()
+    return pa.string() if decoder.texts else pa.float64()
