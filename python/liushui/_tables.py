@@ -1,7 +1,5 @@
 """Reads the small tables that users supply, as frames or as files however they were saved."""
 
-import codecs
-import csv
 import io
 import os
 import re
@@ -14,8 +12,11 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from liushui._cells import BLANKS, BadCellError, Notation, column_name
+from liushui._delimited import DelimitedFile
 from liushui._errors import Error
 from liushui._native import core
 from liushui._options import to_seconds
@@ -23,12 +24,9 @@ from liushui._options import to_seconds
 TableLike: TypeAlias = Any
 """A pandas, Polars or Arrow table, or the path of a CSV or Parquet file."""
 
+WORKBOOK_MARKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+
 _SECONDS_PER_DAY = 86_400
-_BLANKS = {"", "nan", "nat", "none", "null", "na", "n/a", "<na>", "-", "--", "0000-00-00"}
-_HEADER_SEARCH_LINES = 20
-_GROUPED_NUMBER = re.compile(r"-?[1-9]\d{0,2}(,\d{3})+\.\d+")
-_AMBIGUOUS_NUMBER = re.compile(r"-?[1-9]\d{0,2}[,.]\d{3}")
-_DECIMAL_COMMA = re.compile(r"-?\d+,\d+")
 
 
 @dataclass(frozen=True)
@@ -68,8 +66,10 @@ class UserTable:
         if self.frame[column].dtype == np.float32:
             return self.frame[column].to_numpy().astype(str).astype(np.float64)
         texts = self.texts(column)
-        if any(map(_GROUPED_NUMBER.fullmatch, texts)):
-            texts = [re.sub(r",(?=\d{3}\b)", "", text) for text in texts]
+        if any("," in text for text in texts):
+            cells = pa.array(texts, pa.string())
+            if (notation := Notation.of([cells])).decimal == ".":
+                texts = notation.plain(cells).to_pylist()
         return np.array([self._number(column, text) for text in texts], np.float64)
 
     def days(self, column: str) -> NDArray[np.float64]:
@@ -110,7 +110,7 @@ def read_table(table: TableLike, what: str, known: Collection[str]) -> UserTable
         frame = to_arrow(table, what).to_pandas()
     named_levels = [name for name in frame.index.names if name and name not in frame.columns]
     frame = frame.reset_index(named_levels) if named_levels else frame
-    frame = frame.rename(columns=_column_name).dropna(how="all")
+    frame = frame.rename(columns=column_name).dropna(how="all")
     repeated = [name for name in frame.columns[frame.columns.duplicated()] if name in known]
     if repeated:
         raise Error(f"{what} has two {repeated[0]!r} columns.")
@@ -129,84 +129,36 @@ def restore_zeros(code: str) -> str:
     return code.zfill(6) if code.isascii() and code.isdigit() else code
 
 
-def _column_name(label: object) -> str:
-    name = unicodedata.normalize("NFKC", str(label)).strip().strip('"').strip().lower()
-    return re.sub(r"(?<=[a-z])[ -]+(?=[a-z])", "_", name)
-
-
 def _text(value: object) -> str:
     if isinstance(value, float) and value.is_integer():
         value = int(value)
     text = unicodedata.normalize("NFKC", str(value)).replace("\0", "").strip()
-    return "" if text.lower() in _BLANKS else text
+    return "" if text.lower() in BLANKS else text
 
 
 def _read_file(path: Path, known: Collection[str]) -> pd.DataFrame:
     try:
-        content = path.expanduser().read_bytes()
-        if content.startswith(b"PAR1"):
-            return pd.read_parquet(io.BytesIO(content))
-        if content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-            raise Error(f"{path} is a workbook. Save it as CSV, or pass a DataFrame.")
-        return _parse_csv(path, _decode(content), known)
-    except (OSError, UnicodeError, csv.Error, pa.ArrowException) as error:
+        with open(path.expanduser(), "rb") as file:
+            start = file.read(4)
+            if start == b"PAR1":
+                return pd.read_parquet(io.BytesIO(start + file.read()))
+    except (OSError, pa.ArrowException) as error:
         raise Error(f"Cannot read {path}: {error}") from error
+    if start in WORKBOOK_MARKS:
+        raise Error(f"{path} is a workbook. Save it as CSV, or pass a DataFrame.")
+    return _read_csv(path.expanduser(), known)
 
 
-def _decode(content: bytes) -> str:
-    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return content.decode("utf-16")
-    try:
-        return content.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        return content.decode("gb18030", errors="replace")
-
-
-def _parse_csv(path: Path, text: str, known: Collection[str]) -> pd.DataFrame:
-    lines = io.StringIO(text, newline=None).readlines()
-    start, separator = _find_header(path, lines, known)
-    reader = csv.reader(lines[start:], delimiter=separator, skipinitialspace=True)
-    header = next(reader)
-    while not header[-1].strip():
-        header.pop()
-    rows = []
-    for cells in reader:
-        if not "".join(cells).strip():
-            continue
-        line = start + reader.line_num
-        if any("\n" in cell and cell.count(separator) >= len(header) - 1 > 0 for cell in cells):
-            raise Error(f"{path}: a quote that is never closed takes in rows to line {line}.")
-        if len(cells) < len(header) or "".join(cells[len(header) :]).strip():
-            raise Error(f"{path}, line {line}: {len(cells)} cells for {len(header)} columns.")
-        if cells[: len(header)] != header:
-            rows.append([cell.strip() for cell in cells[: len(header)]])
-    if separator == ";":
-        rows = _with_decimal_points(path, rows)
-    return pd.DataFrame(rows, columns=header, dtype=object)
-
-
-def _find_header(path: Path, lines: list[str], known: Collection[str]) -> tuple[int, str]:
-    def matches(place: tuple[int, str]) -> int:
-        cells = lines[place[0]].split(place[1])
-        return len(set(map(_column_name, cells)) & set(known))
-
-    first_lines = range(min(len(lines), _HEADER_SEARCH_LINES))
-    places = [(line, separator) for line in first_lines for separator in ",\t;|"]
-    best = max(places, key=matches, default=None)
-    if best is None or matches(best) == 0:
-        raise Error(f"{path} has no header line with columns such as: {', '.join(known)}.")
-    return best
-
-
-def _with_decimal_points(path: Path, rows: list[list[str]]) -> list[list[str]]:
-    """Semicolons often go with decimal commas, but 1,234 alone does not prove one."""
-    cells = [cell for row in rows for cell in row]
-    ambiguous = [cell for cell in cells if _AMBIGUOUS_NUMBER.fullmatch(cell)]
-    if not set(filter(_DECIMAL_COMMA.fullmatch, cells)).difference(ambiguous):
-        return rows
-    if pointed := [cell for cell in ambiguous if "." in cell]:
-        raise Error(f"{path} has decimal commas, and also {pointed[0]!r}. Write numbers as 1234.5.")
-    return [
-        [cell.replace(",", ".") if _DECIMAL_COMMA.fullmatch(cell) else cell for cell in row]
-        for row in rows
-    ]
+def _read_csv(path: Path, known: Collection[str]) -> pd.DataFrame:
+    file = DelimitedFile(path, lambda label: column_name(label) in known)
+    if not file.header.is_known:
+        examples = ", ".join(list(known)[:8])
+        raise Error(f"{path} has no header line with columns such as: {examples}.")
+    rows: list[tuple[str, ...]] = []
+    for block in file.blocks():
+        texts = [pc.utf8_trim_whitespace(cells.fill_null("")) for cells in block.columns]
+        try:
+            rows += zip(*(block.notation.plain(cells).to_pylist() for cells in texts), strict=True)
+        except BadCellError as error:
+            raise Error(f"{path}, line {block.lines[error.row]} holds {error}") from None
+    return pd.DataFrame(rows, columns=file.header.names, dtype=object)
