@@ -1,5 +1,78 @@
 """Importing files."""
 
+import json
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
 import typer
 
+from liushui._cli.failures import failures_reported
+
 app = typer.Typer()
+
+
+def _option(metavar: str, text: str) -> Any:
+    return typer.Option(metavar=metavar, help=text, show_default=False)
+
+
+@app.command("import")
+def import_files(
+    paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Files and folders.")],
+    datadir: Annotated[Path, typer.Option(metavar="DIR", help="Where to store.")] = Path("datadir"),
+    symbol: Annotated[str | None, _option("S", "For a file that does not name its own.")] = None,
+    source: Annotated[
+        str | None, _option("NAME", "The folder for bars. Default: the vendor.")
+    ] = None,
+    period: Annotated[str | None, _option("P", "1d, 1m, 5m, 15m, 30m or 60m.")] = None,
+    adjust: Annotated[str | None, _option("A", "What the prices are: bfq, qfq or hfq.")] = None,
+    volume_unit: Annotated[str | None, _option("U", "shares or lots.")] = None,
+    amount_unit: Annotated[str | None, _option("U", "yuan, thousand, wan, million or yi.")] = None,
+    date_format: Annotated[str | None, _option("F", "As for strptime, such as %d/%m/%Y.")] = None,
+    column: Annotated[
+        list[str] | None, _option("OLD=NEW", "Rename a column, or drop it with OLD=. Repeatable.")
+    ] = None,
+    per: Annotated[int | None, _option("N", "Dividends are for 1 share, or for 10.")] = None,
+    table: Annotated[str | None, _option("NAME", "The name of a dated table.")] = None,
+    fill: Annotated[
+        str | None, _option("F", "Store any values by symbol and date: forward, snapshot or none.")
+    ] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the result as JSON.")] = False,
+) -> None:
+    """Import bars and reference tables as they were saved, and say how each file was read.
+
+    Example:
+
+    liushui import exports/ dividends.xlsx --datadir datadir
+    """
+    if unsplit := [pair for pair in column or () if "=" not in pair]:
+        raise typer.BadParameter(f"write {unsplit[0]!r} as OLD=NEW", param_hint="--column")
+    with failures_reported():
+        from liushui._import import datadir_of
+        from liushui._import.options import Options
+        from liushui._import.report import at_most
+        from liushui._import.run import run_import
+
+        options = Options(
+            datadir_of(datadir),
+            symbol=symbol,
+            source=source,
+            period=period,
+            adjust=adjust,
+            volume_unit=volume_unit,
+            amount_unit=amount_unit,
+            date_format=date_format,
+            columns=dict(pair.rpartition("=")[::2] for pair in column or ()),
+            per=per,
+            table=table,
+            fill=fill,
+        )
+        report = run_import([path.expanduser() for path in paths], options)
+        if as_json:
+            print(json.dumps(report._as_dict(), indent=2))
+        elif text := str(report):
+            print(text)
+    for failure in at_most(report._failures):
+        print("liushui: error:", " ".join(failure.splitlines()), file=sys.stderr)
+    if report._failures:
+        raise typer.Exit(1)

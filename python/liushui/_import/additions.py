@@ -1,0 +1,92 @@
+"""Adds factors, limit prices and ST flags to the raw daily bars that are stored."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import pyarrow as pa
+
+from liushui import _layout
+from liushui._errors import Error
+from liushui._import.numbers import Floats
+from liushui._import.options import Options
+from liushui._import.report import Entry, ImportReport, counted
+from liushui._import.rows import Bars
+from liushui._import.symbols import canonical
+from liushui._import.times import DAY, Times, show
+from liushui._store import Shelf, read_bars, write_bars
+from liushui._store.columns import field, times_of
+
+
+def add_to_bars(
+    file: str, form: str, each: Iterable[Bars], options: Options, report: ImportReport
+) -> None:
+    found = (path.parent.parent.name for path in options.datadir.glob("*/1d/bfq"))
+    sources = [options.source] if options.source else sorted(found)
+    shelves = {source: Shelf(options.datadir, source) for source in sources}
+    homeless, short, entries = [], [], len(report._entries)
+    for bars in each:
+        symbol, before = canonical(bars.symbol), len(report._entries)
+        _refuse_conflicts(bars)
+        for source, shelf in shelves.items():
+            if not (shelf.path_of(symbol).exists() and _layout.parts_of(shelf.path_of(symbol))):
+                continue
+            stored = read_bars(shelf.path_of(symbol), daily=True).sort_by("date")
+            days = times_of(stored) // 10**9
+            columns = _on_days(bars, days, field(stored, "factor"))
+            rows = ~np.isnan(list(columns.values())).all(axis=0)
+            if not rows.any():
+                continue
+            if "factor" in columns and _lacks_ratios(stored, columns["factor"]):
+                short.append(symbol)
+            table = pa.table({"date": stored["date"], **columns}).filter(rows)
+            first, last = map(show, days[rows][[0, -1]])
+            how = f"{form}; {', '.join(columns)} for stored bars"
+            written = write_bars(shelf, symbol, table)
+            report._entries.append(
+                Entry(file, f"{source}/1d/bfq", symbol, len(table), first, last, written, how)
+            )
+        homeless += [symbol] * (len(report._entries) == before)
+    if len(report._entries) == entries:
+        raise Error(
+            "It has no closing prices, and there are no raw daily bars on its dates to add its "
+            "columns to. Import the bars first, or name the close with --column 'NAME=close'."
+        )
+    for symbols, problem in (
+        (homeless, "no raw daily bars on its dates, and were left out"),
+        (short, "bars that its factors do not cover, where ex-dates will look like losses"),
+    ):
+        if symbols:
+            amount = counted(len(symbols), "symbol")
+            report.warnings.append(f"{file}: {amount}, such as {symbols[0]}, have {problem}.")
+
+
+def _on_days(bars: Bars, days: Times, stored_factor: Floats) -> dict[str, Floats]:
+    columns = {}
+    for name, values in bars.columns.items():
+        known = values > 0 if name == "factor" else ~np.isnan(values)
+        times, values = bars.times[known] // DAY * DAY, values[known]
+        columns[name] = np.full(len(days), np.nan)
+        if not len(times):
+            continue
+        latest = np.searchsorted(times, days, side="right") - 1
+        covered = (latest >= 0) & (times[latest] == days)
+        if name == "factor":
+            # A list of ex-dates holds until now. A daily series says nothing past its end.
+            is_list = len(times) > 1 and np.median(np.diff(times)) > 20 * DAY
+            holds = is_list and np.isnan(stored_factor[days > times[-1]]).all()
+            covered = (latest >= 0) & ((days <= times[-1]) | holds)
+        columns[name][covered] = values[latest[covered]]
+    return columns
+
+
+def _lacks_ratios(stored: pa.Table, factor: Floats) -> bool:
+    blank = np.isnan(factor) & np.isnan(field(stored, "factor"))
+    return bool((blank & np.isnan(field(stored, "preclose")))[1:].any())
+
+
+def _refuse_conflicts(bars: Bars) -> None:
+    repeats = np.diff(bars.times // DAY) == 0
+    for name, values in bars.columns.items():
+        if (conflicts := repeats & (np.abs(np.diff(values)) > 0)).any():
+            day = show(bars.times[conflicts.argmax()])
+            raise Error(f"{bars.symbol} has two different values of {name} for {day}. Keep one.")

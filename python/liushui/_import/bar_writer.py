@@ -1,0 +1,138 @@
+"""Concludes what bars are, and hands them to the store."""
+
+import functools
+import os
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+
+import pyarrow as pa
+
+from liushui._errors import Error
+from liushui._import.basis import Basis, common_basis, converted, find_basis
+from liushui._import.options import Options, UndecidedError
+from liushui._import.periods import Period
+from liushui._import.report import Entry, ImportReport
+from liushui._import.rows import Bars, Claims
+from liushui._import.symbols import board_of, canonical
+from liushui._import.times import show
+from liushui._layout import Folder
+from liushui._store import Shelf, write_bars
+
+
+@dataclass(frozen=True)
+class Origin:
+    file: str
+    form: str
+    claims: Claims
+    period: Period
+    left_out: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Ready:
+    """One symbol's bars, in shares and yuan."""
+
+    origin: Origin
+    symbol: str
+    basis: Basis
+    table: pa.Table
+    span: tuple[int, int]
+
+
+def made_ready(origin: Origin, bars: Bars, basis: Basis) -> Ready:
+    first, last = origin.period.stamped(bars.times)[[0, -1]]
+    table = converted(bars, basis, origin.period)
+    return Ready(origin, canonical(bars.symbol), basis, table, (first, last))
+
+
+def find_bases(origin: Origin, each: Iterable[Bars], options: Options) -> dict[str, Basis]:
+    """A symbol whose own bars settle nothing follows the others of its kind."""
+    kinds: dict[str, dict[str, Basis | Error]] = {}
+    for bars in each:
+        board = board_of(canonical(bars.symbol))
+        own = kinds.setdefault(board if board in ("index", "convertible") else "", {})
+        try:
+            own[bars.symbol] = find_basis(bars, origin.claims, origin.period, options)
+        except UndecidedError as error:
+            own[bars.symbol] = Error(str(error))  # its traceback would keep the bars alive
+    bases = {}
+    for own in kinds.values():
+        decided = {symbol: basis for symbol, basis in own.items() if isinstance(basis, Basis)}
+        if not decided:
+            raise Error(str(next(iter(own.values()))))
+        common = common_basis(decided)
+        for symbol in own:
+            is_own = symbol in decided and common.verdict.adjust == "bfq"
+            bases[symbol] = replace(common, units=decided[symbol].units) if is_own else common
+    return bases
+
+
+class BarWriter:
+    def __init__(self, options: Options, report: ImportReport) -> None:
+        self._options, self._report = options, report
+        self._shelf = functools.cache(functools.partial(Shelf, options.datadir))
+        self._listed = functools.cache(lambda *place: Folder(options.datadir.joinpath(*place)))
+        self._looked_raw: dict[tuple[str, str, str], str] = {}
+        self._adjusted: dict[tuple[str, str, str], str] = {}
+
+    def write(self, ready: Ready) -> None:
+        origin, verdict = ready.origin, ready.basis.verdict
+        source = self._options.source or origin.claims.vendor.name
+        place = (source, self._options.period or origin.period.name, verdict.adjust)
+        self._listed(*place)  # as it was before the first write
+        written = write_bars(self._shelf(*place), ready.symbol, ready.table)
+        first, last = map(show, ready.span)
+        if not origin.period.minutes:
+            first, last = first[:10], last[:10]
+        rows, how = len(ready.table), _read_as(ready)
+        entry = Entry(origin.file, "/".join(place), ready.symbol, rows, first, last, written, how)
+        self._report._entries.append(entry)
+        warning = f"{origin.file}: {ready.basis.warning}"
+        if ready.basis.warning and warning not in self._report.warnings[-3:]:
+            self._report.warnings.append(warning)
+        folder = (os.path.dirname(origin.file), *place[:2])
+        if not verdict.is_firm:
+            self._looked_raw.setdefault(folder, origin.file)
+            for adjust in ("qfq", "hfq"):
+                if folder not in self._adjusted and self._is_only_in(place, adjust, ready.symbol):
+                    self._adjusted[folder] = adjust
+        elif verdict.adjust != "bfq":
+            self._adjusted.setdefault(folder, verdict.adjust)
+
+    def write_many(self, origin: Origin, each: Callable[[], Iterable[Bars]]) -> None:
+        """Goes through the symbols twice: to conclude, and then to write."""
+        bases = find_bases(origin, each(), self._options)
+        for bars in each():
+            self.try_to_write(made_ready(origin, bars, bases[bars.symbol]))
+
+    def try_to_write(self, ready: Ready) -> None:
+        try:
+            self.write(ready)
+        except Error as error:
+            self._report._failures.append(f"{ready.origin.file}: {error}")
+
+    def _is_only_in(self, place: tuple[str, str, str], adjust: str, symbol: str) -> bool:
+        """Before this import. An evening's adjusted bars always look raw."""
+        return symbol in self._listed(*place[:2], adjust) and symbol not in self._listed(*place)
+
+    def warn_of_splits(self) -> None:
+        for folder in sorted(self._looked_raw.keys() & self._adjusted.keys()):
+            adjust = self._adjusted[folder]
+            self._report.warnings.append(
+                f"{self._looked_raw[folder]} was stored as raw, but other bars of its source "
+                f"are {adjust}. If they were exported alike, import it with --adjust {adjust}."
+            )
+
+
+def _read_as(ready: Ready) -> str:
+    origin, basis, names = ready.origin, ready.basis, ready.table.column_names
+    facts = [origin.form, f"{origin.period.name} bars"]
+    if origin.period.is_start_stamped:
+        facts[-1] += ", restamped from their start to their end"
+    prices = "raw" if basis.verdict.adjust == "bfq" else basis.verdict.adjust
+    facts.append(f"{prices} prices ({basis.verdict.why})")
+    if "volume" in names:
+        facts.append(basis.units.describe(has_amount="amount" in names))
+    if origin.left_out:
+        facts.append(f"text left out: {', '.join(origin.left_out)}")
+    return "; ".join(facts)

@@ -1,0 +1,79 @@
+"""Works out which security rows belong to."""
+
+import functools
+import re
+from collections.abc import Iterable
+
+from liushui._errors import Error
+from liushui._import.options import Options
+from liushui._native import core
+from liushui._store.files import safe_name
+from liushui._tables import restore_zeros
+
+_EXCHANGE = "xshg|xshe|xbei|shse|szse|bjse|sse|bse|sh|sz|bj|ss"
+_IN_NAME = re.compile(
+    rf"(?:(?<![a-z])({_EXCHANGE})[.#_-]?)?(?<!\d)(\d{{6}})(?!\d)(?:[._-]?({_EXCHANGE})(?![a-z]))?",
+    re.IGNORECASE,
+)
+# Six digits in a name may also be a month, such as 202401.
+_LIKELY_CODE = re.compile(
+    r"00[0-3]|30[0-2]|399|60[0135]|68[89]|5[0-368]|1[568]|1[12]|43|8[379]|9[02]0"
+)
+_SECURITY = re.compile(
+    r"(000|5[0-368]|60[0135]|68[89]|11[0138]|900)\d+\.SH"
+    r"|(00[0-3]|30[0-2]|399|1[568]|12[3-8]|20)\d+\.SZ|\d+\.BJ"
+)
+_RULEBOOK = core.Rulebook()
+
+
+def spelling(text: str) -> str:
+    """Without a spreadsheet's damage. It stays bare if the exchange is not given."""
+    text = restore_zeros(re.sub(r"^(\d+)\.0+$", r"\1", text.strip("='\" \t")))
+    return text if is_bare(text) else canonical(text)
+
+
+def canonical(text: str) -> str:
+    symbol: str = core.canonical_symbol(text)
+    return safe_name("symbol", symbol.upper() if re.fullmatch(r"\w+\.\w+", symbol) else symbol)
+
+
+def is_bare(text: str) -> bool:
+    return len(text) == 6 and text.isdigit()
+
+
+def is_security(symbol: str) -> bool:
+    """A stock, fund, convertible or exchange index, rather than a bond or a vendor's own index."""
+    return _SECURITY.fullmatch(symbol) is not None
+
+
+@functools.lru_cache(maxsize=1 << 15)
+def board_of(symbol: str) -> str:
+    return str(_RULEBOOK.board(symbol))
+
+
+def named_in(names: Iterable[str]) -> str | None:
+    """The symbol in the first of these names that holds exactly one."""
+    for name in names:
+        found = {
+            spelling(f"{code}.{before or after}" if before or after else code)
+            for before, code, after in _IN_NAME.findall(name)
+            if before or after or _LIKELY_CODE.match(code)
+        }
+        if len(found) == 1:
+            return found.pop()
+    return None
+
+
+def settle(inside: str | None, by_name: str | None, options: Options) -> str:
+    """The symbol of a file that holds one. Its content counts for more than its name."""
+    if options.symbol is not None:
+        given = spelling(options.symbol)
+        own = inside or (None if options.is_one_file else by_name)
+        if own and own != given and not (own[:6] == given[:6] and (is_bare(own) or is_bare(given))):
+            raise Error(f"It holds {own}, but --symbol says {given}. Leave the option out.")
+        return own if own and is_bare(given) else given
+    if inside and not (is_bare(inside) and by_name and by_name[:6] == inside):
+        return inside
+    if by_name is None:
+        raise Error("Neither the file nor its name says which symbol it holds. Pass --symbol.")
+    return by_name
