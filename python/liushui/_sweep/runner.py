@@ -53,10 +53,12 @@ def shares_data(data: Data, indicators: IndicatorsLike) -> bool:
     own = _indicators.as_mapping(indicators)
     if not own:
         return True
-    if data._verbatim or _indicators.split(own)[1]:
+    if data._verbatim:
         return False
-    replaced = {name: data._indicators[name] for name in own if name in data._indicators}
-    return not _indicators.split(replaced)[1]
+    # Compared as wholes, because whether a tuple runs in Python depends on what follows it.
+    before = _indicators.split(data._indicators)[1].keys()
+    after = _indicators.split(_indicators.merge(data._indicators, own))[1].keys()
+    return before == after and after.isdisjoint(own)
 
 
 class Runner:
@@ -122,7 +124,10 @@ class Runner:
         return self._data._select(own, options, None)
 
     def _expressions(self, own: IndicatorsLike) -> dict[str, str]:
-        return self._selection().expressions | _indicators.split(_indicators.as_mapping(own))[0]
+        shared = self._selection()
+        if not _indicators.as_mapping(own):
+            return shared.expressions
+        return _indicators.split(_indicators.merge(self._data._indicators, own))[0]
 
     def _selection(self) -> Selection:
         if isinstance(self._selected, Exception):
@@ -168,7 +173,7 @@ def _without_future(setting: Setting) -> Data:
 
     def preparer(indicators: Mapping[str, Any], options: core.Options) -> Prepare | None:
         prepare = original._frame_preparer(indicators, options)
-        if prepare is None and not _indicators.split(indicators)[1]:
+        if prepare is None and not _indicators.split(indicators, original._verbatim)[1]:
             return None
 
         def cut(bars: pd.DataFrame) -> pd.DataFrame:

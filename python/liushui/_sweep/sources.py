@@ -1,5 +1,6 @@
 """The files that a `Data` reads, to notice when they change."""
 
+import copy
 import functools
 import hashlib
 import os
@@ -8,20 +9,20 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from liushui import _benchmark, _layout
-from liushui._data import Data
+from liushui import _layout
+from liushui._data import Data, _source_with
 from liushui._errors import Error
 
 Stamp: TypeAlias = tuple[int, ...]
 
 # They say where things are kept, and change no result.
-_PLACES = {"_scratch", "_frame_files", "_cache_dir", "datadir", "pool_size"}
+_PLACES = {"_scratch", "_frame_files", "_cache_dir", "_persistence", "datadir", "pool_size"}
 _OUTSIDE = re.compile(r"""\bof\s*\(\s*["']([^"']+)""")
 
 
 def stamps(data: Data) -> dict[str, Stamp]:
     """Quick, and different after any write."""
-    return _stamps_of(_files(data))
+    return _stamps_of(_bar_files(data) + _table_files(data))
 
 
 def identity(data: Data) -> list[Any]:
@@ -29,8 +30,13 @@ def identity(data: Data) -> list[Any]:
     settings = {
         name: None if name in ("_securities", "_actions") and _is_path(value) else value
         for name, value in vars(data).items()
-        if name not in _PLACES and "persist" not in name
+        if name not in _PLACES
     }
+    settings["_tables"] = [
+        (name, table.fill, None if _is_path(table._source) else table._source)
+        for name, table in data._tables.items()
+    ]
+    settings["stored tables"] = [path.stem for path in _stored_tables(data)]
     contents = [_content_hash(file, stamp) for file, stamp in stamps(data).items()]
     return [type(data), data.symbols, data._select_files().adjust, settings, contents]
 
@@ -41,10 +47,15 @@ def outside_symbols(texts: Iterable[str]) -> list[str]:
 
 
 def symbol_contents(data: Data, symbol: str) -> list[bytes]:
-    """Of every file in the datadir that could be meant."""
-    spellings = [symbol, f"{symbol}.SH"] if symbol.isdigit() else [symbol]
-    files = [found[0] for each in spellings for found in _benchmark._files_of(each, data)]
-    return [_content_hash(file, stamp) for file, stamp in _stamps_of(files).items()]
+    alone = copy.copy(data)
+    alone._symbols = [symbol]
+    try:
+        if data._frame_files is None:
+            alone.source = _source_with(data.datadir, data._source(), data.period, symbol)
+        found = _stamps_of(_bar_files(alone))
+    except Error:
+        return []  # the trial will say what is missing
+    return [_content_hash(file, stamp) for file, stamp in found.items()]
 
 
 @functools.lru_cache(maxsize=50_000)
@@ -57,14 +68,26 @@ def _content_hash(file: str, stamp: Stamp) -> bytes:
         raise Error(f"Cannot read {file}: {error.strerror}.") from error
 
 
-def _files(data: Data) -> list[str]:
+def _bar_files(data: Data) -> list[str]:
     selection = data._select_files()
-    files = list(selection.files)
-    if data._frame_files is None and data.period != "1d":
-        files += _layout.daily_files(data._find_bars().folder, selection.symbols).values()
-    given = {"securities": data._securities, "actions": data._actions, "calendar": None}
-    tables = [data._given_or_stored(table, name) for name, table in given.items()]
-    return files + [str(Path(table).expanduser()) for table in tables if _is_path(table)]
+    if data._frame_files is not None or data.period == "1d":
+        return selection.files
+    daily = _layout.daily_files(data._find_bars().folder, selection.symbols)
+    return [*selection.files, *daily.values()]
+
+
+def _table_files(data: Data) -> list[str]:
+    reference = {"securities": data._securities, "actions": data._actions, "calendar": None}
+    tables = [
+        *(data._given_or_stored(table, name) for name, table in reference.items()),
+        *(table._source for table in data._tables.values()),
+        *_stored_tables(data),
+    ]
+    return [str(Path(table).expanduser()) for table in tables if _is_path(table)]
+
+
+def _stored_tables(data: Data) -> list[Path]:
+    return sorted(data.datadir.glob("tables/[!.]*.parquet"))
 
 
 def _is_path(value: object) -> bool:
