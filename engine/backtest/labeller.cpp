@@ -18,7 +18,7 @@ Demand Labeller::demand(const Dataset& dataset, const Indicators& indicators,
   if (options.horizon == 0 || options.horizon > kLongestHorizon)
     fail("A horizon is ", options.horizon, ", but must be from 1 to ", kLongestHorizon, " bars.");
   if (options.rules.fill == FillTiming::kNextVwap && dataset.prices != Prices::kRaw)
-    fail("Returns from fill=\"next_vwap\" need raw prices. Use adjust=\"bfq\".");
+    fail(R"(Returns from fill="next_vwap" need raw prices. Use adjust="bfq".)");
   Rules uncapped = options.rules;
   uncapped.volume_limit.reset();
   // The last term is for replaying the closes before the start.
