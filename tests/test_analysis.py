@@ -183,6 +183,36 @@ def test_a_callable_is_a_factor(data, study):
     assert_close(mine.ic["mine", 5], study.ic["z", 5])
 
 
+def test_expression_objects_are_factors_and_universes(data):
+    close = ls.col("close")
+    objects = ls.analyze(data, [(close / close.delay(5)).zscore()], universe=close > 8, horizons=2)
+    texts = ls.analyze(data, "zscore(close / delay(close, 5))", universe="close > 8", horizons=2)
+    assert objects.table["dates"].iloc[0] > 250
+    np.testing.assert_array_equal(objects.table, texts.table)
+
+
+def test_a_table_is_a_factor_only_of_symbols_that_trade_and_never_as_text(tmp_path):
+    frames = named(bars(10 * (1 + rate) ** np.arange(6)) for rate in (0.01, 0.02, 0.03))
+    frames["600002.SH"] = frames["600002.SH"].drop(days(6)[1])
+    rows = pd.DataFrame({"symbol": list(frames), "date": days(1)[0]})
+    tables = {
+        "score": ls.Table(rows.assign(value=[1, 2, 0]), fill="forward"),
+        "industry": ls.Table(rows.assign(value=["a", "b", "c"]), fill="forward"),
+    }
+    data = stored(tmp_path, frames, tables=tables)
+    study = reference.analyze(data, "score", horizons=1, quantiles=2)
+    assert_close(study.rank_ic["score", 1].iloc[:4], [1, 1, -0.5, -0.5])
+    assert_close(study.coverage["score"], np.ones(6))
+    for factor, universe in [("industry", None), ("score", "industry")]:
+        with pytest.raises(ls.Error, match="text"):
+            ls.analyze(data, factor, horizons=1, universe=universe)
+
+
+def test_a_tuple_is_a_factor(data):
+    study = ls.analyze(data, {"tuple": ("sma", 5), "text": "ts_mean(close, 5)"})
+    assert_close(study.ic["tuple"], study.ic["text"])
+
+
 def test_a_useless_factor_is_named_in_a_warning(data):
     factors = {"flat": "0.1", "late": "delay(close, 999)", "coarse": "close > open", "ok": "close"}
     study = ls.analyze(data, factors, horizons=1)

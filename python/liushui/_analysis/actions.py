@@ -10,18 +10,13 @@ import pandas as pd
 from liushui._analysis.result import FactorStudy
 from liushui._data import Data
 from liushui._errors import Error
+from liushui._expression import ExpressionLike, text_of
 from liushui._native import core
 from liushui._options import DEFAULT_MEMORY_LIMIT, DateLike, action_options, to_index, whole_number
 from liushui._progress import progress
 from liushui._rules import Rules
 
 _MOST_HORIZONS = 250
-
-
-def text_of(what: str, value: object) -> str:
-    if not isinstance(value, str) or not value.strip():
-        raise Error(f"{what} is {value!r}, but must be an expression or the name of an indicator.")
-    return value
 
 
 def analyze(
@@ -32,7 +27,7 @@ def analyze(
     *,
     horizons: int | Iterable[int] = (1, 5, 10, 20),
     quantiles: int = 5,
-    universe: Any = None,
+    universe: ExpressionLike | None = None,
     every: int | str = 1,
     rules: Rules | None = None,
     memory_limit: str | int = DEFAULT_MEMORY_LIMIT,
@@ -74,7 +69,7 @@ def forward_returns(
     start_date: DateLike = None,
     end_date: DateLike = None,
     *,
-    universe: Any = None,
+    universe: ExpressionLike | None = None,
     rules: Rules | None = None,
     memory_limit: str | int = DEFAULT_MEMORY_LIMIT,
     threads: int | None = None,
@@ -145,7 +140,7 @@ def _horizons(horizons: int | Iterable[int]) -> list[int]:
     return sorted(distinct)
 
 
-def _universe(universe: Any) -> str:
+def _universe(universe: ExpressionLike | None) -> str:
     return "" if universe is None else text_of("universe", universe)
 
 
