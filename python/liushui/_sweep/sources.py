@@ -7,10 +7,10 @@ import os
 import re
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeGuard
 
 from liushui import _layout
-from liushui._data import Data, _source_with
+from liushui._data import Data, PathLike, _source_with
 from liushui._errors import Error
 
 Stamp: TypeAlias = tuple[int, ...]
@@ -90,7 +90,7 @@ def _stored_tables(data: Data) -> list[Path]:
     return sorted(data.datadir.glob("tables/[!.]*.parquet"))
 
 
-def _is_path(value: object) -> bool:
+def _is_path(value: object) -> TypeGuard[PathLike]:
     return isinstance(value, str | os.PathLike)
 
 
