@@ -58,10 +58,10 @@ def test_codes_are_on_both_main_boards(frames):
     assert {symbol[-2:] for symbol in frames} == {"SH", "SZ"}
 
 
-def test_some_list_late_and_none_misses_a_weekday_afterwards(frames):
+def test_some_list_late_and_none_misses_a_session_afterwards(frames):
     calendar = frames["600000.SH"].index
     assert len(calendar) == 750
-    assert calendar.equals(pd.bdate_range(calendar[0], calendar[-1]))
+    assert list(calendar.year.value_counts().sort_index())[:3] == [243, 243, 242]
     assert all(frame.index.equals(calendar[-len(frame) :]) for frame in frames.values())
     assert 10 < sum(len(frame) < 750 for frame in frames.values()) < 100
 

@@ -3,12 +3,15 @@
 Arrays are sessions by symbols, and prices are whole ticks until they are written.
 """
 
+import csv
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+
+from liushui._native import core
 
 Floats = NDArray[np.float64]
 Ticks = NDArray[np.int64]
@@ -52,11 +55,21 @@ def write_market(
     folder = _empty_folder(bars_folder(datadir))
     events = _draw_events(random, sessions, symbols)
     columns = _draw_columns(random, events)
-    dates = pd.bdate_range(_FIRST_SESSION, periods=sessions, name="date").as_unit("ns")
+    dates = _sessions(sessions)
     values = np.stack(list(columns.values()), axis=-1)
     for number, first in enumerate(events.listed.argmax(axis=0)):
         bars = pd.DataFrame(values[first:, number], index=dates[first:], columns=list(columns))
         bars.to_parquet(folder / f"{_symbol(number)}.parquet")
+
+
+def _sessions(count: int) -> pd.DatetimeIndex:
+    """The exchanges' own, or `is_last` would be true on every day of a holiday."""
+    closures = csv.DictReader(core.builtin_tables()["closures"].splitlines())
+    holidays = np.concatenate(
+        [np.arange(np.datetime64(row["from"]), np.datetime64(row["to"]) + 1) for row in closures]
+    )
+    days = np.busday_offset(_FIRST_SESSION, np.arange(count), holidays=holidays)
+    return pd.DatetimeIndex(days, name="date").as_unit("ns")
 
 
 def _empty_folder(folder: Path) -> Path:

@@ -9,7 +9,7 @@ from liushui._synthetic import DEFAULT_SEED, SOURCE, bars_folder
 
 _INDEX = "000300.SH"
 _FUNDS = ("159915.SZ", "510050.SH", "510300.SH", "510500.SH", "512880.SH")
-_MINUTE_SYMBOLS, _MINUTE_SESSIONS = 4, 60
+_MINUTE_SYMBOLS, _MINUTE_SESSIONS = 4, 30
 _BAR_ENDS = pd.to_timedelta([*range(575, 691, 5), *range(785, 901, 5)], unit="min")
 
 
