@@ -5,11 +5,13 @@ import os
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from liushui import _tables
 from liushui._errors import Error
@@ -69,10 +71,10 @@ def read_account(holdings: Any, cash: float | None) -> RealAccount:
     if is_file:
         _refuse_large(Path(holdings).expanduser())
     table = _tables.read_table(_as_table(holdings), "holdings", _KNOWN)
-    labels = np.array(table.texts(_columns(table, _SYMBOL, "symbols")[0]), object)
+    table = UserTable(table.name, table.frame[~_is_total(table)])
+    labels = _labels(table)
     is_cash = np.array([label.lower().rstrip(":") in _CASH for label in labels], bool)
-    rows = UserTable(table.name, table.frame[~is_cash & ~_is_filler(table, labels)])
-    held = _read_holdings(rows)
+    held = _read_holdings(UserTable(table.name, table.frame[~is_cash & ~_is_blank(table)]))
     if cash is None:
         stated = _cash_in(table, is_cash) or (_cash_above(Path(holdings)) if is_file else [])
         cash = _one_cash(table.name, stated)
@@ -119,19 +121,23 @@ def _numbers(table: UserTable, column: str) -> list[float]:
     return [float(number) for number in UserTable(table.name, frame).numbers(column)]
 
 
-def _is_filler(table: UserTable, labels: np.ndarray[Any, Any]) -> np.ndarray[Any, Any]:
-    """Totals, and rows that only carry the cash column."""
-    columns = [table.texts(name) for name in table.frame if name in (*_SHARES, *_COST)]
-    is_filler = np.zeros(len(table), bool)
-    for row, (label, cells) in enumerate(zip(labels, table.frame.to_numpy(), strict=True)):
-        is_total = any(
-            _TOTALS.fullmatch(str(cell).strip()) for cell in ([label] if label else cells)
-        )
-        is_filler[row] = is_total or not (label or any(column[row] for column in columns))
-    return is_filler
+def _labels(table: UserTable) -> list[str]:
+    return [text.strip("='\"") for text in table.texts(_columns(table, _SYMBOL, "symbols")[0])]
 
 
-def _cash_in(table: UserTable, is_cash: np.ndarray[Any, Any]) -> list[float]:
+def _is_total(table: UserTable) -> NDArray[np.bool_]:
+    rows = zip(_labels(table), table.frame.to_numpy(), strict=True)
+    places = ([label] if label else cells for label, cells in rows)
+    return np.array([any(_TOTALS.fullmatch(str(cell)) for cell in own) for own in places], bool)
+
+
+def _is_blank(table: UserTable) -> NDArray[np.bool_]:
+    """Of what makes a holding. Such a row may still carry the cash column."""
+    columns = [table.texts(name) for name in (*_SYMBOL, *_SHARES, *_COST) if name in table]
+    return np.array([not any(cells) for cells in zip(*columns, strict=True)], bool)
+
+
+def _cash_in(table: UserTable, is_cash: NDArray[np.bool_]) -> list[float]:
     stated = [x for name in _CASH if name in table for x in _numbers(table, name)]
     rows = UserTable(table.name, table.frame[is_cash])
     stated += [x for name in _SHARES if name in table for x in _numbers(rows, name)]
@@ -139,10 +145,23 @@ def _cash_in(table: UserTable, is_cash: np.ndarray[Any, Any]) -> list[float]:
 
 
 def _cash_above(path: Path) -> list[float]:
-    """TongDaXin's trading clients write the balances in a line above the header."""
+    """Trading clients write the balances above the holdings, in one line or as a small table."""
     start = path.expanduser().read_bytes()[:4096]
-    texts = "\n".join(start.decode(encoding, "ignore") for encoding in ("utf-8", "gbk", "utf-16"))
-    return [float(amount.replace(",", "")) for amount in _CASH_ABOVE_HEADER.findall(texts)]
+    text = "\n".join(start.decode(encoding, "ignore") for encoding in ("utf-8", "gbk", "utf-16"))
+    amounts = _CASH_ABOVE_HEADER.findall(text)
+    lines = [
+        re.split(r"\s*[,\t]\s*|\s+", re.sub('[="]', "", line).strip()) for line in text.splitlines()
+    ]
+    for names, cells in pairwise(lines):
+        if cells[0] == "人民币" and len(names) == len(cells):
+            amounts += [
+                cell for name, cell in zip(names, cells, strict=True) if name in ("可用", *_CASH)
+            ]
+    return [
+        float(text.replace(",", ""))
+        for text in amounts
+        if re.fullmatch(r"-?\d[\d,]*(\.\d+)?", text)
+    ]
 
 
 def _one_cash(name: str, stated: list[float]) -> float:
@@ -158,7 +177,7 @@ def _one_cash(name: str, stated: list[float]) -> float:
 
 
 def _symbols(table: UserTable) -> list[str]:
-    texts = [text.strip("='\"") for text in table.texts(_columns(table, _SYMBOL, "symbols")[0])]
+    texts = _labels(table)
     if "" in texts:
         raise Error(f"{table.name} has a row with shares or a cost, but no symbol.")
     markets = _optional_texts(table, _MARKET)
