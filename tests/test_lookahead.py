@@ -144,5 +144,7 @@ WEIGHTS = np.array([0.5])
 
 
 def test_it_says_what_no_cut_can_reach(datadir):
-    result = ls.check_lookahead(ls.Backtest(ls.Data(datadir=datadir), Precomputed()))
-    assert result.warnings[0].endswith("taken on trust: scores, WEIGHTS.")
+    model = pd.DataFrame({"symbol": ["600000.SH"], "date": days(1), "value": 1.0})
+    data = ls.Data(datadir=datadir, tables={"model": ls.Table(model, fill="none")})
+    result = ls.check_lookahead(ls.Backtest(data, Precomputed()))
+    assert result.warnings[0].endswith("taken on trust: model, scores, WEIGHTS.")

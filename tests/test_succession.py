@@ -57,6 +57,17 @@ def test_each_strategy_has_its_own_indicators_under_the_same_names(data, makers,
     assert result.orders.equals(expected.orders)
 
 
+def test_tables_and_other_symbols_reach_every_term(data):
+    rows = pd.DataFrame({"symbol": data.symbols, "date": days(1)[0], "value": [1.0, 2.0, 3.0]})
+    tables = {"size": ls.Table(rows, fill="forward")}
+    two = ls.Data(data.symbols[:2], datadir=data.datadir, tables=tables)
+    late = Best(f"size * of('{data.symbols[2]}', close) * one")
+    late.indicators["one"] = lambda bars: bars.close / bars.close
+    result = run_in_turn(two, [(days(1)[0], best_natively("-size")), (SWITCH, late)])
+    held = result.positions.groupby("date")["symbol"].agg(list)
+    assert [held[SWITCH], held.iloc[-1]] == [data.symbols[:1], data.symbols[1:2]]
+
+
 def test_one_object_in_consecutive_terms_carries_on(data):
     rotation = ls.Rotation("close / delay(close, 2)", top=1, every=7)
     result = run_in_turn(data, [(days(1)[0], rotation), (SWITCH, rotation)], cash=1e6)

@@ -64,7 +64,7 @@ def check_lookahead(
         order_cuts: list[int] = []
         if leak is None and not is_data:
             leak, order_cuts = first_leaking_order(rerun, chosen, show)
-    uncut = uncut_inputs(rerun.strategy)
+    uncut = [*rerun.data._tables, *uncut_inputs(rerun.strategy)]
     return LookaheadCheck(
         leak,
         list(indicators.names),

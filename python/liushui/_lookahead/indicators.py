@@ -31,7 +31,7 @@ class IndicatorCheck:
         merged = _indicators.merge(rerun.data._indicators, rerun.strategy.indicators)
         self._options = rerun.options()
         self._selection = rerun.data._select_files()
-        self._functions = _indicators.split(merged)[1]
+        self._functions = _indicators.split(merged, rerun.data._verbatim)[1]
         self._prepare = rerun.data._frame_preparer(merged, self._options)
         self._stage = CallableStage(self._selection.dataset, self._functions)
         self._cuts = cuts
