@@ -1,4 +1,4 @@
-"""What each operator means, against arithmetic and a plain pandas reference."""
+"""Suspensions, NaNs and ex-dates in expressions, against arithmetic and back-adjusted pandas."""
 
 import operator
 
@@ -9,6 +9,7 @@ import pytest
 import harness
 import liushui as ls
 from expression_reference import Reference
+from rough_market import EXPECTED_WARNINGS, rough_frames
 from sample_bars import NAN, A, B, C, assert_same, bars, days, store, stored
 
 WINDOWS = ["delay", "ts_mean", "ts_std", "ema"]
@@ -57,81 +58,15 @@ def test_arithmetic_logic_and_rank_on_real_bars(real):
     assert_same(data.compute("close > open and not high == close or is_st"), expected)
 
 
-def rough_bars(random, count):
-    """With gaps, filler rows, ties, NaNs, flat runs, outliers and ex-dates."""
-
-    def sometimes(chance):
-        return random.random(count) < chance
-
-    def in_runs(chance):
-        return np.repeat(sometimes(chance), random.integers(1, 30, count))[:count]
-
-    filler = in_runs(0.1)
-    moves = np.where(in_runs(0.3) | filler, 0, random.integers(-3, 4, count) / 100)
-    ratios = np.where(sometimes(0.01), random.choice([0.5, 0.77, 0.99, 2], count), 1)
-    price, rows = 30.0, []
-    for move, ratio in zip(moves, ratios, strict=True):
-        preclose = round(price * ratio, 2)
-        price = round(preclose * (1 + move), 2)
-        rows.append((price, preclose))
-    closes, precloses = zip(*rows, strict=True)
-    score = np.where(in_runs(0.3), 7.3, random.integers(-3, 4, count) / 10)
-    score = np.where(sometimes(0.02), NAN, np.where(sometimes(0.01), 1e12, score))
-    volume = np.where(filler, 0, random.integers(1, 5, count) * 100)
-    frame = bars(closes, days(count, "2019-01-02"), preclose=precloses, volume=volume, score=score)
-    return frame[~(filler & sometimes(0.5))][random.integers(40) : count - random.integers(40)]
-
-
-@pytest.fixture(scope="module", params=[(1, 3), (2, 9), (3, 70)], ids=str)
-def rough(request, tmp_path_factory):
-    seed, width = request.param
-    random = np.random.default_rng(seed)
-    frames = {f"{600000 + lane}.SH": rough_bars(random, 800) for lane in range(width)}
-    return stored(tmp_path_factory.mktemp("rough"), frames), Reference(frames)
-
-
-@pytest.mark.parametrize("name", WINDOWS)
-def test_windows_on_rough_bars(rough, name):
-    data, reference = rough
-    for field, unit in [("close", 1), ("volume", -1), ("score", 0)]:
-        for n in [1, 2, 7, 33][name == "ts_std" :]:
-            compute = harness.compute if (field, n) == ("score", 7) else ls.Data.compute
-            expected = getattr(reference, name)(reference[field], n, unit)
-            # Of the window alone, so that an outlier must leave no trace once it has gone.
-            size = getattr(reference, "ema" if name == "ema" else "ts_mean")
-            scale = size(reference[field].abs(), n, unit).fillna(0)
-            assert_close(compute(data, f"{name}({field}, {n})"), expected, scale)
-
-
-def test_nested_operators_on_rough_bars(rough):
-    data, r = rough
+@EXPECTED_WARNINGS
+def test_nested_operators_on_rough_bars(tmp_path):
+    frames = rough_frames(2, 9, 800)
+    data, r = stored(tmp_path, frames), Reference(frames)
     ranks = r["score"].rank(axis=1, pct=True)
     assert_same(harness.compute(data, "rank(score)"), ranks)
     assert_close(data.compute("ts_mean(rank(score), 4)"), r.ts_mean(ranks, 4, 0))
     expected = r.ema(r.delay(r.ts_mean(r["close"], 3, 1), 2, 1) * r["close"], 5, 2)
     assert_close(harness.compute(data, "ema(delay(ts_mean(close, 3), 2) * close, 5)"), expected)
-
-
-@pytest.mark.parametrize("name", WINDOWS)
-def test_no_bit_depends_on_the_dates_or_the_other_symbols(rough, name):
-    data, _ = rough
-    expr = f"{name}(ts_mean(close, 3) / 3, 5) + {name}(score, 9)"
-    whole = data.compute(expr)
-    random = np.random.default_rng(4)
-    for _ in range(8):
-        start, end = whole.index[np.sort(random.integers(60, len(whole) - 60, 2))]
-        assert_same(data.compute(expr, start, end), whole.loc[start:end])
-    for symbols in (data.symbols[:1], data.symbols[1::2]):
-        part = ls.Data(symbols, datadir=data.datadir).compute(expr)
-        assert_same(part, whole.loc[part.index, symbols])
-
-
-def test_cutting_the_files_off_changes_nothing_before(rough, tmp_path):
-    data, _ = rough
-    files = (data.datadir / "baostock/1d/bfq").iterdir()
-    cut = stored(tmp_path, {file.stem: pd.read_parquet(file)[:"2020-08-14"] for file in files})
-    expr = "rank(ts_std(close, 5)) + ema(volume, 9) / ts_mean(close, 20)"
-    assert_same(cut.compute(expr), data.compute(expr)[:"2020-08-14"])
 
 
 @pytest.mark.parametrize(
