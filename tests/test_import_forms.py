@@ -74,6 +74,7 @@ SAVED = {
     "newest first": lambda text: "\n".join([text.split()[0], *text.split()[:0:-1]]),
     "zeros lost": lambda text: text.replace(",000001,", ",1,"),
     "code as a float": lambda text: text.replace(",000001,", ",1.0,"),
+    "a line of units": lambda text: text.replace("name\n", "name\n,元,元,元,元,股,元,,,\n"),
     "zeros protected": lambda text: text.replace(",000001,", ',="000001",'),
     "full width": lambda text: re.sub(r"[\d.]", lambda c: chr(ord(c[0]) + 0xFEE0), text),
     "20230301": dates(lambda day: f"{day:%Y%m%d}"),
@@ -115,6 +116,11 @@ def test_bars_mean_the_same_however_they_were_saved(tmp_path, form):
         (TEXT.replace(",0.125,", ",0,125,"), "line 3: 11 cells for 10"),
         (TEXT.replace("0.125,000001", "0.125,"), "Line 3 has no symbol"),
         (TEXT.replace("0.125,000001,", '0.125,000001,"'), "quote that is never closed"),
+        (TEXT.replace("code,name", "name,code"), "'平安银行', which is not a code"),
+        (
+            BARS[["close"]].mul(np.repeat([1, 99.991], 20), axis=0).assign(volume=BARS.volume),
+            "-unit",
+        ),
         (TEXT.replace("score", "Close"), "two 'close' columns"),
         (TEXT.replace("close", "px"), "--column 'NAME=close'"),
         (TEXT.replace("high,low,close", "close,high,low"), "outside low and high"),
@@ -218,6 +224,10 @@ def test_a_symbol_may_come_from_a_name(tmp_path, name, symbol):
     assert imported(tmp_path, BARS, name)[1].table.symbol[0] == symbol
 
 
+def test_a_code_may_have_a_thousands_mark(tmp_path):
+    assert imported(tmp_path, BARS.assign(code="603.000"))[1].table.symbol[0] == "603000.SH"
+
+
 def test_an_index_is_not_taken_for_the_stock_with_its_code(tmp_path):
     index = traded(price=3300).assign(volume=3e8, amount=4e11)
     with pytest.raises(ls.Error, match=r"--symbol 000001\.SH"):
@@ -301,7 +311,9 @@ def test_appending_equals_rebuilding(tmp_path):
 
 def test_the_command_says_what_it_concluded_and_goes_on_after_a_failure(tmp_path):
     save(tmp_path / "in/000001.csv", BARS.assign(volume=BARS.volume / 100))
-    save(tmp_path / "in/notes.md", "# Notes\n")
+    save(tmp_path / "in/notes.md", "# Notes\ndate, close\n1, 2, 3")
+    save(tmp_path / "in/noise", np.random.default_rng(0).bytes(5000))
+    (tmp_path / "in/loop").symlink_to(tmp_path / "in")
     result = command(tmp_path / "in", "--datadir", tmp_path / "in/datadir")
     assert result.exit_code == 0
     for said in ("-> imported/1d/bfq", "000001.SZ, 40 rows", "40 added", "in lots", "Skipped"):

@@ -64,6 +64,8 @@ def _header_at(lines: list[str], place: int, separator: str, *, is_known: bool) 
     # yfinance puts the symbol on a second header line.
     if body < len(lines) and lines[body].lower().startswith("ticker"):
         title, body = [*title, lines[body]], body + 1
+    if body < len(lines) and re.match(rf"{re.escape(separator)}\D*$", lines[body]):
+        body += 1  # a line of units
     row = next((line for line in lines[body:] if re.search(r"\d", line)), lines[place])
     if len(split(row, separator)) == 1:  # TongDaXin's header has tabs, whatever its rows have
         fitting = [mark for mark in _SEPARATORS if len(split(row, mark)) == len(names)]

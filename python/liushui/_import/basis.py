@@ -62,6 +62,8 @@ def find_basis(
             found = Verdict(peers, "like the files beside it")
     if found is None:
         raise UndecidedError(f"Its numbers do not show whether the prices are adjusted. {_ASK}")
+    if found.adjust == "hfq":  # such prices say nothing of how much was traded
+        units = find_units(bars, trades, claims, replace(options, adjust="hfq"))
     return Basis(units, found)
 
 

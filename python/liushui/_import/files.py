@@ -43,7 +43,9 @@ def walk(folder: Path, datadir: Path) -> Iterator[Path]:
     def fail(error: OSError) -> None:
         raise Error(f"Cannot list {error.filename}: {error.strerror}.")
 
-    for here, folders, names in os.walk(folder, onerror=fail):
+    seen = {datadir.resolve()}
+    for here, folders, names in os.walk(folder, onerror=fail, followlinks=True):
+        seen.add(Path(here).resolve())
         if qlib.root_of(Path(here)):
             folders.clear()
             yield Path(here)
@@ -51,7 +53,7 @@ def walk(folder: Path, datadir: Path) -> Iterator[Path]:
         folders[:] = sorted(
             name
             for name in folders
-            if not name.startswith((".", "__")) and Path(here, name).resolve() != datadir.resolve()
+            if not name.startswith((".", "__")) and Path(here, name).resolve() not in seen
         )
         yield from (Path(here, name) for name in sorted(names) if not name.startswith((".", "~$")))
 

@@ -91,7 +91,9 @@ class Rhythm:
                     "neither all at their start nor all at their end. Stamp each at its end."
                 )
             return False
-        return bool(has[_OPEN] and has[_AFTERNOON]) or bool(has[_CLOSE - minutes])
+        if has[_OPEN]:
+            return bool(has[_AFTERNOON] or has[_CLOSE - minutes])
+        return not has[:_AFTERNOON].any() and self._clocks.sum() > 1
 
     def _refuse_weeks(self) -> None:
         weeks = (np.flatnonzero(self._days) + 3) // 7

@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import math
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -22,11 +23,14 @@ from liushui._import.reference import name_of, write_parts
 from liushui._import.report import ImportReport
 from liushui._import.rows import Bars
 from liushui._import.spool import spool_near
+from liushui._import.symbols import board_of
 from liushui._progress import Show, progress
 
 _READERS = 2
 _SAMPLED_FILES = 12
 _SMALL_FILE = 1 << 20
+# These may mention "date" and "close" without being broken tables.
+_NOT_TABLES = (".py", ".ipynb", ".md", ".log", ".json", ".toml", ".html", ".pdf", ".png", ".jpg")
 
 
 def run_import(paths: list[Path], options: Options) -> ImportReport:
@@ -101,18 +105,19 @@ class _Run:
             own = list(group)
             if self._options.adjust or len(own) == 1:
                 continue
-            for path in own[:: -(-len(own) // _SAMPLED_FILES)]:
-                with contextlib.suppress(Error, OSError):
-                    is_small = path.stat().st_size < _SMALL_FILE
-                    for found in files.read_file(path, self._options, {}) if is_small else []:
-                        if (
-                            isinstance(found, Ready)
-                            and found.basis.verdict.is_firm
-                            and found.basis.verdict.why != "an index"
-                        ):
-                            adjust = found.basis.verdict.adjust
-                            seen.setdefault(files.peer_key(found.origin), set()).add(adjust)
+            for path in own[:: math.ceil(len(own) / _SAMPLED_FILES)]:
+                for ready in self._sampled(path):
+                    if ready.basis.verdict.is_firm and board_of(ready.symbol) != "index":
+                        key = files.peer_key(ready.origin)
+                        seen.setdefault(key, set()).add(ready.basis.verdict.adjust)
         return {key: kinds.pop() for key, kinds in seen.items() if kinds in ({"qfq"}, {"hfq"})}
+
+    def _sampled(self, path: Path) -> list[Ready]:
+        with contextlib.suppress(Error, OSError):  # reported when the file's turn comes
+            if path.stat().st_size < _SMALL_FILE:
+                findings = files.read_file(path, self._options, {})
+                return [finding for finding in findings if isinstance(finding, Ready)]
+        return []
 
     def _take_batch(self, batch: list[Long]) -> list[Long]:
         """If a file fails midway, its rows must not be stored: returns the rest, to start again."""
@@ -150,5 +155,6 @@ class _Run:
         except (Error, OSError) as error:
             cause = f"{error.strerror}." if isinstance(error, OSError) else str(error)
             message = cause if str(path) in cause else f"{path}: {cause}"
-            is_stray = isinstance(error, NotDataError) and path not in self._named
+            is_prose = Path(path).suffix.lower() in _NOT_TABLES
+            is_stray = (is_prose or isinstance(error, NotDataError)) and path not in self._named
             (self.report.skipped if is_stray else self.report._failures).append(message)

@@ -146,7 +146,7 @@ class Sheet:
         texts, codes = cleaned(encoded.dictionary).to_pylist(), encoded.indices.to_numpy()
         if None in texts:
             self.refuse(block, codes == texts.index(None), "has no symbol")
-        distinct = [symbols.spelling(text) for text in texts]
+        distinct = list(map(symbols.in_cell, texts))
         if "exchange" in self and any(map(symbols.is_bare, distinct)):
             return self._with_exchanges(block, distinct, codes)
         if len(set(distinct)) == 1 or self.options.symbol is not None:
@@ -244,7 +244,8 @@ def _workbook_sheets(path: Path, is_known: Callable[[str], bool], options: Optio
     except (KeyboardInterrupt, SystemExit):
         raise
     except BaseException as error:  # a panic in Rust is no Exception
-        raise NotDataError(
+        failure = Error if path.suffix.lower().startswith(".xls") else NotDataError
+        raise failure(
             f"It is a damaged workbook, or an archive that needs unpacking: {error}"
         ) from error
     sheets = []

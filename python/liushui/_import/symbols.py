@@ -26,12 +26,24 @@ _SECURITY = re.compile(
 _RULEBOOK = core.Rulebook()
 
 
+@functools.lru_cache(maxsize=1 << 15)
 def spelling(text: str) -> str:
     """Without a spreadsheet's damage. It stays bare if the exchange is not given."""
-    text = restore_zeros(re.sub(r"^(\d+)\.0+$", r"\1", text.strip("='\" \t")))
+    text = re.sub(r"^(\d{1,3})[., ](\d{3})$", r"\1\2", text.strip("='\" \t"))
+    text = restore_zeros(re.sub(r"^(\d+)[.,]00?$", r"\1", text))
     return text if is_bare(text) else canonical(text)
 
 
+@functools.lru_cache(maxsize=1 << 15)
+def in_cell(text: str) -> str:
+    """A name or a total in the symbol column must not become a stock."""
+    symbol = spelling(text)
+    if not re.fullmatch(r"\d{6}|[A-Z]*\d+\.[A-Z]+", symbol):
+        raise Error(f"Its symbol column holds {text!r}, which is not a code such as 600000.SH.")
+    return symbol
+
+
+@functools.lru_cache(maxsize=1 << 15)
 def canonical(text: str) -> str:
     symbol: str = core.canonical_symbol(text)
     return safe_name("symbol", symbol.upper() if re.fullmatch(r"\w+\.\w+", symbol) else symbol)
