@@ -9,7 +9,7 @@ CXX_FILES = $(shell find engine bindings tests examples -name '*.cpp' -o -name '
 SOURCES := CMakeLists.txt $(shell find cmake engine bindings -type f)
 CONFIGURE = $(BIN)/cmake -S . -G Ninja -DPython_EXECUTABLE=$(BIN)/python --log-level=WARNING
 
-.PHONY: demo build test test-engine test-python test-install sanitize lint tidy format bench clean
+.PHONY: demo build test test-engine test-python test-install sanitize fuzz lint tidy format reference bench clean
 
 demo: build
 	$(BIN)/liushui demo
@@ -34,6 +34,15 @@ sanitize: .venv/build-tools
 	$(call sanitized,address,address$(COMMA)undefined,*)
 	$(call sanitized,thread,thread,*Threads*)
 
+# Needs clang with libFuzzer.
+FUZZ_SECONDS ?= 60
+fuzz:
+	mkdir -p build/fuzz/corpus
+	clang++ -std=c++20 -O1 -g -I. -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all \
+		tests/fuzz/parser_fuzzer.cpp engine/plan/expression.cpp -o build/fuzz/parser
+	build/fuzz/parser build/fuzz/corpus -dict=tests/fuzz/parser.dict -max_len=21000 -timeout=5 \
+		-max_total_time=$(FUZZ_SECONDS) -artifact_prefix=build/fuzz/ -verbosity=0 -print_final_stats=1
+
 lint: $(BUILD)/installed .venv/dev-tools
 	@$(BIN)/clang-format --dry-run --Werror $(CXX_FILES)
 	$(BIN)/ruff format --check
@@ -51,6 +60,9 @@ format: .venv/dev-tools
 	@$(BIN)/clang-format -i $(CXX_FILES)
 	$(BIN)/ruff format
 	$(BIN)/ruff check --fix
+
+reference: build
+	$(BIN)/python tools/operator_reference.py
 
 bench: build
 	$(BIN)/python -m bench $(WORKS)

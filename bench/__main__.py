@@ -3,10 +3,12 @@
 import argparse
 import sys
 
-from bench import memory, report, speed
+from bench import factoring, memory, report, speed, sweeping
 from bench.errors import BenchError
 
-PARTS = [*speed.WORKS, *memory.CHECKS]
+WORKS = speed.WORKS | factoring.WORKS | sweeping.WORKS
+CHECKS = memory.CHECKS | factoring.CHECKS
+PARTS = [*WORKS, *CHECKS]
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -29,7 +31,7 @@ def parse_arguments() -> argparse.Namespace:
 
 
 def chosen_parts(named: list[str]) -> set[str]:
-    return {*(named or PARTS), *(memory.CHECKS if "memory" in named else ())}
+    return {*(named or PARTS), *(CHECKS if "memory" in named else ())}
 
 
 def main() -> int:
@@ -41,10 +43,10 @@ def main() -> int:
     for part in sorted(parts.intersection(PARTS), key=PARTS.index):
         # A broken part must not cost the minutes already spent on the others.
         try:
-            if part in speed.WORKS:
-                speed_rows += speed.WORKS[part](arguments.rounds)
+            if part in WORKS:
+                speed_rows += WORKS[part](arguments.rounds)
             else:
-                memory_rows += memory.CHECKS[part](arguments.rounds)
+                memory_rows += CHECKS[part](arguments.rounds)
         except BenchError as error:
             failures.append(f"Part {part} failed: {error}")
     print(report.render(speed_rows, memory_rows, arguments.rounds))

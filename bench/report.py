@@ -55,7 +55,7 @@ def _memory_cells(row: memory.Row) -> list[str]:
         row.work,
         row.measured.job.dataset.name,
         f"{row.limit_mb} MB",
-        f"{row.peak_mb:.1f} MB",
+        f"{row.peak_mb:.1f} MB" if row.peak_mb else "not reported",
         f"{row.growth_mb:.1f} MB (at most {row.most_growth_mb})",
         time,
         _verdict(row.met),

@@ -28,6 +28,7 @@ void bind_rules(nb::module_& module);
 void bind_account(nb::module_& module);
 void bind_run(nb::module_& module);
 void bind_replay(nb::module_& module);
+void bind_sweep(nb::module_& module);
 void bind_study(nb::module_& module);
 void bind_overfitting(nb::module_& module);
 

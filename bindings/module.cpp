@@ -53,6 +53,7 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   bind_account(module);
   bind_run(module);
   bind_replay(module);
+  bind_sweep(module);
   bind_study(module);
   bind_overfitting(module);
 }

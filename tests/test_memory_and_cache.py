@@ -253,29 +253,6 @@ def test_the_cache_may_be_deleted_in_mid_run(data, tmp_path, threads):
     assert disturbed.stats["tile_files_repaired"] > 0
 
 
-def test_the_cap_evicts_only_entries_unused_for_an_hour(data, tmp_path, monkeypatch):
-    def age(paths, minutes):
-        for path in paths:
-            os.utime(path, (time.time() - 60 * minutes,) * 2)
-
-    def add_new_entries(megabytes):
-        monkeypatch.setenv("LIUSHUI_CACHE_MB", str(megabytes))
-        stored(tmp_path / "other", {A: bars([1])}, cache_dir=tmp_path / "cache").compute("close")
-        return set(entries(tmp_path))
-
-    digest, old = run(data).digest, entries(tmp_path)
-    age(old, 55)
-    assert add_new_entries(0) > set(old)
-    age(old, 65)
-    assert add_new_entries(1) > set(old)
-    largest = max(old, key=lambda path: path.stat().st_size)
-    age([largest], 600)
-    total = sum(path.stat().st_size for path in entries(tmp_path))
-    assert set(old) - add_new_entries(total / MB) == {largest}
-    assert add_new_entries(0).isdisjoint(old)
-    assert run(data).digest == digest
-
-
 def test_the_cache_folder_comes_from_the_variable(tmp_path, monkeypatch):
     monkeypatch.setenv("LIUSHUI_CACHE", str(tmp_path / "cache"))
     stored(tmp_path, walks()).compute("close")

@@ -17,12 +17,12 @@ double average(Money total, std::size_t count) {
 }  // namespace
 
 Account::Account(std::shared_ptr<MemoryBudget> budget, std::vector<std::string> symbols, Money cash,
-                 bool like_qka, const Path& scratch_folder)
+                 bool like_qka, const JournalOptions& journal)
     : budget_(std::move(budget)),
       symbols_(std::move(symbols)),
       initial_cash_(cash),
       like_qka_(like_qka),
-      journal_(symbols_, scratch_folder, *budget_),
+      journal_(symbols_, journal, *budget_),
       prices_(symbols_.size(), kNaN, budget_.get()),
       ledger_(cash, prices_, journal_, *budget_) {}
 

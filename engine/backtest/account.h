@@ -26,7 +26,7 @@ class Account {
   static constexpr std::size_t kBytesPerLane = sizeof(Holding) + (5 * sizeof(double));
 
   Account(std::shared_ptr<MemoryBudget> budget, std::vector<std::string> symbols, Money cash,
-          bool like_qka, const Path& scratch_folder);
+          bool like_qka, const JournalOptions& journal);
 
   /// Canonical, by lane.
   const std::vector<std::string>& symbols() const { return symbols_; }

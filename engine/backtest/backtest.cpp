@@ -1,57 +1,36 @@
 #include "engine/backtest/backtest.h"
 
+#include "engine/backtest/setup.h"
 #include "engine/stream/explain.h"
 
 namespace liushui {
 namespace {
 
-void validate(const Dataset& dataset, const Rules& rules, const RunOptions& options) {
-  rules.validate();
-  if (!(options.cash > 0))
-    fail("cash is ", options.cash, ", but must be a positive number of yuan.");
-  if (rules.fill == FillTiming::kNextVwap && dataset.prices != Prices::kRaw) {
-    fail(
-        "fill=\"next_vwap\" needs raw prices, since amount and volume are never adjusted. Use "
-        "adjust=\"bfq\".");
-  }
-}
-
-Demand demand_of(const Dataset& dataset, const Strategy& strategy, const Rules& rules) {
-  // Room for a couple of orders and lots in every symbol, and for replaying closes before the
-  // start.
-  constexpr std::size_t kGrowthPerLane = (2 * (OrderBook::kBytesPerOrder + sizeof(TaxLot))) + 160;
-  return {.indicators = strategy.indicators(),
-          .queries = strategy.queries(),
-          .fields = Market::needs(rules, dataset),
-          .bytes = Journal::kBytes + Registrar::bytes(dataset),
-          .bytes_per_lane = Account::kBytesPerLane + Market::kBytesPerLane +
-                            OrderBook::kBytesPerLane + kGrowthPerLane,
-          .rulebook = rules.rulebook};
+Demand demand_of_run(const Dataset& dataset, const Strategy& strategy, const Rules& rules) {
+  Demand demand = account_demand(dataset, rules);
+  demand.indicators = strategy.indicators();
+  demand.queries = strategy.queries();
+  return demand;
 }
 
 }  // namespace
 
 std::string explain_backtest(const Dataset& dataset, const Strategy& strategy, const Rules& rules,
                              const RunOptions& options) {
-  validate(dataset, rules, options);
-  return explain(dataset, demand_of(dataset, strategy, rules), options);
+  check_run(dataset, rules, options);
+  return explain(dataset, demand_of_run(dataset, strategy, rules), options);
 }
 
 std::shared_ptr<const Account> run_backtest(const Dataset& dataset, Strategy& strategy,
                                             const Rules& rules, const RunOptions& options) {
-  validate(dataset, rules, options);
+  check_run(dataset, rules, options);
   const Money cash = Money::of(options.cash);
   const auto budget = std::make_shared<MemoryBudget>(options.memory_limit);
-  Stream stream(dataset, demand_of(dataset, strategy, rules), options, *budget);
-  std::vector<std::string> symbols;
-  for (const SymbolSource& source : stream.panel().dataset().symbols)
-    symbols.push_back(source.symbol);
-  auto account = std::make_shared<Account>(budget, std::move(symbols), cash, rules.like_qka,
-                                           stream.panel().scratch_folder());
+  Stream stream(dataset, demand_of_run(dataset, strategy, rules), options, *budget);
+  const std::shared_ptr<Account> account = open_account(stream, budget, cash, rules);
   Context context(stream, account, rules);
-  const std::unique_ptr<Strategy, void (*)(Strategy*)> leaving(
-      &strategy, [](Strategy* own) { own->on_leave(); });
-  context.run(strategy);
+  const Context::Seat seat{&context, &strategy};
+  Context::play(stream, {&seat, 1}, [] {});
   return account;
 }
 

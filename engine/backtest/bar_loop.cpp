@@ -2,21 +2,33 @@
 
 namespace liushui {
 
-void Context::run(Strategy& strategy) {
-  if (strategy.watches_orders()) orders_.collect_updates();
-  const std::span<const Time> times = stream_.panel().calendar().first(stream_.end_row());
-  spill_on_second_thread();
-  warn_about_run();
+void Context::play(Stream& stream, std::span<const Seat> seats, const Checkpoint& checkpoint) {
+  const auto leave = [](const std::span<const Seat>* all) {
+    for (const Seat& seat : *all) seat.strategy->on_leave();
+  };
+  const std::unique_ptr<const std::span<const Seat>, decltype(leave)> leaving(&seats, leave);
+  const std::span<const Time> times = stream.panel().calendar().first(stream.end_row());
+  for (const auto& [context, strategy] : seats) context->start(*strategy);
+  for (std::size_t row = stream.first_row(); row < times.size(); ++row) {
+    checkpoint();
+    const Day day = day_of(times[row]);
+    if (row == stream.first_row() || day != day_of(times[row - 1])) {
+      for (const auto& [context, strategy] : seats) context->open_session(*strategy, day);
+    }
+    stream.advance();
+    const bool ends_session = row + 1 == times.size() || day_of(times[row + 1]) != day;
+    for (const auto& [context, strategy] : seats)
+      context->play_bar(*strategy, times[row], ends_session);
+  }
+  for (const auto& [context, strategy] : seats) context->finish(*strategy);
+}
 
+void Context::start(Strategy& strategy) {
+  if (strategy.watches_orders()) orders_.collect_updates();
+  if (account_->journal_.keeps_records()) spill_on_second_thread();
+  warn_about_run();
   stream_.source().add_warnings(account_->warnings_);
   strategy.on_start(*this);
-  for (std::size_t row = stream_.first_row(); row < times.size(); ++row) {
-    const Day day = day_of(times[row]);
-    if (row == stream_.first_row() || day != market_.today()) open_session(strategy, day);
-    play_bar(strategy, times[row], row + 1 == times.size() || day_of(times[row + 1]) != day);
-  }
-  strategy.after_last_bar(*this);
-  finish(strategy);
 }
 
 void Context::open_session(Strategy& strategy, Day day) {
@@ -34,7 +46,6 @@ void Context::open_session(Strategy& strategy, Day day) {
 }
 
 void Context::play_bar(Strategy& strategy, Time time, bool ends_session) {
-  stream_.advance();
   market_.see_bar(time);
   account_->ledger_.reprice();
   registrar_.open_bar();
@@ -57,6 +68,7 @@ void Context::play_bar(Strategy& strategy, Time time, bool ends_session) {
 
 void Context::notify(Strategy& strategy) {
   constexpr int kMostRounds = 1000;
+  if (!orders_.has_updates()) return;
   for (int round = 0; round < kMostRounds; ++round) {
     const std::vector<OrderHandle> updates = orders_.take_updates();
     if (updates.empty()) return;
@@ -74,20 +86,20 @@ void Context::dismiss(Strategy& strategy) {
 }
 
 void Context::finish(Strategy& strategy) {
+  strategy.after_last_bar(*this);
   has_ended_ = true;
   orders_.end_run();
   account_->ledger_.held().for_each([&](Lane lane) {
     if (market_.traded(lane)) return;
     account_->warnings_.add(
         "A holding had no bar at the end, and is valued at its last price. If it was delisted, "
-        "give "
-        "its delist_date in securities.",
+        "give its delist_date in securities.",
         market_.symbol(lane));
   });
   strategy.on_finish(*this);
   account_->journal_.spool().settle();
   stream_.source().add_caveats(account_->warnings_);
-  account_->stats_ = stream_.stats();
+  if (account_->journal_.keeps_records()) account_->stats_ = stream_.stats();
   account_->data_fingerprint_ = stream_.panel().fingerprint().hex();
 }
 

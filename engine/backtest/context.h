@@ -22,8 +22,12 @@ class Context {
 
   Context(Stream& stream, std::shared_ptr<Account> account, const Rules& rules);
 
-  /// The one bar loop.
-  void run(Strategy& strategy);
+  struct Seat {
+    Context* context;
+    Strategy* strategy;
+  };
+  /// The one bar loop. Each seat has its own account, and all see the same stream.
+  static void play(Stream& stream, std::span<const Seat> seats, const Checkpoint& checkpoint);
 
   /// The bar's timestamp; before a session opens, its midnight.
   Time now() const { return market_.now(); }
@@ -46,10 +50,9 @@ class Context {
   bool knows(const std::string& name) const {
     return (scope_ && scope_->contains(name)) || stream_.catalog().knows(name);
   }
-  Series find(Query query) {
-    if (scope_) query.scope = scope_;
-    return stream_.find(query);
-  }
+  Series find(const Query& query) { return stream_.find(in_scope(query)); }
+  /// The same, but it refuses text.
+  Series find_numbers(const Query& query) { return stream_.find_numbers(in_scope(query)); }
   /// One value for each lane, NaN where the bar is absent. Valid during this call of the strategy.
   std::span<const double> values(Series series) { return {stream_.values(series), lanes()}; }
   std::span<const double> values(const std::string& name) { return values(find({name})); }
@@ -80,6 +83,11 @@ class Context {
   friend class NextSession;
 
   Ledger& ledger() { return account_->ledger_; }
+  Query in_scope(Query query) const {
+    if (scope_) query.scope = scope_;
+    return query;
+  }
+  void start(Strategy& strategy);
   void open_session(Strategy& strategy, Day day);
   void play_bar(Strategy& strategy, Time time, bool ends_session);
   void notify(Strategy& strategy);

@@ -22,12 +22,17 @@ std::vector<Query> Rotation::queries() const {
   return queries;
 }
 
-void Rotation::on_start(Context& /*context*/) { bars_ = 0; }
+void Rotation::on_start(Context& context) {
+  bars_ = 0;
+  score_ = context.find_numbers(score_query());
+  exposure_ = context.find_numbers({options_.exposure});
+  if (!options_.universe.empty()) universe_ = context.find_numbers({options_.universe});
+}
 
 void Rotation::rank_candidates(Context& context) {
-  const std::span<const double> scores = context.values(context.find(score_query()));
+  const std::span<const double> scores = context.values(score_);
   std::span<const double> members;
-  if (!options_.universe.empty()) members = context.values(options_.universe);
+  if (universe_) members = context.values(*universe_);
   candidates_.clear();
   for (Lane lane = 0; lane < scores.size(); ++lane) {
     if (!std::isnan(scores[lane]) && !context.is_barred(lane) &&
@@ -56,7 +61,7 @@ void Rotation::on_bar(Context& context) {
   if (!is_due) return;
   rank_candidates(context);
   prefer_holdings(context.account());
-  const std::span<const double> exposures = context.values(options_.exposure);
+  const std::span<const double> exposures = context.values(exposure_);
   std::vector<TargetWeight> weights;
   for (const auto& [score, lane] : candidates_) {
     const double exposure = exposures[lane];

@@ -44,6 +44,9 @@ class Rotation : public Strategy {
   void prefer_holdings(const Account& account);
 
   RotationOptions options_;
+  Context::Series score_ = 0;
+  Context::Series exposure_ = 0;
+  std::optional<Context::Series> universe_;
   std::size_t bars_ = 0;
   std::vector<Candidate> candidates_;
 };

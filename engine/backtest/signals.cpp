@@ -18,9 +18,9 @@ std::vector<Query> Signals::queries() const {
 }
 
 void Signals::on_start(Context& context) {
-  entry_ = context.find({options_.entry});
-  exit_ = context.find({options_.exit});
-  if (!options_.priority.empty()) priority_ = context.find({options_.priority});
+  entry_ = context.find_numbers({options_.entry});
+  exit_ = context.find_numbers({options_.exit});
+  if (!options_.priority.empty()) priority_ = context.find_numbers({options_.priority});
 }
 
 LaneSet Signals::lanes_where(Context& context, Context::Series condition) {

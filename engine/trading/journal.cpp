@@ -5,23 +5,25 @@
 
 namespace liushui {
 
-Journal::Journal(const std::vector<std::string>& symbols, const Path& scratch_folder,
+Journal::Journal(const std::vector<std::string>& symbols, const JournalOptions& options,
                  MemoryBudget& budget)
-    : spool_(scratch_folder),
+    : keeps_records_(!options.equity_rows),
+      spool_(options.scratch_folder),
       symbol_hashes_(symbols.size(), &budget),
-      fills_(spool_, budget, kBlockBytes),
-      events_(spool_, budget, kBlockBytes),
-      orders_(spool_, budget, kBlockBytes),
-      equity_(spool_, budget, kBlockBytes),
-      holdings_(spool_, budget, kBlockBytes),
-      prices_(spool_, budget, 2 * kBlockBytes) {
+      fills_(spool_, budget, block_bytes()),
+      events_(spool_, budget, block_bytes()),
+      orders_(spool_, budget, block_bytes()),
+      equity_(spool_, budget,
+              block_bytes() + (options.equity_rows.value_or(0) * sizeof(EquityRow))),
+      holdings_(spool_, budget, block_bytes()),
+      prices_(spool_, budget, 2 * block_bytes()) {
   std::ranges::transform(symbols, symbol_hashes_.begin(), [](const std::string& symbol) {
     return checksum(std::as_bytes(std::span(symbol)), 0);
   });
 }
 
 void Journal::add(const Fill& fill) {
-  fills_.push_back(fill);
+  if (keeps_records_) fills_.push_back(fill);
   digest_.add(std::array{fill.time, static_cast<std::int64_t>(symbol_hashes_[fill.lane]),
                          fill.side == Side::kBuy ? fill.shares : -fill.shares, fill.price.units,
                          fill.fees.commission.units, fill.fees.stamp_duty.units,

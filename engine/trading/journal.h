@@ -9,6 +9,12 @@
 
 namespace liushui {
 
+struct JournalOptions {
+  Path scratch_folder;
+  /// If given, the journal keeps just the digest and this many rows of equity, all in memory.
+  std::optional<std::size_t> equity_rows{};
+};
+
 /// Everything that happened in a run, spilled to a scratch file as it grows.
 class Journal {
  public:
@@ -16,12 +22,17 @@ class Journal {
   /// The most that it keeps in memory, its lists of blocks aside.
   static constexpr std::size_t kBytes = 7 * kBlockBytes;
 
-  Journal(const std::vector<std::string>& symbols, const Path& scratch_folder,
+  Journal(const std::vector<std::string>& symbols, const JournalOptions& options,
           MemoryBudget& budget);
 
+  bool keeps_records() const { return keeps_records_; }
   void add(const Fill& fill);
-  void add(const Event& event) { events_.push_back(event); }
-  void add(const OrderRecord& order) { orders_.push_back(order); }
+  void add(const Event& event) {
+    if (keeps_records_) events_.push_back(event);
+  }
+  void add(const OrderRecord& order) {
+    if (keeps_records_) orders_.push_back(order);
+  }
 
   /// An equity row is preceded by the holdings that changed since the last row, and then by the
   /// price of every holding in lane order. `positions` is rebuilt from those.
@@ -50,6 +61,9 @@ class Journal {
     std::uint64_t sequence;
   };
 
+  std::size_t block_bytes() const { return keeps_records_ ? kBlockBytes : 0; }
+
+  bool keeps_records_;
   Spool spool_;
   Buffer<std::uint64_t> symbol_hashes_;
   RecordLog<Fill> fills_;

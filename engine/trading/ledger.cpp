@@ -152,13 +152,15 @@ void Ledger::unlock_all() {
 }
 
 void Ledger::record(Time time) {
-  changed_.for_each([&](Lane lane) {
-    const Holding& holding = holdings_[lane];
-    journal_.add_holding(lane, holding.shares, holding.average_price, holding.sequence);
-  });
-  changed_.clear();
   value_ = appraise();
-  journal_.add_prices(held_prices_.span().first(held_.size()));
+  if (journal_.keeps_records()) {
+    changed_.for_each([&](Lane lane) {
+      const Holding& holding = holdings_[lane];
+      journal_.add_holding(lane, holding.shares, holding.average_price, holding.sequence);
+    });
+    journal_.add_prices(held_prices_.span().first(held_.size()));
+  }
+  changed_.clear();
   journal_.add(EquityRow{time, cash_, *value_, receivable_});
 }
 

@@ -160,8 +160,12 @@ bool OrderBook::is_matched_in(Phase phase, const Order& order) const {
   return order.is_open() && at_close == (phase == Phase::kAfterStrategy);
 }
 
+bool OrderBook::is_idle_in(Phase phase) const {
+  return orders_.empty() || (phase == Phase::kAfterStrategy && rules_.fill != FillTiming::kClose);
+}
+
 void OrderBook::match(Phase phase) {
-  if (phase == Phase::kAfterStrategy && rules_.fill != FillTiming::kClose) return;
+  if (is_idle_in(phase)) return;
   queue_.clear();
   // Taken side by side, the orders are usually two sorted runs: older exits, and the rest.
   for (const Side side : {Side::kSell, Side::kBuy}) {
@@ -214,7 +218,7 @@ void OrderBook::restate_prices(const ExDate& ex_date) {
 }
 
 void OrderBook::end_session(Phase phase) {
-  if (phase == Phase::kAfterStrategy && rules_.fill != FillTiming::kClose) return;
+  if (is_idle_in(phase)) return;
   for (const Entry& order : orders_) {
     if (is_matched_in(phase, *order) && !order->until_filled) finish(order, Reason::kExpired);
   }

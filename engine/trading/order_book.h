@@ -43,6 +43,7 @@ class OrderBook {
 
   /// Starts collecting the orders that fill or end, for `take_updates`.
   void collect_updates() { collects_updates_ = true; }
+  bool has_updates() const { return !updates_.empty(); }
   std::vector<OrderHandle> take_updates();
 
  private:
@@ -50,6 +51,7 @@ class OrderBook {
 
   Entry admit(const Order& order);
   bool is_matched_in(Phase phase, const Order& order) const;
+  bool is_idle_in(Phase phase) const;
   void attempt(const Entry& order);
   /// `reason` is used unless something has already stood in the order's way.
   void finish(const Entry& order, Reason reason);

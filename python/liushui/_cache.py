@@ -7,6 +7,7 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
+from liushui._errors import Error
 from liushui._native import core
 
 
@@ -18,6 +19,13 @@ class Content:
     files: int = 0
     bytes: int = 0
     last_used: float = 0
+
+
+def open_cache(folder: Path | None) -> core.Cache:
+    cache = core.Cache(None if folder is None else folder.expanduser())
+    if cache.folder.parent.is_file():
+        raise Error(f"{cache.folder.parent} is a file, not a cache folder.")
+    return cache
 
 
 def contents(cache: core.Cache) -> list[Content]:

@@ -1,6 +1,5 @@
 """`Data`: a lazy view of stored bars."""
 
-import copy
 import os
 import tempfile
 import time
@@ -284,14 +283,9 @@ class Data:
         add_tables(dataset, None if self._verbatim else self.datadir, self._tables, self._cache_dir)
 
     def _dataset_of(self, symbol: str) -> core.Dataset:
-        """For `of`: one stored symbol, from this source if it has it, else from any other."""
-        alone = copy.copy(self)
-        alone._symbols = [symbol]
-        if self._frame_files is None:
-            alone.source = _source_with(self.datadir, self._source(), self.period, symbol)
-        dataset = alone._select_files().dataset
-        self._add_tables(dataset)
-        return dataset
+        from liushui._outside import dataset_of
+
+        return dataset_of(self, symbol)
 
     def _frame_preparer(
         self, indicators: Mapping[str, Any], options: core.Options
@@ -374,15 +368,6 @@ def _compute(
     for message in computed.warnings:
         warnings.warn(message, stacklevel=3)
     return computed
-
-
-def _source_with(datadir: Path, preferred: str, period: str, symbol: str) -> str:
-    others = sorted(folder.parent.name for folder in datadir.glob(f"*/{period}"))
-    for source in [preferred, *others]:
-        folders = (datadir / source / period / adjust for adjust in _layout.ADJUSTMENTS)
-        if any(symbol in _layout.Folder(folder) for folder in folders):
-            return source
-    return preferred
 
 
 def _listed(items: Iterable[str]) -> list[str]:

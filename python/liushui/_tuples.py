@@ -90,6 +90,8 @@ def tuple_function(name: str, spec: Sequence[Any]) -> Callable[[pd.DataFrame], A
     function = _ta_function(name, path)
     if kind == "macd":
         numbers[:2] = numbers[1::-1]  # ta takes the slow window first
+    if not columns:
+        raise Error(f"Indicator {name!r} names no column. Write ({kind!r}, 'close', ...).")
     longest = _longest_window(name, function, columns, numbers)
 
     def compute(bars: pd.DataFrame) -> Any:

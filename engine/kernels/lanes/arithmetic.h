@@ -99,7 +99,13 @@ double exp_series(double r) {
   }
 }
 
-inline double logarithm(double x) {
+/// A number, and what rounding it to a double has left over.
+struct Rounded {
+  double value;
+  double rest;
+};
+
+inline Rounded precise_logarithm(double x) {
   const bool is_tiny = x < 0x1p-1000;
   const auto bits = same_bits<std::uint64_t>(x * (is_tiny ? 0x1p100 : 1));
   const double stored =
@@ -111,8 +117,22 @@ inline double logarithm(double x) {
   // log(1 + f) = 2 atanh(s), arranged so that the exact term f is added last.
   const double s = f / (2 + f);
   const double correction = s * (f - (s * s * atanh_series(s * s)));
-  const double value = (exponent * kLog2High) + (f - (correction - (exponent * kLog2Low)));
-  return x > 0 ? value : kNan;
+  Rounded sum{exponent * kLog2High, exponent * kLog2Low};
+  accumulate(sum.value, sum.rest, f);
+  accumulate(sum.value, sum.rest, 0 - correction);
+  const double value = sum.value + sum.rest;
+  return {x > 0 ? value : kNan, sum.rest - (value - sum.value)};
+}
+
+inline double logarithm(double x) { return precise_logarithm(x).value; }
+
+/// Dekker's product.
+inline Rounded precise_product(double a, double b) {
+  const double a_head = leading_half(a);
+  const double b_head = leading_half(b);
+  const double value = a * b;
+  const double crossed = (a_head * (b - b_head)) + ((a - a_head) * b_head);
+  return {value, ((a_head * b_head) - value) + crossed + ((a - a_head) * (b - b_head))};
 }
 
 inline double exponential(double x) {
@@ -137,7 +157,12 @@ double whole_power(double base, double count) {
 
 /// Of a `size` that is not negative. Small whole powers and square roots take no logarithm.
 inline double power_of_size(double size, double y) {
-  const double general = size == 0 ? (y > 0 ? 0 : kNan) : exponential(y * logarithm(size));
+  // A large exponent would magnify the rounding of the logarithm and of its product.
+  const Rounded log = precise_logarithm(size);
+  const Rounded exponent = precise_product(y, log.value);
+  const double rough = exponential(exponent.value);
+  const double fine = rough + zero_if_nan(rough * (exponent.rest + (y * log.rest)));
+  const double general = size == 0 ? (y > 0 ? 0 : kNan) : fine;
   const double product = whole_power<6>(size, fabs(y));
   const double whole = y < 0 ? 1 / product : product;
   const double count = nearest_whole(y) == y ? fabs(y) : 64;

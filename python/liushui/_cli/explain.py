@@ -93,9 +93,8 @@ def list_cache(cache_dir: _CacheDir = None, as_json: _Json = False) -> None:
     """
     with failures_reported():
         from liushui import _cache
-        from liushui._native import core
 
-        contents = _cache.contents(core.Cache(cache_dir))
+        contents = _cache.contents(_cache.open_cache(cache_dir))
         if as_json:
             print(json.dumps([dataclasses.asdict(content) for content in contents], indent=2))
             return
@@ -129,18 +128,16 @@ def clear(cache_dir: _CacheDir = None, as_json: _Json = False) -> None:
     """
     with failures_reported():
         from liushui import _cache
-        from liushui._native import core
 
-        _cache.clear(core.Cache(cache_dir))
+        _cache.clear(_cache.open_cache(cache_dir))
         if _print_size(cache_dir, as_json) > 0:
             print("The rest is in use, or could not be deleted.", file=sys.stderr)
 
 
 def _print_size(cache_dir: Path | None, as_json: bool) -> int:
     from liushui import _cache
-    from liushui._native import core
 
-    cache = core.Cache(cache_dir)
+    cache = _cache.open_cache(cache_dir)
     contents = _cache.contents(cache)
     files, used = sum(each.files for each in contents), sum(each.bytes for each in contents)
     folder, cap = str(cache.folder.parent), int(min(cache.capacity(), sys.maxsize))

@@ -1,7 +1,9 @@
 """Runs many built-in strategies over one selection of data."""
 
+import numpy as np
+from numpy.typing import NDArray
+
 from liushui._data import Selection
-from liushui._errors import Error
 from liushui._native import core
 from liushui._sweep.outcome import Callback, Outcome
 
@@ -17,16 +19,17 @@ def run_native_trials(
 
     A trial's own error is its outcome. What the callback raises, and Ctrl-C, end the whole call.
     """
-    for index, strategy in enumerate(strategies):
-        try:
-            account = core.run_native(selection.dataset, strategy, rules, options, None)
-        except Error as error:
-            outcome = Outcome(error=str(error))
-        else:
-            outcome = Outcome(
-                dict(account.metrics()),
-                account.digest,
-                account.warnings(),
-                account.results()["total"],
-            )
-        callback(index, outcome)
+
+    def succeed(
+        index: int,
+        metrics: list[tuple[str, float]],
+        digest: str,
+        warnings: list[str],
+        totals: NDArray[np.float64],
+    ) -> None:
+        callback(index, Outcome(dict(metrics), digest, warnings, totals))
+
+    def fail(index: int, message: bytes) -> None:
+        callback(index, Outcome(error=message.decode(errors="replace")))
+
+    core.run_sweep(selection.dataset, strategies, rules, options, succeed, fail)

@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from liushui import _layout
 from liushui._data import Selection
 from liushui._errors import Error
 from liushui._native import core
@@ -56,7 +58,8 @@ class Unstored:
     def _columns(self) -> Sequence[str]:
         import pyarrow.parquet as pq
 
-        return [name for name in pq.read_schema(self._selection.files[0]).names if name != "date"]
+        first_part = _layout.parts_of(Path(self._selection.files[0]))[0]
+        return [name for name in pq.read_schema(first_part).names if name != "date"]
 
     @cached_property
     def _first_times(self) -> NDArray[np.int64]:

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <functional>
+#include <span>
+
+#include "engine/backtest/backtest.h"
+
+namespace liushui {
+
+/// How one trial of a sweep ended.
+struct TrialResult {
+  std::size_t index = 0;
+  /// Null if it failed. Its journal has the digest and the equity, but no fills, orders or
+  /// holdings.
+  const Account* account = nullptr;
+  std::string error{};
+};
+using TrialCallback = std::function<void(const TrialResult& result)>;
+
+/// Runs each strategy as `run_backtest` would, on threads, over one panel and within one memory
+/// limit. Neighbours in the list run side by side and share their subexpressions. A strategy may be
+/// started more than once. `on_result` is called from any thread, but one call at a time.
+void run_sweep(const Dataset& dataset, std::span<Strategy* const> strategies, const Rules& rules,
+               const RunOptions& options, const TrialCallback& on_result);
+
+}  // namespace liushui

@@ -1,0 +1,52 @@
+"""Rewrites docs/functions.md from the engine's table of operators."""
+
+from pathlib import Path
+
+from liushui._native import core
+
+PAGE = Path(__file__).parents[1] / "docs" / "functions.md"
+
+_HEAD = """# Functions
+
+<!-- Made by tools/operator_reference.py from engine/plan/operators.cpp. Edit those. -->
+
+The functions of [the expression language](expressions.md), which also describes `of` and `daily`.
+Arguments may be named, as in `ts_mean(close, n=5)`. Lengths must be made of numbers alone.
+"""
+_SECTIONS = {
+    "element": ("On one bar", "A NaN gives NaN, unless the row says otherwise."),
+    "window": (
+        "Windows",
+        "Over the symbol's last `n` traded bars. NaN until the window is full, and while it holds "
+        "a NaN.\nA bar costs the same for any `n`, except that `ts_rank`, `ts_median` and "
+        "`ts_quantile` move or\ncompare a share of the window.",
+    ),
+    "running": (
+        "Running values",
+        "They remember all of the symbol's earlier bars. Over a NaN, an average keeps its value.",
+    ),
+    "indicator": ("Technical indicators", "Where `ta` has one, it gives the same values."),
+    "cross_section": (
+        "Cross-sections",
+        "Among the symbols that traded and have a value. Each takes `mask=`, a condition "
+        "on\nwho takes part, and `group=`, a table of text or whole numbers within which it works. "
+        "Outside the\nmask the result is NaN, but the `cs_` functions give their figure to every "
+        "symbol of the group.",
+    ),
+}
+
+
+def render() -> str:
+    parts = [_HEAD]
+    for family, (title, note) in _SECTIONS.items():
+        rows = [
+            f"| `{each['name']}({each['parameters']})` | {each['help']} |\n"
+            for each in core.operators()
+            if each["family"] == family
+        ]
+        parts.append(f"## {title}\n\n{note}\n\n| Function | Value |\n|---|---|\n{''.join(rows)}")
+    return "\n".join(parts)
+
+
+if __name__ == "__main__":
+    PAGE.write_text(render(), "utf-8")
