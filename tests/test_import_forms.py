@@ -134,6 +134,7 @@ def test_bars_mean_the_same_however_they_were_saved(tmp_path, form):
         (BARS[["close"]], "--adjust"),
         (BARS.assign(volume=BARS.volume / np.repeat([1, 100], [25, 15])), "changes unit"),
         (BARS[["close", "high", "low", "open", *BAR[4:]]].to_csv(header=False), "no header"),
+        (BARS.assign(code=[[1]] * 40).to_parquet(), "list"),
         (b"PAR1 cut short", "damaged Parquet"),
         (b"PK\x03\x04 cut short", "damaged workbook"),
     ],

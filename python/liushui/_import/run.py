@@ -10,6 +10,8 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
+import pyarrow as pa
+
 from liushui._errors import Error
 from liushui._import import files, qlib
 from liushui._import.additions import add_to_bars
@@ -113,7 +115,9 @@ class _Run:
         return {key: kinds.pop() for key, kinds in seen.items() if kinds in ({"qfq"}, {"hfq"})}
 
     def _sampled(self, path: Path) -> list[Ready]:
-        with contextlib.suppress(Error, OSError):  # reported when the file's turn comes
+        with contextlib.suppress(
+            Error, OSError, pa.ArrowException
+        ):  # reported when the file's turn comes
             if path.stat().st_size < _SMALL_FILE:
                 findings = files.read_file(path, self._options, {})
                 return [finding for finding in findings if isinstance(finding, Ready)]
@@ -152,8 +156,8 @@ class _Run:
     def _blaming(self, path: Path | str) -> Iterator[None]:
         try:
             yield
-        except (Error, OSError) as error:
-            cause = f"{error.strerror}." if isinstance(error, OSError) else str(error)
+        except (Error, OSError, pa.ArrowException) as error:
+            cause = f"{error.strerror or error}." if isinstance(error, OSError) else str(error)
             message = cause if str(path) in cause else f"{path}: {cause}"
             is_prose = Path(path).suffix.lower() in _NOT_TABLES
             is_stray = (is_prose or isinstance(error, NotDataError)) and path not in self._named
