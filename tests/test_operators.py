@@ -52,10 +52,9 @@ def test_every_operator_on_rough_bars(rough):
 
 
 def test_elementwise_operators_on_rough_bars(rough):
-    check(rough, uses.elementwise("spiky", "score") + uses.elementwise("close", "spiky"))
+    check(rough, uses.elementwise("spiky", "score") + uses.elementwise("close", "open"))
 
 
-@pytest.mark.xfail(strict=True, reason="a power beyond about 1e270 keeps only 12 digits")
 def test_huge_powers(tmp_path):
     frames = {A: bars(np.arange(13_000, 14_000) / 100)}
     Stepwise(frames).check(stored(tmp_path, frames), ["pow(close, close)"])
