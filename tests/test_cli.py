@@ -1,6 +1,8 @@
+import json
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -80,22 +82,26 @@ def test_version(liushui):
     assert output_of(liushui("--version")) == f"liushui {ls.__version__}\n"
 
 
-def test_demo_says_it_is_synthetic_and_leaves_nothing_behind(liushui, tmp_path):
-    notice, *summary = output_of(liushui("demo")).splitlines()
+def test_demo_says_it_is_synthetic_and_leaves_only_its_report(liushui, tmp_path):
+    notice, *summary, last = output_of(liushui("demo")).splitlines()
     assert "synthetic" in notice
     assert "%" in "".join(summary)
-    assert list(tmp_path.rglob("*")) == [tmp_path / "temp"]
+    page = Path(last.removeprefix("Report: "))
+    assert set(tmp_path.rglob("*")) == {tmp_path / "temp", tmp_path / "reports", page}
+    assert '"type":"candlestick"' in page.read_text("utf-8")
 
 
 def test_demo_results_follow_the_seed(liushui):
-    first, other = (output_of(liushui("demo", "--seed", seed)).splitlines() for seed in "12")
-    assert "seed 1" in first[0]
-    assert [line for line in first if "%" in line] != [line for line in other if "%" in line]
+    first, other = (liushui("demo", "--json", "--seed", seed) for seed in "12")
+    assert "seed 1" in first.stderr
+    assert json.loads(output_of(first))["digest"] != json.loads(output_of(other))["digest"]
 
 
 def test_demo_keeps_its_market_in_datadir(liushui, tmp_path):
     assert "kept" in output_of(liushui("demo", "--datadir", "行情 data"))
-    assert len(list(tmp_path.glob("行情 data/synthetic/1d/bfq/*.parquet"))) == 300
+    assert (
+        len(list(tmp_path.glob("行情 data/synthetic/1d/bfq/*.parquet"))) == 306
+    )  # stocks, funds, an index
 
 
 def test_demo_never_replaces_a_file(liushui, tmp_path):
@@ -140,6 +146,27 @@ def test_every_backtest_is_summarised(run_script):
     assert (output.count("<run>"), output.count("<summary>")) == (2, 2)
 
 
+def test_json_has_a_line_for_each_backtest_and_sends_the_scripts_output_to_stderr(
+    liushui, run_script
+):
+    run_script(f"{PRELUDE}one = Announced(data, Idle())\ntwo = Announced(data, Idle()).run(5000)")
+    result = liushui("run", "--json", "script.py")
+    runs = [json.loads(line) for line in output_of(result).splitlines()]
+    assert [run["metrics"]["final_equity"] for run in runs] == [100_000, 5000]
+    assert result.stderr.count("<run>") == 2
+    assert "leaves 2" in liushui("run", "--save", "run", "script.py").stderr
+
+
+def test_a_reader_that_leaves_early_causes_no_traceback(tmp_path):
+    write_market(tmp_path / "datadir", symbols=3, sessions=30)
+    (tmp_path / "run.toml").write_text('[rotation]\nscore = "close"\ntop = 1')
+    command = [sys.executable, "-m", "liushui", "run", "run.toml", "--json"]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen(command, cwd=tmp_path, **pipes) as process:
+        process.stdout.close()
+        assert (process.stderr.read(), process.wait(120)) == (b"", 1)
+
+
 @pytest.mark.parametrize(
     "source",
     [
@@ -167,7 +194,7 @@ def test_a_liushui_error_is_one_line(run_script):
     assert "603999.SH" in error_line_of(run_script(script))
 
 
-@pytest.mark.parametrize("exception", ["ValueError", "EOFError", "FileNotFoundError"])
+@pytest.mark.parametrize("exception", ["ValueError", "EOFError", "BrokenPipeError"])
 def test_a_strategys_exception_keeps_its_traceback(run_script, exception):
     result = run_script(f"""{PRELUDE}
 class Broken(ls.Strategy):

@@ -9,6 +9,7 @@ import pandas as pd
 
 import liushui as ls
 from liushui import _synthetic
+from liushui._synthetic_extras import write_extras
 
 _HOLDINGS = 20
 _AFTER_WARM_UP = "2020-04-01"
@@ -31,7 +32,7 @@ def demo_run(datadir: Path | None, seed: int | None) -> Iterator["ls.Backtest"]:
     seed = _synthetic.DEFAULT_SEED if seed is None else seed
     with tempfile.TemporaryDirectory(prefix="liushui-demo-", ignore_cleanup_errors=True) as scratch:
         market_dir = datadir or Path(scratch, "datadir")
-        _write_market(market_dir, seed)
+        _write_market(market_dir, seed, is_kept=datadir is not None)
         print(f"This market is synthetic (seed {seed}): its prices and returns mean nothing.")
         if datadir:
             print(f"Its files are kept in {_synthetic.bars_folder(datadir)}")
@@ -39,9 +40,11 @@ def demo_run(datadir: Path | None, seed: int | None) -> Iterator["ls.Backtest"]:
         yield _backtest(market_dir, cache_dir=Path(scratch, "cache"))
 
 
-def _write_market(datadir: Path, seed: int) -> None:
+def _write_market(datadir: Path, seed: int, is_kept: bool) -> None:
     try:
         _synthetic.write_market(datadir, seed=seed)
+        if is_kept:  # so that every example runs on it
+            write_extras(datadir, seed)
     except OSError as error:
         raise ls.Error(
             f"cannot write the synthetic market: {error}. Choose another --datadir."

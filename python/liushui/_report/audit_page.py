@@ -42,7 +42,7 @@ def _cases(table: pd.DataFrame, curves: pd.DataFrame, words: Words) -> list[Bloc
     changes = table["change_pct"].iloc[1:]
     effects = charts.ranking(changes, charts.by_sign(changes, words), "+,.2f")
     base, *others = curves.columns
-    traces = [charts.line(base, curves[base], line={"color": charts.INK, "width": 2.4})]
+    traces = [charts.line(base, curves[base], line={"color": charts.INK, "width": 2.2}, zorder=1)]
     traces += [
         charts.line(name, curves[name], color)
         for name, color in zip(others, charts.palette(), strict=False)

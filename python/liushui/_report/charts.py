@@ -129,7 +129,7 @@ def ranking(series: "pd.Series[float]", color: str | list[str], form: str) -> Fi
     trace |= {"orientation": "h", "x": trace["y"], "y": trace["x"]}
     trace["hovertemplate"] = f"%{{y}}: %{{x:{form}}}<extra></extra>"
     # A few bars should not grow to fill the chart.
-    names = {"type": "category", "range": [max(len(series), 5) - 0.5, -0.5], "dtick": 1}
+    names = {"type": "category", "range": [max(len(series), 3) - 0.5, -0.5], "dtick": 1}
     return figure(
         [trace],
         xaxis={"showgrid": True},
@@ -172,7 +172,9 @@ def heat_map(frame: pd.DataFrame, form: str, words: Words) -> Figure:
         for axis in (frame.columns, frame.index)
     )
     margin = dict.fromkeys("lrtb", 0)
-    return figure([trace], xaxis=x, yaxis=y | {"autorange": "reversed"}, margin=margin)
+    return figure(
+        [trace], xaxis=x, yaxis=y | {"autorange": "reversed"}, margin=margin, minreducedheight=16
+    )
 
 
 def literal(text: object) -> str:

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from liushui._analysis import FactorStudy
 
 _MOST_CHARTED, _MOST_HORIZONS, _MOST_RANKED, _MOST_CURVES = 3, 4, 20, 10
+_SMALL_RETURN = "{:+z.3%}"
 _FORMS = {
     "factor": TEXT,
     "horizon": COUNT,
@@ -27,9 +28,9 @@ _FORMS = {
     "ic": FINE,
     "ic_ir": RATIO,
     "ic_t": RATIO,
-    "top_excess": RETURN,
-    "bottom_excess": RETURN,
-    "long_short": RETURN,
+    "top_excess": _SMALL_RETURN,
+    "bottom_excess": _SMALL_RETURN,
+    "long_short": _SMALL_RETURN,
     "long_short_annual": RETURN,
     "long_short_t": RATIO,
     "top_turnover": SHARE,
@@ -49,11 +50,11 @@ def write_factor_page(
     strongest = first.loc[order]
     alone = len(order) == 1
     title = str(title or (order[0] if alone else words("factor.count", count=len(order))))
-    charted = list(order[:_MOST_CHARTED])
+    tested = strongest.index[strongest["dates"] > 0]
     sections = [Section("overview", words("factor.overview"), _overview(study, strongest, words))]
     sections += [
-        Section(f"factor-{number}", name, _details(study, factor, words))
-        for number, (factor, name) in enumerate(zip(charted, short_names(charted), strict=True), 1)
+        Section(f"factor-{number}", factor, _details(study, factor, words))
+        for number, factor in enumerate(tested[:_MOST_CHARTED], 1)
     ]
     sections.append(Section("setup", words("page.setup"), _setup(study, words)))
     subtitles = [
@@ -72,13 +73,13 @@ def _overview(study: "FactorStudy", strongest: pd.DataFrame, words: Words) -> li
     table, many = study.table.reset_index(), len(strongest) > 1
     columns = columns_of(table if many else table.drop(columns="factor"), _FORMS, "factor", words)
     blocks: list[Block] = [Table(words("factor.figures"), columns, note=words("factor.note"))]
-    if many:
-        ics = strongest["rank_ic"].head(_MOST_RANKED)
+    ics = strongest["rank_ic"].dropna().head(_MOST_RANKED)
+    if len(ics) > 1:
         figure = charts.ranking(
             ics.set_axis(short_names(list(ics.index))), charts.by_sign(ics, words), ".4f"
         )
-        note = words("factor.ranking_note", count=min(_MOST_CHARTED, len(strongest)))
-        height = 40 + 24 * max(len(ics), 5)
+        note = words("factor.ranking_note", count=min(_MOST_CHARTED, len(ics)))
+        height = 40 + 24 * max(len(ics), 3)
         blocks.append(Chart(words("factor.ranking"), {"": figure}, height, note=note))
     return blocks
 

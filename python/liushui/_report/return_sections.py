@@ -43,14 +43,14 @@ def equity_figure(curve: pd.DataFrame, words: Words, log: bool = False) -> Figur
     )
 
 
-def equity_views(curve: pd.DataFrame, words: Words) -> dict[str, Figure]:
+def _equity_views(curve: pd.DataFrame, words: Words) -> dict[str, Figure]:
     return {
         words("run.linear"): equity_figure(curve, words),
         words("run.log"): equity_figure(curve, words, log=True),
     }
 
 
-def drawdown_figure(drawdown: "pd.Series[float]", words: Words) -> Figure:
+def _drawdown_figure(drawdown: "pd.Series[float]", words: Words) -> Figure:
     trace = charts.area(words("run.drawdown_chart"), drawdown, charts.up_and_down(words)[1])
     flat = {} if drawdown.min() < 0 else {"range": [-0.1, 0.005]}
     return charts.over_time([trace], ".2~%", ".2%", yaxis=flat)
@@ -60,10 +60,10 @@ def performance(outcome: Outcome, curve: pd.DataFrame, words: Words) -> Section:
     facts = metric_facts(outcome.manifest["metrics"], _RETURN_KEYS, words)
     note = words("run.excess_note" if "benchmark" in curve else "run.no_benchmark")
     worst = SavedRun(outcome).drawdowns.head(_WORST_DRAWDOWNS)
-    drawdown = drawdown_figure(curve["drawdown"], words)
+    drawdown = _drawdown_figure(curve["drawdown"], words)
     drawdown["layout"]["shapes"] = _bands(worst, pd.DatetimeIndex(curve.index))
     blocks = [
-        Chart(words("run.equity"), equity_views(curve, words), 380, note=note, span=4),
+        Chart(words("run.equity"), _equity_views(curve, words), 380, note=note, span=4),
         Facts(words("run.return_and_risk"), facts, span=2),
         Chart(words("run.drawdown_chart"), {"": drawdown}, 220, span=3),
         _drawdown_table(worst, pd.DatetimeIndex(curve.index), words),
@@ -83,7 +83,7 @@ def calendar(outcome: Outcome, curve: pd.DataFrame, paid: pd.DataFrame, words: W
         years["excess"] = years["return"] - years["benchmark"]
     columns = [Column(words("run.year"), years.index), *columns_of(years, _YEARLY, "run", words)]
     blocks = [
-        Chart(words("run.monthly"), {"": heat_map}, 40 + 34 * len(grid)),
+        Chart(words("run.monthly"), {"": heat_map}, 26 + 34 * len(grid)),
         Table(words("run.yearly"), columns),
     ]
     return Section("calendar", words("run.calendar"), blocks)
@@ -120,10 +120,10 @@ def _turnover_chart(turnover: "pd.Series[float]", words: Words) -> Chart:
 
 
 def _cost_figure(paid: pd.DataFrame, words: Words) -> Figure:
-    kinds = [kind for kind in run_figures.COSTS if paid[kind].any()] or ["commission"]
     traces = [
         charts.line(words(f"run.{kind}"), paid[kind].cumsum(), color, stackgroup="costs")
-        for kind, color in zip(kinds, charts.palette(), strict=False)
+        for kind, color in zip(run_figures.COSTS, charts.palette(), strict=False)
+        if paid[kind].any() or kind == "commission"
     ]
     return charts.over_time(traces, ",~f", ",.2f", showlegend=True)
 

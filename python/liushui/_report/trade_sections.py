@@ -13,7 +13,7 @@ from liushui._result import Outcome
 
 MOST_FILLS = 20_000
 _BEST_AND_WORST = 8
-_CANDLES_IN_VIEW = 120
+_CANDLES_IN_VIEW, _FEWEST_SLOTS = 120, 10
 _SYMBOLS = {"symbol": TEXT, "profit": PROFIT, "fills": COUNT, "traded": MONEY, "fees": MONEY}
 _HOLDINGS = {
     "symbol": TEXT,
@@ -82,7 +82,7 @@ def orders(outcome: Outcome, words: Words) -> Section:
         ]
         note = words("run.unfilled_note", unfilled=unfilled["orders"].sum(), count=placed)
         figure = charts.ranking(unfilled["orders"].set_axis(names), charts.BLUE, ",d")
-        height = 30 + 32 * max(len(names), 5)
+        height = 30 + 32 * max(len(names), 3)
         blocks = [
             Chart(words("run.by_reason"), {"": figure}, height, span=2),
             Table(words("run.unfilled"), columns, note=note, span=4),
@@ -97,7 +97,7 @@ def _profits(symbols: pd.DataFrame, words: Words) -> list[Block]:
     figure = charts.ranking(ends, charts.by_sign(ends, words), "+,.2f")
     columns = columns_of(symbols.rename_axis("symbol").reset_index(), _SYMBOLS, "run", words)
     return [
-        Chart(words("run.best_and_worst"), {"": figure}, 50 + 33 * max(len(ends), 5), span=2),
+        Chart(words("run.best_and_worst"), {"": figure}, 50 + 33 * max(len(ends), 3), span=2),
         Table(words("run.by_symbol"), columns, True, note=words("run.profit_note"), span=4),
     ]
 
@@ -146,7 +146,7 @@ def _candle_figure(bars: pd.DataFrame, fills: pd.DataFrame, words: Words) -> Fig
     end = min(max(last + 10, _CANDLES_IN_VIEW), len(dates))
     xaxis = {
         "type": "category",  # leaves no gaps for holidays
-        "range": [max(end - _CANDLES_IN_VIEW, 0) - 0.5, end - 0.5],
+        "range": [max(end - _CANDLES_IN_VIEW, 0) - 0.5, max(end, _FEWEST_SLOTS) - 0.5],
         "nticks": 4,
         "tickangle": 0,
         "rangeslider": {"visible": True, "thickness": 0.1, "yaxis": {"rangemode": "auto"}},
