@@ -156,7 +156,8 @@ def heat_map(frame: pd.DataFrame, form: str, words: Words) -> Figure:
         "z": [numbers(row) for row in values],
         "text": [[format(v, form) if np.isfinite(v) else "" for v in row] for row in values],
         "texttemplate": "%{text}",
-        "textfont": {"color": INK},
+        # Plotly fits the text to the cells only if there are several rows.
+        "textfont": {"color": INK, "size": "auto" if len(frame) > 1 else 10},
         "hovertemplate": "%{y} · %{x}: %{text}<extra></extra>",
         "hoverongaps": False,
         "colorscale": [[0, down], [0.5, "#f7f8fa"], [1, up]],
@@ -168,7 +169,11 @@ def heat_map(frame: pd.DataFrame, form: str, words: Words) -> Figure:
     }
     x, y = (
         {"type": "category", "showgrid": False, "fixedrange": True, "tickfont": {"size": 11}}
-        | ({"title": {"text": literal(axis.name)}} if axis.name else {})
+        | (
+            {"title": {"text": literal(axis.name), "standoff": 10, "font": {"size": 12}}}
+            if axis.name
+            else {}
+        )
         for axis in (frame.columns, frame.index)
     )
     margin = dict.fromkeys("lrtb", 0)

@@ -13,6 +13,7 @@ from liushui._errors import choose
 LANGUAGES = ("en", "zh")  # the order of each pair in the files under words/
 
 _CASES = re.compile(r" \((\d+) cases?: (.*)\)", re.DOTALL)
+_TRIALS = re.compile(r" \(in ([\d,]+) trials?\)")
 
 
 class Words:
@@ -47,6 +48,8 @@ class Words:
     def _cases(self, ending: str) -> str:
         if cases := _CASES.fullmatch(ending):
             return self("page.cases", count=cases[1], examples=cases[2].replace(" on ", " "))
+        if trials := _TRIALS.fullmatch(ending):
+            return self("page.in_trials", count=trials[1])
         return ending
 
 

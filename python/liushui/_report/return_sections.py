@@ -63,7 +63,13 @@ def performance(outcome: Outcome, curve: pd.DataFrame, words: Words) -> Section:
     drawdown = _drawdown_figure(curve["drawdown"], words)
     drawdown["layout"]["shapes"] = _bands(worst, pd.DatetimeIndex(curve.index))
     blocks = [
-        Chart(words("run.equity"), _equity_views(curve, words), 380, note=note, span=4),
+        Chart(
+            words("run.equity"),
+            _equity_views(curve, words),
+            380 if "benchmark" in curve else 280,
+            note=note,
+            span=4,
+        ),
         Facts(words("run.return_and_risk"), facts, span=2),
         Chart(words("run.drawdown_chart"), {"": drawdown}, 220, span=3),
         _drawdown_table(worst, pd.DatetimeIndex(curve.index), words),

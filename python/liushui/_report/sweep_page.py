@@ -131,7 +131,7 @@ def _heat_maps(ranked: pd.DataFrame, parameters: list[str], words: Words) -> lis
         return [Message("", words("sweep.nothing_varies"))]
     axes.sort(key=lambda axis: -axis.nunique())
     if len(axes) == 1:
-        axes.insert(0, pd.Series(" ", trials.index, name=""))
+        axes.append(pd.Series(" ", trials.index, name=""))
     grids = {
         f"{rows.name} × {columns.name}": trials[_SCORE]
         .groupby([rows, columns], observed=True)
