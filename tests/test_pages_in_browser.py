@@ -154,8 +154,15 @@ def test_refusals_warnings_and_the_setup_are_shown(english, saved):
 def test_the_engine_section_comes_from_the_saved_run(english, saved):
     stats = saved.bt.stats
     steps = english.locator(".flow li b").all_inner_texts()
-    assert steps == ["Scan", "Along each symbol", "Shuffle", "Across each date", "Replay"]
-    assert "ts_mean × 1" in english.inner_text(".flow")
+    assert steps == [
+        "Scan",
+        "Shuffle",
+        "Along each symbol",
+        "Shuffle",
+        "Across each date",
+        "Replay",
+    ]
+    assert "ts_mean" in english.inner_text(".flow")
     for row, stage in zip(rows(panel(english, "Measured stages")), stats["stages"], strict=True):
         assert [number(cell) for cell in row[1:]] == [
             round(stage["seconds"], 3),
@@ -236,10 +243,11 @@ def test_a_slight_run_gives_a_sensible_page(browser, tmp_path, closes, weight, s
 
 
 def test_a_million_fills_make_a_small_page_that_says_what_it_left_out(browser, tmp_path):
-    write_market(tmp_path / "datadir", symbols=700, sessions=1600)
-    data = ls.Data(datadir=tmp_path / "datadir", cache_dir=tmp_path / "cache")
+    # The largest page: as many sessions as the exchanges have had, and prices of many digits.
+    write_market(tmp_path / "datadir", symbols=140, sessions=8500)
+    data = ls.Data(adjust="hfq", datadir=tmp_path / "datadir", cache_dir=tmp_path / "cache")
     # Run once, not through the harness: this is about the page, and the run is large.
-    bt = ls.Backtest(data, ls.Rotation("close", top=700), ls.Rules.frictionless()).run(cash=1e11)
+    bt = ls.Backtest(data, ls.Rotation("close", top=140), ls.Rules.frictionless()).run(cash=1e11)
     count = bt.metrics["total_trades"]
     assert count >= 1_000_000
     path = bt.report(None, tmp_path / "large.html", language="en")
@@ -247,8 +255,11 @@ def test_a_million_fills_make_a_small_page_that_says_what_it_left_out(browser, t
     assert len(pd.read_parquet(tmp_path / "large.fills.parquet", columns=["shares"])) == count
     with opened(browser, path) as page:
         note = panel(page, "Fills").locator(".note").inner_text()
-        assert f"last 20,000 of {count:,} fills" in note
+        assert f"last 10,000 of {count:,} fills" in note
         assert "large.fills.parquet" in note
+        assert "Only 2,500 bars" in panel(page, "Most traded symbols").inner_text()
+        commission, *_ = traces(panel(page, "Costs so far (yuan)"))
+        assert commission["x"][-1] == f"{bt.results.index[-1]:%Y-%m-%d}"
         assert_shows_metrics(page, bt.metrics)
         # Time on the processor, since other tests may be running.
         session = page.context.new_cdp_session(page)

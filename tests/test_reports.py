@@ -115,6 +115,20 @@ def test_many_minute_bars_become_daily_candles(tmp_path, sessions, count):
     assert '"candlestick"' in bt.report(None, tmp_path).read_text("utf-8").split("<footer")[0]
 
 
+def test_a_sale_in_mid_session_keeps_its_candles_under_qkas_rules():
+    class InAndOut(ls.Strategy):
+        def on_bar(self, date):
+            trade = self.broker.sell if self.broker.positions else self.broker.buy
+            trade(A, self.get("close")[A], 100)
+
+    ends = [f"2023-03-0{day} {end}" for day in (1, 2) for end in ("14:00", "15:00")]
+    frame = bars([10, 10.2, 10.4, 10.3], pd.DatetimeIndex(ends, name="date"))
+    data = ls.Data.from_frame(long_table({A: frame}), "60m")
+    outcome = harness.backtest(data, InAndOut(), ls.Rules.qka())._finished()
+    assert list(outcome.candles().close) == [10, 10.2, 10.4, 10.3]
+    assert list(run_figures.curves(outcome).holdings) == [0, 0]
+
+
 def test_bars_that_changed_or_went_after_the_run_are_not_drawn(tmp_path):
     bt = harness.backtest(stored(tmp_path, walks()), rotation())
     folder = store(tmp_path, {A: walk(99)})

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from liushui._result import Outcome
 
 _SYMBOLS = 6
-_MOST_MINUTE_BARS = 3000
+_MOST_MINUTE_BARS = 2500
 _BY_SESSION = {"open": "first", "high": "max", "low": "min", "close": "last"}
 
 
@@ -73,10 +73,12 @@ def _agrees(symbol: str, closes: "pd.Series[float]", outcome: "Outcome") -> bool
     fills, positions = outcome.table("fills"), outcome.table("positions")
     if not fills["date"][fills["symbol"] == symbol].dt.normalize().isin(closes.index).all():
         return False
+    # Under QKA's rules there is a row for each minute bar. The last session may be unfinished.
+    times = outcome.table("results")["date"]
+    closings = times.groupby(times.dt.normalize()).last().iloc[:-1]
     held = positions[positions["symbol"] == symbol]
-    valued = held["price"].groupby(held["date"].dt.normalize()).last()
-    # The run may have ended before its last session did.
-    valued = valued[valued.index < outcome.table("results")["date"].iloc[-1].normalize()]
+    held = held[held["date"].isin(closings)]
+    valued = held["price"].set_axis(held["date"].dt.normalize())
     both = pd.concat([valued, closes[closes > 0]], axis=1, join="inner").to_numpy()
     return bool(np.allclose(both[:, 0], both[:, 1], rtol=1e-6, atol=1e-6))
 

@@ -50,22 +50,19 @@ def engine(stats: Mapping[str, Any], words: Words) -> Section:
 
 
 def _steps(stats: Mapping[str, Any], words: Words) -> list[Step]:
-    """From the files, which are by symbol, to the replay, which is by date."""
+    def shuffle(way: str) -> Step:
+        return Step(words("engine.shuffle"), [words(f"engine.{way}")], is_shuffle=True)
+
     scanned = [words("run.symbol_count", count=stats["symbols"]), ", ".join(stats["columns"])]
-    stages = [("symbol", Step(words("engine.scan"), scanned))]
-    for stage in stats["plan_stages"]:
-        operators = [f"{name} × {count}" for name, count in stage["operators"].items()]
-        if operators:
-            stages.append((stage["axis"], Step(words(f"engine.by_{stage['axis']}"), operators)))
+    steps = [Step(words("engine.scan"), scanned), shuffle("cached")]
+    for number, stage in enumerate(stats["plan_stages"]):
+        if number:
+            steps.append(shuffle("pipelined"))
+        counts = stage["operators"].items()
+        operators = ", ".join(name if count == 1 else f"{name} ({count})" for name, count in counts)
+        steps.append(Step(words(f"engine.by_{stage['axis']}"), [operators]))
     replayed = [words("engine.bars", count=stats["rows"]), words("engine.replay_steps")]
-    stages.append(("date", Step(words("engine.replay"), replayed)))
-    steps, current = [], "symbol"
-    for axis, step in stages:
-        if axis != current:
-            steps.append(Step(words("engine.shuffle"), [words(f"engine.to_{axis}")], True))
-        steps.append(step)
-        current = axis
-    return steps
+    return [*steps, Step(words("engine.replay"), replayed)]
 
 
 def _measured(stages: pd.DataFrame, words: Words) -> list[Block]:

@@ -1,5 +1,7 @@
 """A run's returns, risk and costs."""
 
+import math
+
 import pandas as pd
 
 from liushui._formats import COUNT, METRICS, MONEY, PERCENT, RETURN, SHARE, TEXT
@@ -11,6 +13,7 @@ from liushui._result import Outcome
 from liushui._saved import SavedRun
 
 _WORST_DRAWDOWNS = 5
+_COST_POINTS = 1000
 _KEYS = list(METRICS)
 _RETURN_KEYS = _KEYS[_KEYS.index("total_return_pct") : _KEYS.index("total_trades")]
 _TRADING_KEYS = [key for key in _KEYS if key not in _RETURN_KEYS]
@@ -126,8 +129,10 @@ def _turnover_chart(turnover: "pd.Series[float]", words: Words) -> Chart:
 
 
 def _cost_figure(paid: pd.DataFrame, words: Words) -> Figure:
+    # Sums only rise, so a sample that keeps the last loses nothing that could be seen.
+    sums = paid.cumsum()[:: -math.ceil(len(paid) / _COST_POINTS)][::-1]
     traces = [
-        charts.line(words(f"run.{kind}"), paid[kind].cumsum(), color, stackgroup="costs")
+        charts.line(words(f"run.{kind}"), sums[kind], color, stackgroup="costs")
         for kind, color in zip(run_figures.COSTS, charts.palette(), strict=False)
         if paid[kind].any() or kind == "commission"
     ]

@@ -11,7 +11,8 @@ from liushui._report.language import Words
 from liushui._report.parts import columns_of
 from liushui._result import Outcome
 
-MOST_FILLS = 20_000
+MOST_FILLS = 10_000
+_MOST_CANDLES = 2500
 _BEST_AND_WORST = 8
 _CANDLES_IN_VIEW, _FEWEST_SLOTS = 120, 10
 _SYMBOLS = {"symbol": TEXT, "profit": PROFIT, "fills": COUNT, "traded": MONEY, "fees": MONEY}
@@ -113,7 +114,9 @@ def _last_holdings(held: pd.DataFrame, words: Words) -> Block:
 def _candles(outcome: Outcome, words: Words) -> Block:
     fills, candles = outcome.table("fills"), outcome.candles()
     views = {
-        str(symbol): _candle_figure(bars, fills[fills["symbol"] == symbol], words)
+        str(symbol): _candle_figure(
+            *_around_last_fill(bars, fills[fills["symbol"] == symbol]), words
+        )
         for symbol, bars in candles.groupby("symbol", sort=False)
     }
     missing = [symbol for symbol in most_traded(fills) if symbol not in views]
@@ -121,7 +124,20 @@ def _candles(outcome: Outcome, words: Words) -> Block:
     if not views:
         return Message(words("run.candles"), absent)
     title = words("run.candles") + (f" · {next(iter(views))}" if len(views) == 1 else "")
-    return Chart(title, views, 420, note=f"{words('run.candle_note')} {absent}".strip())
+    is_cut = bool(candles["symbol"].value_counts().max() > _MOST_CANDLES)
+    notes = [
+        words("run.candle_note"),
+        words("run.candles_cut", count=_MOST_CANDLES) * is_cut,
+        absent,
+    ]
+    return Chart(title, views, 420, note=" ".join(filter(None, notes)))
+
+
+def _around_last_fill(bars: pd.DataFrame, fills: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """As many candles as a page has room for, and their fills."""
+    end = int((bars["date"] <= fills["date"].max()).sum()) + _CANDLES_IN_VIEW
+    bars = bars.head(max(end, _MOST_CANDLES)).tail(_MOST_CANDLES)
+    return bars, fills[fills["date"] >= bars["date"].iloc[0]]
 
 
 def _candle_figure(bars: pd.DataFrame, fills: pd.DataFrame, words: Words) -> Figure:
