@@ -10,7 +10,6 @@ import pytest
 import harness
 import liushui as ls
 from browser import (
-    DESKTOP,
     PHONE,
     assert_sound,
     chromium,
@@ -71,9 +70,9 @@ def assert_shows_metrics(page, metrics):
         assert (text if text == "–" else number(text)) == expected, key
 
 
-@pytest.mark.parametrize(("language", "width"), [("en", PHONE), ("zh", PHONE), ("zh", DESKTOP)])
-def test_a_run_is_drawn_and_shows_its_metrics(browser, saved, language, width):
-    with opened(browser, saved.pages[language], width) as page:
+@pytest.mark.parametrize("language", ["en", "zh"])
+def test_a_run_fits_a_phone_and_shows_its_metrics(browser, saved, language):
+    with opened(browser, saved.pages[language], PHONE) as page:
         assert_sound(page)
         assert page.locator(".chart").count() == 11
         assert_shows_metrics(page, saved.bt.metrics)
@@ -190,6 +189,7 @@ def test_red_is_up_in_chinese_until_the_reader_swaps_it(browser, english, saved)
 
     assert rising(english) == {GREEN}
     with opened(browser, saved.pages["zh"]) as page:
+        assert_sound(page)
         assert rising(page) == {RED}
         page.click("#swap-colors")
         wait_until_drawn(page)

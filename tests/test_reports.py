@@ -115,7 +115,7 @@ def test_many_minute_bars_become_daily_candles(tmp_path, sessions, count):
     assert '"candlestick"' in bt.report(None, tmp_path).read_text("utf-8").split("<footer")[0]
 
 
-def test_a_sale_in_mid_session_keeps_its_candles_under_qkas_rules():
+def test_a_sale_in_mid_session_keeps_its_candles_under_qkas_rules(tmp_path):
     class InAndOut(ls.Strategy):
         def on_bar(self, date):
             trade = self.broker.sell if self.broker.positions else self.broker.buy
@@ -124,7 +124,11 @@ def test_a_sale_in_mid_session_keeps_its_candles_under_qkas_rules():
     ends = [f"2023-03-0{day} {end}" for day in (1, 2) for end in ("14:00", "15:00")]
     frame = bars([10, 10.2, 10.4, 10.3], pd.DatetimeIndex(ends, name="date"))
     data = ls.Data.from_frame(long_table({A: frame}), "60m")
-    outcome = harness.backtest(data, InAndOut(), ls.Rules.qka())._finished()
+    bt = harness.backtest(data, InAndOut(), ls.Rules.qka())
+    assert "each minute bar as a session" in bt.report(None, tmp_path, language="en").read_text(
+        "utf-8"
+    )
+    outcome = bt._finished()
     assert list(outcome.candles().close) == [10, 10.2, 10.4, 10.3]
     assert list(run_figures.curves(outcome).holdings) == [0, 0]
 

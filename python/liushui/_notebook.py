@@ -78,7 +78,7 @@ def _text(value: object) -> str:
     if isinstance(value, float | np.floating):
         if np.isnan(value):
             return "n/a"
-        return f"{value:,.2f}" if abs(value) >= 100 else f"{value:.4g}"
+        return f"{value:,.2f}" if abs(float(value)) >= 100 else f"{value:.4g}"
     if isinstance(value, dt.datetime):
         return f"{value:%Y-%m-%d %H:%M}".removesuffix(" 00:00")
     if isinstance(value, numbers.Integral) and abs(int(value)) >= 10_000:

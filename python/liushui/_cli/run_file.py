@@ -144,8 +144,9 @@ def _data(
         is_list = name in ("symbols", "kinds") and isinstance(value, list)
         if not (isinstance(value, str) or is_list or name == "pool_size"):
             raise ls.Error(f"{name} is {value!r}, but must be text in quotes.")
-    more = {"tables": tables} if tables else {}
-    return ls.Data(indicators=indicators, **_with_paths(section, _DATA_PATHS, folder), **more)
+    return ls.Data(
+        indicators=indicators, tables=tables, **_with_paths(section, _DATA_PATHS, folder)
+    )
 
 
 def _rules(section: dict[str, Any], folder: Path) -> "ls.Rules":

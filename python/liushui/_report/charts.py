@@ -25,7 +25,7 @@ _FONT = '"Segoe UI", Helvetica, Arial, "PingFang SC", "Microsoft YaHei", sans-se
 _DAY = 86_400_000  # milliseconds
 _DATE_TICKS = [
     {"dtickrange": [None, _DAY - 1], "value": "%m-%d %H:%M"},
-    {"dtickrange": [_DAY, 27 * _DAY], "value": "%Y-%m-%d"},
+    {"dtickrange": [_DAY, 27 * _DAY], "value": "%m-%d"},
     {"dtickrange": [27 * _DAY, "M11"], "value": "%Y-%m"},
     {"dtickrange": ["M12", None], "value": "%Y"},
 ]

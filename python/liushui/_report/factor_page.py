@@ -89,14 +89,14 @@ def _details(study: "FactorStudy", factor: str, words: Words) -> list[Block]:
     drawn = dict(list(labels.items())[:_MOST_HORIZONS])
     growth = {label: _growth(study, factor, horizon, words) for horizon, label in drawn.items()}
     quantiles = [
-        charts.bars(label, study.by_quantile.loc[factor].loc[horizon].add_prefix("Q"), color)
+        charts.bars(label, study.by_quantile.T[factor, horizon].add_prefix("Q"), color)
         for (horizon, label), color in zip(labels.items(), charts.palette(), strict=False)
     ]
     sums = [
         charts.line(label, by_session(study.rank_ic[factor, horizon].fillna(0).cumsum()), color)
         for (horizon, label), color in zip(drawn.items(), charts.palette(), strict=False)
     ]
-    decay = charts.bars(words("factor.rank_ic"), study.decay.loc[factor])
+    decay = charts.bars(words("factor.rank_ic"), study.decay.T[factor])
     years = study.by_year.loc[factor].reset_index()
     return [
         Chart(words("factor.growth"), growth, 320, note=words("factor.growth_note"), span=4),

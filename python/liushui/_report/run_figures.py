@@ -84,9 +84,8 @@ def last_holdings(outcome: Outcome) -> pd.DataFrame:
     """At the last close, largest first."""
     positions, last = outcome.table("positions"), outcome.table("results").iloc[-1]
     held = positions[positions["date"] == last["date"]]
-    return held.assign(weight=held["value"] / last["total"]).sort_values(
-        "value", ascending=False, kind="stable"
-    )
+    weighted: pd.DataFrame = held.assign(weight=held["value"] / last["total"])
+    return weighted.sort_values("value", ascending=False, kind="stable")
 
 
 def symbols(outcome: Outcome) -> pd.DataFrame:

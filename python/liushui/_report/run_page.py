@@ -53,7 +53,9 @@ def write_account(
         words("run.cash", cash=manifest["metrics"]["initial_cash"]),
     ]
     headlines = _headlines(manifest["metrics"], words)
-    page = Page(kind, title, subtitles, headlines, sections, manifest["warnings"])
+    page = Page(kind, title, subtitles, headlines, sections, list(manifest["warnings"]))
+    if len(outcome.table("results")) > len(curve):
+        page.warnings.append(words("run.bars_as_sessions"))
     fills = outcome.table("fills")
     is_cut = len(fills) > trade_sections.MOST_FILLS
     return write_page(

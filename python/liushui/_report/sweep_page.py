@@ -68,7 +68,7 @@ def _add_findings(page: Page, sweep: "Sweep", ranked: pd.DataFrame, words: Words
     ]
     curves = by_session((1 + sweep.returns(list(ranked.index[:_MOST_CURVES]))).cumprod())
     best = [
-        Fact(column.label, *column.values, column.form)
+        Fact(column.label, next(iter(column.values)), column.form)
         for column in parameter_columns(ranked.head(1), sweep.parameters)
     ]
     best += metric_facts(dict(ranked.iloc[0].items()), _LISTED, words)
