@@ -36,7 +36,7 @@ CASES = {
     "orders": ("run.toml --cash 50000 --date 2020-02-10", "run.toml --holdings missing.csv"),
     "import": ("600000.SH.csv --datadir imported --adjust bfq", "missing.csv"),
     "update": (None, "no-such-vendor"),  # it works only against a vendor, and has its own tests
-    "check": ("--as-of 2020-02-12 --ignore calendar", "--datadir missing"),
+    "check": ("--as-of 2020-02-12", "--datadir missing"),
     "resample": ("60m", "60m --datadir missing"),
     "cache list": ("--cache-dir cache", "--cache-dir run.toml"),
     "cache size": ("--cache-dir cache", "--cache-dir run.toml"),
