@@ -11,7 +11,7 @@ import pytest
 
 import harness
 import liushui as ls
-from liushui import _notebook
+from liushui import _notebook, qka
 from liushui._native import core
 from liushui._report import run_figures
 from liushui._report.language import Words, read_words
@@ -115,16 +115,17 @@ def test_many_minute_bars_become_daily_candles(tmp_path, sessions, count):
     assert '"candlestick"' in bt.report(None, tmp_path).read_text("utf-8").split("<footer")[0]
 
 
-def test_a_sale_in_mid_session_keeps_its_candles_under_qkas_rules(tmp_path):
-    class InAndOut(ls.Strategy):
+def test_a_sale_in_mid_session_keeps_its_candles_in_qka(tmp_path):
+    class InAndOut(qka.Strategy):
         def on_bar(self, date):
             trade = self.broker.sell if self.broker.positions else self.broker.buy
             trade(A, self.get("close")[A], 100)
 
     ends = [f"2023-03-0{day} {end}" for day in (1, 2) for end in ("14:00", "15:00")]
     frame = bars([10, 10.2, 10.4, 10.3], pd.DatetimeIndex(ends, name="date"))
-    data = ls.Data.from_frame(long_table({A: frame}), "60m")
-    bt = harness.backtest(data, InAndOut(), ls.Rules.qka())
+    store(tmp_path, {A: frame}, "baostock/60m/qfq")
+    data = qka.Data([A], "60m", datadir=tmp_path)
+    bt = harness.backtest(data, InAndOut(), engine=qka.Backtest)
     assert "each minute bar as a session" in bt.report(None, tmp_path, language="en").read_text(
         "utf-8"
     )

@@ -73,7 +73,7 @@ def _agrees(symbol: str, closes: "pd.Series[float]", outcome: "Outcome") -> bool
     fills, positions = outcome.table("fills"), outcome.table("positions")
     if not fills["date"][fills["symbol"] == symbol].dt.normalize().isin(closes.index).all():
         return False
-    # Under QKA's rules there is a row for each minute bar. The last session may be unfinished.
+    # liushui.qka keeps a row for each minute bar. The last session may be unfinished.
     times = outcome.table("results")["date"]
     closings = times.groupby(times.dt.normalize()).last().iloc[:-1]
     held = positions[positions["symbol"] == symbol]

@@ -30,7 +30,7 @@ def curves(outcome: Outcome) -> pd.DataFrame:
         base = frame["equity"].iloc[start] if start else 1.0
         frame["benchmark"] = base * results["benchmark"] / results["benchmark"].iloc[start]
         frame["excess"] = (frame["equity"] - frame["benchmark"]) / base
-    # Under QKA's rules there is a row for each minute bar.
+    # liushui.qka keeps a row for each minute bar.
     by_session = frame.groupby(pd.DatetimeIndex(frame.index).normalize())
     return by_session.last().assign(drawdown=by_session["drawdown"].min())
 
