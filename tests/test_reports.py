@@ -126,9 +126,8 @@ def test_a_sale_in_mid_session_keeps_its_candles_in_qka(tmp_path):
     store(tmp_path, {A: frame}, "baostock/60m/qfq")
     data = qka.Data([A], "60m", datadir=tmp_path)
     bt = harness.backtest(data, InAndOut(), engine=qka.Backtest)
-    assert "each minute bar as a session" in bt.report(None, tmp_path, language="en").read_text(
-        "utf-8"
-    )
+    page = Path(bt.report(None, tmp_path, language="en")).read_text("utf-8")
+    assert "each minute bar as a session" in page
     outcome = bt._finished()
     assert list(outcome.candles().close) == [10, 10.2, 10.4, 10.3]
     assert list(run_figures.curves(outcome).holdings) == [0, 0]
