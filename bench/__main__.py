@@ -3,11 +3,11 @@
 import argparse
 import sys
 
-from bench import factoring, memory, report, speed, sweeping
+from bench import factoring, importing, memory, report, speed, sweeping
 from bench.errors import BenchError
 
-WORKS = speed.WORKS | factoring.WORKS | sweeping.WORKS
-CHECKS = memory.CHECKS | factoring.CHECKS
+WORKS = speed.WORKS | factoring.WORKS | sweeping.WORKS | importing.WORKS
+CHECKS = memory.CHECKS | factoring.CHECKS | importing.CHECKS
 PARTS = [*WORKS, *CHECKS]
 
 

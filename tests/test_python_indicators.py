@@ -131,7 +131,8 @@ def test_tuples_run_on_adjusted_bars(tmp_path, spec, name, unit, reference):
     data = stored(tmp_path, {A: frame[-2:], B: frame}, indicators={"t": spec})
     result = harness.compute(data, name)
     np.testing.assert_allclose(result[B], reference(adjusted) / factor**unit, rtol=1e-9)
-    assert result[A].isna().all()
+    # `ta` gives an ATR of 0 until its window is full, and so must a series that ends before then.
+    assert_same(result[A][-2:], [0 if spec[0] == "atr" else np.nan] * 2)
 
 
 def test_a_callable_equals_the_expression_on_real_bars(market):

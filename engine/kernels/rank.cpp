@@ -15,7 +15,10 @@ namespace {
 class Rank final : public Operator {
  public:
   explicit Rank(const OperatorSetup& setup)
-      : groups_(setup), items_(setup.lanes, &setup.budget), spare_(setup.lanes, &setup.budget) {}
+      : groups_(setup),
+        bits_(setup.lanes, &setup.budget),
+        items_(setup.lanes, &setup.budget),
+        spare_(setup.lanes, &setup.budget) {}
 
   void compute(const Row& /*row*/, Inputs inputs, double* out) override {
     std::fill_n(out, items_.size(), kNaN);
@@ -32,26 +35,45 @@ class Rank final : public Operator {
   static constexpr std::size_t kLeastForWideDigits = 1500;
 
   /// Ordered as the values are.
-  static std::uint32_t leading_bits(double value) {
-    const auto bits = static_cast<std::uint32_t>(std::bit_cast<std::uint64_t>(value + 0.0) >> 32U);
-    return bits ^ ((0U - (bits >> 31U)) | 0x8000'0000U);
+  static std::uint64_t ordered_bits(double value) {
+    const auto bits = std::bit_cast<std::uint64_t>(value + 0.0);
+    return bits ^ ((0U - (bits >> 63U)) | (std::uint64_t{1} << 63U));
+  }
+
+  /// Makes an item for each value. Its key is the first `key_bits` in which the values differ.
+  std::size_t make_items(std::span<const Lane> lanes, const double* values, unsigned key_bits) {
+    Item* items = items_.data();
+    std::uint64_t* bits = bits_.data();
+    std::size_t count = 0;
+    for (const Lane lane : lanes) {
+      items[count].lane = lane;
+      bits[count] = ordered_bits(values[lane]);
+      count += std::isnan(values[lane]) ? 0 : 1;
+    }
+    std::uint64_t least = ~std::uint64_t{0};
+    std::uint64_t most = 0;
+    for (std::size_t i = 0; i < count; ++i) {
+      least = std::min(least, bits[i]);
+      most = std::max(most, bits[i]);
+    }
+    const auto width = static_cast<unsigned>(64 - std::countl_zero(most - least));
+    const unsigned dropped = width - std::min(width, key_bits);
+    for (std::size_t i = 0; i < count; ++i) {
+      items[i].key = static_cast<std::uint32_t>((bits[i] - least) >> dropped);
+    }
+    return count;
   }
 
   void rank_group(std::span<const Lane> lanes, const double* values, double* out) {
     const bool is_wide = lanes.size() >= kLeastForWideDigits;
-    const unsigned dropped_bits = is_wide ? 0 : 8;
-    Item* items = items_.data();
-    std::size_t count = 0;
-    for (const Lane lane : lanes) {
-      items[count] = {leading_bits(values[lane]) >> dropped_bits, lane};
-      count += std::isnan(values[lane]) ? 0 : 1;
-    }
+    const std::size_t count = make_items(lanes, values, is_wide ? 32 : 24);
     const std::span<Item> sorted = is_wide ? sort_by_key<11>(count) : sort_by_key<8>(count);
+    const auto size = static_cast<double>(count);
     for (std::size_t first = 0, last = 0; first < count; first = last) {
       last = first + 1;
       while (last < count && sorted[last].key == sorted[first].key) ++last;
       if (last - first == 1) {
-        out[sorted[first].lane] = static_cast<double>(last) / static_cast<double>(count);
+        out[sorted[first].lane] = static_cast<std::uint32_t>(last) / size;
       } else {
         rank_close_values(sorted.subspan(first, last - first), first, count, values, out);
       }
@@ -96,6 +118,7 @@ class Rank final : public Operator {
   }
 
   Groups groups_;
+  Buffer<std::uint64_t> bits_;
   Buffer<Item> items_;
   Buffer<Item> spare_;
 };

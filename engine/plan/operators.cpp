@@ -53,7 +53,7 @@ constexpr OperatorInfo running(Text name, Text parameters, Make make, UnitRule u
 }
 
 constexpr OperatorInfo across(Text name, Text parameters, Make make, Text help) {
-  return {name, parameters, Family::kCrossSection, help, make, {}, units::none, {}, {}, 1, {5, 0}};
+  return {name, parameters, Family::kCrossSection, help, make, {}, units::none, {}, {}, 1, {6, 0}};
 }
 
 constexpr OperatorInfo formula(Text name, Text parameters, Family family, Text text, Text help) {

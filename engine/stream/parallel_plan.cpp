@@ -40,12 +40,24 @@ std::vector<std::vector<std::size_t>> divide_queries(const DemandedPlan& demande
   return queries;
 }
 
+/// One for each thread; or a few, if that lets a part's state stay in the CPU's cache between rows.
+std::size_t parts_wanted(const Action& action) {
+  constexpr std::size_t kCachedState = 2 * kMegabyte;
+  constexpr std::size_t kMostForAThread = 8;
+  const Source& source = *action.source;
+  const std::size_t threads = source.resources().threads;
+  const std::size_t bytes =
+      state_bytes(action.demanded.plan, source.passes(), source.panel().lanes(), true);
+  const std::size_t each = (bytes / (threads * kCachedState)) + 1;
+  return threads * (each <= kMostForAThread ? each : 1);
+}
+
 }  // namespace
 
 ParallelPlan::ParallelPlan(const Action& action, std::size_t spare_bytes)
     : source_(*action.source), next_(source_.first_row()) {
   const std::size_t queries = action.demanded.queries.size();
-  for (std::size_t parts = std::min(source_.resources().threads, queries); parts > 1; parts /= 2) {
+  for (std::size_t parts = std::min(parts_wanted(action), queries); parts > 1; parts /= 2) {
     if (try_to_divide(action, parts, spare_bytes)) return;
   }
   std::vector<std::size_t> all(queries);
@@ -81,12 +93,12 @@ bool ParallelPlan::try_to_divide(const Action& action, std::size_t parts, std::s
 void ParallelPlan::run(std::size_t rows, const Visitor& visit) {
   const std::size_t end = next_ + rows;
   Monitor& monitor = source_.resources().monitor;
-  parallel_for(parts_.size(), parts_.size(), monitor, "stream",
+  parallel_for(parts_.size(), source_.resources().threads, monitor, "stream",
                [&](std::size_t index, const Checkpoint& checkpoint) {
                  const Part& part = parts_[index];
                  Pipeline& pipeline = *part.pipeline;
                  for (std::size_t row = pipeline.next_row(); row < end; ++row) {
-                   if (index == 0) monitor.report("stream", row, source_.end_row());
+                   monitor.report("stream", (index * end) + row, parts_.size() * end);
                    checkpoint();
                    pipeline.advance();
                    for (std::size_t i = 0; row >= next_ && i < part.queries.size(); ++i) {

@@ -42,6 +42,10 @@ class Folder:
     def __len__(self) -> int:
         return len(self._stems)
 
+    def has_more_than_indices(self) -> bool:
+        rulebook = core.Rulebook()
+        return any(rulebook.board(symbol) != "index" for symbol in self._stems)
+
     def file_of(self, spelling: str) -> str:
         return self._prefix + self._names[self.stem_of(spelling)]
 
@@ -100,6 +104,8 @@ def find_bars(
     # A folder that has every wanted symbol is preferred to one that does not.
     whole = [name for name in stored if all(symbol in folders[name] for symbol in symbols or ())]
     usable = whole or stored
+    if symbols is None:  # an index is often filed as raw beside adjusted stocks
+        usable = [name for name in usable if folders[name].has_more_than_indices()] or usable
     if adjust is None and usable:
         takes_raw = "bfq" in usable and (
             len(usable) == 1 or has_actions or _has_ratios(folders["bfq"], symbols)

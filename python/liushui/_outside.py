@@ -22,6 +22,11 @@ def dataset_of(data: Data, symbol: str) -> core.Dataset:
     return dataset
 
 
+def files_of(data: Data, symbol: str) -> list[str]:
+    """Every file that `dataset_of` might read."""
+    return [file for file, _, _ in _benchmark._files_of(symbol, data)]
+
+
 def _is_beside(data: Data, symbol: str) -> bool:
     return symbol in (data._find_bars().folder if data._frame_files is None else data._frame_files)
 

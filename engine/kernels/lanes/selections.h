@@ -51,14 +51,30 @@ inline void counted_rank(const WindowStep& step) {
   const double* input = step.inputs[0];
   double* out = step.out;
   const std::size_t lanes = step.lanes;
-  for (std::size_t i = 0; i < lanes; ++i) out[i] = 1;
-  for (std::size_t slot = 0; slot < step.length; ++slot) {
-    if (slot == step.head) continue;
-    const double* other = step.ring + (slot * lanes);
+  // The slot at the head is leaving; standing in for it, the input ties with itself.
+  const auto row = [&](std::size_t slot) {
+    return slot == step.head ? input : step.ring + (slot * lanes);
+  };
+  const auto share = [](double other, double newest) {
+    return (other < newest ? 0.5 : 0) + (other <= newest ? 0.5 : 0);
+  };
+  for (std::size_t i = 0; i < lanes; ++i) out[i] = 0.5;
+  std::size_t slot = 0;
+  for (; slot + 4 <= step.length; slot += 4) {
+    const double* a = row(slot);
+    const double* b = row(slot + 1);
+    const double* c = row(slot + 2);
+    const double* d = row(slot + 3);
 #pragma omp simd
     for (std::size_t i = 0; i < lanes; ++i) {
-      out[i] += (other[i] < input[i] ? 0.5 : 0) + (other[i] <= input[i] ? 0.5 : 0);
+      const double x = input[i];
+      out[i] += (share(a[i], x) + share(b[i], x)) + (share(c[i], x) + share(d[i], x));
     }
+  }
+  for (; slot < step.length; ++slot) {
+    const double* other = row(slot);
+#pragma omp simd
+    for (std::size_t i = 0; i < lanes; ++i) out[i] += share(other[i], input[i]);
   }
   const auto length = static_cast<double>(step.length);
   for (std::size_t i = 0; i < lanes; ++i) out[i] /= length;

@@ -1,6 +1,5 @@
 """The files that a `Data` reads, to notice when they change."""
 
-import copy
 import functools
 import hashlib
 import os
@@ -9,9 +8,10 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, TypeAlias, TypeGuard
 
-from liushui import _layout
-from liushui._data import Data, PathLike, _source_with
+from liushui import _layout, _outside
+from liushui._data import Data, PathLike
 from liushui._errors import Error
+from liushui._native import core
 
 Stamp: TypeAlias = tuple[int, ...]
 
@@ -47,12 +47,8 @@ def outside_symbols(texts: Iterable[str]) -> list[str]:
 
 
 def symbol_contents(data: Data, symbol: str) -> list[bytes]:
-    alone = copy.copy(data)
-    alone._symbols = [symbol]
     try:
-        if data._frame_files is None:
-            alone.source = _source_with(data.datadir, data._source(), data.period, symbol)
-        found = _stamps_of(_bar_files(alone))
+        found = _stamps_of(_outside.files_of(data, core.canonical_symbol(symbol)))
     except Error:
         return []  # the trial will say what is missing
     return [_content_hash(file, stamp) for file, stamp in found.items()]
