@@ -68,7 +68,7 @@ def _sessions(count: int) -> pd.DatetimeIndex:
     holidays = np.concatenate(
         [np.arange(np.datetime64(row["from"]), np.datetime64(row["to"]) + 1) for row in closures]
     )
-    days = np.busday_offset(_FIRST_SESSION, np.arange(count), holidays=holidays)
+    days = np.busday_offset(np.datetime64(_FIRST_SESSION), np.arange(count), holidays=holidays)
     return pd.DatetimeIndex(days, name="date").as_unit("ns")
 
 
