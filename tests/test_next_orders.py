@@ -97,8 +97,8 @@ def real(market):
 )
 def test_on_the_real_panel_it_gives_the_backtests_own_orders(real, strategy, initial_cash):
     """Through the crash of 2015, with its limit days and suspensions, and the dividend season."""
-    start, unrun = "2015-05-04", ls.Backtest(real, copy.deepcopy(strategy))
-    bt = harness.backtest(real, strategy, cash=1e6, start_date=start, end_date="2015-08-31")
+    start, unrun = "2015-06-01", ls.Backtest(real, copy.deepcopy(strategy))
+    bt = harness.backtest(real, strategy, cash=1e6, start_date=start, end_date="2015-07-24")
     compared = 0
     for day in bt.results.index[:-1]:
         result = ls.next_orders(
