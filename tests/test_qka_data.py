@@ -318,7 +318,7 @@ def test_a_text_column_does_not_pass_for_an_unknown_field(tmp_path):
 
 
 def test_a_missing_symbol_or_benchmark_is_an_error(market_of, tmp_path):
-    with pytest.raises(ls.Error, match=r"600519\.SH.*no file"):
+    with pytest.raises(ls.Error, match=r"no bars for 600519\.SH.*liushui update baostock"):
         qka.Data([A, "600519.SH"], datadir=tmp_path).get()
     with pytest.raises(ls.Error, match=r"000905\.SH.*no file"):
         qka.Backtest(market_of(), Script(orders())).run(benchmark="000905.SH")

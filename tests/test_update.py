@@ -1,6 +1,8 @@
 """What an update does with every vendor, through that vendor's real client."""
 
 import json
+import re
+import shlex
 
 import numpy as np
 import pandas as pd
@@ -10,6 +12,7 @@ from typer.testing import CliRunner
 import harness
 import liushui as ls
 from fake_vendors import DAYS, DELIST_DATE, DELISTED, EX_DATE, INDEX, PAUSED, STOCK
+from liushui import qka
 from liushui._cli import app
 from sample_bars import PRICES, assert_same, store
 from store_support import snapshot
@@ -157,3 +160,14 @@ def test_real_dividends_give_the_exchanges_previous_closes(update, service, read
     assert list(read("actions").ex_date) == list(events.ex_date)
     assert_same(read(STOCK).query("volume > 0").preclose[1:], service.daily[STOCK].preclose[1:])
     assert ls.check(tmp_path / "data").empty
+
+
+def test_qka_names_the_command_that_fetches_a_missing_symbol(source, service, tmp_path):
+    data = qka.Data([STOCK], source=source, datadir=tmp_path / "my data")
+    with pytest.raises(ls.Error, match="downloads nothing") as failure:
+        data.get()
+    arguments = shlex.split(re.search("`liushui (.*)`", str(failure.value))[1])
+    span = ["--start", f"{DAYS[0]:%F}", "--end", f"{DAYS[-1]:%F}"]
+    assert CliRunner().invoke(app, arguments + span).exit_code == 0
+    raw = pd.read_parquet(data.target_dir.with_name("bfq") / f"{STOCK}.parquet")
+    assert data.get()[f"{STOCK}|close"].iloc[-1] == pytest.approx(raw.close.iloc[-1])

@@ -338,12 +338,14 @@ class Data:
         return file
 
     def _source(self) -> str:
-        return self.source or _layout.choose_source(self.datadir, self.period)
+        return self.source or _layout.choose_source(
+            self.datadir, self.period, self._symbols, self._kinds
+        )
 
     def _find_bars(self) -> _layout.Bars:
         has_actions = self._given_or_stored(self._actions, "actions") is not None
         period_dir = self.datadir / self._source() / self.period
-        return _layout.find_bars(period_dir, self.adjust, self._symbols, has_actions)
+        return _layout.find_bars(period_dir, self.adjust, self._symbols, self._kinds, has_actions)
 
     def _given_or_stored(self, given: TableLike, name: str) -> TableLike:
         stored = self.datadir / "reference" / f"{name}.parquet"

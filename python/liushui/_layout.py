@@ -42,9 +42,10 @@ class Folder:
     def __len__(self) -> int:
         return len(self._stems)
 
-    def has_more_than_indices(self) -> bool:
-        rulebook = core.Rulebook()
-        return any(rulebook.board(symbol) != "index" for symbol in self._stems)
+    def has_any_of(self, kinds: Collection[str] | None) -> bool:
+        """By default anything but indices, which are often filed apart as benchmarks."""
+        rulebook, wanted = core.Rulebook(), kinds or set(KINDS) - {"index"}
+        return any(kind_of(rulebook.board(symbol)) in wanted for symbol in self._stems)
 
     def file_of(self, spelling: str) -> str:
         return self._prefix + self._names[self.stem_of(spelling)]
@@ -89,23 +90,37 @@ def of_kinds(symbols: list[str], kinds: Collection[str] | None, place: str) -> l
     raise Error(f"{place} holds no symbol of the kinds {', '.join(kinds or KINDS)}.")
 
 
-def choose_source(datadir: Path, period: str) -> str:
+def choose_source(
+    datadir: Path, period: str, symbols: list[str] | None, kinds: Collection[str] | None
+) -> str:
+    def serves(source: str) -> bool:
+        folders = (Folder(datadir / source / period / adjust) for adjust in ADJUSTMENTS)
+        if symbols is None:
+            return any(folder.has_any_of(kinds) for folder in folders)
+        return any(all(symbol in folder for symbol in symbols) for folder in folders)
+
     sources = [name for name in sorted(_names_in(datadir)) if _has_bars(datadir / name / period)]
+    if len(sources) > 1:
+        sources = list(filter(serves, sources)) or sources
     if len(sources) > 1 and _DEFAULT_SOURCE not in sources:
         raise Error(f"{datadir} holds {period} bars from {' and '.join(sources)}. Pass source=.")
     return sources[0] if len(sources) == 1 else _DEFAULT_SOURCE
 
 
 def find_bars(
-    period_dir: Path, adjust: str | None, symbols: list[str] | None, has_actions: bool
+    period_dir: Path,
+    adjust: str | None,
+    symbols: list[str] | None,
+    kinds: Collection[str] | None,
+    has_actions: bool,
 ) -> Bars:
     folders = {name: Folder(period_dir / name) for name in ADJUSTMENTS}
     stored = [name for name, folder in folders.items() if len(folder) > 0]
     # A folder that has every wanted symbol is preferred to one that does not.
     whole = [name for name in stored if all(symbol in folders[name] for symbol in symbols or ())]
     usable = whole or stored
-    if symbols is None:  # an index is often filed as raw beside adjusted stocks
-        usable = [name for name in usable if folders[name].has_more_than_indices()] or usable
+    if symbols is None:
+        usable = [name for name in usable if folders[name].has_any_of(kinds)] or usable
     if adjust is None and usable:
         takes_raw = "bfq" in usable and (
             len(usable) == 1 or has_actions or _has_ratios(folders["bfq"], symbols)

@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from liushui._errors import Error, suggest
@@ -20,35 +19,8 @@ _SECURITY_COLUMNS = ("symbol", "list_date", "delist_date")
 Listing = tuple[int | None, int | None]
 
 
-class ReferenceTable(UserTable):
-    """Every run reads a whole market's rows, so typed columns skip the round trip through text."""
-
-    def symbols(self) -> list[str]:
-        codes, distinct = pd.factorize(self.frame["symbol"], use_na_sentinel=False)
-        names = UserTable(self.name, pd.DataFrame({"symbol": distinct})).symbols()
-        return [names[code] for code in codes.tolist()]
-
-    def numbers(self, column: str) -> NDArray[np.float64]:
-        if column in self and self.frame[column].dtype == np.float64:
-            values = self.frame[column].to_numpy()
-            if not np.isinf(values).any():
-                return values
-        return super().numbers(column)
-
-    def seconds(self, column: str) -> NDArray[np.float64]:
-        if column not in self or not pd.api.types.is_datetime64_dtype(self.frame[column].dtype):
-            return super().seconds(column)
-        times = self.frame[column].to_numpy("datetime64[s]")
-        return np.where(np.isnat(times), np.nan, times.astype(np.int64))
-
-
-def read_reference(table: TableLike, what: str, known: Sequence[str]) -> ReferenceTable:
-    read = read_table(table, what, known)
-    return ReferenceTable(read.name, read.frame)
-
-
 def read_listings(securities: TableLike) -> dict[str, Listing]:
-    table = read_reference(securities, "securities", _SECURITY_COLUMNS)
+    table = read_table(securities, "securities", _SECURITY_COLUMNS)
     table.require("symbol")
     if "delist_date" not in table:
         table.require("list_date")
@@ -65,14 +37,14 @@ def read_listings(securities: TableLike) -> dict[str, Listing]:
 
 def read_actions(actions: TableLike, symbols: Sequence[str]) -> NDArray[np.float64]:
     """The rows for `symbols`, as `Dataset.set_actions` takes them."""
-    table = read_reference(actions, "actions", ACTION_COLUMNS)
+    table = read_table(actions, "actions", ACTION_COLUMNS)
     table.require("symbol", "ex_date")
     _refuse_near_misses(table, ACTION_COLUMNS)
     if not any(column in table for column in AMOUNTS):
         raise Error(f"{table.name} has none of the per-share columns {', '.join(AMOUNTS)}.")
     place_of = {symbol: place for place, symbol in enumerate(symbols)}
     places = np.array([place_of.get(symbol, -1) for symbol in table.symbols()], np.int64)
-    table = ReferenceTable(table.name, table.frame[places >= 0])
+    table = UserTable(table.name, table.frame[places >= 0])
     rows = np.column_stack([places[places >= 0], *_action_dates(table), *_action_amounts(table)])
     order = np.lexsort((rows[:, 1], rows[:, 0]))
     repeats = np.zeros(len(rows), bool)
@@ -82,7 +54,7 @@ def read_actions(actions: TableLike, symbols: Sequence[str]) -> NDArray[np.float
 
 
 def read_sessions(calendar: TableLike) -> list[int]:
-    table = read_reference(calendar, "calendar", ["date"])
+    table = read_table(calendar, "calendar", ["date"])
     table.require("date")
     days = table.days("date")
     is_open = ~np.isnan(days)

@@ -53,18 +53,22 @@ class UserTable:
         return [_text(value) for value in self.frame[column].tolist()]
 
     def symbols(self) -> list[str]:
-        texts = self.texts("symbol")
+        codes, distinct = pd.factorize(self.frame["symbol"], use_na_sentinel=False)
+        texts = [_text(value) for value in distinct.tolist()]
         if "" in texts:
             raise Error(f"{self.name} has a row without a symbol.")
         # Exports write ="000001" or '000001, to keep a spreadsheet from dropping the zeros.
-        return [core.canonical_symbol(restore_zeros(text.strip("='\""))) for text in texts]
+        names = [core.canonical_symbol(restore_zeros(text.strip("='\""))) for text in texts]
+        return [names[code] for code in codes.tolist()]
 
     def numbers(self, column: str) -> NDArray[np.float64]:
         """NaN where blank or absent."""
         if column not in self:
             return np.full(len(self), np.nan)
-        if self.frame[column].dtype == np.float32:
-            return self.frame[column].to_numpy().astype(str).astype(np.float64)
+        cells = self.frame[column]
+        if cells.dtype in (np.float32, np.float64) and not np.isinf(cells).any():
+            values = cells.to_numpy()
+            return (values.astype(str) if cells.dtype == np.float32 else values).astype(np.float64)
         texts = self.texts(column)
         if any("," in text for text in texts):
             cells = pa.array(texts, pa.string())
@@ -79,6 +83,9 @@ class UserTable:
         """Since 1970; NaN where blank or absent."""
         if column not in self:
             return np.full(len(self), np.nan)
+        if pd.api.types.is_datetime64_dtype(self.frame[column].dtype):
+            times = self.frame[column].to_numpy("datetime64[s]")
+            return np.where(np.isnat(times), np.nan, times.astype(np.int64))
         texts = self.texts(column)
         by_text = {text: self._time(column, text) for text in dict.fromkeys(texts)}
         return np.array([by_text[text] for text in texts], np.float64)

@@ -8,6 +8,7 @@ from liushui._errors import Error
 from liushui._import.options import Options
 from liushui._import.report import ImportReport, at_most
 from liushui._import.run import run_import
+from liushui._layout import datadir_of
 
 __all__ = ["import_data"]
 
@@ -60,7 +61,3 @@ def import_data(
         rest = ["The rest was imported."] if report._entries else []
         raise Error("\n".join(at_most(report._failures) + rest))
     return report
-
-
-def datadir_of(datadir: PathLike | None) -> Path:
-    return Path("datadir" if datadir is None else datadir).expanduser().absolute()

@@ -10,11 +10,11 @@ import pyarrow as pa
 from liushui._errors import Error
 from liushui._import.basis import Basis, common_basis, converted, find_basis
 from liushui._import.options import Options, UndecidedError
-from liushui._import.periods import Period
+from liushui._import.periods import WEEKLY, Period, is_weekly
 from liushui._import.report import Entry, ImportReport
 from liushui._import.rows import Bars, Claims
 from liushui._import.symbols import board_of, canonical
-from liushui._import.times import show
+from liushui._import.times import DAY, show
 from liushui._layout import Folder
 from liushui._store import Shelf, write_bars
 
@@ -48,13 +48,17 @@ def made_ready(origin: Origin, bars: Bars, basis: Basis) -> Ready:
 def find_bases(origin: Origin, each: Iterable[Bars], options: Options) -> dict[str, Basis]:
     """A symbol whose own bars settle nothing follows the others of its kind."""
     kinds: dict[str, dict[str, Basis | Error]] = {}
+    weekly = 0
     for bars in each:
+        weekly += is_weekly(bars.times // DAY)
         board = board_of(canonical(bars.symbol))
         own = kinds.setdefault(board if board in ("index", "convertible") else "", {})
         try:
             own[bars.symbol] = find_basis(bars, origin.claims, origin.period, options)
         except UndecidedError as error:
             own[bars.symbol] = Error(str(error))  # its traceback would keep the bars alive
+    if not options.period and 2 * weekly > sum(map(len, kinds.values())):
+        raise Error(WEEKLY)
     bases = {}
     for own in kinds.values():
         decided = {symbol: basis for symbol, basis in own.items() if isinstance(basis, Basis)}
@@ -80,7 +84,7 @@ class BarWriter:
         source = self._options.source or origin.claims.vendor.name
         place = (source, self._options.period or origin.period.name, verdict.adjust)
         self._listed(*place)  # as it was before the first write
-        written = write_bars(self._shelf(*place), ready.symbol, ready.table)
+        written = write_bars(self._shelf(*place), ready.symbol, ready.table, keep_raw=True)
         first, last = map(show, ready.span)
         if not origin.period.minutes:
             first, last = first[:10], last[:10]
@@ -122,6 +126,18 @@ class BarWriter:
                 f"{self._looked_raw[folder]} was stored as raw, but other bars of its source "
                 f"are {adjust}. If they were exported alike, import it with --adjust {adjust}."
             )
+        held: dict[str, dict[str, set[str]]] = {}
+        for entry in self._report._entries:
+            if entry.symbol and board_of(entry.symbol) != "index":
+                places = held.setdefault(entry.stored_in.split("/")[1], {})
+                places.setdefault(entry.stored_in, set()).add(entry.symbol)
+        for places in held.values():
+            if set().union(*places.values()) not in places.values():
+                self._report.warnings.append(
+                    f"The symbols are spread over {', '.join(sorted(places))}, and a backtest "
+                    "reads one folder. To use them together, export them with one adjustment "
+                    "and import them with one --source."
+                )
 
 
 def _read_as(ready: Ready) -> str:

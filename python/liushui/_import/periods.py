@@ -9,6 +9,12 @@ from liushui._import.times import DAY, Times, show
 from liushui._layout import BAR_MINUTES
 
 _OPEN, _NOON, _AFTERNOON, _CLOSE = 570, 690, 780, 900  # in minutes after midnight
+_FIVE_DAY_WEEKS = 9496  # 1996. Before, Shenzhen also traded at weekends.
+
+WEEKLY = (
+    "No two of a symbol's rows fall in one week, so they look like weekly or monthly bars. "
+    "Give daily bars, or pass --period 1d if that is what they are."
+)
 
 
 @dataclass(frozen=True)
@@ -55,8 +61,10 @@ class Rhythm:
         if len(clocks) == 1:
             is_daily = not _OPEN <= clocks[0] <= _CLOSE or self._days.sum() > 1
             return 0 if is_daily else None
-        if clocks[-1] < _OPEN:  # midnight in two time zones
-            return 0
+        if clocks[-1] < _OPEN:
+            if len(clocks) > 3:
+                raise Error("All its times of day are before 09:30. Give Beijing time, not UTC.")
+            return 0  # midnight in two time zones
         clocks = clocks[(clocks >= _OPEN) & (clocks <= _CLOSE)]
         elapsed = np.unique(np.where(clocks >= _AFTERNOON, clocks - 90, clocks) - _OPEN)
         step = int(np.gcd.reduce(elapsed))
@@ -69,8 +77,11 @@ class Rhythm:
         if minutes is not None and step is not None and not self._allows(minutes, step):
             said = f"--period says {given}" if given else f"its title says {Period(minutes).name}"
             raise Error(f"Its timestamps are those of {Period(step).name} bars, but {said}.")
-        if minutes is None and step == 0:
-            self._refuse_weeks()
+        days = np.flatnonzero(self._days)
+        if minutes is None and step == 0 and is_weekly(days):
+            raise Error(WEEKLY)
+        if given is None:
+            _refuse_weekends(days)
         minutes = (step or 0) if minutes is None else minutes
         if minutes not in BAR_MINUTES.values():
             raise Error(f"It holds {minutes}-minute bars. Give bars of 1, 5, 15, 30 or 60 minutes.")
@@ -92,13 +103,21 @@ class Rhythm:
                 )
             return False
         if has[_OPEN]:
-            return bool(has[_AFTERNOON] or has[_CLOSE - minutes])
+            return bool(has[_AFTERNOON] or has[_NOON - minutes] or has[_CLOSE - minutes])
         return not has[:_AFTERNOON].any() and self._clocks.sum() > 1
 
-    def _refuse_weeks(self) -> None:
-        weeks = (np.flatnonzero(self._days) + 3) // 7
-        if len(weeks) > 3 and (np.diff(weeks) > 0).all():
-            raise Error(
-                "No two of its rows fall in one week, so they look like weekly or monthly bars. "
-                "Give daily bars, or pass --period 1d if that is what they are."
-            )
+
+def is_weekly(days: Times) -> bool:
+    """Of days in order."""
+    return len(days) > 3 and bool((np.diff((days + 3) // 7) > 0).all())
+
+
+def _refuse_weekends(days: Times) -> None:
+    """A spreadsheet swaps day and month wherever it can, and leaves the other dates alone."""
+    closed = days[((days + 3) % 7 > 4) & (days >= _FIVE_DAY_WEEKS)]
+    if len(closed) > max(1, 0.02 * len(days)):
+        raise Error(
+            f"{len(closed):,} of its dates are at weekends, such as {show(closed[0] * DAY)}. Day "
+            "and month may be swapped, or the dates shifted or filled in. Mend them, or pass "
+            "--period to import them as they are."
+        )

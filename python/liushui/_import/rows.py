@@ -63,6 +63,7 @@ class Claims:
     named_adjust: str | None = None
     """From the name of the file or its folder, so weaker than what the numbers prove."""
     minutes: int | None = None
+    volume_multiple: float | None = None
 
 
 def in_order(symbol: str, times: Times, columns: dict[str, Floats]) -> Bars:
@@ -109,9 +110,11 @@ class RowReader:
         period = re.search(r"(\d+) ?分钟线|([日周月季年])线", title)
         if period and period[2] not in (None, "日"):
             raise Error(f"Its title says {period[0]}. Export daily or minute bars.")
+        volume = sheet.label("volume")
         return Claims(
             self._vendor,
-            volume=sheet.label("volume").unit,
+            volume=None if volume.multiple else volume.unit,
+            volume_multiple=volume.multiple,
             amount=sheet.label("amount").unit,
             adjust=adjustment_in(title),
             named_adjust=adjustment_in(sheet.path.name) or adjustment_in(sheet.path.parent.name),

@@ -15,6 +15,8 @@ _IN_NAME = re.compile(
     rf"(?:(?<![a-z])({_EXCHANGE})[.#_-]?)?(?<!\d)(\d{{6}})(?!\d)(?:[._-]?({_EXCHANGE})(?![a-z]))?",
     re.IGNORECASE,
 )
+# After a date, 153000 is the time of saving and no fund.
+_SAVED_AT = re.compile(r"(?<!\d)20\d\d-?\d\d-?\d\d[-_ T]1\d[0-5]\d[0-5]\d(?![\d.]*[SB][HZJ]|\d)")
 # Six digits in a name may also be a month, such as 202401.
 _LIKELY_CODE = re.compile(
     r"00[0-3]|30[0-2]|399|60[0135]|68[89]|5[0-368]|1[568]|1[12]|43|8[379]|9[02]0"
@@ -38,7 +40,8 @@ def spelling(text: str) -> str:
 def in_cell(text: str) -> str:
     """A name or a total in the symbol column must not become a stock."""
     symbol = spelling(text)
-    if not re.fullmatch(r"\d{6}|[A-Z]*\d+\.[A-Z]+", symbol):
+    is_hong_kong = re.fullmatch(r"0\d{4}", text)  # a code that lost zeros has lost them all
+    if is_hong_kong or not re.fullmatch(r"\d{6}|[A-Z]*\d+\.[A-Z]+", symbol):
         raise Error(f"Its symbol column holds {text!r}, which is not a code such as 600000.SH.")
     return symbol
 
@@ -68,7 +71,7 @@ def named_in(names: Iterable[str]) -> str | None:
     for name in names:
         found = {
             spelling(f"{code}.{before or after}" if before or after else code)
-            for before, code, after in _IN_NAME.findall(name)
+            for before, code, after in _IN_NAME.findall(_SAVED_AT.sub(" ", name))
             if before or after or _LIKELY_CODE.match(code)
         }
         if len(found) == 1:

@@ -11,9 +11,12 @@ from liushui._import.numbers import Floats
 from liushui._import.options import AMOUNT_UNITS, VOLUME_UNITS, Options, UndecidedError
 from liushui._import.rows import Bars, Claims
 from liushui._import.symbols import board_of, canonical
+from liushui._import.times import DAY
+from liushui._import.vocabulary import UNKNOWN
 
 _SLACK = 0.001
 _EDGE = 5
+_SAMPLE = 12
 _BEIJING_OPENED = np.datetime64("2021-11-15", "s").astype(np.int64)
 # No stock has traded half of this in a day.
 _MOST_YUAN_A_DAY = 2e11
@@ -43,9 +46,9 @@ class Trades:
             rows &= bars.times >= _BEIJING_OPENED  # before, most amounts were negotiated trades
         self.close = close[rows]
         self.quotient = amount[rows] / volume[rows]
-        # Lots are often rounded, and a close alone says little of the day's range.
+        # Lots and 亿 are often rounded, and a close alone says little of the day's range.
         has_range = "low" in bars.columns and "high" in bars.columns
-        slack = 1 / volume[rows] + (_SLACK if has_range else 0.05)
+        slack = _rounding(volume[rows]) + _rounding(amount[rows]) + (_SLACK if has_range else 0.05)
         self._low = np.fmin(bars.get("low")[rows], self.close) * (1 - slack)
         self._high = np.fmax(bars.get("high")[rows], self.close) * (1 + slack)
 
@@ -67,39 +70,67 @@ class Trades:
         return scale if (self.sides(scale, rows) == 0).mean() > share else None
 
 
+def _rounding(values: Floats) -> Floats:
+    """The last digit's share of each value."""
+    sample = values[-_SAMPLE:].tolist()
+    digits = next((n for n in range(3) if all(round(value, n) == value for value in sample)), 3)
+    return 10.0**-digits / values
+
+
 def find_units(bars: Bars, trades: Trades, claims: Claims, options: Options) -> Units:
     board = board_of(canonical(bars.symbol))
     lot = 10.0 if board == "convertible" else 100.0
+    multiple = claims.volume_multiple or 1.0
     said_volume = VOLUME_UNITS[options.volume_unit] if options.volume_unit else claims.volume
     said_amount = AMOUNT_UNITS[options.amount_unit] if options.amount_unit else claims.amount
-    said = (lot if said_volume == 100 else said_volume, said_amount)
+    said = (said_volume and multiple * (lot if said_volume == 100 else said_volume), said_amount)
     habit = (lot if claims.vendor.volume == 100 else claims.vendor.volume, claims.vendor.amount)
+    if multiple > 1:
+        habit = (None, habit[1])
+        if not said[0] and (board == "index" or not len(trades)):
+            raise _undecided(volume=True, amount=False)
     volume, amount = said[0] or habit[0], said[1] or habit[1]
+    # Given the amount's unit, the volume's follows, even if it is 万股 or 万手.
+    volumes = [multiple, multiple * lot, *([1e3, 1e4, 1e6] if said[1] and multiple == 1 else [])]
     if not len(trades):
         if not amount and (bars.get("amount") > 0).any():
             raise _undecided(volume=False, amount=True)
         return Units(volume or _volume_alone(bars, board, options), amount or 1.0)
     if board == "index":
         return _of_index(trades, said, volume, amount)
-    if scale := trades.scale(slice(None), 0.5):
-        return _fitting(scale, said, habit, lot)
-    # Adjusted prices are the traded ones at one end of the history, if the file reaches it.
-    scale = trades.scale(slice(-_EDGE, None), 0.7) or trades.scale(slice(_EDGE), 0.7)
-    if volume and amount and (all(said) or scale is None or math.isclose(scale, volume / amount)):
-        return Units(volume, amount)
-    if scale and not (volume and amount):
-        return _fitting(scale, said, habit, lot)
-    raise _undecided(volume=not said[0], amount=not said[1])
+    if not (scale := trades.scale(slice(None), 0.5)):
+        # Adjusted prices are the traded ones at one end of the history, if the file reaches it.
+        scale = trades.scale(slice(-_EDGE, None), 0.7) or trades.scale(slice(_EDGE), 0.7)
+        if volume and amount and (all(said) or not scale or math.isclose(scale, volume / amount)):
+            return Units(volume, amount)
+        if not scale or (volume and amount):
+            raise _undecided(volume=not said[0], amount=not said[1])
+    units = _fitting(scale, said, habit, volumes)
+    if claims.vendor is UNKNOWN and not any(said) and _may_count_wan(bars, units):
+        raise UndecidedError(
+            "Its volumes have fractions, so they may count 万股 or 万手. Pass --amount-unit "
+            "yuan, thousand, wan, million or yi, from which the volume's unit follows."
+        )
+    return units
+
+
+def _may_count_wan(bars: Bars, units: Units) -> bool:
+    """Scaling both columns by 万 leaves their quotient alone, but gives fractions and tiny sums."""
+    volume = bars.get("volume")
+    if 2 * (volume % 1 > 0).sum() <= (volume > 0).sum():
+        return False
+    yuan_a_day = np.nansum(bars.get("amount")) * units.amount / len(np.unique(bars.times // DAY))
+    return bool(units.volume == 1 or 1e4 * yuan_a_day < _MOST_YUAN_A_DAY / 4)
 
 
 def _fitting(
     scale: float,
     said: tuple[float | None, float | None],
     habit: tuple[float | None, float | None],
-    lot: float,
+    volumes: list[float],
 ) -> Units:
     """Shares over yuan per unit must be `scale`."""
-    volumes = [said[0]] if said[0] else [1.0, lot]
+    volumes = [said[0]] if said[0] else volumes
     amounts = [said[1]] if said[1] else AMOUNT_UNITS.values()
     fits = [Units(v, a) for v in volumes for a in amounts if math.isclose(v / a, scale)]
     if not fits:
@@ -108,6 +139,8 @@ def _fitting(
             f"Its amount / volume is {scale:g} times the price, which does not fit {stated}. "
             "Check the columns, --volume-unit and --amount-unit."
         )
+    if len(fits) > 1 and min(volumes) > 1 and not said[0]:
+        raise _undecided(volume=True, amount=False)
     habitual = [units for units in fits if units.volume == habit[0]]
     usual = [units for units in fits if (units.volume > 1, units.amount) in _USUAL]
     if len(fits) > 1 and not (habitual or usual):

@@ -18,14 +18,14 @@ _SPELLINGS = {
     "update_date 日期 交易日期 交易日 变更日期 更新日期",
     "time": "datetime trade_time time timestamp eob 时间 交易时间 日期时间",
     # Bars
-    "open": "open open_price s_dq_open 开盘 开盘价 今开",
-    "high": "high high_price s_dq_high 最高 最高价",
-    "low": "low low_price s_dq_low 最低 最低价",
-    "close": "close close_price s_dq_close 收盘 收盘价",
+    "open": "open open_price s_dq_open opnprc 开盘 开盘价 今开",
+    "high": "high high_price s_dq_high hiprc 最高 最高价 高",
+    "low": "low low_price s_dq_low loprc 最低 最低价 低",
+    "close": "close close_price s_dq_close clsprc 收盘 收盘价",
     "preclose": "preclose prev_close previous_close s_dq_preclose 前收盘 前收盘价 前收 昨收 昨收价 "
     "昨收盘",
-    "volume": "volume vol s_dq_volume 成交量 总手 成交股数 总量",
-    "amount": "amount money total_turnover amt s_dq_amount 成交额 成交金额 金额 总金额",
+    "volume": "volume vol s_dq_volume dnshrtrd 成交量 总手 成交股数 总量 交易量",
+    "amount": "amount money total_turnover amt s_dq_amount dnvaltrd 成交额 成交金额 金额 总金额",
     "vwap": "vwap",
     "adj_close": "adj_close",
     "factor": "back_adjust_factor hfq_factor adj_factor factor ex_cum_factor s_dq_adjfactor "
@@ -98,24 +98,26 @@ _SPELLINGS = {
     "value": "value",
 }
 
-_UNITS = {
-    "股": 1.0,
-    "份": 1.0,
-    "shares": 1.0,
-    "手": 100.0,
-    "lots": 100.0,
-    "万股": 1e4,
-    "万手": 1e6,
-    "元": 1.0,
-    "yuan": 1.0,
-    "千元": 1e3,
-    "万元": 1e4,
+_MULTIPLES = {
+    "千": 1e3,
     "万": 1e4,
     "百万": 1e6,
-    "百万元": 1e6,
     "亿": 1e8,
-    "亿元": 1e8,
-    "亿股": 1e8,
+    "'000": 1e3,
+    "000": 1e3,
+    "thousands": 1e3,
+    "million": 1e6,
+    "millions": 1e6,
+}
+_BASES = {"股": 1.0, "份": 1.0, "shares": 1.0, "手": 100.0, "lots": 100.0, "元": 1.0, "yuan": 1.0}
+_UNITS = {
+    **_BASES,
+    **_MULTIPLES,
+    **{
+        word + base: times * size
+        for word, times in _MULTIPLES.items()
+        for base, size in _BASES.items()
+    },
 }
 
 
@@ -131,6 +133,11 @@ class Label:
     @property
     def unit(self) -> float | None:
         return _UNITS.get(self.remark)
+
+    @property
+    def multiple(self) -> float | None:
+        """Of a unit such as 万, which does not say whether shares or lots are counted."""
+        return _MULTIPLES.get(self.remark)
 
 
 @dataclass(frozen=True)
@@ -184,6 +191,7 @@ _MEANINGS = {
 def label_of(heading: str) -> Label:
     name = column_name(heading)
     parts = re.fullmatch(r"(.+?)\s*[(\[](.*)[)\]]", name)
+    parts = parts or re.fullmatch(r"(.+?)[/_ ]((?:千|万|百万|亿)?[股份手元])", name)
     name, remark = parts.groups() if parts else (name, "")
     key = _key(name)
     meaning, rank = _MEANINGS.get(key, (None, 0))

@@ -47,12 +47,19 @@ class Shelf:
 
 
 def write_bars(
-    shelf: Shelf, symbol: str, bars: pa.Table, *, replace: bool = False, same_basis: bool = False
+    shelf: Shelf,
+    symbol: str,
+    bars: pa.Table,
+    *,
+    replace: bool = False,
+    same_basis: bool = False,
+    keep_raw: bool = False,
 ) -> Written:
     """Merges `bars` with what is stored, or with `replace` puts them in its place.
 
     Adjusted prices are joined only if they are shown to share a basis, or if `same_basis` vouches
     for it. Otherwise they replace the stored ones if they span them, and are refused if not.
+    With `keep_raw`, raw prices are refused if they contradict more than a few stored ones.
     """
     path = shelf.path_of(symbol)
     new = merge.in_order(normalized(bars, symbol, daily=shelf.daily), symbol)
@@ -64,11 +71,13 @@ def write_bars(
             _put(shelf, path, _alone(new, symbol))
             return Written(added=len(new))
         if shelf.raw and not shelf.daily and not replace:
-            in_place = _add_to_months(path, new)
+            in_place = _add_to_months(path, new, keep_raw)
             if in_place is not None:
                 return in_place
         stored = merge.in_order(parts.read_bars(path, daily=shelf.daily), str(path))
         new = merge.named_like(new, stored.column_names)
+        if keep_raw and shelf.raw:
+            merge.refuse_other_closes(stored, new, str(path), daily=shelf.daily)
         if replace or not (shelf.raw or same_basis or _joins(path, stored, new)):
             whole = _alone(new, symbol)
         elif merge.factors_disagree(stored, new):
@@ -94,7 +103,7 @@ def _put(shelf: Shelf, path: Path, bars: pa.Table) -> None:
         files.put_folder(path, ((name, parts.encode_bars(b, daily=False)) for name, b in months))
 
 
-def _add_to_months(path: Path, new: pa.Table) -> Written | None:
+def _add_to_months(path: Path, new: pa.Table, keep_raw: bool) -> Written | None:
     """Rewrites only the months that change. None if every part has to be written."""
     stored = parts.monthly_parts(path)
     if not stored:
@@ -108,6 +117,8 @@ def _add_to_months(path: Path, new: pa.Table) -> Written | None:
     for name, bars in parts.by_month(new):
         old = parts.read_part(stored[name], daily=False) if name in stored else blank
         old = merge.in_order(old, str(path / name))
+        if keep_raw:
+            merge.refuse_other_closes(old, bars, str(path), daily=False)
         if merge.factors_disagree(old, bars):
             return None
         whole = merge.merged(old, bars)

@@ -13,6 +13,7 @@ from liushui._native import core
 from liushui._store.columns import STANDARD, field, field_names, show_time, times_of
 
 _SAME_PRICE = 1e-6
+_MOST_CORRECTED = 0.05
 _LEAST_FACTOR_STEP = 0.0005  # vendors' factors drift by less
 
 
@@ -126,6 +127,20 @@ def shares_basis(stored: pa.Table, new: pa.Table) -> bool:
     earlier, later = sorted((stored, new), key=lambda bars: times_of(bars)[0])
     link = field(later, "preclose")[0], field(earlier, "close")[-1]
     return bool(np.isclose(*link, rtol=_SAME_PRICE, atol=0))
+
+
+def refuse_other_closes(stored: pa.Table, new: pa.Table, what: str, *, daily: bool) -> None:
+    """Raw prices are facts. A few may be corrected, but many that differ are some other prices."""
+    times, old, fresh = _on_shared_rows(stored, new, "close")
+    # Vendors cut minutes at slightly different moments.
+    differ = ~np.isclose(fresh, old, rtol=1e-4 if daily else 0.01, atol=4e-4 if daily else 0.011)
+    if differ.sum() > max(2, _MOST_CORRECTED * len(times)):
+        row = differ.argmax()
+        raise Error(
+            f"{differ.sum():,} closes differ from the raw ones in {what}, as on "
+            f"{show_time(times[row])}: {fresh[row]:g} against {old[row]:g}. Check --symbol and "
+            "--adjust. To keep both, pass another --source; to replace that file, delete it."
+        )
 
 
 def factors_disagree(stored: pa.Table, new: pa.Table) -> bool:

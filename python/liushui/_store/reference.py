@@ -15,7 +15,7 @@ from liushui._errors import Error, choose
 from liushui._layout import datadir_of
 from liushui._store import files
 from liushui._store.merge import Written
-from liushui._tables import TableLike, UserTable
+from liushui._tables import TableLike, UserTable, read_table
 
 Datadir = str | os.PathLike[str]
 Join = Callable[[pd.DataFrame, pd.DataFrame], pd.DataFrame]
@@ -108,7 +108,7 @@ def _write(
 ) -> Written:
     root = datadir_of(datadir)
     path = root / f"{place}.parquet"
-    new = _keyed(_reference.read_reference(table, f"The new {path.stem} table", keys), keys)
+    new = _keyed(read_table(table, f"The new {path.stem} table", keys), keys)
     if len(new) == 0:
         return Written()
     with files.writing(root, path):
@@ -129,7 +129,7 @@ def _stored(path: Path, keys: list[str], note: dict[bytes, bytes]) -> pd.DataFra
         raise Error(f"{path} has fill={fill.decode()!r}. Keep to that, or use another name.")
     if keys == ["date"]:  # a calendar saved by its user may list closed days too
         table = pa.table({"date": np.array(_reference.read_sessions(table), "datetime64[D]")})
-    return _keyed(_reference.read_reference(table, str(path), keys), keys)
+    return _keyed(read_table(table, str(path), keys), keys)
 
 
 def _keyed(table: UserTable, keys: list[str]) -> pd.DataFrame:

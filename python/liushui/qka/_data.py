@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 
 import pandas as pd
 
-from liushui import _data, _indicators
+from liushui import _data, _indicators, _layout
 from liushui._callables import Prepare
 from liushui._data import PathLike, Selection
 from liushui._errors import Error, choose
@@ -32,6 +32,7 @@ _EXTRA_FIELDS = (
     *("preclose", "turn", "tradestatus", "pctChg", "isST"),
     *("peTTM", "pbMRQ", "psTTM", "pcfNcfTTM"),
 )
+_MOST_NAMED = 50  # without --symbol, an update takes every stock
 
 
 class Data(_data.Data):
@@ -126,6 +127,27 @@ class Data(_data.Data):
         if self.extra_fields and self.source == "baostock" and not self.cache_only:
             _require_fields(selection, self.extra_fields)
         return selection
+
+    def _find_bars(self) -> _layout.Bars:
+        """Where QKA would download, this says how to."""
+        folder, raw = map(_layout.Folder, (self.target_dir, self.target_dir.with_name("bfq")))
+        wanted = self._symbols or ()
+        absent = [symbol for symbol in wanted if symbol not in folder]
+        if absent and (lacking := [symbol for symbol in wanted if symbol not in raw]):
+            raise Error(
+                f"There are no bars for {', '.join(absent[:3])} in {folder.path}, and liushui.qka "
+                f"downloads nothing. {self._how_to_download(lacking)}"
+            )
+        return super()._find_bars()
+
+    def _how_to_download(self, symbols: list[str]) -> str:
+        vendor = self.source if self.source in ("akshare", "tushare") else "baostock"
+        command = f'liushui update {vendor} --datadir "{self.datadir}" --period {self.period}'
+        if len(symbols) <= _MOST_NAMED:
+            command += f" --symbol {','.join(symbols)}"
+        return f"Run `{command}`" + (
+            "." if vendor == self.source else f", and pass {vendor!r} as source."
+        )
 
     def _frame_preparer(
         self, indicators: Mapping[str, Any], options: core.Options
