@@ -123,6 +123,12 @@ def test_a_delayed_buy_is_restated_over_an_ex_date(fill):
     assert gain(result, DELAY) == gain(result, "as run") == 1000
 
 
+def test_a_refused_buy_is_made_up_for_when_the_holding_next_changes():
+    steps = {0: order(A, 1000), 3: order(A, 100)}
+    result = audited(bars(A, 10, 10, 11, 10, 10, 10, 10.5), steps)
+    assert gain(result, DELAY) == gain(result, "as run") == 550
+
+
 def test_on_minute_bars_the_delay_is_a_whole_session():
     times = [
         f"2024-03-0{day} {time}" for day in (4, 5) for time in ("10:30", "11:30", "14:00", "15:00")

@@ -43,37 +43,28 @@ void Follower::watch_leader(Time now) {
     leaders_shares_[fill.lane] += fill.side == Side::kBuy ? fill.shares : -fill.shares;
   }
   for (const auto& [lane, held] : before) {
-    const auto change = static_cast<double>(leaders_shares_[lane] - held);
-    if (change > 0) waiting_.push_back({now, lane, change * scale_, 0});
-    if (change < 0) waiting_.push_back({now, lane, 0, -change / static_cast<double>(held)});
+    if (leaders_shares_[lane] != held)
+      waiting_.push_back({now, lane, static_cast<double>(leaders_shares_[lane]) * scale_});
   }
 }
 
 void Follower::repeat(Context& context, const Move& move) {
-  const Lane lane = move.lane;
-  const Shares held = context.account().ledger().holding(lane).shares;
-  const LotRule lot = context.lot(lane);
-  if (move.share_sold == 1) {
-    for (const OrderHandle& order : context.orders().open_orders(lane)) context.cancel(order);
-    if (held > 0) context.portfolio().exit(lane);
-  } else if (move.share_sold > 0) {
-    const Shares shares = nearest_lot(lot, static_cast<double>(held) * move.share_sold);
-    if (shares > 0) context.order(lane, -std::min(shares, held));
-  } else {
-    // An exit that is still pending already holds part of what the leader has bought back.
-    const bool was_exiting = context.orders().exiting().contains(lane);
-    context.orders().cancel_targets(lane);
-    const double wanted = move.bought - (was_exiting ? static_cast<double>(held) : 0);
-    const Shares shares = nearest_lot(lot, std::abs(wanted));
-    if (shares > 0) context.order(lane, wanted > 0 ? shares : -std::min(shares, held));
+  for (const OrderHandle& order : context.orders().open_orders(move.lane)) context.cancel(order);
+  const Shares held = context.account().ledger().holding(move.lane).shares;
+  if (move.holding == 0) {
+    if (held > 0) context.portfolio().exit(move.lane);
+    return;
   }
+  const double change = move.holding - static_cast<double>(held);
+  const Shares shares = nearest_lot(context.lot(move.lane), std::abs(change));
+  if (shares > 0) context.order(move.lane, change > 0 ? shares : -std::min(shares, held));
 }
 
 void Follower::on_bar(Context& context) {
   const Stream& stream = context.stream();
   for (const ExDate& ex_date : stream.ex_dates()) {
     for (Move& move : waiting_) {
-      if (move.lane == ex_date.lane) move.bought = ex_date.restate(move.bought, -1);
+      if (move.lane == ex_date.lane) move.holding = ex_date.restate(move.holding, -1);
     }
   }
   watch_leader(context.now());

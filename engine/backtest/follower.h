@@ -11,8 +11,9 @@ namespace liushui {
 /// Makes the trades of a finished run one session later, as market orders.
 ///
 /// Holding a strategy's own orders back would not do: it would see that they had not filled, and
-/// place them again. Buys are scaled by the two accounts' equities, a sale takes the same share of
-/// the holding, and a holding that the leader has closed is sold until it is gone.
+/// place them again. So after each of the leader's trades it moves to the leader's holding, scaled
+/// by the two accounts' equities, which also makes up for an earlier order that was refused. A
+/// holding that the leader has closed is sold until it is gone.
 class Follower : public Strategy {
  public:
   /// The leader must have run on the same symbols.
@@ -23,13 +24,12 @@ class Follower : public Strategy {
   void on_bar(Context& context) override;
 
  private:
-  /// The net effect of the leader's fills in one symbol on one bar.
+  /// What the leader held of a symbol after a bar on which that changed.
   struct Move {
     Time time = 0;
     Lane lane = 0;
     /// Scaled to this account, and restated on ex-dates.
-    double bought = 0;
-    double share_sold = 0;
+    double holding = 0;
     /// Known once the next session is.
     Time due = kLatest;
   };
