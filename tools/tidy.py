@@ -33,7 +33,8 @@ def command_for(folder: Path, flags: dict[Path, list[str]], build: Path) -> list
     outside = ["-std=c++20", f"-I{ROOT}", f"-I{ROOT / 'engine'}"]
     own = [flags.get(file, outside) for file in files]
     defines = {word for words in own for word in words if word.startswith("-D")}
-    extra = [*sorted(defines), "-fopenmp-simd", "-Wno-unknown-warning-option"]
+    # The kernels are checked once, in the namespace that scalar code uses.
+    extra = [*sorted(defines), "-ULIUSHUI_LANES", "-fopenmp-simd", "-Wno-unknown-warning-option"]
     return [
         "clang-tidy",
         "--quiet",

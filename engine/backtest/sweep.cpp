@@ -50,7 +50,7 @@ class Sweep {
     const std::size_t threads = count_threads();
     play_all(form_teams(threads), threads);
     // What ran out of memory beside others gets all of it.
-    std::vector<Team> alone = std::exchange(crowded_out_, {});
+    const std::vector<Team> alone = std::exchange(crowded_out_, {});
     is_crowded_ = false;
     play_all(alone, 1);
   }
@@ -204,7 +204,15 @@ class Sweep {
 void run_sweep(const Dataset& dataset, std::span<Strategy* const> strategies, const Rules& rules,
                const RunOptions& options, const TrialCallback& on_result) {
   check_run(dataset, rules, options);
-  Sweep(dataset, rules, options, on_result).run(strategies);
+  std::optional<Sweep> sweep;
+  try {
+    sweep.emplace(dataset, rules, options, on_result);
+  } catch (const MemoryLimitError&) {
+    // That figure leaves out the strategies, so let the first one's plan give its own.
+    if (!strategies.empty()) explain_backtest(dataset, *strategies.front(), rules, options);
+    throw;
+  }
+  sweep->run(strategies);
 }
 
 }  // namespace liushui

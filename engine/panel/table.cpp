@@ -73,9 +73,10 @@ void Table::read(const std::string& symbol, std::span<const Time> calendar,
     const std::span<Entry> entries = std::span(chunk).first(std::min(chunk.size(), end));
     end -= entries.size();
     spool_.read(found->second.offset + (end * sizeof(Entry)), std::as_writable_bytes(entries));
-    for (auto entry = entries.rbegin(); entry != entries.rend(); ++entry) {
-      const std::span<double> rows = rows_of(entry->known, calendar, out);
-      std::ranges::fill(rows, entry->value);
+    std::ranges::reverse(entries);
+    for (const Entry& entry : entries) {
+      const std::span<double> rows = rows_of(entry.known, calendar, out);
+      std::ranges::fill(rows, entry.value);
       calendar = calendar.first(static_cast<std::size_t>(rows.data() - out.data()));
     }
   }

@@ -54,6 +54,8 @@ std::optional<Column> Catalog::find_column(const std::string& name) const {
 }
 
 Unit Catalog::unit_of(const Column& column) const {
+  // A table of that name holds scores, not the adjustment factor.
+  if (column.table && standard_field(column.name) == "factor") return {};
   const bool is_computed = column.origin == Column::Origin::kComputed;
   return Unit::of_power(is_computed ? panel_.dataset().computed->unit(column.name)
                                     : unit_of_field(column.name));

@@ -164,16 +164,17 @@ class Parser {
 
   /// Up to the next mark like the first. A doubled mark stands for itself.
   std::string enclosed_text() {
-    const char mark = text_[position_];
+    const std::size_t start = position_;
+    const char mark = text_[start];
     std::string content;
     for (std::size_t at = position_ + 1; at < text_.size(); ++at) {
-      if (text_[at] == mark && (++at == text_.size() || text_[at] != mark)) {
-        position_ = at;
-        return content;
+      if (text_[at] == mark) {
+        position_ = ++at;
+        if (!text_.substr(at).starts_with(mark)) return content;
       }
       content += text_[at];
     }
-    reject("this quote is never closed.");
+    fail_at(text_, start, "this quote is never closed.");
   }
 
   Expression number() {

@@ -28,6 +28,8 @@ std::string_view Node::name() const {
 Plan::Plan() { add_column({"close"}, Unit::of_power(1)); }
 
 void Plan::trace_lineage(Node& node) const {
+  node.depth = 1;
+  for (const NodeId input : node.inputs) node.depth = std::max(node.depth, nodes_[input].depth + 1);
   Hasher hasher;
   hasher.add(bits_of(node.unit.scaling.power)).add(bits_of(node.unit.scaling.shift));
   hasher.add(node.unit.kind).add(node.is_condition);

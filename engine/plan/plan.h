@@ -53,6 +53,8 @@ struct Node {
 
   /// Equal for nodes that are computed in the same way from the same columns.
   Hash lineage{};
+  /// The longest chain of nodes that ends in it.
+  std::size_t depth = 1;
   bool crosses_symbols = false;
   /// Whether it depends on something that no lineage covers, so that it is never cached.
   bool is_volatile = false;
@@ -75,6 +77,7 @@ class Plan {
   /// Each column is there once.
   NodeId add_column(const Column& column, Unit unit);
   std::optional<NodeId> find_column(const Column& column) const;
+  void set_caveat(NodeId id, std::string caveat) { nodes_[id].caveat = std::move(caveat); }
   void add_output(NodeId id) { outputs_.push_back(id); }
 
   const Node& operator[](NodeId id) const { return nodes_[id]; }

@@ -31,8 +31,9 @@ Planner Planner::nested(Plan& plan, const Catalog& catalog) const {
 }
 
 void Planner::reject(const Frame& frame, const Expression& where, std::string_view problem) {
-  if (frame.caller != nullptr) reject(*frame.caller, *frame.call, problem);
-  fail_at(frame.text, where.position, problem);
+  if (frame.caller == nullptr) fail_at(frame.text, where.position, problem);
+  const auto bound = frame.bound.find(where.name);
+  reject(*frame.caller, bound == frame.bound.end() ? *frame.call : *bound->second.written, problem);
 }
 
 NodeId Planner::add_query(const std::string& text) {
@@ -59,6 +60,7 @@ NodeId Planner::add(const Frame& frame, const Expression& expression) {
     case Expression::Kind::kText:
       reject(frame, expression, "quoted text can only be compared with a table of text.");
   }
+  if (plan_[id].depth > kDeepestPlan) reject(frame, expression, "indicators are nested too deep.");
   --depth_;
   return id;
 }
@@ -74,7 +76,7 @@ const std::string* Planner::find_indicator(const std::string& name) const {
 
 NodeId Planner::add_name(const Frame& frame, const Expression& name) {
   if (const auto bound = frame.bound.find(name.name); bound != frame.bound.end()) {
-    return bound->second;
+    return bound->second.node;
   }
   const std::string* text = find_indicator(name.name);
   const bool is_open = std::ranges::find(open_, name.name) != open_.end();
@@ -106,13 +108,22 @@ NodeId Planner::add_field(const Frame& frame, const Expression& name) {
       const std::string_view text = frame.text.substr(0, frame.text.find('\n'));
       catalog_.panel().require_field(column->name, concat('"', text, "\" reads"));
     }
-    return plan_.add_column(*column, catalog_.unit_of(*column));
+    const NodeId id = plan_.add_column(*column, catalog_.unit_of(*column));
+    const auto is_listed = [&](const SymbolSource& source) {
+      return column->table->has(source.symbol);
+    };
+    if (column->table && std::ranges::none_of(dataset.symbols, is_listed)) {
+      plan_.set_caveat(id,
+                       concat("A table has none of the data's symbols, so it is NaN throughout. (",
+                              name.name, ")"));
+    }
+    return id;
   }
   const Derivation derived = derive_field(name.name, catalog_, on_daily_bars_);
   if (derived.formula.empty()) reject(frame, name, derived.remark);
-  Node node = plan_[add_formula(derived.formula, {{}, {}, &frame, &name})];
-  node.caveat = derived.remark;
-  return plan_.add(std::move(node));
+  const NodeId id = add_formula(derived.formula, {{}, {}, &frame, &name});
+  plan_.set_caveat(id, derived.remark);
+  return id;
 }
 
 NodeId Planner::add_formula(std::string_view formula, Frame frame) {
@@ -128,7 +139,8 @@ NodeId Planner::add_call(const Frame& frame, const Expression& call) {
   if (arguments.info->make != nullptr) return add_kernel(frame, arguments);
   Frame inner{{}, {}, &frame, &call};
   for (std::size_t i = 0; i < arguments.values.size(); ++i) {
-    inner.bound[arguments.parameters[i].name] = add(frame, *arguments.values[i]);
+    inner.bound[arguments.parameters[i].name] = {add(frame, *arguments.values[i]),
+                                                 arguments.values[i]};
   }
   return add_formula(arguments.info->formula, std::move(inner));
 }

@@ -12,6 +12,7 @@
 namespace liushui {
 
 inline constexpr std::size_t kLargestPlan = 100'000;
+inline constexpr std::size_t kDeepestPlan = 1000;
 
 /// A name or an expression.
 struct Query {
@@ -34,11 +35,15 @@ class Planner {
   NodeId add_query(const std::string& text);
 
  private:
+  struct Argument {
+    NodeId node;
+    const Expression* written;
+  };
   /// The text being planned.
   struct Frame {
     std::string_view text;
     /// In a built-in formula: its arguments, and the user's call, at which errors point.
-    std::map<std::string_view, NodeId> bound{};
+    std::map<std::string_view, Argument> bound{};
     const Frame* caller = nullptr;
     const Expression* call = nullptr;
   };

@@ -33,6 +33,7 @@ std::string describe_stages(const Plan& plan) {
   std::size_t number = 0;
   for (const Stage& stage : stages_of(plan)) {
     std::vector<std::string> operators;
+    operators.reserve(stage.operators.size());
     for (const auto& [name, count] : stage.operators) {
       operators.push_back(count > 1 ? concat(name, " (", count, ")") : name);
     }

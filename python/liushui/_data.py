@@ -285,7 +285,9 @@ class Data:
     def _dataset_of(self, symbol: str) -> core.Dataset:
         from liushui._outside import dataset_of
 
-        return dataset_of(self, symbol)
+        dataset = dataset_of(self, symbol)
+        dataset.set_symbol_finder(self._dataset_of)
+        return dataset
 
     def _frame_preparer(
         self, indicators: Mapping[str, Any], options: core.Options

@@ -8,6 +8,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <numbers>
 
 // Each instruction set's build has a namespace of its own, so that no wide instruction can leak
 // into code that every CPU runs.
@@ -25,6 +26,7 @@
 namespace liushui::LIUSHUI_LANES {
 
 inline constexpr double kNan = NAN;
+inline constexpr double kInfinite = HUGE_VAL;
 
 // NOLINTBEGIN(misc-redundant-expression): the NaN tests that vectorize everywhere
 inline bool is_number(double x) { return x == x; }
@@ -75,7 +77,7 @@ inline double power_of_two(double whole) {
 }
 
 // The first part is short enough for its product with any exponent to be exact.
-inline constexpr double kLog2High = 0x1.62e42fee00000p-1;
+inline constexpr double kLog2High = 0x1.62e42fee00000p-1;  // NOLINT(modernize-use-std-numbers)
 inline constexpr double kLog2Low = 0x1.a39ef35793c76p-33;
 
 /// The series 2/3 + 2z/5 + 2z²/7 + ...
@@ -111,7 +113,7 @@ inline Rounded precise_logarithm(double x) {
   const double stored =
       same_bits<double>((bits >> 52U) | same_bits<std::uint64_t>(0x1p52)) - 0x1p52;
   const auto fraction = same_bits<double>((bits << 12U >> 12U) | same_bits<std::uint64_t>(1.0));
-  const double carry = fraction > 0x1.6a09e667f3bcdp0 ? 1 : 0;  // keeps it within √2 of 1
+  const double carry = fraction > std::numbers::sqrt2 ? 1 : 0;  // keeps it within √2 of 1
   const double exponent = stored + carry - (is_tiny ? 1123 : 1023);
   const double f = (fraction * (1 - (carry * 0.5))) - 1;
   // log(1 + f) = 2 atanh(s), arranged so that the exact term f is added last.
@@ -137,7 +139,7 @@ inline Rounded precise_product(double a, double b) {
 
 inline double exponential(double x) {
   const double bounded = at_most(720, at_least(-760, x));
-  const double twos = nearest_whole(bounded * 0x1.71547652b82fep0);
+  const double twos = nearest_whole(bounded * std::numbers::log2e);
   const double r = (bounded - (twos * kLog2High)) - (twos * kLog2Low);
   const double half = nearest_whole(twos * 0.5);
   return finite_or_nan((1 + (r + (r * r * exp_series(r)))) * power_of_two(half) *

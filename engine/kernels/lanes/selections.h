@@ -96,7 +96,7 @@ struct Extreme {
 
   static void find_older(const WindowStep& step, std::size_t first, std::size_t end) {
     const std::size_t lanes = step.lanes;
-    for (std::size_t i = first; i < end; ++i) after(step, step.length - 1)[i] = -INFINITY;
+    for (std::size_t i = first; i < end; ++i) after(step, step.length - 1)[i] = -kInfinite;
     for (std::size_t slot = step.length - 1; slot > step.head; --slot) {
       const double* values = step.ring + (slot * lanes);
       const double* later = after(step, slot);
@@ -123,7 +123,7 @@ struct Extreme {
     const auto place = static_cast<double>(step.head);
     if (step.head == 0) {
       find_older(step, 0, lanes);
-      for (std::size_t i = 0; i < lanes; ++i) best[i] = -INFINITY;
+      for (std::size_t i = 0; i < lanes; ++i) best[i] = -kInfinite;
     }
 #pragma omp simd
     for (std::size_t i = 0; i < lanes; ++i) {
@@ -146,7 +146,7 @@ struct Extreme {
   static void rebuild(const WindowStep& step, std::size_t lane) {
     find_older(step, lane, lane + 1);
     double* best = newer(step) + lane;
-    *best = -INFINITY;
+    *best = -kInfinite;
     for (std::size_t slot = 0; slot < step.head; ++slot) {
       const double value = Sign * step.ring[(slot * step.lanes) + lane];
       if (*best > value) continue;

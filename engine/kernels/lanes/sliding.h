@@ -64,7 +64,7 @@ template <class Sums, double (*Statistic)(Sums, double, Sample)>
 struct Sliding {
   static constexpr std::size_t kInputs = std::is_same_v<Sums, Products> ? 2 : 1;
   /// Stands in the output for a lane whose sums must be rebuilt. No value is infinite.
-  static constexpr double kUnsound = INFINITY;
+  static constexpr double kUnsound = kInfinite;
 
   struct Rows {
     const double *close, *first, *second;
