@@ -1,8 +1,9 @@
 """Expressions' values as a stream of Arrow record batches."""
 
+import threading
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
 
 import pyarrow as pa
 
@@ -54,7 +55,31 @@ def open_batches(
                     schema,
                 )
 
-    return pa.RecordBatchReader.from_batches(schema, read(selection))
+    return pa.RecordBatchReader.from_batches(schema, _Guarded(read(selection)))
+
+
+class _Guarded:
+    """Lets threads take turns, and keeps a stream that broke off from passing for a whole one."""
+
+    def __init__(self, batches: Iterator[pa.RecordBatch]) -> None:
+        self._batches = batches
+        self._turn = threading.Lock()
+        self._failure: str | None = None
+
+    def __iter__(self) -> Self:
+        return self
+
+    def __next__(self) -> pa.RecordBatch:
+        with self._turn:
+            if self._failure is not None:
+                raise Error(f"This reader was stopped by {self._failure}. Call batches again.")
+            try:
+                return next(self._batches)
+            except StopIteration:
+                raise
+            except BaseException as error:
+                self._failure = repr(error)
+                raise
 
 
 def _type_of(decoder: Decoder) -> pa.DataType:

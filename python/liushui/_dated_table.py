@@ -1,6 +1,8 @@
 """`Table`: dated values by symbol, which an expression reads as a field."""
 
 import os
+import re
+import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,6 +22,8 @@ _COLUMNS = ("symbol", "date", "value")
 _FORMAT = 1
 _DAY = 86_400
 _CLOSE = 15 * 3600
+_FRACTION = re.compile(r"[-+]?\d*\.\d+")
+_INFINITE = re.compile(r"[-+]?inf(inity)?", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -39,7 +43,8 @@ class Table:
 
     `fill` says how long one lasts: "forward" until the symbol's next row (financials), "snapshot"
     until the table's next date (index members), "none" for that date only (model scores).
-    A frame is copied now; a file is read by each action that uses it.
+    A frame is copied now; a file is read by each action that uses it. A Series may be indexed by
+    `date` and `symbol`.
     """
 
     def __init__(self, frame: TableLike, fill: str) -> None:
@@ -48,7 +53,8 @@ class Table:
         if isinstance(frame, str | os.PathLike):
             self._source = Path(frame).expanduser().absolute()
         else:
-            self._source = _read_rows(frame)
+            is_series = isinstance(frame, pd.Series)
+            self._source = _read_rows(frame.to_frame("value") if is_series else frame)
 
     def __repr__(self) -> str:
         source = self._source
@@ -57,10 +63,23 @@ class Table:
 
     def _native(self, scratch: Path) -> core.Table:
         rows = _read_rows(self._source) if isinstance(self._source, Path) else self._source
+        if self.fill == "none":
+            _warn_of_late_rows(rows)
         table = core.Table(scratch, core.Fill[self.fill], rows.is_condition, rows.texts)
         for symbol, first, end in zip(rows.symbols, [0, *rows.ends], rows.ends, strict=False):
             table.add(symbol, rows.times[first:end], rows.values[first:end])
         return table
+
+
+def _warn_of_late_rows(rows: _Rows) -> None:
+    late = rows.times[rows.times % _DAY > _CLOSE]
+    if len(late) > 0:
+        warnings.warn(
+            f'A table with fill="none" has rows after the close, such as at '
+            f"{to_timestamp(int(late[0]))}, which no bar of their day can see. Give them the date "
+            'from whose close they may be used, or choose fill="snapshot".',
+            stacklevel=1,
+        )
 
 
 def checked_tables(tables: object) -> dict[str, Table]:
@@ -126,7 +145,8 @@ def _read_rows(source: TableLike) -> _Rows:
     for row in repeats[(before != after) & ~(np.isnan(before) & np.isnan(after))][:1]:
         when = str(to_timestamp(int(times[row]))).removesuffix(" 00:00:00")
         raise Error(f"{table.name} has two values for {symbols[places[row]]} on {when}. Keep one.")
-    places, times, values = (np.delete(column, repeats) for column in (places, times, values))
+    kept = np.delete(np.arange(len(places)), repeats)
+    places, times, values = places[kept], times[kept], values[kept]
     return _Rows(
         symbols.tolist(), np.cumsum(np.bincount(places)), times, values, texts, is_condition
     )
@@ -155,6 +175,7 @@ def _seconds(table: UserTable) -> NDArray[np.int64]:
     if isinstance(dates.dtype, pd.DatetimeTZDtype):
         dates = dates.dt.tz_convert(BEIJING).dt.tz_localize(None)
     if pd.api.types.is_datetime64_dtype(dates) and dates.notna().all():
+        _refuse_counts_of_nanoseconds(table.name, dates)
         return dates.to_numpy().astype("datetime64[s]").view(np.int64)
     seconds = _each_row(table, "date", lambda distinct: distinct.seconds("date"))
     if np.isnan(seconds).any():
@@ -162,15 +183,36 @@ def _seconds(table: UserTable) -> NDArray[np.int64]:
     return seconds.astype(np.int64)
 
 
+def _refuse_counts_of_nanoseconds(name: str, dates: "pd.Series[Any]") -> None:
+    """`pd.to_datetime(20240131)` is a moment in 1970, so the row would be known all along."""
+    for date in dates[(dates > "1970-01-01") & (dates < "1970-01-02")].iloc[:1]:
+        raise Error(
+            f"{name} has the date {date}, which is what pd.to_datetime makes of a number. Leave "
+            'dates such as 20240131 as they are, or convert them with format="%Y%m%d".'
+        )
+
+
+def _spellings(table: UserTable) -> list[str]:
+    """Blank cells are empty. Other text stays as written, so that 银行Ⅱ still equals "银行Ⅱ"."""
+    cells = zip(table.frame["value"].tolist(), table.texts("value"), strict=True)
+    return [cell.strip() if text and isinstance(cell, str) else text for cell, text in cells]
+
+
+def _finite_numbers(table: UserTable) -> NDArray[np.float64]:
+    """An infinity is NaN, in a file as in a frame."""
+    texts = ["" if _INFINITE.fullmatch(text) else text for text in table.texts("value")]
+    return UserTable(table.name, pd.DataFrame({"value": texts})).numbers("value")
+
+
 def _values(table: UserTable, from_text_file: bool) -> tuple[NDArray[np.float64], list[str], bool]:
     column = table.frame["value"]
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        column = column.astype(object)
     kind = pd.api.types.infer_dtype(column)
     if kind in ("boolean", "floating", "integer", "mixed-integer-float", "decimal"):
         numbers = column.astype(object).fillna(np.nan) if column.dtype == object else column
         return numbers.to_numpy(np.float64, na_value=np.nan), [], kind == "boolean"
-    texts = sorted(
-        set(_by_distinct(table, "value", lambda rows: rows.texts("value")).tolist()) - {""}
-    )
+    texts = sorted(set(_by_distinct(table, "value", _spellings).tolist()) - {""})
     meanings = {text: core.text_code(text) for text in texts}
     is_condition = (
         from_text_file and bool(texts) and {text.lower() for text in texts} <= {"true", "false"}
@@ -179,10 +221,12 @@ def _values(table: UserTable, from_text_file: bool) -> tuple[NDArray[np.float64]
         meanings, texts = {text: float(text.lower() == "true") for text in texts}, []
     elif from_text_file or kind != "string":
         try:
-            return _each_row(table, "value", lambda rows: rows.numbers("value")), [], False
+            return _each_row(table, "value", _finite_numbers), [], False
         except Error:
-            pass  # it is text, and using it as a number will say so
+            # Codes may mix digits and letters, but fractions are numbers with a spoilt cell.
+            if any(_FRACTION.fullmatch(text) for text in texts):
+                raise
     values = _each_row(
-        table, "value", lambda rows: [meanings.get(text, np.nan) for text in rows.texts("value")]
+        table, "value", lambda rows: [meanings.get(text, np.nan) for text in _spellings(rows)]
     )
     return values, texts, is_condition

@@ -92,6 +92,15 @@ class Expression:
         quoted = _enclosed(symbol, '"')
         return Expression(f"of({quoted}, {self})")
 
+    def where(self, a: object, b: object) -> "Expression":
+        """`a` where this condition is true, and `b` where it is false."""
+        if isinstance(a, Expression) and a._level <= _COMPARISON < self._level:
+            raise Error(
+                f"Unlike in pandas, where is a method of the condition: write ({a}).where({self}, "
+                f"{_argument(b)}). If {self} is the condition, write ({self} != 0).where(...)."
+            )
+        return Expression(f"where({self}, {_argument(a)}, {_argument(b)})")
+
     def _at(self, least: int) -> str:
         return self._text if self._level >= least else f"({self._text})"
 

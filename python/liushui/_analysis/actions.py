@@ -110,7 +110,7 @@ def _name_factors(factors: Any) -> tuple[dict[str, str], dict[str, Any]]:
             "factors is a frame of values. Give it to Data, as tables={'score': ls.Table(frame, "
             "fill='none')}, and analyze 'score'."
         )
-    if isinstance(factors, list | tuple):
+    if isinstance(factors, Iterable) and not isinstance(factors, str | Mapping):
         texts = [text_of("A factor", factor) for factor in factors]
         factors = dict(zip(texts, texts, strict=True))
     elif not isinstance(factors, Mapping):
