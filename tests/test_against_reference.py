@@ -11,7 +11,8 @@ import harness
 from random_orders import Replay, Scenario
 from reference_rules import exact
 
-SEEDS = range(int(os.environ.get("LIUSHUI_REFERENCE_SEEDS", "60")))
+# The three named ones have an exit that waits over an ex-date while its holding changes.
+SEEDS = sorted({*range(int(os.environ.get("LIUSHUI_REFERENCE_SEEDS", "60"))), 98, 890, 955})
 
 scenario = cache(Scenario)
 

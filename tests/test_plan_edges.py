@@ -5,7 +5,7 @@ import pytest
 
 import harness
 import liushui as ls
-from sample_bars import A, B, C, assert_same, stored, walks
+from sample_bars import A, B, C, assert_same, bars, days, store, stored, walks
 
 
 def constant(symbols, value):
@@ -23,6 +23,16 @@ def test_a_table_without_any_of_the_symbols_is_warned_of(tmp_path):
     data = stored(tmp_path, walks(), tables={"score": constant(["600519.SH"], 1)})
     bt = harness.backtest(data, ls.Rotation("score", 1))
     assert any("none of the data's symbols" in text and "score" in text for text in bt.warnings)
+
+
+def test_daily_drops_a_leaver_on_the_day_after_it_left(tmp_path):
+    sessions = days(5)
+    hours = pd.DatetimeIndex([day + pd.Timedelta(hours=h) for day in sessions for h in (14, 15)])
+    frames = dict.fromkeys([A, B], bars([10] * 10, hours.rename("date")))
+    store(tmp_path, frames, "baostock/60m/bfq")
+    members = pd.DataFrame({"symbol": [A, B], "date": sessions[[0, 3]], "value": True})
+    data = ls.Data(period="60m", datadir=tmp_path, tables={"t": ls.Table(members, "snapshot")})
+    assert list(harness.compute(data, "daily(t)")[A][::2]) == [False, True, True, True, False]
 
 
 def test_a_long_chain_of_indicators_is_refused(tmp_path):

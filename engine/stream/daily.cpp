@@ -25,7 +25,13 @@ double highest(double earlier, double later) { return std::max(earlier, later); 
 double lowest(double earlier, double later) { return std::min(earlier, later); }
 double total(double earlier, double later) { return earlier + later; }
 
+/// For a value that lasts, where NaN says that it has ended.
+void replace(std::span<double> so_far, const double* latest) {
+  std::copy_n(latest, so_far.size(), so_far.begin());
+}
+
 Fold fold_for(const Column& column) {
+  if (column.table && column.table->fill() != TableFill::kNone) return replace;
   if (!column.is_stored()) return fold<last>;
   if (column.name == "open" || column.name == "preclose") return fold<first>;
   if (column.name == "high") return fold<highest>;

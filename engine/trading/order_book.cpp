@@ -191,12 +191,10 @@ void OrderBook::match(Phase phase) {
 
 void OrderBook::rescale(Lane lane, std::int64_t before, std::int64_t after, Shares held_before) {
   for_open_orders(lane, [&](const Entry& order) {
-    const LotRule lot = market_.lot(lane);
     const Shares held = ledger_.holding(lane).shares;
-    if (order->is_exit) {
-      if (held > 0) order->shares = order->filled + held;
-      return;
-    }
+    if (order->is_exit && held > 0) order->shares = order->filled + held;
+    if (order->is_exit || before == after) return;
+    const LotRule lot = market_.lot(lane);
     // An illegal size must still be refused, rather than be rounded into a legal one.
     if (!order->has_legal_size(lot, held_before)) return finish(order, Reason::kLot);
     Shares shares = scale_down(order->remaining(), after, before);

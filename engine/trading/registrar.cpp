@@ -98,8 +98,8 @@ void Registrar::book(Lane lane, const CorporateAction& action) {
     issue_shares(lane, action);
     if (action.rights > Rate{}) offer_rights(lane, times(held, action.rights), action.rights_price);
   }
-  if (action.share_multiple() != kOne)
-    orders_.rescale(lane, kOne.units, generous(action.share_multiple()), held);
+  const Rate multiple = action.share_multiple();
+  orders_.rescale(lane, kOne.units, multiple == kOne ? kOne.units : generous(multiple), held);
 }
 
 void Registrar::declare_dividend(Lane lane, const CorporateAction& action) {
