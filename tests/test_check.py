@@ -165,6 +165,12 @@ def test_minute_bars_take_ex_dates_from_the_daily_file(tmp_path):
     assert found(tmp_path) == []
 
 
+def test_subtracted_prices_near_zero_are_no_sign_of_lots(tmp_path):
+    frame = bars([-0.1, 0.1], DAYS[:2], volume=1000, amount=10_000)
+    store(tmp_path, {C: frame}, "baostock/1d/qfq")
+    assert [kind for kind, *_ in found(tmp_path)] == ["impossible"]
+
+
 def test_bad_files_are_findings_and_stop_nothing(tmp_path):
     frames = {C: FRAME, "sh600000": FRAME, "600001.SH": FRAME[:0], "600002.SH": FRAME[["open"]]}
     folder = store(tmp_path, {**frames, "600004.SH": with_cells(7, open=0.0)})

@@ -133,3 +133,12 @@ def test_an_index_filed_apart_does_not_stand_in_for_the_stocks(tmp_path, place):
 
     assert symbols() == symbols(symbols=["600000.SH"]) == ["600000.SH"]
     assert symbols(kinds=["index"]) == symbols(symbols=["000300.SH"]) == ["000300.SH"]
+
+
+def test_short_and_long_files_of_a_large_folder_are_written_in_order(tmp_path):
+    names = [f"{600000 + number}.SH" for number in range(140)]
+    for name in names:
+        save(tmp_path / f"in/{name}.csv", traded(1500) if name == "600003.SH" else BARS[:3])
+    table = ls.import_data(tmp_path / "in", tmp_path / "datadir").table
+    assert list(table.symbol) == names
+    assert table.added.sum() == 1500 + 139 * 3

@@ -56,7 +56,7 @@ def die_at(step):
 
     def watch(frame, event, function):
         touches = event == "c_call" and function.__name__ in calls
-        if touches and "filelock" not in frame.f_code.co_filename and next(steps) == step:
+        if touches and next(steps) == step:
             os.kill(os.getpid(), signal.SIGKILL)
 
     sys.setprofile(watch)

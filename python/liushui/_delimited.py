@@ -75,7 +75,9 @@ class DelimitedFile:
                 found = Notation.of(block.columns)
                 notation = found if found.decimal else notation
             block = Block(block.columns, block.lines, notation)
-            if len(block := without_remarks(block, self.header.names, self.remarks)):
+            if not _all_start_with_digits(body, count) or self.header.names[0][:1].isdigit():
+                block = without_remarks(block, self.header.names, self.remarks)
+            if len(block):
                 yield block
 
     def _chunks(self) -> Generator[bytes, None, None]:
@@ -218,6 +220,12 @@ def without_remarks(block: Block, names: Sequence[str], remarks: list[str]) -> B
             cells = [(column[row].as_py() or "").strip(" \ufeff") for column in block.columns]
             drop[row] |= cells == list(names)
     return block.take(np.flatnonzero(~drop)) if drop.any() else block
+
+
+def _all_start_with_digits(body: bytes, rows: int) -> bool:
+    """Such rows are neither blank nor prose, which spares most files the search for those."""
+    is_a_row_a_line = b'"' not in body and body.count(b"\n", 0, -1) == rows - 1
+    return is_a_row_a_line and body[:1].isdigit() and not re.search(rb"\n\D", body)
 
 
 def _filled(cells: pa.Array) -> NDArray[np.bool_]:

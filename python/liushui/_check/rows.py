@@ -98,7 +98,8 @@ def wrong_scale(subject: Subject) -> Iterator[Finding]:
     usable = subject.traded & (subject["volume"] > 0) & (subject["amount"] > 0)
     rows = np.flatnonzero(usable & (subject["low"] > 0) & (subject["high"] > 0))
     if subject.adjust == "qfq":
-        rows = rows[-1:]  # only the latest prices are as traded
+        # Only the latest prices are as traded. After subtraction, even those may be near zero.
+        rows = rows[:0] if (subject["low"][subject.traded] < 0).any() else rows[-1:]
     yield from _off_tick(subject) if len(rows) == 0 else _off_average(subject, rows)
 
 

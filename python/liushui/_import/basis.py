@@ -101,7 +101,9 @@ def converted(bars: Bars, basis: Basis, period: Period) -> pa.Table:
     idle = ~(bars.get("volume") > 0)
     for name in columns.keys() & PRICES:
         prices = _without_noise(columns[name], bars.symbol) if is_raw else columns[name]
-        columns[name] = np.where((prices == 0) & (is_raw | idle), np.nan, prices)
+        columns[name] = (
+            prices if prices.all() else np.where((prices == 0) & (is_raw | idle), np.nan, prices)
+        )
     if "adj_close" in columns:
         ratio = columns["adj_close"] / np.where(columns["close"] > 0, columns["close"], np.nan)
         if is_raw:
@@ -109,7 +111,8 @@ def converted(bars: Bars, basis: Basis, period: Period) -> pa.Table:
         elif basis.verdict.adjust == "qfq":  # Yahoo's prices allow for splits, but not dividends
             columns |= {name: columns[name] * ratio for name in columns.keys() & PRICES}
     kept = {name: v for name, v in columns.items() if name == "close" or not np.isnan(v).all()}
-    return pa.table({"date": (period.stamped(bars.times) * 10**9).view("datetime64[ns]"), **kept})
+    dates = (period.stamped(bars.times) * 10**9).view("datetime64[ns]")
+    return pa.Table.from_arrays([pa.array(v) for v in (dates, *kept.values())], ["date", *kept])
 
 
 def off_tick(prices: Floats, symbol: str) -> NDArray[np.bool_]:
@@ -121,7 +124,7 @@ def _on_tick(prices: Floats, symbol: str) -> Floats:
     board = board_of(canonical(symbol))
     if board == "index":
         return prices
-    return np.round(prices, 3 if board in ("fund", "convertible", "b_share") else 2)
+    return prices.round(3 if board in ("fund", "convertible", "b_share") else 2)
 
 
 def _without_noise(prices: Floats, symbol: str) -> Floats:

@@ -11,6 +11,7 @@ from liushui._cells import BadCellError, Notation, cleaned
 
 Floats = NDArray[np.float64]
 
+_TO_FLOAT = pc.CastOptions.unsafe(pa.float64())
 _NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
 _MULTIPLES = {"万": 1e4, "亿": 1e8, "万亿": 1e12}
 _FLAGS = {
@@ -46,8 +47,8 @@ def _convert(cells: pa.Array, notation: Notation) -> Floats:
     kind = cells.type
     if pa.types.is_string(kind):
         if notation.decimal != ",":
-            with contextlib.suppress(pa.ArrowInvalid):
-                cells[:8].cast(pa.float64())  # a cast that fails in every row is slow
+            with contextlib.suppress(ValueError, IndexError):
+                float(cells[0].as_py() or 0)  # a cast that fails in every row is slow
                 return _floats(cells)
         return _from_text(cells, notation)
     if pa.types.is_float32(kind) or pa.types.is_decimal(kind):
@@ -79,4 +80,4 @@ def _from_text(cells: pa.Array, notation: Notation) -> Floats:
 
 
 def _floats(cells: pa.Array) -> Floats:
-    return np.asarray(cells.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False))
+    return np.asarray(pc.call_function("cast", [cells], _TO_FLOAT).to_numpy(zero_copy_only=False))

@@ -29,6 +29,7 @@ from liushui._import.symbols import board_of
 from liushui._progress import Show, progress
 
 _READERS = 2
+_GROUP, _SHORT_FILE = 64, 1 << 16
 _SAMPLED_FILES = 12
 _SMALL_FILE = 1 << 20
 # These may mention "date" and "close" without being broken tables.
@@ -50,6 +51,13 @@ def run_import(paths: list[Path], options: Options) -> ImportReport:
         reason = f" {report.skipped[0]}" if report.skipped else ""
         raise Error(f"There is nothing to import in {', '.join(map(str, paths[:3]))}.{reason}")
     return report
+
+
+def _is_short(path: Path) -> bool:
+    try:
+        return path.stat().st_size < _SHORT_FILE
+    except OSError:  # reported when the file's turn comes
+        return True
 
 
 class _Run:
@@ -93,11 +101,20 @@ class _Run:
         peers = self._adjusted_folders(paths)
         waiting: deque[tuple[Path, Future[list[Finding]]]] = deque()
         with ThreadPoolExecutor(max(1, min(_READERS, (os.cpu_count() or 1) - 1))) as pool:
-            for path in paths:
-                waiting.append((path, pool.submit(files.read_file, path, self._options, peers)))
-                if len(waiting) > 2 * _READERS:
-                    path, reading = waiting.popleft()
-                    yield path, reading.result
+            for start in range(0, len(paths), _GROUP):
+                group = paths[start : start + _GROUP]
+                # Short files are all Python, which threads only slow down. So they take turns:
+                # a group is read, and then written, each with its code in the CPU's cache.
+                is_short = all(map(_is_short, group))
+                for path in group:
+                    waiting.append((path, pool.submit(files.read_file, path, self._options, peers)))
+                    while not is_short and len(waiting) > 2 * _READERS:
+                        path, reading = waiting.popleft()
+                        yield path, reading.result
+                if is_short:
+                    waiting[-1][1].exception()
+                    yield from ((path, reading.result) for path, reading in waiting)
+                    waiting.clear()
             yield from ((path, reading.result) for path, reading in waiting)
 
     def _adjusted_folders(self, paths: list[Path]) -> files.Peers:
@@ -115,9 +132,8 @@ class _Run:
         return {key: kinds.pop() for key, kinds in seen.items() if kinds in ({"qfq"}, {"hfq"})}
 
     def _sampled(self, path: Path) -> list[Ready]:
-        with contextlib.suppress(
-            Error, OSError, pa.ArrowException
-        ):  # reported when the file's turn comes
+        # A failure is reported when the file's turn comes.
+        with contextlib.suppress(Error, OSError, pa.ArrowException):
             if path.stat().st_size < _SMALL_FILE:
                 findings = files.read_file(path, self._options, {})
                 return [finding for finding in findings if isinstance(finding, Ready)]

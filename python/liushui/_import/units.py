@@ -73,7 +73,7 @@ class Trades:
 def _rounding(values: Floats) -> Floats:
     """The last digit's share of each value."""
     sample = values[-_SAMPLE:].tolist()
-    digits = next((n for n in range(3) if all(round(value, n) == value for value in sample)), 3)
+    digits = max((len(f"{value:.3f}".rstrip("0").partition(".")[2]) for value in sample), default=0)
     return 10.0**-digits / values
 
 
@@ -117,7 +117,7 @@ def find_units(bars: Bars, trades: Trades, claims: Claims, options: Options) -> 
 def _may_count_wan(bars: Bars, units: Units) -> bool:
     """Scaling both columns by 万 leaves their quotient alone, but gives fractions and tiny sums."""
     volume = bars.get("volume")
-    if 2 * (volume % 1 > 0).sum() <= (volume > 0).sum():
+    if 2 * (volume > np.floor(volume)).sum() <= (volume > 0).sum():
         return False
     yuan_a_day = np.nansum(bars.get("amount")) * units.amount / len(np.unique(bars.times // DAY))
     return bool(units.volume == 1 or 1e4 * yuan_a_day < _MOST_YUAN_A_DAY / 4)

@@ -92,7 +92,7 @@ def write_bars(
 def _alone(bars: pa.Table, symbol: str) -> pa.Table:
     if "close" not in field_names(bars.column_names):
         raise Error(f"{symbol} has no 'close' column. It has: {', '.join(bars.column_names)}.")
-    return bars.select(merge.joint_schema(bars).names)
+    return bars.select(merge.in_stored_order(bars.column_names))
 
 
 def _put(shelf: Shelf, path: Path, bars: pa.Table) -> None:

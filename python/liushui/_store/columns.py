@@ -34,7 +34,7 @@ def normalized(table: pa.Table, what: str, *, daily: bool) -> pa.Table:
     for name, column in zip(names, table.columns, strict=True):
         if name not in (time_name, "date") and not name.startswith("__index_level_"):
             columns[name] = _values(column, name, what)
-    return pa.table(columns)
+    return pa.Table.from_arrays(list(columns.values()), list(columns))
 
 
 def times_of(bars: pa.Table) -> NDArray[np.int64]:

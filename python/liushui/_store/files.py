@@ -6,13 +6,13 @@ import os
 import re
 import shutil
 import sys
+import time
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
-from filelock import FileLock, Timeout
 
 from liushui._errors import Error
 from liushui._layout import aside_of
@@ -39,17 +39,55 @@ def safe_name(what: str, name: object) -> str:
 @contextlib.contextmanager
 def writing(datadir: Path, path: Path) -> Iterator[None]:
     """Keeps other writers from `path`. Files share a few locks, so never hold two at once."""
-    lock = datadir / ".locks" / str(zlib.crc32(path.name.lower().encode()) % _LOCKS)
+    lock = os.path.join(datadir, ".locks", str(zlib.crc32(path.name.lower().encode()) % _LOCKS))
     try:
-        with FileLock(lock, timeout=_LOCK_SECONDS):
+        with _locked(lock):
             if not path.parent.is_dir():
                 path.parent.mkdir(parents=True, exist_ok=True)
             yield
-    except Timeout:
+    except TimeoutError:
         raise Error(f"Another process has held {lock} for ten minutes. Let it finish.") from None
     except OSError as error:
         cause = error.strerror or error
         raise Error(f"Cannot write {path}: {cause}. What was stored is still whole.") from error
+
+
+if sys.platform == "win32":
+    from filelock import FileLock
+
+    def _locked(lock: str) -> contextlib.AbstractContextManager[object]:
+        return FileLock(lock, timeout=_LOCK_SECONDS)
+
+else:
+    import fcntl
+
+    @contextlib.contextmanager
+    def _locked(lock: str) -> Iterator[None]:
+        """FileLock does this too, but takes longer than it takes to write a year of bars."""
+        if not os.path.exists(lock):
+            os.makedirs(os.path.dirname(lock), exist_ok=True)
+        file, deadline = (
+            os.open(lock, os.O_RDWR | os.O_CREAT, 0o666),
+            time.monotonic() + _LOCK_SECONDS,
+        )
+        try:
+            while not _takes_lock(file):
+                if time.monotonic() > deadline:
+                    raise TimeoutError
+                time.sleep(0.01)
+            try:
+                yield
+            finally:
+                fcntl.flock(file, fcntl.LOCK_UN)  # a forked child may hold the file open
+        finally:
+            os.close(file)
+
+    def _takes_lock(file: int) -> bool:
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return False
+        return True
 
 
 def read_file(path: Path) -> pa.Table:

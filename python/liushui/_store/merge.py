@@ -1,5 +1,6 @@
 """Joins new bars to stored ones by timestamp."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,6 +13,7 @@ from liushui._errors import Error
 from liushui._native import core
 from liushui._store.columns import STANDARD, field, field_names, show_time, times_of
 
+_RANKS = {name: rank for rank, name in enumerate(("date", *STANDARD))}
 _SAME_PRICE = 1e-6
 _MOST_CORRECTED = 0.05
 _LEAST_FACTOR_STEP = 0.0005  # vendors' factors drift by less
@@ -87,11 +89,15 @@ def widened(bars: pa.Table, schema: pa.Schema) -> pa.Table:
 
 
 def joint_schema(*tables: pa.Table) -> pa.Schema:
-    """The standard fields first, so that the order does not depend on which write came first."""
     kinds = {column.name: column.type for table in reversed(tables) for column in table.schema}
-    ranks = {name: rank for rank, name in enumerate(("date", *STANDARD))}
-    names = sorted(kinds, key=lambda name: (ranks.get(core.standard_field(name), len(ranks)), name))
-    return pa.schema([(name, kinds[name]) for name in names])
+    return pa.schema([(name, kinds[name]) for name in in_stored_order(kinds)])
+
+
+def in_stored_order(names: Iterable[str]) -> list[str]:
+    """The standard fields first, so that the order does not depend on which write came first."""
+    return sorted(
+        names, key=lambda name: (_RANKS.get(core.standard_field(name), len(_RANKS)), name)
+    )
 
 
 def merged(stored: pa.Table, new: pa.Table) -> pa.Table:
