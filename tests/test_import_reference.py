@@ -186,6 +186,11 @@ def test_industries_and_names_hold_between_their_dates(put, seen):
     assert seen("named_st", A, "03-03", "03-06", "04-25") == [0, 1, 1]
 
 
+def test_text_values_stay_as_written(put, seen):
+    put("symbol,industry,date\n000001.SZ, 银行Ⅱ ,20230301\n000001.SZ,--,20230306")
+    assert seen("industry", A, "03-03", "03-06") == ["银行Ⅱ", None]
+
+
 REPORTS = [
     "000001.SZ,20221025,20221025,20220930,1,0,3",
     "000001.SZ,20230306,20230306,20221231,1,0,4",

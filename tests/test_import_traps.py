@@ -142,3 +142,15 @@ def test_short_and_long_files_of_a_large_folder_are_written_in_order(tmp_path):
     table = ls.import_data(tmp_path / "in", tmp_path / "datadir").table
     assert list(table.symbol) == names
     assert table.added.sum() == 1500 + 139 * 3
+
+
+def test_of_reads_the_source_that_the_symbols_came_from(tmp_path):
+    for source, symbol, price in [
+        ("mine", "600000", 20),
+        ("mine", "600001", 20),
+        ("baostock", "600001", 9),
+    ]:
+        imported(tmp_path, traded(price=price), f"{symbol}.csv", source=source)
+    data = ls.Data(["600000"], datadir=tmp_path / "datadir")
+    with pytest.warns(UserWarning, match="ratio|ex-date"):
+        assert data.compute('of("600001.SH", close)').iloc[-1, 0] == BARS.close.iloc[-1]

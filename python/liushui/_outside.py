@@ -14,7 +14,7 @@ def dataset_of(data: Data, symbol: str) -> core.Dataset:
         alone = copy.copy(data)
         alone._symbols = [symbol]
         if data._frame_files is None:
-            alone.adjust = data._find_bars().adjust
+            alone.source, alone.adjust = data._source(), data._find_bars().adjust
         dataset = alone._select_files().dataset
     else:
         dataset = _from_elsewhere(data, symbol)

@@ -65,7 +65,7 @@ def read_industries(columns: Columns) -> list[Part]:
         )
     stem = columns.sheet.options.table or "industry"
     return [
-        Part("forward", _held(columns, columns.texts(level)), "industries from each date", name)
+        Part("forward", _held(columns, columns.spellings(level)), "industries from each date", name)
         for level in ("industry", "industry2", "industry3")
         if level in columns and (name := table_name(stem + level.removeprefix("industry")))
     ]
@@ -88,7 +88,7 @@ def read_values(columns: Columns, fill: str) -> list[Part]:
         stem = sheet.options.table
         name = (stem if len(places) == 1 else f"{stem}_{heading}") if stem else heading
         numbers = columns.numbers_unless_text(place)
-        values = columns.texts(place) if numbers is None else pd.Series(numbers)
+        values = columns.spellings(place) if numbers is None else pd.Series(numbers)
         name = table_name(sheet.path.stem if name == "value" else name)
         parts.append(Part(fill, _held(columns, values), f"values with fill={fill}", name))
     return parts

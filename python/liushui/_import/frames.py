@@ -74,6 +74,12 @@ class Columns:
         cells = self._joined(lambda b: self.sheet.texts(b, place).to_numpy(zero_copy_only=False))
         return pd.Series(cells, dtype="string")
 
+    def spellings(self, column: str | int) -> "pd.Series[str]":
+        """For values that are stored: as written, so that 银行Ⅱ still equals "银行Ⅱ"."""
+        place = self.sheet.places[column] if isinstance(column, str) else column
+        cells = self._joined(lambda b: b.columns[place].cast("string").to_numpy(False))
+        return pd.Series(cells, dtype="string").str.strip().where(self.texts(place).notna())
+
     def refuse(self, bad: Any, problem: str) -> None:
         lines = Block([], self._joined(lambda block: block.lines))
         self.sheet.refuse(lines, np.asarray(bad, bool), problem)

@@ -21,7 +21,7 @@ def read_securities(columns: Columns) -> list[Part]:
         rows["delist_date"] += pd.Timedelta(days=1)
     columns.refuse(rows["delist_date"] < rows["list_date"], "is delisted before it is listed")
     if "name" in columns:
-        rows["name"] = columns.texts("name")
+        rows["name"] = columns.spellings("name")
     how = "a security list" + (", without its undated industries" if "industry" in columns else "")
     is_partial = len(rows) > 500 and rows["delist_date"].isna().all()
     warning = (
