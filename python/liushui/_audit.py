@@ -3,9 +3,7 @@
 import copy
 import dataclasses
 import io
-import os
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -17,6 +15,7 @@ from liushui._data import Selection
 from liushui._errors import Error
 from liushui._native import core
 from liushui._progress import Show, progress
+from liushui._reportable import Reportable
 from liushui._rerun import Rerun
 from liushui._rules import Rules, _CsvText
 
@@ -30,7 +29,9 @@ _DOUBLED_TABLES = {
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Audit:
+class Audit(Reportable):
+    _page_writer = "write_audit_page"
+
     name: str
     """The strategy's."""
     table: pd.DataFrame
@@ -42,18 +43,6 @@ class Audit:
     def summary(self) -> None:
         """Print the table and the warnings."""
         print("\n".join([str(self), *(f"Warning: {warning}" for warning in self.warnings)]))
-
-    def report(
-        self,
-        title: str | None = None,
-        output_path: str | os.PathLike[str] | None = None,
-        *,
-        language: str | None = None,
-    ) -> Path:
-        """Write the table and the curves as one HTML page."""
-        from liushui._report import write_audit_page
-
-        return write_audit_page(self, title, output_path, language)
 
     def __repr__(self) -> str:
         figures = self.table.drop(columns="digest").rename_axis(None)

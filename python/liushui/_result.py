@@ -13,6 +13,7 @@ from liushui import _records
 from liushui._errors import Error
 from liushui._native import core
 from liushui._options import seconds_of
+from liushui._reportable import Reportable
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
@@ -53,9 +54,10 @@ class Outcome:
         return self._made[name]
 
 
-class Result:
+class Result(Reportable):
     """Frames are built when they are first asked for."""
 
+    _page_writer = "write_run_page"
     _outcome: Outcome | None = None
     _summarised = False
 
@@ -143,21 +145,6 @@ class Result:
         print_summary(self._finished())
         self._summarised = True
         return self.metrics
-
-    def report(
-        self,
-        title: str | None = None,
-        output_path: str | os.PathLike[str] | None = None,
-        *,
-        language: str | None = None,
-    ) -> Path:
-        """Write one HTML file that works offline, by default under `reports/`. Returns its path.
-
-        `language` is "zh" or "en", by default the system's.
-        """
-        from liushui._report import write_run_page
-
-        return write_run_page(self._finished(), title, output_path, language)
 
     def plot(self, *, log: bool = False, language: str | None = None) -> "Figure":
         """The net value against the benchmark, as a Plotly figure."""

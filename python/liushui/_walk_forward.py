@@ -39,6 +39,8 @@ class WalkForward(Result):
     `table` has a row for each window, and `sweeps` its training.
     """
 
+    _page_writer = "write_walk_forward_page"
+
     def __init__(self, account: Result, table: pd.DataFrame, sweeps: list[Sweep], by: str) -> None:
         self._outcome = account._finished()
         self.table = table
@@ -52,18 +54,6 @@ class WalkForward(Result):
 
         print_rows(self._title(), self.table)
         return super().summary()
-
-    def report(
-        self,
-        title: str | None = None,
-        output_path: str | os.PathLike[str] | None = None,
-        *,
-        language: str | None = None,
-    ) -> Path:
-        """Write one HTML page that needs no network, and return its path."""
-        from liushui._report import write_walk_forward_page
-
-        return write_walk_forward_page(self, title, output_path, language)
 
     def _repr_html_(self) -> str:
         from liushui._notebook import compact_table

@@ -1,8 +1,6 @@
 """`FactorStudy`: the engine's figures for each date, and the tables that sum them up."""
 
-import os
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,18 +10,21 @@ from numpy.typing import NDArray
 from liushui._errors import Error, suggest
 from liushui._native import core
 from liushui._options import to_index
+from liushui._reportable import Reportable
 
 _SESSIONS_PER_YEAR = 243
 _MOST_NAMED = 5
 HEADLINE = ["ic", "rank_ic", "rank_ic_ir", "rank_ic_t", "long_short", "top_turnover", "coverage"]
 
 
-class FactorStudy:
+class FactorStudy(Reportable):
     """What `analyze` found. Returns are fractions, for one holding period, before costs.
 
     `ic`, `rank_ic`, `quantile_returns`, `long_short`, `turnover` and `coverage` have a row for each
     signal. Their holding periods overlap, so compound them with `growth`, not `cumprod`.
     """
+
+    _page_writer = "write_factor_page"
 
     def __init__(
         self,
@@ -143,18 +144,6 @@ class FactorStudy:
         from liushui._analysis.summary import print_study
 
         print_study(self)
-
-    def report(
-        self,
-        title: str | None = None,
-        output_path: str | os.PathLike[str] | None = None,
-        *,
-        language: str | None = None,
-    ) -> Path:
-        """Write the figures and their charts as one HTML page, and return its path."""
-        from liushui._report import write_factor_page
-
-        return write_factor_page(self, title, output_path, language)
 
     def __repr__(self) -> str:
         return f"<{self._title()}>"

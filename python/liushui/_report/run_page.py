@@ -9,17 +9,17 @@ from liushui._report.blocks import Block, Fact, Facts, Page, Section
 from liushui._report.html import OutputPath, choose_path, write_page
 from liushui._report.language import Words
 from liushui._report.parts import metric_facts, period, setting_facts
-from liushui._result import Outcome
+from liushui._result import Outcome, Result
 
 _HEADLINES = ("total_return_pct", "annual_return_pct", "max_drawdown_pct", "sharpe_ratio")
 _DESCRIBED_APART = ("strategy", "strategy_parameters", "indicators")
 
 
 def write_run_page(
-    outcome: Outcome, title: str | None, output_path: OutputPath, language: str | None
+    run: Result, title: str | None, output_path: OutputPath, language: str | None
 ) -> Path:
     words = Words(language)
-    return write_account(outcome, title, output_path, words, words("run.kind"), [])
+    return write_account(run._finished(), title, output_path, words, words("run.kind"), [])
 
 
 def write_account(
