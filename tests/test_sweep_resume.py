@@ -178,14 +178,27 @@ def test_data_that_changes_in_mid_sweep_leaves_no_trial(data, out):
 
 
 CODE = """
-import dataclasses, enum, functools
+import dataclasses, enum, functools, re
 import numpy as np, pandas as pd
 import liushui as ls
 
 LIMIT = 3
 NAMES = {"a", "b", "c", "d"}
 SCORES = pd.DataFrame({"x": [1.5, 2.5], "y": ["p", "q"]})
+BOARDS = re.compile("^60")
+CAPS = {"a": 41}.values()
+FLOOR = 43
 UNUSED = 1
+
+class Scaled:
+    def __init__(self, function, factor):
+        functools.update_wrapper(self, function)
+        self.factor = factor
+
+    def __call__(self):
+        return self.factor * self.__wrapped__()
+
+scaled = Scaled(lambda: (BOARDS, CAPS, SCORES.query("x > @FLOOR")), 47)
 
 class Side(enum.Enum):
     LONG = 11
@@ -207,7 +220,7 @@ class Base(ls.Strategy):
 
     @staticmethod
     def fee():
-        return 19
+        return 19 + scaled()
 
 class Mine(Base):
     def on_bar(self, date):
@@ -226,7 +239,25 @@ def fingerprint_of(code, **names):
 
 
 @pytest.mark.parametrize(
-    "old", ["= 3", '"d', "2.5", '"q', "11", "0.25", "=7", "13", "17", "19", "23", '"v']
+    "old",
+    [
+        "= 3",
+        '"d',
+        "2.5",
+        '"q',
+        "11",
+        "0.25",
+        "=7",
+        "13",
+        "17",
+        "19",
+        "23",
+        '"v',
+        "^60",
+        "41",
+        "43",
+        "47",
+    ],
 )
 def test_whatever_the_code_reaches_is_noticed(old):
     assert CODE.count(old) == 1
@@ -246,13 +277,28 @@ def test_a_fingerprint_is_the_same_in_another_process():
     assert child.stdout.strip() == fingerprint_of(CODE, __name__="__main__")
 
 
-def test_a_module_imported_inside_a_function_is_noticed(tmp_path, monkeypatch):
+@pytest.mark.parametrize(
+    "code",
+    [
+        "def make():\n import late_values",
+        "def make():\n import late_helper",
+        "__package__ = 'late_folder'\ndef make():\n from .values import VALUE",
+        "import late_folder.values\ndef make():\n return late_folder.values.VALUE",
+    ],
+    ids=["inside a function", "through another", "relative", "from a folder with no __init__"],
+)
+def test_an_imported_module_is_noticed(tmp_path, monkeypatch, code):
     monkeypatch.syspath_prepend(tmp_path)
-    prints = set()
-    for value in (1, 2):
-        (tmp_path / "late_helper.py").write_text(f"VALUE = {value}")
-        prints.add(fingerprint_of("def make():\n import late_helper"))
-    assert len(prints) == 2
+    (tmp_path / "late_helper.py").write_text("from late_values import VALUE")
+    (tmp_path / "late_folder").mkdir()
+    prints = []
+    for value in (1, 1, 22):
+        for file in ("late_values.py", "late_folder/values.py"):
+            (tmp_path / file).write_text(f"VALUE = {value}")
+        prints.append(fingerprint_of(code))
+        for name in ("late_folder", "late_folder.values"):
+            sys.modules.pop(name, None)
+    assert prints[0] == prints[1] != prints[2]
 
 
 def test_folders_that_cannot_be_used_are_left_alone(data, out):

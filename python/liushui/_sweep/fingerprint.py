@@ -4,24 +4,27 @@ A pickle will not do: it names imported code rather than holding it, and its byt
 numbers and on the order of sets.
 """
 
+import copyreg
 import dis
 import functools
 import hashlib
 import importlib.util
+import re
 import sys
 import uuid
 from collections import ChainMap
-from collections.abc import MutableMapping
+from collections.abc import Iterable, MappingView, MutableMapping
 from pathlib import Path
 from types import CellType, CodeType, FunctionType, MappingProxyType, ModuleType
 from typing import Any
 
 from liushui._data import Data
 from liushui._sweep import sources
-from liushui._sweep.own_code import is_own, is_own_file
+from liushui._sweep.own_code import is_own, is_own_file, own_modules
 
 _ATOMS = (str, int, float, bool, complex, type(None))
 _HEAP_TYPE = 1 << 9  # the flag of classes that were made at run time
+_READS_NAMES_IN_TEXT = {"globals", "eval", "exec", "query"}
 _CLASS_BOOKKEEPING = {
     *("__dict__", "__weakref__", "__slotnames__", "__annotations__"),
     *("__module__", "__doc__", "__firstlineno__"),
@@ -99,13 +102,13 @@ class Fingerprint:
             self._add((function.__code__, function.__defaults__, function.__kwdefaults__))
             used, imported = _names_used(function.__code__)
             self._add([(name, function.__globals__.get(name)) for name in used])
-            self._add([_own_source(name) for name in imported])
+            self._add(_own_sources(imported, function.__globals__.get("__package__")))
         else:
             self._text(_library(module), function.__code__.co_qualname)
         self._add((function.__closure__, vars(function)))
 
     def _add_class(self, kind: type) -> None:
-        if not is_own(kind.__module__) and _is_importable(kind):
+        if _is_installed(kind):
             self._text(_library(kind.__module__), kind.__qualname__)
             return
         members = [pair for pair in vars(kind).items() if pair[0] not in _CLASS_BOOKKEEPING]
@@ -116,10 +119,18 @@ class Fingerprint:
             self._add([pair for pair in vars(module).items() if not pair[0].startswith("__")])
         else:
             self._text(_library(module.__name__))
+        if getattr(module, "__dict__", {}).get("__file__") is None:
+            # A folder with no __init__.py is nobody's own, but its modules may be.
+            inside = f"{module.__name__}."
+            self._add(
+                [own for name, own in sorted(own_modules().items()) if name.startswith(inside)]
+            )
 
 
-def _is_importable(kind: type) -> bool:
+def _is_installed(kind: type) -> bool:
     """A class that `exec` or a factory made names a module that does not hold it."""
+    if is_own(kind.__module__):
+        return False
     found: object = sys.modules[kind.__module__]
     for name in kind.__qualname__.split("."):
         found = getattr(found, name, None)
@@ -136,9 +147,13 @@ def _parts_of(value: Any) -> tuple[Any, ...]:
     try:
         if isinstance(value, CellType):
             return (value.cell_contents,)
+        if isinstance(value, MappingView):
+            return (list(value),)  # type: ignore[call-overload]
         if callable(value) and "__wrapped__" in getattr(value, "__dict__", ()):
-            return type(value), value.__wrapped__
-        reduced = value.__reduce_ex__(4)
+            # A library's wrapper holds caches, and the user's holds settings.
+            return type(value), value.__wrapped__ if _is_installed(type(value)) else vars(value)
+        reducer = copyreg.dispatch_table.get(type(value))
+        reduced = value.__reduce_ex__(4) if reducer is None else reducer(value)
     except Exception:
         return (type(value),)  # a lock or an open file: nothing that a result depends on
     if isinstance(reduced, str):
@@ -148,29 +163,55 @@ def _parts_of(value: Any) -> tuple[Any, ...]:
 
 @functools.lru_cache(maxsize=4096)
 def _names_used(code: CodeType) -> tuple[list[str], list[str]]:
-    """The globals that it reads, and the modules that it imports as it runs."""
-    steps = list(dis.get_instructions(code))
+    """The globals that it reads, and the modules that it imports as it runs, dots and all."""
+    steps = [step for step in dis.get_instructions(code) if step.opname != "EXTENDED_ARG"]
     used = {step.argval for step in steps if step.opname in ("LOAD_GLOBAL", "LOAD_NAME")}
-    imported = {step.argval for step in steps if step.opname == "IMPORT_NAME"}
-    for inner in code.co_consts:
-        if isinstance(inner, CodeType):
-            inner_used, inner_imported = _names_used(inner)
+    imported = {
+        "." * steps[place - 2].argval + step.argval
+        for place, step in enumerate(steps)
+        if step.opname == "IMPORT_NAME"
+    }
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            inner_used, inner_imported = _names_used(constant)
             used.update(inner_used)
             imported.update(inner_imported)
+        elif isinstance(constant, str) and not _READS_NAMES_IN_TEXT.isdisjoint(code.co_names):
+            used.update(re.findall(r"\w+", constant))  # as in bars.query("close > @FLOOR")
     return sorted(used - {"__name__", "__file__"}), sorted(imported)
 
 
-def _own_source(module_name: str) -> list[bytes]:
-    """Of the whole package, since which parts of it will be imported is not known."""
+def _own_sources(imported: Iterable[str], package: str | None) -> list[bytes]:
+    """Of whole packages, since which parts will be imported is not known, and of their imports."""
+    pending = [package or "" if name.startswith(".") else name for name in imported]
+    sources: dict[str, list[bytes]] = {}
+    while pending:
+        top = pending.pop().partition(".")[0]
+        if top and top not in sources:
+            sources[top] = [file.read_bytes() for file in _own_files(top)]
+            pending += [name for source in sources[top] for name in _imports_in(source)]
+    return [source for files in sources.values() for source in files]
+
+
+def _own_files(name: str) -> list[Path]:
     try:
-        spec = importlib.util.find_spec(module_name.partition(".")[0])
+        spec = importlib.util.find_spec(name)
     except (ImportError, ValueError):
         return []
     if spec is None or spec.name == "liushui" or (spec.origin and not is_own_file(spec.origin)):
         return []
     folders = spec.submodule_search_locations or ()
     files = [file for folder in folders for file in sorted(Path(folder).rglob("*.py"))]
-    return [file.read_bytes() for file in files or map(Path, filter(None, [spec.origin]))]
+    files = files or [Path(file) for file in [spec.origin] if file]
+    return [file for file in files if is_own_file(str(file))]
+
+
+@functools.lru_cache(maxsize=1024)
+def _imports_in(source: bytes) -> list[str]:
+    try:
+        return _names_used(compile(source, "<module>", "exec"))[1]
+    except (SyntaxError, ValueError):
+        return []
 
 
 def _library(module_name: str | None) -> tuple[str | None, str]:
