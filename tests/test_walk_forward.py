@@ -107,6 +107,25 @@ def test_training_never_sees_what_follows_it():
         assert list(sweep.table.digest) != leaky
 
 
+def test_a_strategy_that_computes_for_itself_cannot_see_past_its_training(data):
+    class Hindsight(ls.Strategy):
+        def on_start(self):
+            self.bars = len(data.compute("close"))
+
+        def on_bar(self, date):
+            if not self.broker.positions:
+                self.order(A, 100 * self.bars)
+
+    class Known(Hindsight):
+        def on_start(self):
+            self.bars = 30
+
+    with ThreadPoolExecutor(1) as pool:
+        result = ls.walk_forward(data, Hindsight, [{}], train=30, test=50, executor=pool, cash=1e6)
+    expected = digests_alone(data, Known, [{}], end_date=DAYS[29], cash=1e6)
+    assert list(result.sweeps[0].table.digest) == expected
+
+
 def test_windows_of_minute_bars_are_whole_sessions():
     times = [day + pd.Timedelta(at) for day in DAYS[:9] for at in ("10:30:00", "15:00:00")]
     frame = bars(10 + np.arange(18) % 4 / 10, pd.DatetimeIndex(times, name="date"))

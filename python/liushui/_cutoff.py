@@ -1,8 +1,10 @@
-"""Hides the bars after a moment from every action, for the check on looking ahead."""
+"""Hides the bars after a moment from every action, for the leak check and for training."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+
+SECONDS_PER_DAY = 86_400
 
 _last_second: ContextVar[int | None] = ContextVar("last_second", default=None)
 
@@ -10,6 +12,10 @@ _last_second: ContextVar[int | None] = ContextVar("last_second", default=None)
 def last_second() -> int | None:
     """None unless the data is cut off."""
     return _last_second.get()
+
+
+def end_of_day(second: int) -> int:
+    return (second // SECONDS_PER_DAY + 1) * SECONDS_PER_DAY - 1
 
 
 @contextmanager

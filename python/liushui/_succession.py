@@ -9,6 +9,7 @@ from typing import Any
 from liushui import _indicators, _manifest, _strategy
 from liushui._backtest import AnyStrategy, Backtest, to_engine
 from liushui._callables import CallableStage
+from liushui._cutoff import SECONDS_PER_DAY
 from liushui._data import Data, Selection
 from liushui._errors import Error
 from liushui._native import core
@@ -16,8 +17,6 @@ from liushui._options import DateLike, to_seconds
 from liushui._progress import Show
 from liushui._result import Result
 from liushui._rules import Rules
-
-_SECONDS_PER_DAY = 86_400
 
 
 def run_in_turn(
@@ -69,7 +68,7 @@ class _Succession(Backtest):
         return core.Succession(
             [
                 (
-                    to_seconds("A strategy's first date", date) // _SECONDS_PER_DAY,
+                    to_seconds("A strategy's first date", date) // SECONDS_PER_DAY,
                     to_engine(strategy, replace(selection, expressions=scope), stack),
                 )
                 for (date, strategy), scope in zip(self._terms, self._scopes, strict=True)

@@ -8,10 +8,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from liushui._cutoff import SECONDS_PER_DAY, end_of_day
 from liushui._errors import Error
 from liushui._options import to_seconds, whole_number
-
-SECONDS_PER_DAY = 86_400
 
 Cuts = int | list[int]
 """How many, or the last second before each."""
@@ -49,10 +48,6 @@ def read_cuts(cuts: Any) -> Cuts:
     if not seconds:
         raise Error("cuts is empty. Give a number, or some dates.")
     return [cut if cut % SECONDS_PER_DAY else end_of_day(cut) for cut in seconds]
-
-
-def end_of_day(second: int) -> int:
-    return (second // SECONDS_PER_DAY + 1) * SECONDS_PER_DAY - 1
 
 
 def _when(time: pd.Timestamp) -> str:

@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 
 from liushui import _indicators
 from liushui._callables import CallableStage, frame_of
+from liushui._cutoff import SECONDS_PER_DAY
 from liushui._errors import Error
-from liushui._lookahead.cuts import SECONDS_PER_DAY, Cuts, Leak, spread
+from liushui._lookahead.cuts import Cuts, Leak, spread
 from liushui._native import core
 from liushui._options import seconds_of
 from liushui._progress import Show

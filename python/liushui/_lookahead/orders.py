@@ -9,9 +9,9 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from liushui import _records
-from liushui._cutoff import cut_off
+from liushui._cutoff import SECONDS_PER_DAY, cut_off, end_of_day
 from liushui._errors import Error
-from liushui._lookahead.cuts import SECONDS_PER_DAY, Cuts, Leak, end_of_day, spread
+from liushui._lookahead.cuts import Cuts, Leak, spread
 from liushui._native import core
 from liushui._options import to_timestamp
 from liushui._progress import Show

@@ -1,18 +1,15 @@
 """Runs trials in this process. Threads, workers and executors all come here."""
 
-import copy
 import dataclasses
 from collections.abc import Mapping
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
-
-import pandas as pd
 
 from liushui import _indicators
 from liushui._backtest import AnyStrategy, Backtest
 from liushui._builtin import NativeStrategy, Signals
-from liushui._callables import Prepare
+from liushui._cutoff import cut_off, end_of_day, last_second
 from liushui._data import Data, Selection
 from liushui._errors import Error
 from liushui._indicators import IndicatorsLike
@@ -37,12 +34,15 @@ class Setting:
     threads: int
     partition_rows: int | None
     hides_future: bool = False
-    """Whether Python indicators, which see a whole series, get none of it after `end_date`."""
+    """Whether Python indicators, and a strategy's own actions, get no bar after `end_date`."""
 
     def options(self) -> core.Options:
         return action_options(
             self.start_date, self.end_date, self.memory_limit, self.threads, self.partition_rows
         )
+
+    def cut_off(self) -> AbstractContextManager[None]:
+        return cut_off(end_of_day(self.options().end) if self.hides_future else last_second())
 
     def for_one_of(self, slots: int) -> "Setting":
         return dataclasses.replace(self, threads=1, memory_limit=max(self.memory_limit // slots, 1))
@@ -64,7 +64,7 @@ def shares_data(data: Data, indicators: IndicatorsLike) -> bool:
 class Runner:
     def __init__(self, setting: Setting) -> None:
         self._setting = setting
-        self._data = _without_future(setting) if setting.hides_future else setting.data
+        self._data = setting.data
 
     def idle_account(self) -> core.Account:
         """A run that never trades. It finds the sessions, and what would fail in every trial."""
@@ -107,7 +107,8 @@ class Runner:
         """As `Backtest.run`, without a progress bar, a manifest or frames."""
         bt = Backtest(self._data, strategy, self._setting.rules)
         rules, options = self._terms(bt)
-        account = bt._play(self._select(strategy.indicators, options), rules, options, None)
+        with self._setting.cut_off():
+            account = bt._play(self._select(strategy.indicators, options), rules, options, None)
         return Outcome(
             dict(account.metrics()),
             account.digest,
@@ -138,7 +139,8 @@ class Runner:
     def _selected(self) -> Selection | Exception:
         """A failure is kept too: it may take long to come, and would come for every trial."""
         try:
-            return self._data._select(None, self._setting.options(), None)
+            with self._setting.cut_off():
+                return self._data._select(None, self._setting.options(), None)
         except Error as error:
             return error
         except Exception as error:
@@ -165,22 +167,3 @@ def is_native(data: Data, strategy: AnyStrategy) -> bool:
 
 def _idle() -> Signals:
     return Signals("close != close", "close != close", amount=1)
-
-
-def _without_future(setting: Setting) -> Data:
-    original, data = setting.data, copy.copy(setting.data)
-    next_day = pd.Timestamp(setting.options().end, unit="s").normalize() + pd.Timedelta(days=1)
-
-    def preparer(indicators: Mapping[str, Any], options: core.Options) -> Prepare | None:
-        prepare = original._frame_preparer(indicators, options)
-        if prepare is None and not _indicators.split(indicators, original._verbatim)[1]:
-            return None
-
-        def cut(bars: pd.DataFrame) -> pd.DataFrame:
-            past = bars[bars.index < next_day]
-            return past if prepare is None else prepare(past)
-
-        return cut
-
-    vars(data)["_frame_preparer"] = preparer
-    return data
