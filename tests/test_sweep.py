@@ -1,5 +1,6 @@
 """Grids, tables and errors of `ls.sweep`, with strategies that run on threads."""
 
+import re
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from unittest import mock
@@ -239,3 +240,16 @@ def test_summary_and_notebook_table(data, capsys):
     assert "<b>[red]" in printed
     assert f"Deflated Sharpe ratio: {result.overfitting()['deflated_sharpe']:.2f}" in printed
     assert "&lt;b&gt;[red]" in result._repr_html_()
+
+
+@pytest.mark.parametrize("windows", [[20_000, 5], [5, 300, 20_000]])
+def test_the_figure_in_a_sweeps_refusal_is_enough(data, windows):
+    def sweep(limit):
+        return ls.sweep(data, make, {"window": windows}, memory_limit=limit)
+
+    def make(window):
+        return ls.Rotation(f"ts_mean(close, {window}) + close", 2)
+
+    with pytest.raises(ls.Error, match="needs") as refusal:
+        sweep("1KB")
+    assert not any(sweep(re.search(r"needs (\S+B)", str(refusal.value))[1]).table["error"])

@@ -3,6 +3,7 @@
 import copy
 import dataclasses
 import os
+import re
 import warnings
 from collections.abc import Callable
 from concurrent.futures import Executor
@@ -12,7 +13,7 @@ from typing import Any, Self, cast
 import pandas as pd
 
 from liushui import _benchmark
-from liushui._backtest import AnyStrategy
+from liushui._backtest import AnyStrategy, Backtest
 from liushui._data import Data
 from liushui._errors import Error, suggest
 from liushui._native import core
@@ -56,7 +57,14 @@ class Sweeper:
         benchmark = run_options.get("benchmark")
         self._levels = None if benchmark is None else _benchmark.read_benchmark(benchmark, data)
         self._stamps = sources.stamps(data)
-        self._whole = self._tabulator(self.setting)
+        try:
+            self._whole = self._tabulator(self.setting)
+        except Error as error:
+            if not _bytes_needed(error):
+                raise
+            # That figure is for a run that does nothing. A grid's ends tend to need the most.
+            refusals = [_refusal(self.setting, make, each) for each in (sets[0], sets[-1])]
+            raise max(error, *refusals, key=_bytes_needed) from None
         self.parameters = names_in(sets)
         refuse_clashes(self.parameters, self._whole.columns)
         planner = Planner(data, make, ships_all=executor is not None, resumable=resumable)
@@ -177,6 +185,26 @@ def _setting(
         whole_number("threads", threads, least=1),
         options.get("partition_rows"),
     )
+
+
+def _refusal(setting: Setting, make: Callable[..., Any], parameters: Parameters) -> Exception:
+    """What planning this trial alone raises."""
+    try:
+        Backtest(setting.data, make(**parameters), setting.rules).explain(
+            setting.start_date,
+            setting.end_date,
+            memory_limit=setting.memory_limit,
+            partition_rows=setting.partition_rows,
+        )
+    except Exception as error:
+        return error
+    return Exception()
+
+
+def _bytes_needed(error: Exception) -> int:
+    """0 unless it refuses a memory limit."""
+    figure = re.match(r"memory_limit=.* needs (\S+B)", str(error))
+    return parse_bytes(figure[1]) if figure else 0
 
 
 def _cores() -> int:
