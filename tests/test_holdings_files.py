@@ -40,6 +40,12 @@ FORMS = {
         "证券代码,证券数量,可卖数量\n000001,1200,0\n600000,300,300\n",
         "gbk",
     ),
+    "balances above, through Excel": (
+        '币种,余额,可用\n人民币,"30,000.00","25,000.50"\n,,\n'
+        '证券代码,证券数量,市值\n1,"1,200",9\n600000,300,9\n合计(人民币),"1,500",18\n',
+        "gbk",
+    ),
+    "three decimals": ("code,shares\n1,1200.000\n600000,300.000\ncash,25000.5\nTotals,9\n", "gbk"),
     "aligned text": (
         "人民币: 可用:25000.50\n\n证券代码   证券数量\n000001     1200\n600000     300\n",
         "gbk",
@@ -69,6 +75,11 @@ def test_costs_are_read_if_they_are_prices_and_given_cash_wins(tmp_path):
     assert account.cash == 7
 
 
+def test_whole_lots_may_have_three_decimals_beside_prices(tmp_path):
+    text = "证券代码,证券数量,成本价\n000001,100.000,10.51\n"
+    assert read_account(written(tmp_path, text), 0).holdings == {"000001.SZ": Holding(100, 10.51)}
+
+
 def test_hong_kong_codes_are_not_taken_for_shenzhens(tmp_path):
     text = "证券代码,证券数量,交易市场\n700,100,沪港通\n700,200,深圳A股\n"
     assert list(read_account(written(tmp_path, text), 0).holdings) == ["00700.HK", "000700.SZ"]
@@ -89,6 +100,12 @@ def test_hong_kong_codes_are_not_taken_for_shenzhens(tmp_path):
         ("symbol,shares\ncash,1\n000001,\n", "000001.SZ is blank"),
         ("symbol,shares\ncash,1\n000001,-100\n", "is -100"),
         ("symbol,shares\ncash,1\n000001,1.5\n", "whole number"),
+        ("symbol,shares\ncash,1\n000001,1.000\n", "may be 1 or 1000"),
+        ("symbol;shares\ncash;1\n000001;100.000\n", "may be 100 or 100000"),
+        ("symbol;shares\ncash;1,50\n000001;1,000\n", "may be 1 or 1000"),
+        ("symbol;shares\ncash;25.500\n000001;100\n", "may be 25.5 or 25500"),
+        ("symbol;shares;cost\ncash;1;\n000001;100;10,512\n", "holds '10,512'"),
+        ("人民币: 可用:1.25万\n证券代码,证券数量\n000001,100\n", "how much cash"),
         ("symbol,shares\ncash,1\n000001,1e30\n", "whole number"),
         ("symbol,shares\ncash,1\n000001,1,200\n", "3 cells for 2 columns"),
         ("symbol,shares\ncash,1\n,100\n", "no symbol"),

@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 import pytest
 
-import harness
 import liushui as ls
 from liushui import _next_orders
 from random_orders import Replay, Scenario
@@ -84,23 +83,50 @@ def real(market):
     return ls.Data(adjust="bfq", datadir=market / "datadir")
 
 
+def hard_days(bt, is_st):
+    """From all the years: days with each kind of refusal, around ex-dates, and more."""
+    orders, sessions = bt.orders, bt.results.index
+    symbols = orders["symbol"].astype(str)
+    st = is_st.to_numpy()[
+        is_st.index.get_indexer(orders["date"]), is_st.columns.get_indexer(symbols)
+    ]
+    kinds = [own["date"] for _, own in orders.groupby("reason", observed=True)]
+    kinds += [orders["date"][chosen] for chosen in (st == 1, symbols.str.startswith("688"))]
+    kinds.append(orders["date"][orders["date"].dt.is_month_end])
+    assert all(len(days) for days in kinds)
+    days = {days.iloc[len(days) * (1 + i % 3) // 4] for i, days in enumerate(kinds)}
+    for _, events in bt.events.groupby("kind", observed=True):
+        place = sessions.searchsorted(events["date"].iloc[len(events) // 2])
+        days.update(sessions[place - 1 : place + 1])
+    return sorted(days - {sessions[-1]})
+
+
+@pytest.fixture(scope="module")
+def with_delistings(market, real):
+    listed = pd.read_csv(market / "reference" / "stock_list.csv", dtype=str)
+    listed = listed[listed["symbol"].isin(real.symbols)]
+    return ls.Data(adjust="bfq", datadir=market / "datadir", securities=listed)
+
+
 @pytest.mark.parametrize(
-    ("strategy", "initial_cash"),
+    ("strategy", "initial_cash", "start"),
     [
         # A replay with other money shows that it is the given account that counts.
-        (ls.Rotation("-close / delay(close, 5)", top=10, every=3, hold=20), 37_000),
-        (ls.Rotation("close / delay(close, 20)", top=10), None),
-        (ls.Signals("close > ts_mean(close, 5)", "close < ts_mean(close, 10)", 30_000), 1e6),
-        (TrailingStop(), 1e6),
+        (ls.Rotation("-close / delay(close, 5)", top=30, every=3), 37_000, None),
+        (ls.Rotation("-close / delay(close, 60)", top=25, every="month", hold=30), 1e6, None),
+        (ls.Signals("close > ts_mean(close, 5)", "close < ts_mean(close, 10)", 30_000), 1e6, None),
+        (TrailingStop(), 1e6, "2021-06-01"),
     ],
-    ids=["rotation", "daily rotation", "signals", "python"],
+    ids=["rotation", "monthly rotation", "signals", "python"],
 )
-def test_on_the_real_panel_it_gives_the_backtests_own_orders(real, strategy, initial_cash):
-    """Through the crash of 2015, with its limit days and suspensions, and the dividend season."""
-    start, unrun = "2015-06-01", ls.Backtest(real, copy.deepcopy(strategy))
-    bt = harness.backtest(real, strategy, cash=1e6, start_date=start, end_date="2015-07-24")
+def test_on_the_real_panel_it_gives_the_backtests_own_orders(
+    with_delistings, strategy, initial_cash, start
+):
+    real = with_delistings
+    unrun = ls.Backtest(real, copy.deepcopy(strategy))
+    bt = ls.Backtest(real, strategy).run(1e6, start)
     compared = 0
-    for day in bt.results.index[:-1]:
+    for day in hard_days(bt, real.compute("is_st")):
         result = ls.next_orders(
             unrun, *account_on(bt, day), date=day, start_date=start, initial_cash=initial_cash
         )
@@ -340,6 +366,25 @@ def test_a_backtest_that_has_run_lends_its_start_and_its_unused_strategy():
         ls.next_orders(ls.Backtest(data, heavy).run(), {}, 5000)
 
 
+@pytest.mark.parametrize("on_self", [True, False])
+def test_a_replay_that_is_not_the_backtests_run_is_flagged(on_self):
+    class Once(ls.Strategy):
+        bought = set()  # noqa: RUF012
+
+        def on_start(self):
+            if on_self:
+                self.bought = set()
+
+        def on_bar(self, date):
+            if A not in self.bought:
+                self.bought.add(A)
+                self.order(A, 100)
+
+    bt = ls.Backtest(ls.Data.from_frame(bars(A, *[10] * 5)), Once()).run(end_date=DAYS[3])
+    warnings = " ".join(ls.next_orders(bt, {A: 300}, 5000).warnings)
+    assert (f"From {DAYS[1]:%Y-%m-%d} the replay is not" in warnings) != on_self
+
+
 @pytest.mark.parametrize(
     ("now", "is_stale"),
     [
@@ -354,6 +399,7 @@ def test_bars_that_end_on_friday_serve_until_mondays_close(monkeypatch, now, is_
     monkeypatch.setattr(_next_orders, "_now", lambda: pd.Timestamp(now))
     result = plan(bars(A, *[10] * 5), {}, date=None)
     assert result.is_stale == is_stale == any("Stale" in text for text in result.warnings)
+    assert plan(bars(A, *[10] * 5), {}, date=now[:10]).is_stale == is_stale
 
 
 def test_bars_are_stale_if_they_end_before_the_date_or_the_close_or_are_half_updated():
@@ -366,9 +412,9 @@ def test_bars_are_stale_if_they_end_before_the_date_or_the_close_or_are_half_upd
 
 
 def test_holdings_outside_the_data_are_named_and_those_without_a_price_refused():
-    result = plan(bars(A, 10), {}, {"113050": 10, "00700": 100})
+    result = plan(bars(A, 10), {}, {"113050": 10, "00700": 100, "SHRQ88": 1})
     assert result.equity == 100_000
-    assert "113050.SH, 00700.HK" in result.warnings[0]
+    assert "113050.SH, 00700.HK, SHRQ88" in result.warnings[0]
     with pytest.raises(ls.Error, match=r"000002\.SZ is held, but has no price"):
         plan([bars(A, 10, 10), bars(B, None, 5)], {}, {B: 100}, date=DAYS[0])
 

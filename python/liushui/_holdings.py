@@ -11,10 +11,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from liushui import _tables
+from liushui._cells import Notation
 from liushui._errors import Error
+from liushui._header import split
 from liushui._native import core
 from liushui._options import real_number
 from liushui._tables import UserTable
@@ -40,13 +43,14 @@ _MARKET = ("market", "exchange", "交易市场", "市场", "市场名称", "交�
 _HOLDER = ("股东代码", "股东帐户", "股东账户", "股东帐号", "股东账号")
 _KNOWN = ("symbol", "shares", "证券代码", "股票余额", *_SYMBOL, *_SHARES, *_COST, *_CASH)
 
-_TOTALS = re.compile(r"(合计|总计|小计|汇总|total)[:：]?", re.IGNORECASE)
+_TOTALS = re.compile(r"(人民币)?(合 *计|总 *计|小计|汇总|(grand |sub)?totals?\b).*", re.IGNORECASE)
 _HONG_KONG = re.compile(r"港|hk|hgt|sgt", re.IGNORECASE)
 _GROUPED = re.compile(r"-?[1-9]\d{0,2}(,\d{3})+(\.\d+)?")
+_THREE_DECIMALS = re.compile(r"(\d+)\.\d{3}")
 _CASH_ABOVE_HEADER = re.compile(
-    r"人民币.*?可用(?:资金|金额)?\s*[:：]\s*(-?\d[\d,]*\.\d+|-?\d+\b(?!,\d))"
+    r"人民币.*?可用(?:资金|金额)?\s*[:：]\s*(-?\d+(?:,\d{3})*+(?:\.\d+)?+)(?!,?\d| ?[万亿])"
 )
-_CODE = re.compile(r"\d{6}\.(SH|SZ|BJ)")
+_CODE = re.compile(r"\d{6}\.(SH|SZ|BJ)|S[HZ]RQ88")  # the last is the quota for repos
 _MOST_SHARES, _MOST_CASH = 10**12, 9e12
 _LARGEST_FILE = 16 << 20
 
@@ -74,7 +78,9 @@ def read_account(holdings: Any, cash: float | None) -> RealAccount:
     table = UserTable(table.name, table.frame[~_is_total(table)])
     labels = _labels(table)
     is_cash = np.array([label.lower().rstrip(":") in _CASH for label in labels], bool)
-    held = _read_holdings(UserTable(table.name, table.frame[~is_cash & ~_is_blank(table)]))
+    rows = UserTable(table.name, table.frame[~is_cash & ~_is_blank(table)])
+    _refuse_grouping_points(table if cash is None else rows)
+    held = _read_holdings(rows)
     if cash is None:
         stated = _cash_in(table, is_cash) or (_cash_above(Path(holdings)) if is_file else [])
         cash = _one_cash(table.name, stated)
@@ -113,16 +119,50 @@ def _columns(table: UserTable, names: tuple[str, ...], what: str) -> list[str]:
     return found
 
 
-def _numbers(table: UserTable, column: str) -> list[float]:
-    """Sizes and yuan have at most two decimals, so here 1,000 can only be a thousand."""
-    texts = [text.strip("='\"").lstrip("¥￥") for text in table.texts(column)]
-    plain = [text.replace(",", "") if _GROUPED.fullmatch(text) else text for text in texts]
-    frame = pd.DataFrame({column: plain}, dtype=object)
+def _bare_texts(table: UserTable, column: str) -> list[str]:
+    return [text.strip("='\"").lstrip("¥￥") for text in table.texts(column)]
+
+
+def _ungrouped(text: str) -> str:
+    return text.replace(",", "") if _GROUPED.fullmatch(text) else text
+
+
+def _parsed(table: UserTable, column: str, texts: list[str]) -> list[float]:
+    frame = pd.DataFrame({column: texts}, dtype=object)
     return [float(number) for number in UserTable(table.name, frame).numbers(column)]
 
 
+def _numbers(table: UserTable, column: str) -> list[float]:
+    """Sizes and cash have at most two decimals, so here 1,000 can only be a thousand."""
+    return _parsed(table, column, [_ungrouped(text) for text in _bare_texts(table, column)])
+
+
+def _costs(table: UserTable, column: str) -> list[float]:
+    """They may have three decimals, so 10,512 is refused unless other cells explain it."""
+    return _parsed(table, column, _bare_texts(table, column))
+
+
+def _refuse_grouping_points(table: UserTable) -> None:
+    """1.000 is a thousand where points group digits, and 100.000 is some brokers' hundred."""
+    cells = [cell for cell in table.frame.to_numpy().ravel() if isinstance(cell, str)]
+    has_decimal_points = Notation.of([pa.array(cells, pa.string())]).decimal == "."
+    for column in (name for name in (*_SHARES, *_CASH) if name in table):
+        pairs = zip(_bare_texts(table, column), table.frame[column], strict=True)
+        found = [_THREE_DECIMALS.fullmatch(text) for text, cell in pairs if isinstance(cell, str)]
+        wholes = {match[0]: int(match[1]) for match in found if match}
+        if any(not 0 < whole < 1000 for whole in wholes.values()):
+            continue  # 1200.000 shows how this column is written
+        for text, whole in wholes.items():
+            if whole < 100 or not has_decimal_points:
+                raise Error(
+                    f"{table.name}: {column!r} holds a number that may be {float(text):g} or "
+                    f"{text.replace('.', '')}. Write it with no mark between the thousands, and "
+                    "at most two decimals."
+                )
+
+
 def _labels(table: UserTable) -> list[str]:
-    return [text.strip("='\"") for text in table.texts(_columns(table, _SYMBOL, "symbols")[0])]
+    return _bare_texts(table, _columns(table, _SYMBOL, "symbols")[0])
 
 
 def _is_total(table: UserTable) -> NDArray[np.bool_]:
@@ -150,17 +190,16 @@ def _cash_above(path: Path) -> list[float]:
     text = "\n".join(start.decode(encoding, "ignore") for encoding in ("utf-8", "gbk", "utf-16"))
     amounts = _CASH_ABOVE_HEADER.findall(text)
     lines = [
-        re.split(r"\s*[,\t]\s*|\s+", re.sub('[="]', "", line).strip()) for line in text.splitlines()
+        split(line, next((mark for mark in "\t;," if mark in line), " "))
+        for line in text.replace("=", "").replace("\0", "").splitlines()
     ]
     for names, cells in pairwise(lines):
-        if cells[0] == "人民币" and len(names) == len(cells):
+        if cells[:1] == ["人民币"] and len(names) == len(cells):
             amounts += [
                 cell for name, cell in zip(names, cells, strict=True) if name in ("可用", *_CASH)
             ]
     return [
-        float(text.replace(",", ""))
-        for text in amounts
-        if re.fullmatch(r"-?\d[\d,]*(\.\d+)?", text)
+        float(text) for text in map(_ungrouped, amounts) if re.fullmatch(r"-?\d+(\.\d+)?", text)
     ]
 
 
@@ -217,7 +256,7 @@ def _shares(table: UserTable, symbols: list[str]) -> list[int]:
 
 def _read_holdings(table: UserTable) -> dict[str, Holding]:
     symbols = _symbols(table)
-    costs = next((_numbers(table, n) for n in _COST if n in table), [math.nan] * len(table))
+    costs = next((_costs(table, n) for n in _COST if n in table), [math.nan] * len(table))
     rows = zip(
         symbols, _optional_texts(table, _HOLDER), _shares(table, symbols), costs, strict=True
     )

@@ -7,18 +7,18 @@ import numpy as np
 import pandas as pd
 
 from liushui._backtest import Backtest
+from liushui._cutoff import SECONDS_PER_DAY
 from liushui._data import Selection
 from liushui._errors import Error
 from liushui._holdings import RealAccount, is_code, read_account
 from liushui._native import core
-from liushui._options import BEIJING, DateLike, real_number, to_timestamp
+from liushui._options import BEIJING, DateLike, real_number, to_index, to_timestamp
 from liushui._order_list import OrderList, tabulate
 from liushui._progress import progress
 from liushui._rerun import Rerun
 from liushui._symbols import SymbolIndex
 
 _CLOSE = pd.Timedelta(hours=15)
-_SECONDS_PER_DAY = 86_400
 # Suspensions do not take a fifth of a market in one bar, but an update that broke off does.
 _LEAST_SHARE_TRADED = 0.8
 
@@ -55,10 +55,12 @@ def next_orders(
         options.cash = _worth(account, lanes, files.dataset, options.end) or options.cash
     with progress() as show:
         selection = rerun.select(show)
-        plan, assumed = _replay(rerun, selection, account, options, show)
+        plan, replayed = _replay(rerun, selection, account, options, show)
     stale = _staleness(plan, selection, None if date is None else to_timestamp(options.end))
     differences = _differences(plan, account, selection.symbols)
     warnings = [*stale, *_cautions(plan, selection, account, lanes, differences)]
+    if backtest._has_run and not changes:
+        warnings += _departure(backtest, replayed)
     return OrderList(
         orders=tabulate(plan.orders, selection.symbols),
         date=to_timestamp(plan.last_bar),
@@ -67,7 +69,7 @@ def next_orders(
         equity=plan.equity,
         is_stale=bool(stale),
         differences=differences,
-        warnings=warnings + [f"In the replay: {warning}" for warning in assumed],
+        warnings=warnings + [f"In the replay: {warning}" for warning in replayed.warnings()],
     )
 
 
@@ -87,14 +89,14 @@ def _worth(account: RealAccount, lanes: dict[str, int], dataset: core.Dataset, e
         names = [core.standard_field(name) for name in bars.names]
         column = names.index("raw_close" if "raw_close" in names else "close")
         closes = bars.values().reshape(len(names), -1)[column]
-        known = closes[(bars.times() // _SECONDS_PER_DAY <= end // _SECONDS_PER_DAY) & (closes > 0)]
+        known = closes[(bars.times() // SECONDS_PER_DAY <= end // SECONDS_PER_DAY) & (closes > 0)]
         total += account.holdings[symbol].shares * known[-1] if known.size else 0
     return real_number("The account's equity", round(total, 2))
 
 
 def _replay(
     rerun: Rerun, selection: Selection, account: RealAccount, options: core.Options, show: Any
-) -> tuple[core.OrderPlan, list[str]]:
+) -> tuple[core.OrderPlan, core.Account]:
     rows = [
         (lane, account.holdings[symbol].shares, account.holdings[symbol].average_price)
         for symbol, lane in _find_lanes(account, SymbolIndex(selection.symbols)).items()
@@ -106,7 +108,22 @@ def _replay(
         return planners[0]
 
     replayed = rerun.play(selection, options, show, wrap=wrap)
-    return planners[0].plan, replayed.warnings()
+    return planners[0].plan, replayed
+
+
+def _departure(backtest: Backtest, replayed: core.Account) -> list[str]:
+    """Without the last rows: one has the real account, and the other may end in mid-session."""
+    results = replayed.results()
+    again = pd.Series(results["total"], to_index(results["date"])).iloc[:-1]
+    first, again = backtest._totals().iloc[:-1].align(again, join="inner")
+    days = first.index[first != again]
+    if days.empty:
+        return []
+    return [
+        f"From {days[0]:%Y-%m-%d} the replay is not the backtest's own run. Unless the data or the "
+        "code has changed, the strategy keeps state in globals or on its class, or draws unseeded "
+        "random numbers, and these are not the backtest's orders."
+    ]
 
 
 def _now() -> pd.Timestamp:
@@ -114,12 +131,14 @@ def _now() -> pd.Timestamp:
 
 
 def _session(plan: core.OrderPlan) -> pd.Timestamp:
-    return to_timestamp(plan.session * _SECONDS_PER_DAY)
+    return to_timestamp(plan.session * SECONDS_PER_DAY)
 
 
 def _staleness(plan: core.OrderPlan, selection: Selection, date: pd.Timestamp | None) -> list[str]:
     last, session = to_timestamp(plan.last_bar), _session(plan)
-    now = _now() if date is None else date.normalize() + _CLOSE
+    now = _now()
+    if date is not None and date.date() != now.date():
+        now = date.normalize() + _CLOSE
     found = []
     if session + _CLOSE <= now:
         found.append(
