@@ -123,6 +123,11 @@ def test_a_script_runs_as_main_and_gets_every_argument(run_script):
     assert output_of(result) == "__main__ script.py --help -x 5 --version\n"
 
 
+def test_an_option_after_a_script_that_does_not_know_it_is_pointed_out(run_script):
+    (note,) = run_script("OWN = '--save'", "--report=out.html", "--save").stderr.splitlines()
+    assert "--report goes to script.py" in note
+
+
 def test_a_script_imports_its_neighbours(liushui, tmp_path):
     folder = tmp_path / "strategies"
     folder.mkdir()

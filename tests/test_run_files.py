@@ -150,6 +150,7 @@ def test_json_has_null_for_a_figure_that_is_not_a_number():
         (f"{SIMPLE}[run]\nbenchmark = 300", "benchmark must be"),
         (f"{SIMPLE}[data]\nsymbols = [600000]", "must be text"),
         (f"{SIMPLE}[data]\ndatadir = 5", "in quotes"),
+        (SIMPLE + '[data]\ndatadir = "D:\\temp\\bars"', "Windows path in single quotes"),
         (f"{SIMPLE}[data]\ndatadir = 'nowhere'", "nowhere"),
         (f"{SIMPLE}[indicators]\nx = ['os.system', 'close']", "must be an expression"),
         (f"{SIMPLE}[tables]\nx = 'scores.csv'", "fill ="),
@@ -194,3 +195,26 @@ def test_a_path_that_cannot_be_written_does_not_cost_the_figures():
 def test_report_of_a_run_file_says_what_to_do():
     Path("run.toml").write_text(SIMPLE)
     assert "liushui run --report" in liushui("report", "run.toml").stderr
+
+
+def test_report_of_a_file_says_what_a_saved_run_is():
+    Path("page.html").touch()
+    assert "a folder with a manifest.json" in liushui("report", "page.html").stderr
+
+
+def test_a_blank_may_stand_for_a_count():
+    text = SIMPLE.replace("2", '"{n}"') + "[parameters]\nn = 2"
+    assert figures_of(run(text, "--json")) == figures_of(run(SIMPLE, "--json"))
+
+
+@pytest.mark.parametrize("name", ["run.toml.txt", "study.ipynb"])
+def test_a_file_of_another_kind_is_not_run_as_python(name):
+    (line,) = run(SIMPLE, name=name).stderr.splitlines()
+    assert "end in .py or .toml" in line
+
+
+def test_factor_takes_a_reports_options_as_the_other_commands_do():
+    done = liushui("factor", "close", "--horizons", "1", "--report", "v1.0/")
+    (page,) = Path("v1.0").absolute().glob("*.html")
+    assert done.stdout.endswith(f"Report: {page}\n")
+    assert liushui("factor", "close", "--language", "cn").exit_code == 2

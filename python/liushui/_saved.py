@@ -139,6 +139,10 @@ def _swap(draft: Path, target: Path) -> None:
 def _read_manifest(folder: Path) -> dict[str, Any]:
     try:
         manifest = json.loads((folder / _MANIFEST).read_bytes())
+    except (FileNotFoundError, NotADirectoryError) as error:
+        raise Error(
+            f"{folder} is not a saved run, which is a folder with a {_MANIFEST}."
+        ) from error
     except (OSError, ValueError) as error:
         raise Error(f"{folder} is not a saved run: cannot read its {_MANIFEST}: {error}") from error
     if not isinstance(manifest, dict) or manifest.get("format") != _FORMAT:

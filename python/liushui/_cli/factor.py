@@ -10,6 +10,7 @@ import typer
 
 import liushui as ls
 from liushui._cli.failures import failures_reported
+from liushui._cli.report import LanguageOption
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -50,8 +51,8 @@ def factor(
     ] = "next_open",
     memory_limit: Annotated[str, _option("SIZE", "Such as 1GB.")] = "256MB",
     threads: Annotated[int | None, _option("N", "By default, one for each core.")] = None,
-    report: Annotated[Path | None, _option("FILE", "Also write an HTML page with charts.")] = None,
-    language: Annotated[str | None, _option("en|zh", "The language of that page.")] = None,
+    report: Annotated[str | None, _option("HTML", "Write a report to this file or folder.")] = None,
+    language: LanguageOption = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the tables as JSON.")] = False,
 ) -> None:
     """Test whether factors predict returns that could have been traded.
@@ -82,8 +83,9 @@ def factor(
             print(json.dumps(_describe(study), indent=2, allow_nan=False))
         else:
             study.summary()
-        if report is not None:
-            print(f"Wrote {study.report(output_path=report, language=language)}", file=sys.stderr)
+        if report:
+            page = study.report(None, report, language=language and language.value)
+            print(f"Report: {page}", file=sys.stderr if as_json else sys.stdout)
 
 
 def _refuse_unknown_options(factors: list[str]) -> None:

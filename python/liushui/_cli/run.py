@@ -14,7 +14,7 @@ import liushui as ls
 from liushui._cli.failures import failures_reported
 from liushui._cli.report import LanguageOption, OutputOption
 from liushui._cli.run_file import is_run_file, read_run_file
-from liushui._cli.script import run_as_main
+from liushui._cli.script import read_script, run_as_main
 
 app = typer.Typer()
 
@@ -83,6 +83,7 @@ def run(
     if args and is_run_file(file):
         raise typer.BadParameter(f"a run file takes no arguments, but got {' '.join(args)}")
     with failures_reported():
+        _note_misplaced_options(file, args or [])
         with _stdout_kept_clear(as_json):
             backtests, options = _load(file, args or [])
         _check_count(file, len(backtests), needs_any=as_json, needs_one=bool(save or report))
@@ -108,6 +109,18 @@ def _load(file: Path, args: list[str]) -> "tuple[list[ls.Backtest], dict[str, An
         return [described.backtest()], described.options
     values = run_as_main(file, args).values()
     return list({id(bt): bt for bt in values if isinstance(bt, ls.Backtest)}.values()), {}
+
+
+def _note_misplaced_options(file: Path, args: list[str]) -> None:
+    """A script that reads no arguments would drop them in silence."""
+    given = {arg.partition("=")[0] for arg in args}
+    for option in sorted(given & {"--save", "--report", "--language", "--json"}):
+        if option.encode() not in read_script(file):
+            print(
+                f"liushui: note: {option} goes to {file}. If it is meant for liushui, put it "
+                "before the script's name.",
+                file=sys.stderr,
+            )
 
 
 def _check_count(file: Path, count: int, needs_any: bool, needs_one: bool) -> None:

@@ -3,7 +3,7 @@
 import inspect
 import re
 import tomllib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,6 +16,7 @@ _STRATEGIES = {"rotation": "Rotation", "signals": "Signals"}
 _SECTIONS = ("data", "indicators", "tables", *_STRATEGIES, "rules", "run", "parameters", "grid")
 _DATA_PATHS = ("datadir", "securities", "actions", "cache_dir")
 _TABLE_SUFFIXES = (".parquet", ".csv", ".tsv", ".txt")
+_NUMBERS = ("top", "every", "hold", "amount")
 _BLANK = re.compile(r"\{(\w+)\}")
 _LARGEST_FILE = 4 << 20
 
@@ -50,7 +51,9 @@ class StrategyMaker:
         values = self.parameters | changes
         kind = self._kind()
         own = {name: value for name, value in changes.items() if name in _arguments_of(kind)}
-        strategy: ls.Rotation | ls.Signals = _call(kind, _filled(self.arguments | own, values))
+        arguments = _filled(self.arguments | own, values, _NUMBERS)
+        _refuse_switches(arguments, ["amount", "exposure"])
+        strategy: ls.Rotation | ls.Signals = _call(kind, arguments)
         varying = {
             name: str(changes.get(name, text))
             for name, text in self.indicators.items()
@@ -96,7 +99,6 @@ def read_run_file(path: Path) -> RunFile:
         grid = _grid(sections.get("grid", {}), make.names())
     with _blaming(path, section):
         # Tried now, so that a mistake is blamed on the file. The grid supplies what is left open.
-        _refuse_switches(make.arguments, ["amount", "exposure"])
         given = make.arguments | make.parameters
         make(**{name: values[0] for name, values in grid.items() if name not in given})
     with _blaming(path, "parameters"):
@@ -195,14 +197,22 @@ def _grid(section: dict[str, Any], known: list[str]) -> dict[str, list[Any]]:
     return section
 
 
-def _filled(texts: dict[str, Any], values: dict[str, Any]) -> dict[str, Any]:
+def _filled(
+    texts: dict[str, Any], values: dict[str, Any], numbers: Container[str] = ()
+) -> dict[str, Any]:
+    """A blank that is the whole of one of `numbers` gives its value, and not its text."""
+
     def value_of(blank: re.Match[str]) -> str:
         if blank[1] not in values:
             raise ls.Error(f"{blank[0]} has no value. Give it one under [parameters].")
         return str(values[blank[1]])
 
+    def fill(text: str, is_number: bool) -> Any:
+        whole = _BLANK.fullmatch(text) if is_number else None
+        return values[whole[1]] if whole and whole[1] in values else _BLANK.sub(value_of, text)
+
     return {
-        name: _BLANK.sub(value_of, text) if isinstance(text, str) else text
+        name: fill(text, name in numbers) if isinstance(text, str) else text
         for name, text in texts.items()
     }
 
@@ -212,6 +222,11 @@ def _with_paths(section: dict[str, Any], names: Iterable[str], folder: Path) -> 
     for name, value in paths.items():
         if not isinstance(value, str):
             raise ls.Error(f"{name} is {value!r}, but must be a path in quotes.")
+        if min(value, default=" ") < " ":
+            raise ls.Error(
+                f"{name} holds {min(value)!r}, since a backslash in double quotes starts an "
+                "escape. Put a Windows path in single quotes."
+            )
     return section | {name: folder / Path(value).expanduser() for name, value in paths.items()}
 
 

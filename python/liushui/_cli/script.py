@@ -12,7 +12,7 @@ def run_as_main(file: Path, args: list[str]) -> dict[str, Any]:
     """Run the file as Python would, and return its globals."""
     path = str(file.absolute())
     # Given bytes, compile() honours a BOM, a coding line and any line ending.
-    code = compile(_read_script(file), path, "exec", dont_inherit=True)
+    code = compile(read_script(file), path, "exec", dont_inherit=True)
     # Not runpy: it takes __main__ away again, and the script's backtests may have yet to run.
     script = ModuleType("__main__")
     script.__file__ = path
@@ -27,7 +27,9 @@ def run_as_main(file: Path, args: list[str]) -> dict[str, Any]:
     return vars(script)
 
 
-def _read_script(file: Path) -> bytes:
+def read_script(file: Path) -> bytes:
+    if file.suffix.lower() not in ("", ".py", ".pyw"):
+        raise ls.Error(f"{file} is not a script or a run file, whose names end in .py or .toml.")
     try:
         return file.read_bytes()
     except OSError as error:
