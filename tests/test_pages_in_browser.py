@@ -1,5 +1,6 @@
 """Every kind of page, in a real browser."""
 
+import re
 import shutil
 from types import SimpleNamespace
 
@@ -70,9 +71,9 @@ def assert_shows_metrics(page, metrics):
         assert (text if text == "–" else number(text)) == expected, key
 
 
-@pytest.mark.parametrize("language", ["en", "zh"])
-def test_a_run_fits_a_phone_and_shows_its_metrics(browser, saved, language):
-    with opened(browser, saved.pages[language], PHONE) as page:
+def test_a_run_fits_a_phone_and_shows_its_metrics(browser, saved):
+    """In English. The walk-forward's page holds a run's, and shows the same in Chinese."""
+    with opened(browser, saved.pages["en"], PHONE) as page:
         assert_sound(page)
         assert page.locator(".chart").count() == 11
         assert_shows_metrics(page, saved.bt.metrics)
@@ -244,10 +245,10 @@ def test_a_slight_run_gives_a_sensible_page(browser, tmp_path, closes, weight, s
 
 def test_a_million_fills_make_a_small_page_that_says_what_it_left_out(browser, tmp_path):
     # The largest page: as many sessions as the exchanges have had, and prices of many digits.
-    write_market(tmp_path / "datadir", symbols=140, sessions=8500)
+    write_market(tmp_path / "datadir", symbols=128, sessions=8500)
     data = ls.Data(adjust="hfq", datadir=tmp_path / "datadir", cache_dir=tmp_path / "cache")
     # Run once, not through the harness: this is about the page, and the run is large.
-    bt = ls.Backtest(data, ls.Rotation("close", top=140), ls.Rules.frictionless()).run(cash=1e11)
+    bt = ls.Backtest(data, ls.Rotation("close", top=128), ls.Rules.frictionless()).run(cash=1e11)
     count = bt.metrics["total_trades"]
     assert count >= 1_000_000
     path = bt.report(None, tmp_path / "large.html", language="en")
@@ -306,10 +307,18 @@ def test_the_sweep_page(browser, data, tmp_path):
 
 def test_the_walk_forward_page(browser, data, tmp_path):
     grid = {"days": [5, 20], "top": [3]}
-    walked = ls.walk_forward(data, momentum, grid, train=120, test=60, cash=1e6)
+    walked = ls.walk_forward(
+        data, momentum, grid, train=120, test=60, cash=1e6, benchmark="600000.SH"
+    )
     with opened(browser, walked.report(None, tmp_path, language="zh"), PHONE) as page:
         assert_sound(page)
         assert_shows_metrics(page, walked.metrics)
+        assert page.locator(".chart").count() == 12
+        first, days = walked.table.test_start[0], walked.table.days[0]
+        start, strategy, settings = rows(page.locator("#setup"))[0]
+        assert (start, strategy) == (f"{first:%Y-%m-%d}", "Rotation")
+        assert f"score = close / delay(close, {days}); top = 3" in settings
+        assert not re.search(r"\{|00:00:00", page.inner_text("#setup"))
         returns = [number(row[-1]) for row in rows(page.locator("#windows"))]
         assert returns == [round(value, 2) for value in walked.table.test_return_pct]
 

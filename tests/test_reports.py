@@ -115,7 +115,7 @@ def test_many_minute_bars_become_daily_candles(tmp_path, sessions, count):
     assert '"candlestick"' in bt.report(None, tmp_path).read_text("utf-8").split("<footer")[0]
 
 
-def test_a_sale_in_mid_session_keeps_its_candles_in_qka(tmp_path):
+def test_a_sale_in_mid_session_keeps_its_candles_in_qka(tmp_path, capsys):
     class InAndOut(qka.Strategy):
         def on_bar(self, date):
             trade = self.broker.sell if self.broker.positions else self.broker.buy
@@ -127,10 +127,30 @@ def test_a_sale_in_mid_session_keeps_its_candles_in_qka(tmp_path):
     data = qka.Data([A], "60m", datadir=tmp_path)
     bt = harness.backtest(data, InAndOut(), engine=qka.Backtest)
     page = Path(bt.report(None, tmp_path, language="en")).read_text("utf-8")
-    assert "each minute bar as a session" in page
+    (warning,) = [text for text in bt.warnings if "each minute bar as a session" in text]
+    assert page.count("each minute bar as a session") == 1
+    bt.summary()
+    assert warning in capsys.readouterr().out
+    swept = ls.sweep(data, ls.Rotation, {"score": ["close"], "top": [1]}, rules=ls.Rules.qka())
+    assert warning in swept.warnings
     outcome = bt._finished()
     assert list(outcome.candles().close) == [10, 10.2, 10.4, 10.3]
     assert list(run_figures.curves(outcome).holdings) == [0, 0]
+
+
+@pytest.mark.parametrize(("kept", "shown"), [([0, 1, 2, 3], 32), ([0, 1, 3], 10)])
+def test_qka_says_when_its_benchmark_return_is_not_the_benchmarks(tmp_path, kept, shown):
+    class Idle(qka.Strategy):
+        def on_bar(self, date):
+            pass
+
+    days = pd.bdate_range("2023-03-01", periods=4, name="date")
+    store(tmp_path, {A: bars([10] * len(kept), days[kept])}, "baostock/1d/qfq")
+    levels = pd.Series([100, 110, 132, 132], days)
+    data = qka.Data([A], datadir=tmp_path)
+    bt = harness.backtest(data, Idle(), engine=qka.Backtest, benchmark=levels)
+    assert bt.metrics["benchmark_return_pct"] == pytest.approx(shown)
+    assert ["+32.00%" in text for text in bt.warnings if "QKA" in text] == [True] * (shown != 32)
 
 
 def test_bars_that_changed_or_went_after_the_run_are_not_drawn(tmp_path):
@@ -163,6 +183,14 @@ def test_a_page_replaces_only_a_page(bt, tmp_path):
     assert script.read_text() == "mine"
 
 
+def test_a_new_name_is_a_page_or_a_folder(bt, tmp_path):
+    page = bt.report(None, tmp_path / "out")
+    assert (page.parent, page.suffix) == (tmp_path / "out", ".html")
+    with pytest.raises(ls.Error, match="A report is HTML"):
+        bt.report(None, tmp_path / "out.pdf")
+    assert list(tmp_path.iterdir()) == [page.parent]
+
+
 def test_mistakes_are_named(bt):
     with pytest.raises(ls.Error, match="'en', 'zh'"):
         bt.report(language="cn")
@@ -192,11 +220,21 @@ def test_both_languages_have_every_phrase_with_the_same_blanks():
 
 def test_warnings_are_translated_with_their_cases():
     words = Words("zh")
-    code = "An unrecognised code is traded as a Shenzhen main-board stock. (2 cases: X on 2020; Y)"
-    assert words.warning(code) == "无法识别的代码按深市主板股票交易。（共 2 例：X 2020; Y）"
+    code = "An unrecognised code is traded as a Shenzhen main-board stock."
+    code += " (2 cases: X on 1; Y; ...)"
+    assert words.warning(code) == "无法识别的代码按深市主板股票交易。（共 2 例：X 1、Y 等）"
     gaps = "The benchmark has no level on 12 of the sessions, where it keeps its last."
     assert words.warning(gaps) == "基准在 12 个交易日没有数据，沿用前值。"
     assert words.warning("Something {new}.") == "Something {new}."
+
+
+def test_each_warning_of_the_engine_has_a_translation():
+    sources = (file.read_text("utf-8") for file in (ROOT / "engine").rglob("*.cpp"))
+    source = re.sub(r'"\s*\n\s*"', "", "".join(sources))
+    calls = r'(?:\bwarn\(|\bwarnings_?\.add\(|\breport\(notes\.\w+,)\s*"([^"]+)"'
+    found = set(re.findall(calls, source))
+    assert len(found) > 25
+    assert {text for text in found if Words("zh").warning(text) == text} == set()
 
 
 def test_each_translated_warning_is_still_worded_so_in_the_source():

@@ -76,6 +76,33 @@ def test_summary_out_and_report(data):
     assert "<html" in Path("a.html").read_text("utf-8")
 
 
+def test_the_report_ranks_by_the_chosen_score(data):
+    def listed(path):
+        trials = path.read_text("utf-8").partition('id="trials"')[2]
+        return json.loads(re.search('"application/json">(.*?)</script>', trials)[1])
+
+    options = ("--by", "total_commission", "--report", "a.html", "--language", "en", "--json")
+    printed = json.loads(sweep("a.toml", TOML, *options).stdout)
+    paid, sharpes = (
+        [row[key] for row in printed["trials"]] for key in (options[1], "sharpe_ratio")
+    )
+    best = paid.index(max(paid))
+    assert best != sharpes.index(max(sharpes))
+    rows, page = listed(Path("a.html")), Path("a.html").read_text("utf-8")
+    assert [row[3] for row in rows] == [f"{fee:,.2f}" for fee in sorted(paid, reverse=True)]
+    assert f"The best: trial {best}<" in page
+    assert f"<h3>Trial {best} " in page
+    cells = json.loads(re.search(r'Commission by parameter.*?"z":(.*?\]\])', page, re.DOTALL)[1])
+    assert [cell for row in cells for cell in row] == pytest.approx(paid)
+
+    result = ls.sweep(data, cross, {"fast": [2, 3], "slow": [6, 9]}, cash=200_000)
+    assert "Max drawdown by parameter (%)" in result.report(
+        language="en", by="max_drawdown_pct"
+    ).read_text("utf-8")
+    page = result.report(by=lambda table: -table.total_commission)
+    assert [row[3] for row in listed(page)] == [f"{-fee:.4f}" for fee in sorted(paid)]
+
+
 def test_a_failed_trial_is_null_in_json_and_exits_with_1(data):
     done = sweep("a.toml", TOML.replace("[2, 3]", "[2, 0]"), "--json")
     assert done.exit_code == 1

@@ -133,10 +133,17 @@ class Backtest(Result):
         rules = Rules(commission_rate=broker.commission_rate, slippage=broker.slippage)
         return rules if broker.commission_rate else dataclasses.replace(rules, min_commission=0)
 
-    def _ignored_rates(self, rules: Rules) -> list[str]:
+    def _cautions(self, rules: Rules) -> list[str]:
+        """The warnings that follow from the setup alone."""
+        cautions = []
         if rules.taxes and self._own_broker().stamp_duty_rate != Broker().stamp_duty_rate:
-            return ["The Broker's stamp_duty_rate is not used: stamp duty goes by date."]
-        return []
+            cautions.append("The Broker's stamp_duty_rate is not used: stamp duty goes by date.")
+        if rules._qka_stamp_duty is not None and self.data.period != "1d":
+            cautions.append(
+                "QKA's metrics count each minute bar as a session, so annual figures, ratios and "
+                "counts of sessions are not true to the calendar."
+            )
+        return cautions
 
     def _select(self, options: core.Options, show: Show | None) -> Selection:
         return self.data._select(self.strategy.indicators, options, show)
@@ -180,7 +187,7 @@ class Backtest(Result):
                 "symbols": selection.symbols,
             },
             "metrics": metrics,
-            "warnings": account.warnings() + self._ignored_rates(rules),
+            "warnings": account.warnings() + self._cautions(rules),
             "stats": run_stats(account, selection.indicator_seconds),
         }
 

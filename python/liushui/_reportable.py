@@ -1,4 +1,4 @@
-"""`report`, for every result that has a page."""
+"""`report`, for the results whose page takes no option of its own."""
 
 import os
 from pathlib import Path

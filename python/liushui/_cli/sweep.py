@@ -81,7 +81,7 @@ def sweep(
         elif not result._summarised:
             result.summary(by, top=top)
         if report:
-            page = result.report(file.stem, report, language=language and language.value)
+            page = result.report(file.stem, report, language=language and language.value, by=by)
             print(f"Report: {page}", file=sys.stderr if as_json else sys.stdout)
     if (result.table["error"] != "").any():
         raise typer.Exit(1)

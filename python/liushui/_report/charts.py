@@ -188,6 +188,8 @@ def literal(text: object) -> str:
 
 
 def labels(values: Iterable[Any]) -> list[str]:
+    if isinstance(values, pd.DatetimeIndex) and values.is_normalized:
+        return list(values.strftime("%Y-%m-%d"))  # most labels are these, so all at once
     return [literal(_formats.write(value)) for value in values]
 
 

@@ -36,9 +36,13 @@ def choose_path(output_path: OutputPath, title: str) -> Path:
     path = Path(output_path).expanduser().absolute()
     if os.path.isdir(path) or os.fspath(output_path).endswith(("/", os.sep)):
         return _unused_path(path, title)
-    if os.path.exists(path) and path.suffix.lower() not in _SUFFIXES:
+    if path.suffix.lower() in _SUFFIXES:
+        return path
+    if os.path.exists(path):
         raise Error(f"{path} exists and is not a page, so it is left as it is. Name an .html file.")
-    return path
+    if path.suffix:
+        raise Error(f"A report is HTML, so it cannot be {path}. Name an .html file, or a folder/.")
+    return _unused_path(path, title)
 
 
 def write_page(page: Page, words: Words, path: Path, beside: Mapping[Path, bytes] = {}) -> Path:

@@ -47,7 +47,8 @@ class Words:
 
     def _cases(self, ending: str) -> str:
         if cases := _CASES.fullmatch(ending):
-            return self("page.cases", count=cases[1], examples=cases[2].replace(" on ", " "))
+            examples = cases[2].replace(" on ", " ").replace("; ...", " 等").replace("; ", "、")
+            return self("page.cases", count=f"{int(cases[1]):,}", examples=examples)
         if trials := _TRIALS.fullmatch(ending):
             return self("page.in_trials", count=trials[1])
         return ending

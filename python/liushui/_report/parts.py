@@ -82,6 +82,8 @@ def columns_of(
 def _setting(name: str, value: Any, words: Words) -> Any:
     if isinstance(value, bool):
         return words("page.yes" if value else "page.no")
+    if name.endswith("_date") and isinstance(value, str):
+        return value.removesuffix(" 00:00:00")
     if isinstance(value, float):
         return _formats.write(value, _formats.NUMBER)
     return words.all_of("settings").get(f"{name} {value}", value)

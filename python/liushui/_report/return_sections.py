@@ -93,7 +93,7 @@ def calendar(outcome: Outcome, curve: pd.DataFrame, paid: pd.DataFrame, words: W
     columns = [Column(words("run.year"), years.index), *columns_of(years, _YEARLY, "run", words)]
     blocks = [
         Chart(words("run.monthly"), {"": heat_map}, 26 + 34 * len(grid)),
-        Table(words("run.yearly"), columns),
+        Table(words("run.yearly"), columns, note=words("run.yearly_note")),
     ]
     return Section("calendar", words("run.calendar"), blocks)
 

@@ -4,15 +4,18 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
+from liushui._formats import write
 from liushui._report import engine_section, return_sections, run_figures, trade_sections
-from liushui._report.blocks import Block, Fact, Facts, Page, Section
+from liushui._report.blocks import Block, Column, Fact, Facts, Page, Section, Table
 from liushui._report.html import OutputPath, choose_path, write_page
 from liushui._report.language import Words
 from liushui._report.parts import metric_facts, period, setting_facts
 from liushui._result import Outcome, Result
 
 _HEADLINES = ("total_return_pct", "annual_return_pct", "max_drawdown_pct", "sharpe_ratio")
-_DESCRIBED_APART = ("strategy", "strategy_parameters", "indicators")
+_DESCRIBED_APART = ("strategy", "strategy_parameters", "indicators", "terms")
 
 
 def write_run_page(
@@ -54,8 +57,6 @@ def write_account(
     ]
     headlines = _headlines(manifest["metrics"], words)
     page = Page(kind, title, subtitles, headlines, sections, list(manifest["warnings"]))
-    if len(outcome.table("results")) > len(curve):
-        page.warnings.append(words("run.bars_as_sessions"))
     fills = outcome.table("fills")
     is_cut = len(fills) > trade_sections.MOST_FILLS
     return write_page(
@@ -100,4 +101,24 @@ def _setup(manifest: Mapping[str, Any], words: Words) -> Section:
         Facts(words("run.rules"), setting_facts(rules, words), span=2),
         Facts(words("run.data"), setting_facts(inputs, words), span=2),
     ]
+    if "terms" in parameters:
+        blocks.append(_terms(parameters["terms"], words))
     return Section("setup", words("page.setup"), blocks)
+
+
+def _terms(terms: list[dict[str, Any]], words: Words) -> Table:
+    """The strategies that took turns in a walk-forward's account."""
+    settings = [
+        "; ".join(
+            f"{name} = {write(value)}"
+            for name, value in [*term["parameters"].items(), *term["indicators"].items()]
+            if value is not None
+        )
+        for term in terms
+    ]
+    columns = [
+        Column(words("sweep.from"), [pd.Timestamp(term["from"]) for term in terms]),
+        Column(words("settings.strategy"), [term["strategy"] for term in terms]),
+        Column(words("sweep.parameters"), settings),
+    ]
+    return Table(words("sweep.terms"), columns)

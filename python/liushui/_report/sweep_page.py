@@ -4,11 +4,11 @@ import itertools
 import math
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import pandas as pd
 
-from liushui._formats import COUNT, METRICS, RATIO, SHARE
+from liushui._formats import COUNT, FINE, METRICS, NUMBER, RATIO, SHARE
 from liushui._report import charts
 from liushui._report.blocks import Block, Chart, Column, Fact, Facts, Message, Page, Section, Table
 from liushui._report.html import OutputPath, choose_path, write_page
@@ -25,12 +25,11 @@ from liushui._report.parts import (
 )
 
 if TYPE_CHECKING:
-    from liushui._sweep.result import Sweep
+    from liushui._sweep.result import Score, Sweep
 
-_SCORE = "sharpe_ratio"
 _MOST_TRIALS, _MOST_CURVES, _MOST_MAPS, _MOST_VALUES = 5000, 5, 6, 30
 _LISTED = (
-    *(_SCORE, "total_return_pct", "annual_return_pct", "max_drawdown_pct"),
+    *("sharpe_ratio", "total_return_pct", "annual_return_pct", "max_drawdown_pct"),
     *("excess_return_pct", "annual_turnover", "total_trades"),
 )
 _OVERFITTING = {
@@ -43,16 +42,29 @@ _OVERFITTING = {
 }
 
 
+class _Ranking(NamedTuple):
+    by: "Score"
+    trials: pd.DataFrame
+    """Those that have a score, best first."""
+    scores: "pd.Series[float]"
+    label: str
+    form: str
+
+    def chart_title(self, key: str, words: Words) -> str:
+        """With the unit, which a chart's numbers lack."""
+        return words(key, score=self.label) + " (%)" * self.form.endswith("%")
+
+
 def write_sweep_page(
-    sweep: "Sweep", title: str | None, output_path: OutputPath, language: str | None
+    sweep: "Sweep", title: str | None, output_path: OutputPath, language: str | None, by: "Score"
 ) -> Path:
     words = Words(language)
     title = str(title or words("sweep.kind"))
-    ranked, failed = sweep.ranked(_SCORE), sweep.table[sweep.table["error"] != ""]
+    ranking, failed = _rank(sweep, by, words), sweep.table[sweep.table["error"] != ""]
     headlines = [Fact(words("sweep.trials"), len(sweep.table), COUNT, "trials")]
     page = Page(words("sweep.kind"), title, [], headlines, [], sweep.warnings)
-    if not ranked.empty:
-        _add_findings(page, sweep, ranked, words)
+    if not ranking.trials.empty:
+        _add_findings(page, sweep, ranking, words)
     if not failed.empty:
         page.headlines.append(Fact(words("sweep.failed"), len(failed), COUNT, "failed"))
         errors = Column(words("sweep.error"), texts_of(failed["error"].head(_MOST_TRIALS)))
@@ -61,8 +73,17 @@ def write_sweep_page(
     return write_page(page, words, choose_path(output_path, title))
 
 
-def _add_findings(page: Page, sweep: "Sweep", ranked: pd.DataFrame, words: Words) -> None:
-    luck = sweep.overfitting()
+def _rank(sweep: "Sweep", by: "Score", words: Words) -> _Ranking:
+    scores = sweep._scores(by)
+    label, form = words("sweep.score"), FINE
+    if isinstance(by, str):
+        label, form = words.label("metrics", by), METRICS.get(by, NUMBER)
+    return _Ranking(by, sweep.table.loc[scores.index], scores, label, form)
+
+
+def _add_findings(page: Page, sweep: "Sweep", ranking: _Ranking, words: Words) -> None:
+    by, ranked, scores, score, score_form = ranking
+    luck = sweep.overfitting(by)
     facts = [
         Fact(words(f"sweep.{key}"), luck[key], form, key) for key, form in _OVERFITTING.items()
     ]
@@ -77,24 +98,28 @@ def _add_findings(page: Page, sweep: "Sweep", ranked: pd.DataFrame, words: Words
         for trial, color in zip(curves.columns, charts.palette(), strict=False)
     ]
     figure = charts.over_time(traces, ",.4~f", ",.4f", showlegend=True)
-    forms = {key: METRICS[key] for key in _LISTED}
+    forms = {key: METRICS[key] for key in _LISTED if key != by}
     metrics = columns_of(ranked.head(_MOST_TRIALS), forms, "metrics", words)
+    if by not in sweep.parameters:
+        metrics.insert(0, Column(score, scores.head(_MOST_TRIALS), score_form))
     page.subtitles += [period(curves.index, words), ", ".join(sweep.parameters)]
     page.headlines += [
-        Fact(words("sweep.best_sharpe"), ranked[_SCORE].iloc[0], RATIO),
-        Fact(words("sweep.median_sharpe"), ranked[_SCORE].median(), RATIO),
+        Fact(words("sweep.best_score", score=score), scores.iloc[0], score_form, "best"),
+        Fact(words("sweep.median_score", score=score), scores.median(), score_form, "median"),
         *(fact for fact in facts if fact.key in ("deflated_sharpe", "overfitting_probability")),
     ]
     leaders: list[Block] = [
         Chart(words("sweep.best_curves"), {"": figure}, 320, span=4),
         Facts(words("sweep.best", trial=ranked.index[0]), best, span=2),
-        *_heat_maps(ranked, sweep.parameters, words),
+        *_heat_maps(ranking, sweep.parameters, words),
     ]
     overfitting: list[Block] = [
         Facts(_verdict(luck, words), facts, note=words("sweep.overfitting_note"), span=3),
-        _spread(ranked[_SCORE], words),
+        _spread(ranking, words),
     ]
-    trials = _trial_table(words("sweep.ranked"), ranked, sweep.parameters, metrics, words)
+    trials = _trial_table(
+        words("sweep.ranked", score=score), ranked, sweep.parameters, metrics, words
+    )
     page.sections += [
         Section("overfitting", words("sweep.overfitting"), overfitting),
         Section("parameters", words("sweep.parameters"), leaders),
@@ -108,10 +133,11 @@ def _verdict(luck: Mapping[str, Any], words: Words) -> str:
     return words("sweep.significant" if luck["significant"] else "sweep.luck", trial=luck["trial"])
 
 
-def _spread(scores: "pd.Series[float]", words: Words) -> Chart:
-    trace = {"type": "histogram", "x": charts.numbers(scores), "marker": {"color": charts.BLUE}}
+def _spread(ranking: _Ranking, words: Words) -> Chart:
+    scores = charts.numbers(ranking.scores)
+    trace = {"type": "histogram", "x": scores, "marker": {"color": charts.BLUE}}
     figure = charts.figure([trace], bargap=0.06)
-    return Chart(words("sweep.spread"), {"": figure}, 260, span=3)
+    return Chart(ranking.chart_title("sweep.spread", words), {"": figure}, 260, span=3)
 
 
 def _trial_table(
@@ -123,9 +149,9 @@ def _trial_table(
     return Table(title, [numbers, *parameter_columns(shown, parameters), *more], True, note=note)
 
 
-def _heat_maps(ranked: pd.DataFrame, parameters: list[str], words: Words) -> list[Block]:
+def _heat_maps(ranking: _Ranking, parameters: list[str], words: Words) -> list[Block]:
     """For each pair of parameters that vary, the median score over all the others."""
-    trials = ranked.sort_index()
+    trials, scores = ranking.trials.sort_index(), ranking.scores.sort_index()
     axes = [axis for name in parameters if (axis := _axis(trials[name])).nunique() > 1]
     if not axes:
         return [Message("", words("sweep.nothing_varies"))]
@@ -133,15 +159,16 @@ def _heat_maps(ranked: pd.DataFrame, parameters: list[str], words: Words) -> lis
     if len(axes) == 1:
         axes.append(pd.Series(" ", trials.index, name=""))
     grids = {
-        f"{rows.name} × {columns.name}": trials[_SCORE]
-        .groupby([rows, columns], observed=True)
+        f"{rows.name} × {columns.name}": scores.groupby([rows, columns], observed=True)
         .median()
         .unstack()
         for rows, columns in itertools.islice(itertools.combinations(axes, 2), _MOST_MAPS)
     }
-    views = {label: charts.heat_map(grid, "z.2f", words) for label, grid in grids.items()}
+    form = "z.4f" if ranking.form == FINE else "z,.2f"
+    views = {label: charts.heat_map(grid, form, words) for label, grid in grids.items()}
     height = 70 + 28 * max(2, *map(len, grids.values()))
-    return [Chart(words("sweep.heat_map"), views, height, note=words("sweep.heat_map_note"))]
+    title = ranking.chart_title("sweep.heat_map", words)
+    return [Chart(title, views, height, note=words("sweep.heat_map_note"))]
 
 
 def _axis(values: "pd.Series[Any]") -> "pd.Series[Any]":

@@ -1,7 +1,9 @@
 """`Sweep`: the trials, and whether the best of them is luck."""
 
 import math
+import os
 from collections.abc import Callable, Collection, Iterable
+from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -11,7 +13,6 @@ from numpy.typing import NDArray
 from liushui._errors import Error, suggest
 from liushui._native import core
 from liushui._options import whole_number
-from liushui._reportable import Reportable
 from liushui._sweep.grid import Parameters, names_in
 from liushui._sweep.log import Entry, TrialLog
 from liushui._sweep.table import Tabulator
@@ -25,10 +26,8 @@ _SIGNIFICANT = 0.95
 _SHOWN = 10
 
 
-class Sweep(Reportable):
+class Sweep:
     """`table` has a row for each trial: its parameters, its metrics, `digest` and `error`."""
-
-    _page_writer = "write_sweep_page"
 
     def __init__(
         self,
@@ -112,6 +111,19 @@ class Sweep(Reportable):
             self._title(), shown, self.overfitting(by) if len(ranked) else {}, self.warnings
         )
         self._summarised = True
+
+    def report(
+        self,
+        title: str | None = None,
+        output_path: str | os.PathLike[str] | None = None,
+        *,
+        language: str | None = None,
+        by: Score = DEFAULT_SCORE,
+    ) -> Path:
+        """Write one HTML page that needs no network, and return its path. `by` ranks the trials."""
+        from liushui._report import write_sweep_page
+
+        return write_sweep_page(self, title, output_path, language, by)
 
     def __repr__(self) -> str:
         return f"<{self._title()}>"

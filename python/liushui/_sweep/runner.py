@@ -96,11 +96,16 @@ class Runner:
                 callback(index, failure(error))
         if built:
             indexes = list(built)
+            bt = Backtest(self._data, _idle(), self._setting.rules)
+            cautions = bt._cautions(bt.rules)
+
+            def finish(place: int, outcome: Outcome) -> None:
+                if not outcome.error:
+                    outcome.warnings.extend(cautions)
+                callback(indexes[place], outcome)
+
             run_native_trials(
-                self._selection(),
-                list(built.values()),
-                *self._native_terms(),
-                lambda place, outcome: callback(indexes[place], outcome),
+                self._selection(), list(built.values()), *self._native_terms(), finish
             )
 
     def _run_alone(self, strategy: AnyStrategy) -> Outcome:
@@ -112,7 +117,7 @@ class Runner:
         return Outcome(
             dict(account.metrics()),
             account.digest,
-            account.warnings() + bt._ignored_rates(bt.rules),
+            account.warnings() + bt._cautions(bt.rules),
             account.results()["total"],
         )
 

@@ -28,6 +28,7 @@ _METRICS = (
     *("benchmark_return_pct", "alpha_pct", "beta", "benchmark_n_days", "information_ratio"),
 )
 _DEFAULT_RISK_FREE = 0.03
+_UNSEEN_POINTS = 0.005  # percentages are shown to two decimals
 
 
 class Backtest(_backtest.Backtest):
@@ -143,7 +144,13 @@ class Backtest(_backtest.Backtest):
             excess = metrics["annual_return_pct"] - risk_free * 100
             metrics["sharpe_ratio"] = excess / metrics["annual_volatility_pct"]
         if closes is not None:
+            whole = metrics.get("benchmark_return_pct")
             metrics |= _benchmark.compare(self._totals(), closes, risk_free)
+            if whole is not None and abs(whole - metrics["benchmark_return_pct"]) > _UNSEEN_POINTS:
+                self._finished().manifest["warnings"].append(
+                    "QKA's benchmark return compounds only the bars that the run shares with it. "
+                    f"From close to close it is {whole:+.2f}%, which excess return and charts use."
+                )
 
 
 @contextmanager

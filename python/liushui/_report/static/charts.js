@@ -18,7 +18,7 @@
   let swapped = false;
 
   function recolor(_, value) {
-    if (!swapped || typeof value !== "string") return value;
+    if (typeof value !== "string") return value;
     if (value.startsWith(up)) return value.replace(up, down);
     return value.startsWith(down) ? value.replace(down, up) : value;
   }
@@ -36,9 +36,10 @@
     return margin > 0 && Plotly.relayout(chart, { "yaxis.range": [low - margin, high + margin] });
   }
 
+  const viewsOf = (chart) => chart.closest("article").querySelector("script").textContent;
+
   async function draw(chart) {
-    const panel = chart.closest("article");
-    const views = JSON.parse(panel.querySelector("script").textContent, recolor);
+    const views = JSON.parse(viewsOf(chart), swapped ? recolor : undefined);
     const { data, layout } = views[chart.dataset.view ?? 0];
     await Plotly.newPlot(chart, data, touch ? { ...layout, dragmode: false } : layout, config);
     await fitCandles(chart);
@@ -47,9 +48,9 @@
 
   const charts = [...document.querySelectorAll(".chart")];
 
-  async function drawAll() {
+  async function drawAll(chosen) {
     delete root.dataset.drawn;
-    for (const chart of charts) {
+    for (const chart of chosen) {
       await draw(chart);
       await new Promise((resolve) => setTimeout(resolve)); // lets the page be read meanwhile
     }
@@ -71,8 +72,9 @@
     swapped = !swapped;
     root.style.setProperty("--up", swapped ? down : up);
     root.style.setProperty("--down", swapped ? up : down);
-    drawAll();
+    const isColored = (chart) => [up, down].some((color) => viewsOf(chart).includes(color));
+    drawAll(charts.filter(isColored));
   });
 
-  await drawAll();
+  await drawAll(charts);
 })();
