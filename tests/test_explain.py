@@ -1,7 +1,7 @@
 """`explain` says what a run will do, and the run does it."""
 
 import re
-import sys
+import runpy
 from pathlib import Path
 
 import pytest
@@ -124,8 +124,6 @@ def test_the_command_explains_expressions_run_files_and_saved_runs(data, tmp_pat
     assert explain(bt.save(tmp_path / "saved")) == bt.explain()
 
 
-def test_the_reference_in_the_docs_is_the_engines(monkeypatch):
-    monkeypatch.setattr(sys, "path", [str(Path(__file__).parents[1] / "tools"), *sys.path])
-    import operator_reference
-
-    assert operator_reference.PAGE.read_text("utf-8") == operator_reference.render()
+def test_the_reference_in_the_docs_is_the_engines():
+    tool = runpy.run_path(str(Path(__file__).parents[1] / "tools/operator_reference.py"))
+    assert tool["PAGE"].read_text("utf-8") == tool["render"]()

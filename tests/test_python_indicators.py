@@ -70,7 +70,8 @@ def test_a_unit_is_found_from_a_later_symbol_if_the_first_is_too_short(tmp_path)
         (lambda b: b.assign(close=b.close * 2), "changes 'close'"),
         (("sma", "clse", 2), "Did you mean 'close'"),
         (("smaa", 2), "neither one of"),
-        (("ta.trend.sma_indicator",), "does not fit"),
+        (("ta.trend.sma_indicator", 5), "names no column"),
+        (("ta.trend.sma_indicator", "close", 5, 0, 1), "does not fit"),
     ],
 )
 def test_an_unusable_indicator_is_refused_by_name(tmp_path, function, message):
