@@ -64,7 +64,6 @@ void bind_batches(nb::module_& module) {
            })
       .def_prop_ro("kinds", &Batches::kinds)
       .def_prop_ro("warnings", &Batches::warnings)
-      .def_prop_ro("peak_bytes", &Batches::peak_bytes)
       .def("next", &Batches::next, Unlocked());
 }
 

@@ -12,14 +12,18 @@ from bench.jobs.protocol import Request, Sample, versions
 def signals(request: Request) -> Sample:
     close = _adjusted_closes(request)
     with Meter() as meter:
-        portfolio = _simulate(close)
+        portfolio = simulate_cross(close, 5, 20, group_by=True)
         portfolio.value()  # vectorbt defers the equity curve, which liushui always computes
     fills = len(portfolio.order_records)
     return Sample(meter.seconds, fills, "fills", versions("vectorbt", "numba", "pandas"))
 
 
-def _simulate(close: pd.DataFrame) -> Any:
-    fast, slow = vbt.MA.run(close, 5, short_name="fast"), vbt.MA.run(close, 20, short_name="slow")
+def simulate_cross(
+    close: pd.DataFrame, fast_bars: int | list[int], slow_bars: int | list[int], group_by: object
+) -> Any:
+    """`group_by` says which columns share their cash."""
+    fast = vbt.MA.run(close, fast_bars, short_name="fast")
+    slow = vbt.MA.run(close, slow_bars, short_name="slow")
     return vbt.Portfolio.from_signals(
         close,
         entries=fast.ma_above(slow),
@@ -30,7 +34,7 @@ def _simulate(close: pd.DataFrame) -> Any:
         slippage=0.001,
         init_cash=100_000_000,
         cash_sharing=True,
-        group_by=True,
+        group_by=group_by,
         freq="1D",
     )
 

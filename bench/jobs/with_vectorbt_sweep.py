@@ -3,12 +3,11 @@
 from typing import Any
 
 import pandas as pd
-import vectorbt as vbt
 
 from bench.jobs.meter import Meter
 from bench.jobs.protocol import Request, Sample, versions
 from bench.jobs.window_pairs import PAIRS, PEER_PAIRS
-from bench.jobs.with_vectorbt import _adjusted_closes
+from bench.jobs.with_vectorbt import _adjusted_closes, simulate_cross
 
 
 def pair_by_pair(request: Request) -> Sample:
@@ -38,18 +37,5 @@ def _measure(request: Request, batches: list[list[tuple[int, int]]]) -> Sample:
 
 
 def _simulate_pairs(close: pd.DataFrame, pairs: list[tuple[int, int]]) -> Any:
-    fast = vbt.MA.run(close, [pair[0] for pair in pairs], short_name="fast")
-    slow = vbt.MA.run(close, [pair[1] for pair in pairs], short_name="slow")
-    return vbt.Portfolio.from_signals(
-        close,
-        entries=fast.ma_above(slow),
-        exits=fast.ma_below(slow),
-        size=20_000,
-        size_type="value",
-        fees=0.00025,
-        slippage=0.001,
-        init_cash=100_000_000,
-        cash_sharing=True,
-        group_by=["fast_window", "slow_window"],
-        freq="1D",
-    )
+    fast, slow = [pair[0] for pair in pairs], [pair[1] for pair in pairs]
+    return simulate_cross(close, fast, slow, group_by=["fast_window", "slow_window"])

@@ -112,8 +112,7 @@ class StudyPass {
 };
 
 void StudyPass::add_needs(Demand& demand, const Dataset& dataset, const StudyOptions& study) {
-  constexpr int kMinutesInSession = 240;
-  const int session = dataset.is_daily() ? 1 : std::max(1, kMinutesInSession / dataset.bar_minutes);
+  const int session = dataset.bars_per_session();
   const std::size_t spacing = study.every > 0 ? study.every : static_cast<std::size_t>(session);
   const std::size_t reach = Labeller::delay(study.rules) + std::ranges::max(study.horizons);
   const std::size_t rows = ((reach / spacing) + 2) * study.factors.size();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <functional>
 #include <map>
@@ -70,6 +71,10 @@ struct Dataset {
   std::shared_ptr<const Persisted> persisted{};
 
   bool is_daily() const { return bar_minutes == 0; }
+  int bars_per_session() const {
+    constexpr int kSessionMinutes = 240;
+    return is_daily() ? 1 : std::max(1, kSessionMinutes / bar_minutes);
+  }
   bool restates() const { return prices == Prices::kRaw && !verbatim; }
   bool derives_prices() const {
     return prices == Prices::kForwardFromRaw || prices == Prices::kBackwardFromRaw;

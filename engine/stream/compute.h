@@ -46,7 +46,6 @@ class Batches {
 
   std::vector<ValueKind> kinds() const;
   std::vector<std::string> warnings() const;
-  std::size_t peak_bytes() const { return budget_.peak(); }
 
   /// Empty at the end.
   std::optional<Batch> next();

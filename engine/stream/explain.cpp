@@ -46,7 +46,7 @@ std::string describe_stages(const Plan& plan) {
 
 std::string describe_warm_up(const Source& source, const Plan& plan) {
   const std::optional<std::size_t> bars =
-      warm_up_bars(plan, source.runtime().setup.bars_per_session);
+      warm_up_bars(plan, source.panel().dataset().bars_per_session());
   if (!bars) return "every earlier bar, since a running value or daily() never forgets";
   if (!source.passes().pushdown)
     return concat(*bars, " traded bars, but the pass starts from the first");

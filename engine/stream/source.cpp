@@ -7,8 +7,6 @@
 namespace liushui {
 namespace {
 
-constexpr int kSessionMinutes = 240;
-
 Time last_moment(const ActionOptions& options) {
   if (options.end == kLatest || time_of_day(options.end) != 0) return options.end;
   return options.end + kSecondsPerDay - 1;
@@ -79,10 +77,9 @@ void Source::evict_held() {
 }
 
 Runtime Source::runtime(bool reads_every_row) const {
-  const int minutes = panel_->dataset().bar_minutes;
   return {{.kernels = *instruction_set_.kernels,
            .budget = resources_.budget,
-           .bars_per_session = minutes > 0 ? std::max(1, kSessionMinutes / minutes) : 1,
+           .bars_per_session = panel_->dataset().bars_per_session(),
            .rulebook = rulebook_.get()},
           passes_,
           reads_every_row};

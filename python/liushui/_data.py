@@ -83,7 +83,7 @@ class Data:
         self.adjust = None if adjust is None else choose("adjust", adjust, _layout.ADJUSTMENTS)
         self.source = source
         self.pool_size = pool_size
-        self.datadir = Path("datadir" if datadir is None else datadir).expanduser().absolute()
+        self.datadir = _layout.datadir_of(datadir)
         self._symbols = None if symbols is None else _distinct(_listed(symbols))
         self._kinds = [choose("kinds", kind, _layout.KINDS) for kind in _listed(kinds or ())]
         self._indicators = _indicators.as_mapping(indicators)
@@ -350,8 +350,9 @@ class Data:
         return _layout.find_bars(period_dir, self.adjust, self._symbols, self._kinds, has_actions)
 
     def _given_or_stored(self, given: TableLike, name: str) -> TableLike:
-        stored = self.datadir / "reference" / f"{name}.parquet"
-        return stored if given is None and not self._verbatim and stored.is_file() else given
+        if given is not None or self._verbatim:
+            return given
+        return _reference.stored_table(self.datadir, name)
 
     def _sessions(self) -> list[int]:
         calendar = self._given_or_stored(None, "calendar")

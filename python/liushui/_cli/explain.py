@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 import liushui as ls
-from liushui._cli.failures import failures_reported
+from liushui._cli.failures import failures_reported, refuse_unknown_options
 
 app = typer.Typer()
 cache_app = typer.Typer(no_args_is_help=True)
@@ -51,9 +51,7 @@ def explain(
 
     liushui explain "rank(ts_std(returns, 20))"
     """
-    for text in what:
-        if text.startswith("--"):
-            raise typer.BadParameter(f"there is no option {text}.")
+    refuse_unknown_options(what)
     with failures_reported():
         plans = _plans_of_file(Path(what[0])) if len(what) == 1 else None
         if plans is None:

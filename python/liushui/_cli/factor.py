@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 import liushui as ls
-from liushui._cli.failures import failures_reported
+from liushui._cli.failures import failures_reported, refuse_unknown_options
 from liushui._cli.report import LanguageOption
 
 if TYPE_CHECKING:
@@ -61,7 +61,7 @@ def factor(
 
     liushui factor "reversal=-close/delay(close,5)" --universe "not is_st" --horizons 1,5
     """
-    _refuse_unknown_options(factors)
+    refuse_unknown_options(factors)
     bars = [_count("--horizons", text) for text in _split(horizons)]
     spacing = every if every == "session" else _count("--every", every)
     with failures_reported():
@@ -86,12 +86,6 @@ def factor(
         if report:
             page = study.report(None, report, language=language and language.value)
             print(f"Report: {page}", file=sys.stderr if as_json else sys.stdout)
-
-
-def _refuse_unknown_options(factors: list[str]) -> None:
-    for text in factors:
-        if text.startswith("--"):
-            raise typer.BadParameter(f"there is no option {text}.")
 
 
 def _split(text: str) -> list[str]:

@@ -38,6 +38,13 @@ def failures_reported() -> Iterator[None]:
         raise typer.Exit(1) from None
 
 
+def refuse_unknown_options(arguments: list[str]) -> None:
+    """For commands that let options through, because "-returns" starts as one does."""
+    for text in arguments:
+        if text.startswith("--"):
+            raise typer.BadParameter(f"there is no option {text}.")
+
+
 def _one_line(error: Exception) -> str:
     notes = [f"({note})" for note in getattr(error, "__notes__", [])]
     return " ".join(" ".join([str(error), *notes]).splitlines())
