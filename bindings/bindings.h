@@ -24,6 +24,7 @@ namespace nb = nanobind;
 
 void bind_data(nb::module_& module);
 void bind_expressions(nb::module_& module);
+void bind_stages(nb::module_& module);
 void bind_rules(nb::module_& module);
 void bind_account(nb::module_& module);
 void bind_run(nb::module_& module);

@@ -62,6 +62,10 @@ void bind_cache(nb::module_& module) {
             new (self) Cache(std::move(folder).value_or(Path()));
           },
           nb::arg().none())
+      .def_static(
+          "exactly",
+          [](const std::optional<Path>& folder) { return Cache::exactly(folder.value_or(Path())); },
+          nb::arg().none())
       .def_static("capacity", &Cache::capacity)
       .def_prop_ro("folder", &Cache::folder)
       .def("trim", &Cache::trim);
@@ -84,6 +88,7 @@ void bind_dataset(nb::module_& module) {
               const InputArray<double>& values) {
              self.add(name, unit, is_condition, symbol, span_of(times), span_of(values));
            })
+      .def("is_condition", &ComputedColumns::is_condition)
       .def("set_source", [](ComputedColumns& self, const std::string& symbol,
                             const SymbolFrame& frame) { self.set_source(symbol, frame.lineage); });
   nb::class_<Dataset>(module, "Dataset")

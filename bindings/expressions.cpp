@@ -57,10 +57,10 @@ void bind_batches(nb::module_& module) {
   nb::class_<Batches>(module, "Batches")
       .def("__init__",
            [](Batches* self, const Dataset& dataset, const Indicators& indicators,
-              const Texts& expressions, RunOptions options) {
+              const Texts& expressions, RunOptions options, const std::string& universe) {
              options.progress = progress_callback(nb::none());
              const nb::gil_scoped_release unlocked;
-             new (self) Batches(dataset, indicators, expressions, options);
+             new (self) Batches(dataset, indicators, expressions, options, universe);
            })
       .def_prop_ro("kinds", &Batches::kinds)
       .def_prop_ro("warnings", &Batches::warnings)

@@ -50,6 +50,7 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   bind_rules(module);
   bind_data(module);
   bind_expressions(module);
+  bind_stages(module);
   bind_account(module);
   bind_run(module);
   bind_replay(module);

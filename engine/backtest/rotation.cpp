@@ -33,19 +33,26 @@ void Rotation::rank_candidates(Context& context) {
   const std::span<const double> scores = context.values(score_);
   std::span<const double> members;
   if (universe_) members = context.values(*universe_);
+  const auto keep_best = [&] {
+    if (candidates_.size() <= options_.hold) return;
+    const auto last = candidates_.begin() + static_cast<std::ptrdiff_t>(options_.hold - 1);
+    std::ranges::nth_element(candidates_, last, std::less());
+    candidates_.resize(options_.hold);
+  };
   candidates_.clear();
+  double to_beat = kNaN;
   for (Lane lane = 0; lane < scores.size(); ++lane) {
-    if (!std::isnan(scores[lane]) && !context.is_barred(lane) &&
-        (members.empty() || is_true(members[lane]))) {
-      candidates_.push_back({scores[lane], lane});
+    if (scores[lane] <= to_beat || std::isnan(scores[lane]) || context.is_barred(lane) ||
+        !(members.empty() || is_true(members[lane]))) {
+      continue;
     }
+    candidates_.push_back({scores[lane], lane});
+    if (candidates_.size() / 2 < options_.hold) continue;
+    keep_best();
+    to_beat = candidates_.back().score;
   }
-  const auto ranked = static_cast<std::ptrdiff_t>(std::min(options_.hold, candidates_.size()));
-  std::ranges::partial_sort(candidates_, candidates_.begin() + ranked,
-                            [](const Candidate& a, const Candidate& b) {
-                              return a.score != b.score ? a.score > b.score : a.lane < b.lane;
-                            });
-  candidates_.resize(static_cast<std::size_t>(ranked));
+  keep_best();
+  std::ranges::sort(candidates_, std::less());
 }
 
 void Rotation::prefer_holdings(const Account& account) {

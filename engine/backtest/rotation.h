@@ -37,6 +37,11 @@ class Rotation : public Strategy {
   struct Candidate {
     double score;
     Lane lane;
+
+    /// The better comes first.
+    bool operator<(const Candidate& other) const {
+      return score != other.score ? score > other.score : lane < other.lane;
+    }
   };
 
   Query score_query() const { return {options_.score, options_.universe}; }

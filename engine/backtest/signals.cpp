@@ -46,6 +46,8 @@ void Signals::on_bar(Context& context) {
     entering.words()[i] &= ~engaged & ~leaving.words()[i];
     leaving.words()[i] &= engaged & ~orders.exiting().words()[i];
   }
+  for (const LaneSet* lanes : {&leaving, &entering})
+    lanes->for_each([&](Lane lane) { orders.prefetch_submission(lane); });
   leaving.for_each([&](Lane lane) {
     orders.cancel_targets(lane);
     if (context.account().holds(lane)) context.portfolio().exit(lane);

@@ -11,8 +11,11 @@
 namespace liushui {
 namespace {
 
-// More accounts than this no longer fit the CPU's cache together.
 constexpr std::size_t kLargestTeam = 32;
+// So few accounts of so few symbols stay in a core's own cache from bar to bar. That saves more
+// than a larger team would, unless its trials compute the same.
+constexpr std::size_t kCachedTeam = 8;
+constexpr std::size_t kCachedLanes = 640;
 
 struct Trial {
   std::size_t index = 0;
@@ -129,6 +132,7 @@ class Sweep {
   }
 
   std::vector<Team> form_teams(std::size_t threads) const {
+    const bool is_narrow = source_->panel().lanes() <= kCachedLanes;
     std::vector<Team> teams;
     for (Team left = trials_; !left.empty(); left = left.subspan(teams.back().size())) {
       // They shrink toward the end, so that the threads finish together.
@@ -139,6 +143,7 @@ class Sweep {
       for (std::size_t bytes = reader_bytes() + left[0].bytes; size < most; ++size) {
         bytes += left[size].bytes;
         if (bytes > room() / threads) break;
+        if (is_narrow && size >= kCachedTeam && left[size].queries != left[size - 1].queries) break;
       }
       teams.push_back(left.first(size));
     }

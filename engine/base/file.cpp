@@ -8,6 +8,7 @@
 
 #ifndef _WIN32
 #include <sys/stat.h>
+#include <unistd.h>
 #endif
 
 #include "engine/base/error.h"
@@ -17,12 +18,21 @@ namespace {
 
 namespace fs = std::filesystem;
 
-[[noreturn]] void fail_to_write(const Path& folder, const std::string& cause) {
-  fail("Cannot write in ", display(folder), ": ", cause,
-       ". Free some space there, or choose another folder with cache_dir or LIUSHUI_CACHE.");
+std::error_code last_system_error() { return {errno, std::generic_category()}; }
+
+void check_open_files(const Path& path, std::error_code cause) {
+  if (cause != std::errc::too_many_files_open) return;
+  fail("Cannot open ", display(path), ": ", cause.message(),
+       ". A finished backtest holds one for as long as it is kept. Save and drop some, or raise "
+       "the limit with `ulimit -n`.");
 }
 
-std::string last_system_error() { return std::generic_category().message(errno); }
+[[noreturn]] void fail_to_write(const Path& folder, std::error_code cause) {
+  check_open_files(folder, cause);
+  fail("Cannot write in ", display(folder), ": ", cause.message(),
+       ". Free some space there, as `liushui cache clear` does, or choose another folder with "
+       "cache_dir or LIUSHUI_CACHE.");
+}
 
 }  // namespace
 
@@ -47,6 +57,34 @@ Path user_cache_folder() {
   if (const auto home = environment_variable("HOME")) return Path(*home) / ".cache";
 #endif
   return fs::temp_directory_path();
+}
+
+bool is_read_only(const Path& folder) {
+  std::error_code error;
+  fs::create_directories(folder, error);
+#ifndef _WIN32
+  if (!error && ::access(folder.c_str(), W_OK) != 0) error = last_system_error();
+#endif
+  return error == std::errc::read_only_file_system || error == std::errc::permission_denied ||
+         error == std::errc::operation_not_permitted;
+}
+
+std::optional<Path> private_temporary_folder(const std::string& name) {
+  std::error_code error;
+  const Path parent = fs::temp_directory_path(error);
+  if (error) return std::nullopt;
+#ifdef _WIN32
+  return parent / name;
+#else
+  // All users share the parent, and what another put under this name must not be trusted.
+  const Path folder = parent / concat(name, '-', ::geteuid());
+  ::mkdir(folder.c_str(), S_IRWXU);
+  struct stat info{};
+  const bool is_private = ::lstat(folder.c_str(), &info) == 0 && S_ISDIR(info.st_mode) &&
+                          info.st_uid == ::geteuid() &&
+                          (info.st_mode & mode_t{S_IWGRP | S_IWOTH}) == 0;
+  return is_private ? std::optional(folder) : std::nullopt;
+#endif
 }
 
 std::optional<FileStamp> stamp_of(const Path& path) {
@@ -84,13 +122,15 @@ File::~File() {
 
 std::unique_ptr<File> File::open(const Path& path) {
   std::unique_ptr<File> file(new File(path, std::ios::in));
-  return file->stream_.is_open() ? std::move(file) : nullptr;
+  if (file->stream_.is_open()) return file;
+  check_open_files(path, last_system_error());
+  return nullptr;
 }
 
 std::unique_ptr<File> File::create(const Path& folder) {
   // Someone may be deleting the cache at this very moment, so a missing folder is made again.
   constexpr int kMostTries = 5;
-  std::random_device random;
+  thread_local std::random_device random;  // slow to open
   for (int tries = 1;; ++tries) {
     std::error_code error;
     fs::create_directories(folder, error);
@@ -98,7 +138,7 @@ std::unique_ptr<File> File::create(const Path& folder) {
     std::unique_ptr<File> file(new File(path, std::ios::in | std::ios::out | std::ios::trunc));
     file->temporary_ = file->stream_.is_open();
     if (file->temporary_) return file;
-    if (tries == kMostTries) fail_to_write(folder, error ? error.message() : last_system_error());
+    if (tries == kMostTries) fail_to_write(folder, error ? error : last_system_error());
   }
 }
 
@@ -141,7 +181,7 @@ void File::publish() {
   fs::rename(path_, destination_, error);
   // A draft that was cleared away with the cache counts as a lost entry, and is made again.
   if (error && error != std::errc::no_such_file_or_directory)
-    fail_to_write(path_.parent_path(), error.message());
+    fail_to_write(path_.parent_path(), error);
   temporary_ = false;
 }
 

@@ -22,6 +22,10 @@ std::string display(const Path& path);
 std::optional<std::string> environment_variable(const char* name);
 /// The platform's folder for the current user's caches.
 Path user_cache_folder();
+/// Whether the system forbids new files in `folder`, which is made if it is missing.
+bool is_read_only(const Path& folder);
+/// A folder among the temporary files that only this user can write, if one can be had.
+std::optional<Path> private_temporary_folder(const std::string& name);
 
 /// What the file system says of a file. It changes whenever the file is written or replaced.
 struct FileStamp {

@@ -22,6 +22,13 @@ inline void prefetch(const void* address) {
 }
 #endif
 
+/// For an object that lies in at most two cache lines.
+template <class Object>
+void prefetch_whole(const Object* object) {
+  prefetch(object);
+  prefetch(reinterpret_cast<const char*>(object) + sizeof(Object) - 1);
+}
+
 [[noreturn]] void throw_overflow();
 
 inline std::int64_t narrow(Int128 value) {

@@ -10,8 +10,6 @@
 namespace liushui {
 namespace {
 
-constexpr std::size_t kCacheLine = 64;
-
 // Blocks that vector kernels may walk start on a cache line.
 std::size_t alignment_for(std::size_t bytes, std::size_t asked) {
   return std::max(asked, bytes >= 4 * kCacheLine ? kCacheLine : alignof(void*));

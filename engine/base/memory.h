@@ -11,6 +11,7 @@
 
 namespace liushui {
 
+inline constexpr std::size_t kCacheLine = 64;
 inline constexpr std::size_t kKilobyte = 1024;
 inline constexpr std::size_t kMegabyte = 1024 * kKilobyte;
 inline constexpr std::size_t kUnlimited = std::numeric_limits<std::size_t>::max() / 2;

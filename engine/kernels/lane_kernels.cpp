@@ -3,6 +3,7 @@
 
 #include "engine/kernels/lane_kernels.h"
 
+#include "engine/kernels/lanes/ranks.h"
 #include "engine/kernels/lanes/selections.h"
 #include "engine/kernels/lanes/sliding.h"
 #include "engine/kernels/lanes/statistics.h"
@@ -26,6 +27,17 @@ void smooth(const SmoothingStep& given) {
     step.values[i] = value;
     step.counts[i] = count;
     step.out[i] = (traded ? count : 0) >= step.least_count ? finite_or_nan(value) : kNan;
+  }
+}
+
+void unscale(const std::byte* cells, std::int32_t missing, double scale, double* out,
+             std::size_t lanes) {
+  const double absent = missing;
+  for (std::size_t i = 0; i < lanes; ++i) {
+    std::int32_t cell = 0;
+    memcpy(&cell, cells + (i * sizeof cell), sizeof cell);
+    const double value = cell;
+    out[i] = (value == absent ? kNan : value) / scale;
   }
 }
 
@@ -83,6 +95,10 @@ constexpr LaneKernels kTable{
 
     .true_lanes = mask<is_set>,
     .nan_lanes = mask<is_nan>,
+
+    .choose_buckets = choose_buckets,
+    .rank_nearly_sorted = rank_nearly_sorted,
+    .unscale = unscale,
 };
 
 }  // namespace

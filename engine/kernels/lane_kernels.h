@@ -66,6 +66,17 @@ struct SmoothingStep {
   double least_count;
 };
 
+/// Spreads values over ordered buckets. Half of the buckets are for those within `width` of
+/// `centre`.
+struct BucketCurve {
+  double centre;
+  double width;
+  std::uint32_t buckets;
+};
+
+/// The furthest apart that two values out of order may lie for `rank_nearly_sorted`.
+inline constexpr std::size_t kRankReach = 4;
+
 struct LaneKernels {
   ElementKernel negate, add, subtract, multiply, divide;
   ElementKernel less, less_equal, greater, greater_equal, equal, not_equal;
@@ -83,6 +94,14 @@ struct LaneKernels {
   void (*smooth)(const SmoothingStep& step);
 
   MaskKernel true_lanes, nan_lanes;
+
+  void (*choose_buckets)(const double* values, const BucketCurve& curve, std::uint32_t* buckets,
+                         std::size_t count);
+  /// `values` has `kRankReach` NaNs before and after it.
+  void (*rank_nearly_sorted)(const double* values, double* ranks, std::size_t count);
+  /// Divides 32-bit cells by `scale`. Those equal to `missing` become NaN.
+  void (*unscale)(const std::byte* cells, std::int32_t missing, double scale, double* out,
+                  std::size_t lanes);
 };
 
 extern const LaneKernels kBaselineKernels;

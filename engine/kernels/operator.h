@@ -1,7 +1,9 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <span>
 
@@ -26,6 +28,19 @@ struct Row {
   const Presence* presence = nullptr;
 };
 
+/// Memory that an operator needs only while it computes. Shared, it stays in the CPU's cache.
+struct WorkRoom {
+  explicit WorkRoom(MemoryBudget& budget) : numbers(&budget), places(&budget) {}
+
+  void require(std::size_t least_numbers, std::size_t least_places) {
+    numbers.resize(std::max(numbers.size(), least_numbers));
+    places.resize(std::max(places.size(), least_places));
+  }
+
+  Buffer<double> numbers;
+  Buffer<std::uint32_t> places;
+};
+
 struct OperatorSetup {
   const LaneKernels& kernels;
   MemoryBudget& budget;
@@ -42,6 +57,8 @@ struct OperatorSetup {
   int bars_per_session = 1;
   const Dataset* dataset = nullptr;
   const Rulebook* rulebook = nullptr;
+  /// Of the operators that run on one thread. May be null.
+  std::shared_ptr<WorkRoom> room{};
 };
 
 using Inputs = std::span<const double* const>;

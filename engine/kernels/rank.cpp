@@ -2,8 +2,7 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
-#include <numeric>
+#include <utility>
 
 #include "engine/base/nan.h"
 #include "engine/kernels/groups.h"
@@ -11,116 +10,121 @@
 namespace liushui {
 namespace {
 
-/// Sorts by radix on the leading bits of each value, then by comparison where those are equal.
+/// Deals the values into ordered buckets, of which most get one or none. Then each value need only
+/// be compared with its neighbours, and only a crowded bucket is sorted.
 class Rank final : public Operator {
  public:
   explicit Rank(const OperatorSetup& setup)
-      : groups_(setup),
-        bits_(setup.lanes, &setup.budget),
-        items_(setup.lanes, &setup.budget),
-        spare_(setup.lanes, &setup.budget) {}
+      : kernels_(setup.kernels),
+        lanes_(setup.lanes),
+        groups_(setup),
+        room_(setup.room ? setup.room : std::make_shared<WorkRoom>(setup.budget)) {
+    // Two sets of items, a bucket for each, the buckets' places, and the list of crowded ones.
+    room_->require((2 * lanes_) + (lanes_ < kLeastToDeal ? 0 : 2 * kRankReach),
+                   ((3 + kBucketsPerValue) * lanes_) + (2 * lanes_ / (kRankReach + 2)));
+  }
 
   void compute(const Row& /*row*/, Inputs inputs, double* out) override {
-    std::fill_n(out, items_.size(), kNaN);
+    std::fill_n(out, lanes_, kNaN);
     groups_.arrange(inputs);
     groups_.for_each([&](std::span<const Lane> lanes) { rank_group(lanes, inputs[0], out); });
   }
 
  private:
-  struct Item {
-    std::uint32_t key;
-    Lane lane;
+  static constexpr std::size_t kLeastToDeal = 12;
+  static constexpr std::size_t kBucketsPerValue = 2;
+
+  struct Items {
+    double* values;
+    Lane* lanes;
   };
-  static constexpr std::size_t kLeastForRadix = 48;
-  static constexpr std::size_t kLeastForWideDigits = 1500;
-
-  /// Ordered as the values are.
-  static std::uint64_t ordered_bits(double value) {
-    const auto bits = std::bit_cast<std::uint64_t>(value + 0.0);
-    return bits ^ ((0U - (bits >> 63U)) | (std::uint64_t{1} << 63U));
-  }
-
-  /// Makes an item for each value. Its key is the first `key_bits` in which the values differ.
-  std::size_t make_items(std::span<const Lane> lanes, const double* values, unsigned key_bits) {
-    Item* items = items_.data();
-    std::uint64_t* bits = bits_.data();
-    std::size_t count = 0;
-    for (const Lane lane : lanes) {
-      items[count].lane = lane;
-      bits[count] = ordered_bits(values[lane]);
-      count += std::isnan(values[lane]) ? 0 : 1;
-    }
-    std::uint64_t least = ~std::uint64_t{0};
-    std::uint64_t most = 0;
-    for (std::size_t i = 0; i < count; ++i) {
-      least = std::min(least, bits[i]);
-      most = std::max(most, bits[i]);
-    }
-    const auto width = static_cast<unsigned>(64 - std::countl_zero(most - least));
-    const unsigned dropped = width - std::min(width, key_bits);
-    for (std::size_t i = 0; i < count; ++i) {
-      items[i].key = static_cast<std::uint32_t>((bits[i] - least) >> dropped);
-    }
-    return count;
-  }
 
   void rank_group(std::span<const Lane> lanes, const double* values, double* out) {
-    const bool is_wide = lanes.size() >= kLeastForWideDigits;
-    const std::size_t count = make_items(lanes, values, is_wide ? 32 : 24);
-    const std::span<Item> sorted = is_wide ? sort_by_key<11>(count) : sort_by_key<8>(count);
-    const auto size = static_cast<double>(count);
-    for (std::size_t first = 0, last = 0; first < count; first = last) {
-      last = first + 1;
-      while (last < count && sorted[last].key == sorted[first].key) ++last;
-      if (last - first == 1) {
-        out[sorted[first].lane] = static_cast<std::uint32_t>(last) / size;
-      } else {
-        rank_close_values(sorted.subspan(first, last - first), first, count, values, out);
-      }
+    const Items given{room_->numbers.data(), room_->places.data()};
+    std::size_t count = 0;
+    for (const Lane lane : lanes) {
+      const double value = values[lane];
+      given.values[count] = value;
+      given.lanes[count] = lane;
+      count += std::isnan(value) ? 0 : 1;
+    }
+    if (count < kLeastToDeal) return rank_by_sorting({given.lanes, count}, 0, count, values, out);
+    const Items dealt{given.values + lanes_ + kRankReach, given.lanes + lanes_};
+    const std::span<const std::uint32_t> crowded = deal(given, dealt, count);
+    double* ranks = given.values;
+    kernels_.rank_nearly_sorted(dealt.values, ranks, count);
+    for (std::size_t i = 0; i < count; ++i) out[dealt.lanes[i]] = ranks[i];
+    for (std::size_t i = 0; i < crowded.size(); i += 2) {
+      rank_by_sorting({dealt.lanes + crowded[i], dealt.lanes + crowded[i + 1]}, crowded[i], count,
+                      values, out);
     }
   }
 
-  template <unsigned DigitBits>
-  std::span<Item> sort_by_key(std::size_t count) {
-    constexpr std::uint32_t kMask = (1U << DigitBits) - 1;
-    std::span<Item> from(items_.data(), count);
-    if (count < kLeastForRadix) {
-      std::ranges::sort(from, {}, &Item::key);
-      return from;
-    }
-    std::span<Item> to(spare_.data(), count);
-    std::array<std::array<std::uint32_t, kMask + 1>, 3> places{};
-    for (const Item& item : from) {
-      for (unsigned digit = 0; digit < 3; ++digit) {
-        ++places[digit][(item.key >> (digit * DigitBits)) & kMask];
+  /// From a sample. A poor fit costs only time.
+  static BucketCurve fit_curve(const double* values, std::size_t count) {
+    constexpr std::size_t kSample = 15;
+    constexpr double kLargest = 1e300;
+    std::array<double, kSample> sample{};
+    for (std::size_t i = 0; i < kSample; ++i) {
+      // An insertion sort without branches.
+      double value = std::clamp(values[i * count / kSample], -kLargest, kLargest);
+      for (std::size_t j = 0; j < i; ++j) {
+        const double known = sample[j];
+        sample[j] = std::min(known, value);
+        value = std::max(value, known);
       }
+      sample[i] = value;
     }
-    for (unsigned digit = 0; digit < 3; ++digit) {
-      auto& next = places[digit];
-      std::exclusive_scan(next.begin(), next.end(), next.begin(), 0U);
-      for (const Item item : from) to[next[(item.key >> (digit * DigitBits)) & kMask]++] = item;
-      std::swap(from, to);
-    }
-    return from;
+    const double width = sample[11] > sample[3] ? sample[11] - sample[3] : sample[14] - sample[0];
+    return {sample[7], width > 0 ? width : 1, static_cast<std::uint32_t>(kBucketsPerValue * count)};
   }
 
-  static void rank_close_values(std::span<Item> run, std::size_t below, std::size_t count,
-                                const double* values, double* out) {
-    const auto value_of = [values](const Item& item) { return values[item.lane]; };
+  /// Returns where each crowded bucket starts and ends.
+  std::span<const std::uint32_t> deal(Items given, Items dealt, std::size_t count) const {
+    const BucketCurve curve = fit_curve(given.values, count);
+    std::uint32_t* buckets = dealt.lanes + lanes_;
+    const std::span<std::uint32_t> places(buckets + lanes_, curve.buckets);
+    kernels_.choose_buckets(given.values, curve, buckets, count);
+    std::ranges::fill(places, 0);
+    for (std::size_t i = 0; i < count; ++i) ++places[buckets[i]];
+    std::uint32_t* const crowded = places.data() + places.size();
+    std::uint32_t* next = crowded;
+    std::uint32_t start = 0;
+    for (std::uint32_t& place : places) {
+      const std::uint32_t size = std::exchange(place, start);
+      if (size > kRankReach + 1) [[unlikely]] {
+        *next++ = start;
+        *next++ = start + size;
+      }
+      start += size;
+    }
+    for (std::size_t i = 0; i < count; ++i) {
+      const std::uint32_t place = places[buckets[i]]++;
+      dealt.values[place] = given.values[i];
+      dealt.lanes[place] = given.lanes[i];
+    }
+    std::fill_n(dealt.values - kRankReach, kRankReach, kNaN);
+    std::fill_n(dealt.values + count, kRankReach, kNaN);
+    return {crowded, next};
+  }
+
+  static void rank_by_sorting(std::span<Lane> run, std::size_t below, std::size_t count,
+                              const double* values, double* out) {
+    const auto value_of = [values](Lane lane) { return values[lane]; };
     if (!std::ranges::is_sorted(run, {}, value_of)) std::ranges::sort(run, {}, value_of);
     for (std::size_t first = 0, last = 0; first < run.size(); first = last) {
       last = first + 1;
       while (last < run.size() && value_of(run[last]) == value_of(run[first])) ++last;
       const double average = static_cast<double>((2 * below) + first + 1 + last) / 2;
       const double rank = average / static_cast<double>(count);
-      for (const Item& tied : run.subspan(first, last - first)) out[tied.lane] = rank;
+      for (const Lane tied : run.subspan(first, last - first)) out[tied] = rank;
     }
   }
 
+  const LaneKernels& kernels_;
+  std::size_t lanes_;
   Groups groups_;
-  Buffer<std::uint64_t> bits_;
-  Buffer<Item> items_;
-  Buffer<Item> spare_;
+  std::shared_ptr<WorkRoom> room_;
 };
 
 }  // namespace

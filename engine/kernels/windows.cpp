@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "engine/base/intrinsics.h"
 #include "engine/base/nan.h"
 
 namespace liushui {
@@ -28,7 +29,11 @@ class RingOperator final : public Operator {
 
   void compute(const Row& row, Inputs inputs, double* out) override {
     const Presence& presence = *row.presence;
-    for (const ExDate& ex_date : row.ex_dates) restate(ex_date, presence.missed(ex_date.lane));
+    const bool restates = std::ranges::any_of(scalings_, &Scaling::changes);
+    const std::span<const ExDate> ex_dates = row.ex_dates.first(restates ? row.ex_dates.size() : 0);
+    for (const ExDate& ex_date : ex_dates) prefetch_lane(ex_date.lane);
+    presence.resumed().for_each([&](Lane lane) { prefetch_lane(lane); });
+    for (const ExDate& ex_date : ex_dates) restate(ex_date, presence.missed(ex_date.lane));
     if (kernel_.upkeep == Upkeep::kDrifts && row.time >= next_epoch_) start_epoch(row);
     presence.resumed().for_each([&](Lane lane) { resume(lane, presence.missed(lane)); });
     kernel_.step({row.close, inputs.data(), ring_.data(), head_, state_.data(), out, lanes_,
@@ -39,6 +44,11 @@ class RingOperator final : public Operator {
  private:
   double& at(std::size_t slot, std::size_t input, Lane lane) {
     return ring_[(((slot * inputs_) + input) * lanes_) + lane];
+  }
+
+  /// A lane's values lie a row apart, so each is a cache miss; this lets the misses overlap.
+  void prefetch_lane(Lane lane) const {
+    for (std::size_t cell = lane; cell < ring_.size(); cell += lanes_) prefetch(&ring_[cell]);
   }
 
   void rebuild(Lane lane, std::size_t missed) {
@@ -70,7 +80,6 @@ class RingOperator final : public Operator {
   }
 
   void restate(const ExDate& ex_date, std::size_t missed) {
-    if (std::ranges::none_of(scalings_, &Scaling::changes)) return;
     for (std::size_t input = 0; input < inputs_; ++input) {
       const Restatement restated(ex_date, scalings_.at(input));
       for (std::size_t slot = 0; slot < length_; ++slot) {

@@ -104,8 +104,9 @@ Buffer<Time> BarFile::distinct_times() {
   return times;
 }
 
-void BarFile::align(std::span<const Time> calendar) {
-  const Buffer<Time> times = read_times();
+void BarFile::align(std::span<const Time> calendar, std::span<const Time> known) {
+  const Buffer<Time> stored = known.size() == file_.rows() ? Buffer<Time>() : read_times();
+  const std::span<const Time> times = stored.empty() ? known : stored;
   calendar_ = calendar;
   places_.resize(times.size());
   std::size_t place = 0;

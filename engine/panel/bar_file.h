@@ -28,8 +28,11 @@ class BarFile {
 
   /// The file's distinct timestamps, ascending. Call before `align`.
   Buffer<Time> distinct_times();
+  /// Whether the rows are strictly ascending. Known once the times are read.
+  bool is_in_order() const { return in_order_; }
   /// `calendar` holds every timestamp of the file up to its own last one; later rows are not read.
-  void align(std::span<const Time> calendar);
+  /// `known` is empty, or what `distinct_times` gave for a file that was in order.
+  void align(std::span<const Time> calendar, std::span<const Time> known = {});
   /// Fills one value for each calendar row: NaN where the file has no row, or lacks the field.
   void read(std::string_view field, std::span<double> out);
 
@@ -46,7 +49,6 @@ class BarFile {
   std::size_t time_column_;
   std::vector<std::string> fields_;
   std::vector<std::size_t> field_columns_;
-  /// Whether the rows are strictly ascending. Known once the times are read.
   bool in_order_ = true;
   std::span<const Time> calendar_;
   /// Each file row's place in the calendar.

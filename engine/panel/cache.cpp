@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <limits>
 #include <set>
 #include <vector>
 
@@ -14,13 +15,20 @@ namespace {
 namespace fs = std::filesystem;
 
 // Raise it whenever an entry's layout or meaning changes. Keys also hold the engine's version.
-constexpr std::string_view kFormat = "panel-2";
+constexpr std::string_view kFormat = "panel-3";
 // A lease or draft this old was left by a process that was killed.
 constexpr std::chrono::hours kAbandoned{1};
+// The outputs of Python indicators serve only the action that made them.
+constexpr std::string_view kPrivatePrefix = "python-";
 
 Path default_folder() {
-  const std::optional<std::string> chosen = environment_variable("LIUSHUI_CACHE");
-  return chosen ? Path(*chosen) : user_cache_folder() / "liushui";
+  if (const auto chosen = environment_variable("LIUSHUI_CACHE")) return *chosen;
+  // A YARN container has no home, but has folders that are removed with its application.
+  const std::optional<std::string> local = environment_variable("LOCAL_DIRS");
+  if (local && environment_variable("CONTAINER_ID")) {
+    return Path(local->substr(0, local->find(','))) / "liushui-cache";
+  }
+  return user_cache_folder() / "liushui";
 }
 
 bool touch(const Path& path) {
@@ -48,10 +56,16 @@ std::vector<CachedFile> files_in(const Path& folder) {
   return files;
 }
 
-std::set<Path> leased_names(const std::vector<CachedFile>& files) {
+bool is_old(const CachedFile& file) {
+  return file.used < fs::file_time_type::clock::now() - kAbandoned;
+}
+
+/// Leases that have lapsed are removed on the way.
+std::set<Path> leased_names(const Path& lease_folder) {
   std::set<Path> names;
-  for (const CachedFile& file : files) {
-    if (file.path.extension() != ".lease") continue;
+  for (const CachedFile& file : files_in(lease_folder)) {
+    std::error_code ignored;
+    if (is_old(file)) fs::remove(file.path, ignored);
     std::ifstream lease(file.path);
     for (std::string name; std::getline(lease, name);) names.emplace(name);
   }
@@ -66,8 +80,19 @@ void Blob::take_bytes(std::span<std::byte> into) {
   taken_ += into.size();
 }
 
-Cache::Cache(const Path& folder)
-    : folder_(fs::absolute(folder.empty() ? default_folder() : folder) / kFormat) {}
+Cache::Cache(const Path& folder) : Cache(exactly(folder)) {
+  if (!is_read_only(folder_)) return;
+  const std::optional<Path> spare = private_temporary_folder("liushui-cache");
+  if (spare && !is_read_only(*spare / kFormat)) folder_ = *spare / kFormat;
+}
+
+Cache Cache::exactly(const Path& folder) {
+  Cache cache;
+  cache.folder_ = fs::absolute(folder.empty() ? default_folder() : folder) / kFormat;
+  return cache;
+}
+
+Path Cache::lease_folder() const { return Path(folder_) += "-leases"; }
 
 double Cache::capacity() {
   const std::string text = environment_variable("LIUSHUI_CACHE_MB").value_or("10240");
@@ -115,28 +140,36 @@ void Cache::store(const CacheKey& key, const Blob& blob) const {
 }
 
 bool Cache::trim(double bytes) const {
-  const auto recent = fs::file_time_type::clock::now() - kAbandoned;
   std::vector<CachedFile> files = files_in(folder_);
   std::ranges::sort(files, {}, &CachedFile::used);
+  const std::set<Path> leased = leased_names(lease_folder());
   std::error_code ignored;
+  std::erase_if(files, [&](const CachedFile& file) {
+    const Path name = file.path.filename();
+    const bool is_passing = name.extension() == ".tmp" || display(name).starts_with(kPrivatePrefix);
+    const bool is_left = is_passing && is_old(file) && !leased.contains(name);
+    return (is_left && fs::remove(file.path, ignored)) || name.extension() != ".entry";
+  });
   double excess = -bytes;
-  for (const CachedFile& file : files) {
-    const Path kind = file.path.extension();
-    if (kind == ".entry") excess += file.size;
-    if ((kind == ".tmp" || kind == ".lease") && file.used < recent) fs::remove(file.path, ignored);
-  }
-  if (excess <= 0) return true;
-  const std::set<Path> leased = leased_names(files);
+  for (const CachedFile& file : files) excess += file.size;
   for (auto file = files.begin(); file != files.end() && excess > 0; ++file) {
-    if (file->path.extension() != ".entry" || leased.contains(file->path.filename())) continue;
+    if (leased.contains(file->path.filename())) continue;
     if (fs::remove(file->path, ignored)) excess -= file->size;
   }
   return excess <= 0;
 }
 
+void Cache::sweep() const {
+  if (std::ranges::any_of(files_in(lease_folder()), is_old))
+    trim(std::numeric_limits<double>::infinity());
+}
+
 // Without its lease an action is only slower, so a cache that cannot be written is no error here.
 Lease::Lease(const Cache& cache, const Hash& name, const std::vector<Path>& entries)
-    : path_(cache.folder() / (name.hex() + ".lease")) {
+    : path_(cache.lease_folder() / (name.hex() + ".lease")) {
+  cache.sweep();
+  std::error_code ignored;
+  fs::create_directories(path_.parent_path(), ignored);
   std::ofstream lease(path_);
   for (const Path& entry : entries) lease << entry.filename().string() << '\n';
 }

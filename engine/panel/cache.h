@@ -54,8 +54,11 @@ struct CacheKey {
 /// threads and processes can share it. Any entry may vanish at any time; its user makes it again.
 class Cache {
  public:
-  /// An empty `folder` means $LIUSHUI_CACHE, else the user's cache folder.
+  /// An empty `folder` means $LIUSHUI_CACHE, else the user's cache folder. If it is read-only, a
+  /// folder among the temporary files stands in.
   explicit Cache(const Path& folder);
+  /// That very folder, whatever its state. Nothing is written.
+  static Cache exactly(const Path& folder);
 
   /// In bytes: $LIUSHUI_CACHE_MB, by default 10240.
   static double capacity();
@@ -75,6 +78,13 @@ class Cache {
   bool trim(double bytes) const;
 
  private:
+  friend class Lease;
+  Cache() = default;
+  /// Apart from the entries, so that every action can afford to list them.
+  Path lease_folder() const;
+  /// Removes what killed processes left, if one of their leases has lapsed.
+  void sweep() const;
+
   Path folder_;
 };
 

@@ -32,10 +32,10 @@ class ColumnBlock {
   const void* address_of(std::size_t row, Lane lane) const {
     return runs_[lane / kGroupWidth].address_of(row, lane % kGroupWidth);
   }
-  void decode_row(std::size_t row, double* out) const {
+  void decode_row(std::size_t row, double* out, Unscale unscale) const {
     for (std::size_t first = 0; first < lanes_; first += kGroupWidth) {
-      runs_[first / kGroupWidth].decode_row(row,
-                                            {out + first, std::min(kGroupWidth, lanes_ - first)});
+      runs_[first / kGroupWidth].decode_row(
+          row, {out + first, std::min(kGroupWidth, lanes_ - first)}, unscale);
     }
   }
 

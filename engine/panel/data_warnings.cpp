@@ -5,6 +5,14 @@ namespace liushui {
 void warn_about_data(const Panel& panel, Time until, Warnings& warnings) {
   const Dataset& dataset = panel.dataset();
   const bool finds_ex_dates = dataset.restates() || dataset.derives_prices();
+  if (const Cache chosen = Cache::exactly(dataset.cache_dir);
+      chosen.folder() != panel.scratch_folder()) {
+    warnings.add(
+        "The cache folder is read-only, so a temporary one stands in. Choose another with "
+        "cache_dir or LIUSHUI_CACHE.",
+        concat(display(chosen.folder().parent_path()), " -> ",
+               display(panel.scratch_folder().parent_path())));
+  }
   for (Lane lane = 0; lane < panel.lanes(); ++lane) {
     const SymbolNotes& notes = panel.notes(lane);
     const std::string& symbol = dataset.symbols[lane].symbol;

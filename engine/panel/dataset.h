@@ -18,6 +18,7 @@ namespace liushui {
 class ComputedColumns;
 class Rulebook;
 class Table;
+struct Outline;
 struct Persisted;
 
 enum class Prices : std::uint8_t {
@@ -69,6 +70,8 @@ struct Dataset {
   std::shared_ptr<const Rulebook> rulebook{};
   /// May be null.
   std::shared_ptr<const Persisted> persisted{};
+  /// For work that is spread over machines. May be null.
+  std::shared_ptr<const Outline> outline{};
 
   bool is_daily() const { return bar_minutes == 0; }
   int bars_per_session() const {

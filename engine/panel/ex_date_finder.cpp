@@ -29,18 +29,18 @@ class Finder {
         found_{Buffer<ExDate>(&budget), {}, {}, {}} {}
 
   FoundExDates run() {
-    Day session = kFirstDay;
+    Time last_seen = midnight(kFirstDay);
     for (std::size_t row = 0; row < bars_.calendar.size(); ++row) {
-      const Day day = day_of(bars_.calendar[row]);
       if (is_ordinary(row)) {
-        session = day;
+        last_seen = bars_.calendar[row];
         remember(row);
         continue;
       }
+      const Day day = day_of(bars_.calendar[row]);
       const double by_actions = apply_actions(day);
-      const bool opens = day != session && (bars_.traded[row] != 0 || is_filler(row));
+      const bool opens = day != day_of(last_seen) && (bars_.traded[row] != 0 || is_filler(row));
       if (price_ > 0) settle(row, opens, by_actions);
-      if (opens) session = day;
+      if (opens) last_seen = bars_.calendar[row];
       remember(row);
     }
     return std::move(found_);

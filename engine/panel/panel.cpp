@@ -4,9 +4,11 @@
 #include <bit>
 #include <random>
 #include <set>
+#include <unordered_set>
 
 #include "engine/base/text.h"
 #include "engine/panel/computed_columns.h"
+#include "engine/panel/outline.h"
 #include "engine/panel/transposer.h"
 
 namespace liushui {
@@ -14,14 +16,15 @@ namespace {
 
 Dataset in_lane_order(Dataset dataset) {
   if (dataset.symbols.empty()) fail("The data set has no symbols.");
-  std::set<std::string_view> seen;
+  std::unordered_set<std::string_view> seen(dataset.symbols.size());
   for (SymbolSource& source : dataset.symbols) {
     std::erase_if(source.actions, [&](const CorporateAction& action) {
       return action.ex_date >= source.delist_date.value_or(kLastDay);
     });
     if (!seen.insert(source.symbol).second) fail(source.symbol, " is in the data set twice.");
   }
-  if (!dataset.verbatim) std::ranges::sort(dataset.symbols, {}, &SymbolSource::symbol);
+  if (!dataset.verbatim && !std::ranges::is_sorted(dataset.symbols, {}, &SymbolSource::symbol))
+    std::ranges::sort(dataset.symbols, {}, &SymbolSource::symbol);
   return dataset;
 }
 
@@ -43,6 +46,9 @@ Panel::Panel(Dataset dataset, Time until, const Resources& resources)
       ex_dates_(&resources.budget) {
   for (const SymbolSource& source : dataset_.symbols) {
     if (dataset_.computed) dataset_.computed->check_source(source.symbol, source.file);
+  }
+  if (dataset_.outline && dataset_.outline->stands_for_files()) {
+    for (Lane lane = 0; lane < lanes(); ++lane) notes_[lane] = dataset_.outline->notes.at(lane);
   }
   cut_calendar(until);
   calendar_hash_ = Hasher().add_bytes(std::as_bytes(calendar())).finish();

@@ -21,6 +21,9 @@ Panel::Job Panel::plan_job(const Group& group, std::span<const Column> columns) 
     job.columns.push_back(column);
     if (column.origin == Column::Origin::kComputed) private_entries_.push_back(cache_.path_of(key));
   }
+  // See `SymbolBars::read`.
+  std::ranges::stable_partition(job.columns,
+                                [](const Column& own) { return own.name == "volume"; });
   if (!has_notes_) {
     std::optional<Blob> notes = cache_.load(notes_key(group), resources_.budget);
     job.needs_notes = !notes;
@@ -119,13 +122,16 @@ std::optional<Blob> Panel::shuffle(const Job& job, std::size_t spare_bytes,
   const bool fits = job.columns.size() * shape.rows * shape.width * sizeof(double) <= spare_bytes;
   const bool opens_files = job.needs_notes || std::ranges::any_of(job.columns, &Column::is_stored);
   Transposer transposer(job.columns.size(), shape, fits, cache_.folder(), budget);
+  const BarDays days =
+      opens_files && dataset_.is_daily() ? bar_days_of(group, cache_, budget) : BarDays(budget);
   Buffer<SymbolNotes> notes(&budget);
   Buffer<ExDate> ex_dates(&budget);
   for (Lane lane = 0; lane < group.width; ++lane) {
     checkpoint();
     const SymbolSource& source = dataset_.symbols[group.first + lane];
     std::optional<SymbolBars> bars;
-    if (opens_files) bars.emplace(dataset_, source, rulebook_, calendar(), budget);
+    if (opens_files)
+      bars.emplace(dataset_, source, rulebook_, calendar(), budget, days.times_of(lane));
     if (bars && job.needs_notes) {
       notes.push_back(bars->notes());
       for (const ExDate& found : bars->ex_dates()) {

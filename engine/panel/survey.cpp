@@ -7,6 +7,7 @@
 #include "engine/base/version.h"
 #include "engine/panel/bar_file.h"
 #include "engine/panel/fields.h"
+#include "engine/panel/outline.h"
 #include "engine/panel/tiles.h"
 
 namespace liushui {
@@ -41,11 +42,20 @@ void fingerprint(const Dataset& dataset, Group& group) {
   group.content = content.finish();
 }
 
+/// Quick where `times` has few gaps.
+bool includes(std::span<const Time> calendar, std::span<const Time> times) {
+  while (!times.empty()) {
+    calendar = {std::ranges::lower_bound(calendar, times.front()), calendar.end()};
+    const auto [known, time] = std::ranges::mismatch(calendar, times);
+    if (time == times.begin()) return false;
+    calendar = {known, calendar.end()};
+    times = {time, times.end()};
+  }
+  return true;
+}
+
 void merge_into(Buffer<Time>& calendar, std::span<const Time> times) {
-  if (times.size() <= calendar.size() &&
-      std::ranges::equal(times, std::span(calendar).last(times.size())))
-    return;
-  if (std::ranges::includes(calendar, times)) return;
+  if (includes(calendar, times)) return;
   std::size_t added = 0;
   auto known = calendar.begin();
   for (const Time time : times) {
@@ -57,14 +67,17 @@ void merge_into(Buffer<Time>& calendar, std::span<const Time> times) {
   calendar.swap(merged);
 }
 
-Buffer<Time> scan(const Dataset& dataset, Group& group, MemoryBudget& budget,
+Buffer<Time> scan(const Dataset& dataset, Group& group, BarDays& days, MemoryBudget& budget,
                   const Checkpoint& checkpoint) {
   Buffer<Time> calendar(&budget);
-  std::uint64_t bit = 1;
-  for (const SymbolSource& source : sources_of(dataset, group)) {
+  for (std::size_t member = 0; member < group.width; ++member) {
     checkpoint();
+    const SymbolSource& source = dataset.symbols[group.first + member];
+    const std::uint64_t bit = std::uint64_t{1} << member;
     BarFile file(source.file, dataset.is_daily(), budget);
-    merge_into(calendar, file.distinct_times());
+    const Buffer<Time> times = file.distinct_times();
+    merge_into(calendar, times);
+    if (dataset.is_daily() && file.is_in_order()) days.add(member, times);
     for (const std::string& field : file.fields()) group.fields[field] |= bit;
     std::size_t bytes = file.working_bytes();
     if (!source.daily_file.empty()) {
@@ -76,13 +89,16 @@ Buffer<Time> scan(const Dataset& dataset, Group& group, MemoryBudget& budget,
       bytes += (daily.distinct_times().size() * kBytesPerDay) + daily.working_bytes();
     }
     group.file_bytes = std::max(group.file_bytes, bytes);
-    bit <<= 1U;
   }
+  constexpr std::size_t kCopiesOfDays = 3;
+  group.file_bytes += kCopiesOfDays * days.days() * sizeof(std::uint64_t);
   return calendar;
 }
 
-Blob pack(const Group& group, std::span<const Time> calendar, MemoryBudget& budget) {
+Blob pack(const Group& group, const BarDays& days, std::span<const Time> calendar,
+          MemoryBudget& budget) {
   Blob blob(budget);
+  days.put(blob);
   std::vector<std::uint64_t> numbers{group.file_bytes};
   for (const auto& entry : group.fields) numbers.push_back(entry.second);
   blob.put<std::uint64_t>(numbers);
@@ -92,6 +108,7 @@ Blob pack(const Group& group, std::span<const Time> calendar, MemoryBudget& budg
 }
 
 Buffer<Time> unpack(Blob blob, Group& group) {
+  const BarDays passed_over(blob);
   const Buffer<std::uint64_t> numbers = blob.take<std::uint64_t>();
   group.file_bytes = numbers.at(0);
   for (const std::uint64_t symbols : std::span(numbers).subspan(1)) {
@@ -101,16 +118,29 @@ Buffer<Time> unpack(Blob blob, Group& group) {
   return blob.take<Time>();
 }
 
+CacheKey survey_key(const Group& group) {
+  return {"survey", Hasher().add("survey").add(group.lineage).finish()};
+}
+
 Buffer<Time> survey_group(const Dataset& dataset, Group& group, const Cache& cache,
                           MemoryBudget& budget, const Checkpoint& checkpoint) {
   fingerprint(dataset, group);
-  const CacheKey key{"survey", Hasher().add("survey").add(group.lineage).finish()};
+  const CacheKey key = survey_key(group);
   if (std::optional<Blob> cached = cache.load(key, budget))
     return unpack(std::move(*cached), group);
-  Buffer<Time> calendar = scan(dataset, group, budget, checkpoint);
+  BarDays days(budget);
+  Buffer<Time> calendar = scan(dataset, group, days, budget, checkpoint);
   // If a file changed meanwhile, no later run can ask for this key again.
-  cache.store(key, pack(group, calendar, budget));
+  cache.store(key, pack(group, days, calendar, budget));
   return calendar;
+}
+
+void adopt_fields(const Outline& outline, Group& group) {
+  for (std::size_t member = 0; member < group.width; ++member) {
+    for (const std::string& field : outline.fields.at(group.first + member)) {
+      group.fields[field] |= std::uint64_t{1} << member;
+    }
+  }
 }
 
 }  // namespace
@@ -119,6 +149,11 @@ Survey survey_files(const Dataset& dataset, const Cache& cache, const Resources&
   Survey survey{{}, Buffer<Time>(&resources.budget)};
   for (std::size_t first = 0; first < dataset.symbols.size(); first += kGroupWidth) {
     survey.groups.push_back({first, std::min(kGroupWidth, dataset.symbols.size() - first)});
+  }
+  if (dataset.outline) merge_into(survey.calendar, dataset.outline->calendar);
+  if (dataset.outline && dataset.outline->stands_for_files()) {
+    for (Group& group : survey.groups) adopt_fields(*dataset.outline, group);
+    return survey;
   }
   std::mutex merging;
   resources.run(survey.groups.size(), resources.threads, "survey",
@@ -129,6 +164,11 @@ Survey survey_files(const Dataset& dataset, const Cache& cache, const Resources&
                   merge_into(survey.calendar, times);
                 });
   return survey;
+}
+
+BarDays bar_days_of(const Group& group, const Cache& cache, MemoryBudget& budget) {
+  std::optional<Blob> cached = cache.load(survey_key(group), budget);
+  return cached ? BarDays(*cached) : BarDays(budget);
 }
 
 void check_unchanged(const Dataset& dataset, const Group& group) {

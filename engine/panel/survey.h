@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "engine/panel/bar_days.h"
 #include "engine/panel/cache.h"
 #include "engine/panel/dataset.h"
 #include "engine/panel/resources.h"
@@ -33,6 +34,9 @@ struct Survey {
 };
 
 Survey survey_files(const Dataset& dataset, const Cache& cache, const Resources& resources);
+
+/// What the survey noted, or nothing if the cache has lost that.
+BarDays bar_days_of(const Group& group, const Cache& cache, MemoryBudget& budget);
 
 /// Throws if one of the group's files is no longer the one that was surveyed.
 void check_unchanged(const Dataset& dataset, const Group& group);

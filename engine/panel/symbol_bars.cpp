@@ -23,7 +23,8 @@ std::optional<std::size_t> find_persistent(std::size_t rows, Side side) {
   for (std::size_t row = 0; row < rows; ++row) {
     const double current = side(row);
     if (std::isnan(current)) continue;
-    length = current * previous > 0 ? length + 1 : 1;
+    length =
+        (length * static_cast<int>(current * previous > 0)) + 1;  // a branch would be a toss-up
     previous = current;
     if (length == kPersistent) return row;
   }
@@ -45,7 +46,8 @@ struct SymbolBars::Daily {
 };
 
 SymbolBars::SymbolBars(const Dataset& dataset, const SymbolSource& source, const Rulebook& rulebook,
-                       std::span<const Time> calendar, MemoryBudget& budget)
+                       std::span<const Time> calendar, MemoryBudget& budget,
+                       std::span<const Time> known_times)
     : dataset_(dataset),
       source_(source),
       rulebook_(rulebook),
@@ -60,7 +62,7 @@ SymbolBars::SymbolBars(const Dataset& dataset, const SymbolSource& source, const
   if (!file_.has("close")) {
     fail(display(source.file), " has no 'close' column. It has: ", join(file_.fields(), ", "), ".");
   }
-  file_.align(calendar_);
+  file_.align(calendar_, known_times);
   traded_.resize(calendar_.size());
   close_.resize(calendar_.size());
   values_.resize(calendar_.size());
@@ -72,14 +74,18 @@ SymbolBars::~SymbolBars() = default;
 void SymbolBars::load(std::string_view field) {
   if (field == loaded_) return;
   loaded_.clear();
+  load_into(field, values_);
+  loaded_ = field;
+}
+
+void SymbolBars::load_into(std::string_view field, std::span<double> out) {
   // A minute file's own `preclose` may be the previous minute's, so the daily one comes first.
   const bool prefers_daily = is_session_field(field) && (!file_.has(field) || field == "preclose");
   if (prefers_daily && daily_bars() != nullptr && daily_bars()->file_.has(field)) {
-    load_from_daily_file(field);
+    load_from_daily_file(field, out);
   } else {
-    file_.read(field, values_);
+    file_.read(field, out);
   }
-  loaded_ = field;
 }
 
 void SymbolBars::find_traded_bars() {
@@ -96,17 +102,24 @@ void SymbolBars::find_traded_bars() {
 
 void SymbolBars::drop_sessions_without_volume() {
   load("volume");
-  for (std::size_t first = 0, last = 0; first < calendar_.size(); first = last) {
-    const Time next_day = midnight(day_of(calendar_[first]) + 1);
-    bool has_volume = false;
-    for (; last < calendar_.size() && calendar_[last] < next_day; ++last) {
-      if (!(values_[last] > 0)) continue;
-      has_volume = true;
-      if (std::isnan(close_[last])) {
-        notes_.volume_without_close = std::min(notes_.volume_without_close, calendar_[last]);
-      }
-    }
-    if (!has_volume) std::fill(traded_.data() + first, traded_.data() + last, 0);
+  const std::span<const double> volume = values_;
+  const auto has_volume = [](double value) { return value > 0; };
+  for (std::size_t row = 0; row < volume.size(); ++row) {
+    if (!std::isnan(close_[row]) || !has_volume(volume[row])) continue;
+    notes_.volume_without_close = calendar_[row];
+    break;
+  }
+  // Only a session with a bar that lacks volume needs a closer look.
+  for (auto bar = volume.begin();
+       (bar = std::find_if_not(bar, volume.end(), has_volume)) != volume.end();) {
+    auto first = static_cast<std::size_t>(bar - volume.begin());
+    std::size_t end = first + 1;
+    const Time start = midnight(day_of(calendar_[first]));
+    while (first > 0 && calendar_[first - 1] >= start) --first;
+    while (end < volume.size() && calendar_[end] < start + kSecondsPerDay) ++end;
+    const std::span<const double> session = volume.subspan(first, end - first);
+    if (std::ranges::none_of(session, has_volume)) std::fill_n(&traded_[first], session.size(), 0);
+    bar = session.end();
   }
 }
 
@@ -116,14 +129,14 @@ SymbolBars* SymbolBars::daily_bars() {
   return &daily_->bars;
 }
 
-void SymbolBars::load_from_daily_file(std::string_view field) {
+void SymbolBars::load_from_daily_file(std::string_view field, std::span<double> out) {
   SymbolBars& daily = *daily_bars();
   const std::span<const double> by_day = daily.read(field);
   std::size_t day = 0;
   for (std::size_t row = 0; row < calendar_.size(); ++row) {
     const Time wanted = midnight(day_of(calendar_[row]));
     while (day < by_day.size() && daily.calendar_[day] < wanted) ++day;
-    values_[row] = day < by_day.size() && daily.calendar_[day] == wanted ? by_day[day] : kNaN;
+    out[row] = day < by_day.size() && daily.calendar_[day] == wanted ? by_day[day] : kNaN;
   }
 }
 
@@ -141,7 +154,7 @@ std::span<const double> SymbolBars::read(std::string_view field) {
     const void* absent = std::memchr(traded + row, 0, values_.size() - row);
     if (absent == nullptr) break;
     row = static_cast<std::size_t>(static_cast<const std::uint8_t*>(absent) - traded);
-    values_[row] = kNaN;
+    for (; row < values_.size() && traded[row] == 0; ++row) values_[row] = kNaN;
   }
   if (adjusts) adjust_prices();
   return values_;
@@ -175,16 +188,16 @@ std::span<const ExDate> SymbolBars::ex_dates() {
 
 void SymbolBars::find_own_ex_dates() {
   RatioSources sources{calendar_, traded_, close_, {}, {}, !dataset_.has_actions};
-  Buffer<double> factor(&budget_);
   if (file_.has("factor")) {
-    factor.resize(calendar_.size());
-    file_.read("factor", factor);
-    sources.factor = factor;
+    loaded_.clear();
+    file_.read("factor", values_);
+    sources.factor = values_;
   }
+  Buffer<double> preclose(&budget_);
   if (file_.has("preclose")) {
-    loaded_.clear();  // filler rows matter here
-    load("preclose");
-    sources.preclose = values_;
+    preclose.resize(calendar_.size());
+    load_into("preclose", preclose);
+    sources.preclose = preclose;
   }
   FoundExDates found = find_ex_dates(sources, source_, rulebook_, budget_);
   ex_dates_ = std::move(found.ex_dates);
@@ -196,8 +209,8 @@ void SymbolBars::find_own_ex_dates() {
   const auto first = static_cast<std::size_t>(std::ranges::find(traded_, 1) - traded_.begin());
   if (first < traded_.size() && dataset_.restates() &&
       (file_.has("preclose") || daily_bars() != nullptr)) {
-    load("preclose");
-    notes_.first_preclose = values_[first];
+    if (preclose.empty()) load("preclose");
+    notes_.first_preclose = (preclose.empty() ? values_ : preclose)[first];
   }
 }
 
@@ -243,7 +256,8 @@ Time SymbolBars::find_adjusted_prices() {
     return find_persistent(average.size(), [&, only](std::size_t row) {
       const double gap = average[row] - price[row];
       if (std::isnan(gap)) return kNaN;
-      return std::abs(gap) > kSlack * average[row] && gap * only >= 0 ? gap : 0;
+      const double is_far = std::abs(gap) > kSlack * average[row] ? 1 : 0;
+      return std::copysign(gap * only >= 0 ? is_far : 0, gap);
     });
   };
   // Outside the bar implies on one side of the close, which spares most files two more columns.

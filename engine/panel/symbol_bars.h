@@ -34,9 +34,11 @@ class SymbolBars {
   /// Memory for each calendar row, besides the file's own working memory.
   static constexpr std::size_t kBytesPerRow = (3 * sizeof(double)) + 1;
 
-  /// An empty `calendar` stands for the file's own timestamps.
+  /// An empty `calendar` stands for the file's own timestamps. `known_times` is for
+  /// `BarFile::align`.
   SymbolBars(const Dataset& dataset, const SymbolSource& source, const Rulebook& rulebook,
-             std::span<const Time> calendar, MemoryBudget& budget);
+             std::span<const Time> calendar, MemoryBudget& budget,
+             std::span<const Time> known_times = {});
   SymbolBars(const SymbolBars&) = delete;
   SymbolBars& operator=(const SymbolBars&) = delete;
   ~SymbolBars();
@@ -45,7 +47,8 @@ class SymbolBars {
   std::span<const Time> calendar() const { return calendar_; }
   std::span<const std::uint8_t> traded() const { return traded_; }
 
-  /// NaN where the bar is absent. Valid until the next call on this object.
+  /// NaN where the bar is absent. Valid until the next call on this object. Finding suspensions
+  /// takes "volume", so that is not decoded again if it is read first.
   std::span<const double> read(std::string_view field);
   /// Ascending, with lane 0. Empty unless the files hold raw prices.
   std::span<const ExDate> ex_dates();
@@ -55,7 +58,8 @@ class SymbolBars {
   void find_traded_bars();
   void drop_sessions_without_volume();
   void load(std::string_view field);
-  void load_from_daily_file(std::string_view field);
+  void load_into(std::string_view field, std::span<double> out);
+  void load_from_daily_file(std::string_view field, std::span<double> out);
   SymbolBars* daily_bars();
   void find_own_ex_dates();
   void adopt_daily_ex_dates(SymbolBars& daily);

@@ -47,11 +47,18 @@ bool is_exact(std::span<const double> values, double scale, double largest) {
   return misses == std::array<double, kLanes>{};
 }
 
+/// The symbols lie too far apart for the CPU to see a stream in them.
+void prefetch_rows(const double* values, std::size_t count) {
+  for (std::size_t row = 0; row < count; row += kCacheLine / sizeof(double)) prefetch(values + row);
+}
+
+/// `next_rows` are those of the tile that follows.
 template <class Cell, class Encode>
-void transpose(const double* values, std::size_t stride, TileShape shape, std::byte* out,
-               Encode encode) {
+void transpose(const double* values, std::size_t stride, TileShape shape, std::size_t next_rows,
+               std::byte* out, Encode encode) {
   std::array<Cell, kTileRows> cells{};
   for (std::size_t lane = 0; lane < shape.width; ++lane) {
+    prefetch_rows(values + (lane * stride) + shape.rows, next_rows);
     std::transform(values + (lane * stride), values + (lane * stride) + shape.rows, cells.data(),
                    encode);
     for (std::size_t row = 0; row < shape.rows; ++row) {
@@ -96,14 +103,16 @@ void TileWriter::append(const double* values, std::size_t stride, std::size_t ro
     const std::size_t size = tile_bytes(shape.rows, width_, scale_);
     if (filled_ + size > pending_.size()) flush();
     std::byte* tile = pending_.data() + filled_;
+    const std::size_t next_rows = std::min(kTileRows, rows - first - shape.rows);
     if (scale_ == 0) {
-      transpose<double>(values + first, stride, shape, tile, [](double value) { return value; });
+      transpose<double>(values + first, stride, shape, next_rows, tile,
+                        [](double value) { return value; });
     } else {
-      transpose<std::int32_t>(
-          values + first, stride, shape, tile, [scale = static_cast<double>(scale_)](double value) {
-            return static_cast<std::int32_t>(std::isnan(value) ? kMissingCell
-                                                               : nearest(value * scale));
-          });
+      transpose<std::int32_t>(values + first, stride, shape, next_rows, tile,
+                              [scale = static_cast<double>(scale_)](double value) {
+                                return static_cast<std::int32_t>(
+                                    std::isnan(value) ? kMissingCell : nearest(value * scale));
+                              });
     }
     const std::uint64_t sum = checksum({tile, size - kWord}, seed_of(key_, tiles_++, scale_));
     std::memcpy(tile + size - kWord, &sum, kWord);
@@ -155,9 +164,8 @@ bool TileRun::read(const Path& path, const Hash& key, TileShape shape, std::size
   return true;
 }
 
-void TileRun::decode_row(std::size_t row, std::span<double> out) const {
+void TileRun::decode_row(std::size_t row, std::span<double> out, Unscale unscale) const {
   // A row is too short for the CPU to see a stream in it, and another core wrote the next one.
-  constexpr std::size_t kCacheLine = 64;
   for (std::size_t offset = 0; row + 1 < end_row_ && offset < row_bytes_; offset += kCacheLine)
     prefetch(cells_of(row + 1) + offset);
   if (tiles_ == nullptr) {
@@ -165,9 +173,7 @@ void TileRun::decode_row(std::size_t row, std::span<double> out) const {
   } else if (const std::byte* cells = cells_of(row); scale_ == 0) {
     std::memcpy(out.data(), cells, out.size_bytes());
   } else {
-    const double scale = scale_;
-    for (std::size_t lane = 0; lane < out.size(); ++lane)
-      out[lane] = decode(load<std::int32_t>(cells, lane), scale);
+    unscale(cells, kMissingCell, scale_, out.data(), out.size());
   }
 }
 

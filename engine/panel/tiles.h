@@ -22,6 +22,10 @@ inline constexpr std::size_t kLargestTile = (kGroupWidth * kTileRows * sizeof(do
 
 inline constexpr std::int32_t kMissingCell = std::numeric_limits<std::int32_t>::min();
 
+/// Decodes a row of 32-bit cells. The caller picks a build for its CPU.
+using Unscale = void (*)(const std::byte* cells, std::int32_t missing, double scale, double* out,
+                         std::size_t lanes);
+
 struct TileShape {
   std::size_t rows = 0;
   std::size_t width = 0;
@@ -86,7 +90,7 @@ class TileRun {
                ? nullptr
                : cells_of(row) + (lane * (scale_ == 0 ? sizeof(double) : sizeof(std::int32_t)));
   }
-  void decode_row(std::size_t row, std::span<double> out) const;
+  void decode_row(std::size_t row, std::span<double> out, Unscale unscale) const;
   /// What the last `read` took from the file.
   std::size_t bytes() const { return (end_row_ - first_row_) * row_bytes_; }
 

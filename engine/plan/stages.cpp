@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "engine/base/text.h"
+
 namespace liushui {
 namespace {
 
@@ -12,21 +14,37 @@ std::string shown_name(const Node& node) {
 
 }  // namespace
 
-std::vector<Stage> stages_of(const Plan& plan) {
-  std::vector<Stage> stages(1);
+std::vector<std::size_t> stage_of_each_node(const Plan& plan) {
   std::vector<std::size_t> stage_of(plan.nodes().size());
   for (NodeId id = 0; id < stage_of.size(); ++id) {
     const Node& node = plan[id];
-    if (node.name().empty()) continue;
     std::size_t stage = 0;
     for (const NodeId input : node.inputs) stage = std::max(stage, stage_of[input]);
     const bool is_by_date = stage % 2 == 1;
-    if (is_by_date ? node.has_state() : node.is_cross_section()) ++stage;
-    if (stage == stages.size()) stages.push_back({stage % 2 == 1});
-    ++stages[stage].operators[shown_name(node)];
-    stage_of[id] = stage;
+    stage_of[id] = stage + ((is_by_date ? node.has_state() : node.is_cross_section()) ? 1 : 0);
+  }
+  return stage_of;
+}
+
+std::vector<Stage> stages_of(const Plan& plan) {
+  const std::vector<std::size_t> stage_of = stage_of_each_node(plan);
+  std::vector<Stage> stages(1);
+  for (NodeId id = 0; id < stage_of.size(); ++id) {
+    if (plan[id].name().empty()) continue;
+    if (stage_of[id] == stages.size()) stages.push_back({stage_of[id] % 2 == 1});
+    ++stages[stage_of[id]].operators[shown_name(plan[id])];
   }
   return stages;
+}
+
+std::string describe_stage(const Stage& stage) {
+  std::vector<std::string> operators;
+  operators.reserve(stage.operators.size());
+  for (const auto& [name, count] : stage.operators) {
+    operators.push_back(count > 1 ? concat(name, " (", count, ")") : name);
+  }
+  return concat(stage.is_by_date ? "by date: " : "by symbol: ",
+                operators.empty() ? "none" : join(operators, ", "));
 }
 
 std::optional<std::size_t> warm_up_bars(const Plan& plan, int bars_per_session) {

@@ -85,6 +85,8 @@ Fingerprint fingerprint_of_part(const Path& path, const std::optional<FileStamp>
   const std::span<char> tail(buffer.data(), std::min<std::uint64_t>(stamp->size, buffer.size()));
   if (tail.size() < 12 || !file->read_at(stamp->size - tail.size(), std::as_writable_bytes(tail)) ||
       !std::string_view(tail.data(), tail.size()).ends_with(kMagic)) {
+    if (stamp_of(path) != stamp)
+      fail(display(path), " changed while it was being read. Run again.");
     fail_damaged(path, "it is truncated, or in another format");
   }
   const Hash content = Hasher().add(stamp->size).add_bytes(std::as_bytes(tail)).finish();
@@ -122,7 +124,8 @@ struct ParquetPart::Reader {
     metadata_bytes.resize(parsed_footer_bytes());
     if (const auto& notes = metadata->key_value_metadata();
         notes && notes->Get("liushui.format").ValueOr("1") != "1") {
-      fail(display(path), " was written by a newer liushui. Upgrade to use it.");
+      fail(display(path), " has format version ", printable(*notes->Get("liushui.format"), 20),
+           ", written by a newer liushui. Upgrade to use it.");
     }
     for (int i = 0; i < metadata->num_columns(); ++i) {
       columns.push_back(metadata->schema()->Column(i)->path()->ToDotString());

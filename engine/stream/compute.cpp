@@ -9,6 +9,27 @@ namespace {
 // Larger batches save no more time.
 constexpr std::size_t kLargestBatch = 32 * kMegabyte;
 
+std::size_t spare_bytes_of(const Action& action) {
+  return action.source->options().memory_limit - action.needed_bytes;
+}
+
+std::size_t entry_bytes(std::size_t expressions) { return (expressions + 2) * sizeof(double); }
+
+/// The last query is `close`, from which the times and lanes are taken.
+Demand demand_for_batches(const Indicators& indicators, const std::vector<std::string>& expressions,
+                          const std::string& universe) {
+  Demand demand = demand_for(indicators, expressions, universe);
+  demand.queries.push_back({"close"});
+  demand.bytes_per_lane = entry_bytes(expressions.size());
+  return demand;
+}
+
+}  // namespace
+
+ValueKind kind_of(const Node& node) {
+  return {node.is_condition, node.texts ? node.texts->texts() : std::vector<std::string>()};
+}
+
 std::vector<ValueKind> kinds_of(const Plan& plan, std::size_t count) {
   std::vector<ValueKind> kinds;
   for (const NodeId id : std::span(plan.outputs()).first(count)) kinds.push_back(kind_of(plan[id]));
@@ -22,39 +43,10 @@ std::vector<std::string> warnings_of(const Source& source) {
   return warnings.messages();
 }
 
-std::size_t spare_bytes_of(const Action& action) {
-  return action.source->options().memory_limit - action.needed_bytes;
-}
-
-std::size_t entry_bytes(std::size_t expressions) { return (expressions + 2) * sizeof(double); }
-
-/// The last query is `close`, from which the times and lanes are taken.
-Demand demand_for_batches(const Indicators& indicators,
-                          const std::vector<std::string>& expressions) {
-  Demand demand = demand_for(indicators, expressions);
-  demand.queries.push_back({"close"});
-  demand.bytes_per_lane = entry_bytes(expressions.size());
-  return demand;
-}
-
-void append_traded(const double* values, std::span<const double> close, std::vector<double>& out) {
-  for (std::size_t first = 0; first < close.size(); ++first) {
-    std::size_t end = first;
-    while (end < close.size() && !std::isnan(close[end])) ++end;
-    out.insert(out.end(), values + first, values + end);
-    first = end;
-  }
-}
-
-}  // namespace
-
-ValueKind kind_of(const Node& node) {
-  return {node.is_condition, node.texts ? node.texts->texts() : std::vector<std::string>()};
-}
-
-Demand demand_for(const Indicators& indicators, const std::vector<std::string>& expressions) {
+Demand demand_for(const Indicators& indicators, const std::vector<std::string>& expressions,
+                  const std::string& universe) {
   Demand demand{.indicators = indicators, .reads_every_row = true};
-  for (const std::string& text : expressions) demand.queries.push_back({text});
+  for (const std::string& text : expressions) demand.queries.push_back({text, universe});
   return demand;
 }
 
@@ -80,11 +72,36 @@ Computed compute(const Dataset& dataset, const Indicators& indicators,
   return result;
 }
 
+Batch::Batch(std::size_t expressions, std::size_t most_entries) : values(expressions) {
+  times.reserve(most_entries);
+  lanes.reserve(most_entries);
+  for (std::vector<double>& own : values) own.reserve(most_entries);
+}
+
+void Batch::add_keys(Time time, std::span<const double> close, std::size_t first_lane) {
+  for (std::size_t lane = 0; lane < close.size(); ++lane) {
+    if (!std::isnan(close[lane])) lanes.push_back(static_cast<Lane>(first_lane + lane));
+  }
+  times.resize(lanes.size(), time);
+}
+
+void Batch::add_values(std::size_t expression, const double* row, std::span<const double> close) {
+  std::vector<double>& own = values[expression];
+  for (std::size_t first = 0; first < close.size(); ++first) {
+    std::size_t end = first;
+    while (end < close.size() && !std::isnan(close[end])) ++end;
+    own.insert(own.end(), row + first, row + end);
+    first = end;
+  }
+}
+
 Batches::Batches(const Dataset& dataset, const Indicators& indicators,
-                 const std::vector<std::string>& expressions, const ActionOptions& options)
+                 const std::vector<std::string>& expressions, const ActionOptions& options,
+                 const std::string& universe)
     : budget_(options.memory_limit),
       expressions_(expressions.size()),
-      action_(start_action(dataset, demand_for_batches(indicators, expressions), options, budget_)),
+      action_(start_action(dataset, demand_for_batches(indicators, expressions, universe), options,
+                           budget_)),
       plan_(action_, spare_bytes_of(action_) / 2) {}
 
 std::vector<ValueKind> Batches::kinds() const {
@@ -105,18 +122,14 @@ std::optional<Batch> Batches::next() {
                                     action_.source->end_row() - plan_.next_row());
   if (rows == 0) return std::nullopt;
   const Reservation counted(budget_, rows * row_bytes());
-  Batch batch{{}, {}, std::vector<std::vector<double>>(expressions_)};
-  batch.times.reserve(rows * panel.lanes());
-  batch.lanes.reserve(rows * panel.lanes());
-  for (std::vector<double>& values : batch.values) values.reserve(rows * panel.lanes());
+  Batch batch(expressions_, rows * panel.lanes());
   plan_.run(rows,
             [&](std::size_t query, std::size_t row, const double* values, const double* close) {
-              if (query < expressions_)
-                return append_traded(values, {close, panel.lanes()}, batch.values[query]);
-              for (Lane lane = 0; lane < panel.lanes(); ++lane) {
-                if (!std::isnan(close[lane])) batch.lanes.push_back(lane);
+              if (query < expressions_) {
+                batch.add_values(query, values, {close, panel.lanes()});
+              } else {
+                batch.add_keys(panel.calendar()[row], {close, panel.lanes()});
               }
-              batch.times.resize(batch.lanes.size(), panel.calendar()[row]);
             });
   return batch;
 }

@@ -25,13 +25,25 @@ struct Computed {
   std::vector<std::string> warnings;
 };
 
-Demand demand_for(const Indicators& indicators, const std::vector<std::string>& expressions);
+/// Of the plan's first `count` outputs.
+std::vector<ValueKind> kinds_of(const Plan& plan, std::size_t count);
+std::vector<std::string> warnings_of(const Source& source);
+
+/// `universe`, unless empty, is a condition that scopes the cross-sections.
+Demand demand_for(const Indicators& indicators, const std::vector<std::string>& expressions,
+                  const std::string& universe = {});
 
 Computed compute(const Dataset& dataset, const Indicators& indicators,
                  const std::vector<std::string>& expressions, const ActionOptions& options);
 
 /// Some whole timestamps in long form: one entry for each traded bar, by time and then by lane.
 struct Batch {
+  Batch(std::size_t expressions, std::size_t most_entries);
+
+  /// Each adds one row's entries. `close` says what traded.
+  void add_keys(Time time, std::span<const double> close, std::size_t first_lane = 0);
+  void add_values(std::size_t expression, const double* row, std::span<const double> close);
+
   std::vector<Time> times;
   std::vector<Lane> lanes;
   /// For each expression.
@@ -42,7 +54,8 @@ struct Batch {
 class Batches {
  public:
   Batches(const Dataset& dataset, const Indicators& indicators,
-          const std::vector<std::string>& expressions, const ActionOptions& options);
+          const std::vector<std::string>& expressions, const ActionOptions& options,
+          const std::string& universe = {});
 
   std::vector<ValueKind> kinds() const;
   std::vector<std::string> warnings() const;

@@ -7,12 +7,13 @@
 namespace liushui {
 namespace {
 
-std::unique_ptr<Operator> make_operator(const Plan& plan, const Node& node,
-                                        const Runtime& runtime) {
+std::unique_ptr<Operator> make_operator(const Plan& plan, const Node& node, const Runtime& runtime,
+                                        const std::shared_ptr<WorkRoom>& room) {
   if (node.kind == Node::Kind::kDaily) return make_daily(node, runtime);
   if (node.kind == Node::Kind::kOutside) return make_outside(node, runtime);
   if (node.kind != Node::Kind::kOperator) return nullptr;
   OperatorSetup setup = runtime.setup;
+  setup.room = room;
   setup.length = node.length;
   setup.inputs = node.inputs.size();
   setup.parameter = node.parameter;
@@ -34,8 +35,9 @@ Evaluator::Evaluator(const Plan& plan, ColumnSource& columns, const Runtime& run
   while (buffers_.size() < schedule.buffers) {
     buffers_.emplace_back(runtime.setup.lanes, &runtime.setup.budget);
   }
+  const auto room = std::make_shared<WorkRoom>(runtime.setup.budget);
   for (const Node& node : plan.nodes()) {
-    Slot slot{.op = make_operator(plan, node, runtime),
+    Slot slot{.op = make_operator(plan, node, runtime, room),
               .sources = node.inputs,
               .inputs = std::vector<const double*>(node.inputs.size())};
     if (node.kind == Node::Kind::kColumn) {

@@ -32,14 +32,8 @@ std::string describe_stages(const Plan& plan) {
   std::string text;
   std::size_t number = 0;
   for (const Stage& stage : stages_of(plan)) {
-    std::vector<std::string> operators;
-    operators.reserve(stage.operators.size());
-    for (const auto& [name, count] : stage.operators) {
-      operators.push_back(count > 1 ? concat(name, " (", count, ")") : name);
-    }
     if (number > 0) text += line("  shuffle", "pipelined in the same pass");
-    text += line(concat("Stage ", ++number),
-                 (stage.is_by_date ? "by date: " : "by symbol: ") + listed(operators));
+    text += line(concat("Stage ", ++number), describe_stage(stage));
   }
   return text;
 }

@@ -6,17 +6,21 @@ namespace liushui {
 
 PartitionReader::PartitionReader(const Panel& panel, const std::vector<Column>& columns,
                                  std::size_t first, std::size_t end, Partitioning partitioning,
-                                 MemoryBudget& budget)
+                                 const OperatorSetup& setup)
     : panel_(panel),
       columns_(columns),
       next_(first),
       end_(end),
       partition_rows_(partitioning.rows),
-      decoded_(columns.size() * panel.lanes(), budget),
+      unscale_(setup.kernels.unscale),
+      states_(columns.size(), State::kUsed),
+      states_ahead_(columns.size(), State::kUnread),
+      decoded_(columns.size() * panel.lanes(), setup.budget),
       decoded_at_(columns.size()) {
   while (current_.size() < columns.size()) {
-    current_.emplace_back(partitioning.rows, panel.lanes(), budget);
-    if (partitioning.read_ahead) ahead_.emplace_back(partitioning.rows, panel.lanes(), budget);
+    current_.emplace_back(partitioning.rows, panel.lanes(), setup.budget);
+    if (partitioning.read_ahead)
+      ahead_.emplace_back(partitioning.rows, panel.lanes(), setup.budget);
   }
 }
 
@@ -28,24 +32,33 @@ std::size_t PartitionReader::bytes(std::size_t columns, std::size_t lanes,
 }
 
 // Partitions end on multiples of their size, so that they share no tile if that is whole tiles.
-void PartitionReader::load(std::size_t first, std::vector<ColumnBlock>& blocks) const {
+void PartitionReader::load(std::size_t index, std::size_t first, ColumnBlock& block) const {
   const std::size_t count = std::min(partition_rows_ - (first % partition_rows_), end_ - first);
-  for (std::size_t i = 0; i < columns_.size(); ++i)
-    panel_.read(columns_[i], first, count, blocks[i]);
+  panel_.read(columns_[index], first, count, block);
+}
+
+void PartitionReader::start_using(std::size_t index) {
+  if (states_[index] == State::kUnread) load(index, loaded_from_, current_[index]);
+  states_[index] = State::kUsed;
 }
 
 void PartitionReader::turn_partition() {
   if (reading_.valid()) {
     reading_.get();
     current_.swap(ahead_);
-  } else {
-    load(next_, current_);
   }
+  states_.swap(states_ahead_);
+  loaded_from_ = next_;
   loaded_until_ = ((next_ / partition_rows_) + 1) * partition_rows_;
-  if (!ahead_.empty() && loaded_until_ < end_) {
-    reading_ =
-        std::async(std::launch::async, [this, first = loaded_until_] { load(first, ahead_); });
-  }
+  const bool reads_ahead = !ahead_.empty() && loaded_until_ < end_;
+  for (State& state : states_ahead_)
+    state = reads_ahead && state == State::kUsed ? State::kUnused : State::kUnread;
+  if (!reads_ahead) return;
+  reading_ = std::async(std::launch::async, [this, first = loaded_until_] {
+    for (std::size_t index = 0; index < columns_.size(); ++index) {
+      if (states_ahead_[index] != State::kUnread) load(index, first, ahead_[index]);
+    }
+  });
 }
 
 void PartitionReader::advance() {
@@ -55,7 +68,8 @@ void PartitionReader::advance() {
 
 const double* PartitionReader::column(std::size_t index) {
   double* row = decoded_.data() + (index * panel_.lanes());
-  if (std::exchange(decoded_at_[index], next_) != next_) current_[index].decode_row(next_ - 1, row);
+  if (decoded_at_[index] != next_) block(index).decode_row(next_ - 1, row, unscale_);
+  decoded_at_[index] = next_;
   return row;
 }
 

@@ -14,24 +14,32 @@ struct Partitioning {
   bool read_ahead = false;
 };
 
-/// Walks a panel's rows in order, holding one partition of them at a time.
+/// Walks a panel's rows in order, holding one partition of them at a time. A column that went
+/// unused in one partition is not read ahead, but only once it is asked for.
 class PartitionReader final : public ColumnSource {
  public:
   PartitionReader(const Panel& panel, const std::vector<Column>& columns, std::size_t first,
-                  std::size_t end, Partitioning partitioning, MemoryBudget& budget);
+                  std::size_t end, Partitioning partitioning, const OperatorSetup& setup);
 
   static std::size_t bytes(std::size_t columns, std::size_t lanes, Partitioning partitioning);
 
   void advance();
   const double* column(std::size_t index) override;
-  double at(std::size_t index, Lane lane) const { return current_[index].at(next_ - 1, lane); }
-
+  double at(std::size_t index, Lane lane) { return block(index).at(next_ - 1, lane); }
+  /// For prefetching. It may be null.
   const void* address_of(std::size_t index, Lane lane) const {
-    return current_[index].address_of(next_ - 1, lane);
+    return states_[index] == State::kUnread ? nullptr : current_[index].address_of(next_ - 1, lane);
   }
 
  private:
-  void load(std::size_t first, std::vector<ColumnBlock>& blocks) const;
+  enum class State : std::uint8_t { kUnread, kUnused, kUsed };
+
+  const ColumnBlock& block(std::size_t index) {
+    if (states_[index] != State::kUsed) start_using(index);
+    return current_[index];
+  }
+  void start_using(std::size_t index);
+  void load(std::size_t index, std::size_t first, ColumnBlock& block) const;
   void turn_partition();
 
   const Panel& panel_;
@@ -39,9 +47,14 @@ class PartitionReader final : public ColumnSource {
   std::size_t next_;
   std::size_t end_;
   std::size_t partition_rows_;
+  Unscale unscale_;
+  std::size_t loaded_from_ = 0;
   std::size_t loaded_until_ = 0;
   std::vector<ColumnBlock> current_;
   std::vector<ColumnBlock> ahead_;
+  /// Of each column, in `current_` and in `ahead_`.
+  std::vector<State> states_;
+  std::vector<State> states_ahead_;
   Scratch<double> decoded_;
   /// For each column, `next_` when its row was last decoded.
   std::vector<std::size_t> decoded_at_;

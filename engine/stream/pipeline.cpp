@@ -20,7 +20,7 @@ Pipeline::Pipeline(Plan plan, const Panel& panel, std::size_t first, std::size_t
     : plan_(std::move(plan)),
       panel_(panel),
       next_(first_row_needed(plan_, panel, first, runtime)),
-      reader_(panel, plan_.columns(), next_, end, partitioning, runtime.setup.budget),
+      reader_(panel, plan_.columns(), next_, end, partitioning, runtime.setup),
       evaluator_(plan_, reader_, on_panel(runtime, panel)) {}
 
 void Pipeline::advance() {

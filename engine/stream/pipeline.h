@@ -24,7 +24,7 @@ class Pipeline {
   }
   const double* output(std::size_t position) { return values(plan_.outputs()[position]); }
 
-  const PartitionReader& reader() const { return reader_; }
+  PartitionReader& reader() { return reader_; }
   /// Spent in reading and computing so far.
   double seconds() const { return seconds_; }
 

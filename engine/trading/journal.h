@@ -26,6 +26,7 @@ class Journal {
           MemoryBudget& budget);
 
   bool keeps_records() const { return keeps_records_; }
+  void prefetch_lane(Lane lane) const { prefetch(&symbol_hashes_[lane]); }
   void add(const Fill& fill);
   void add(const Event& event) {
     if (keeps_records_) events_.push_back(event);

@@ -39,6 +39,13 @@ class Ledger {
   Money equity() const { return cash_ + receivable_ + value(); }
   void reprice() { value_.reset(); }
 
+  /// Starts loading what a fill in `lane` will change, but for its lots.
+  void prefetch_lane(Lane lane) const {
+    prefetch_whole(&holdings_[lane]);
+    prefetch(&shares_[lane]);
+    prefetch(&prices_[lane]);
+    journal_.prefetch_lane(lane);
+  }
   /// `locks` keeps the shares that a buy brings until the next session.
   void post(const Fill& fill, bool locks);
   /// New shares are a purchase if they cost cash; otherwise they spread over the lots there are.

@@ -122,7 +122,7 @@ void Market::prefetch_lane(Lane lane) const {
     if (const std::optional<FieldCursor>& cursor = cursors_[field])
       prefetch(cursor->address_of(lane));
   }
-  prefetch(&standings_[lane]);
+  prefetch_rules(lane);
   prefetch(&previous_close_[lane]);
 }
 

@@ -57,6 +57,7 @@ class Market {
   }
   /// Starts loading what an order in `lane` will read.
   void prefetch_lane(Lane lane) const;
+  void prefetch_rules(Lane lane) const { prefetch(&standings_[lane]); }
   /// The last close, restated by any ex-date since. NaN before the first bar.
   std::span<const double> last_prices() const { return last_; }
   /// The last price before this session, on today's share basis.

@@ -26,9 +26,7 @@ Matcher::Matcher(Market& market, Ledger& ledger, const Rules& rules, MemoryBudge
 void Matcher::prefetch_lane(Lane lane) const {
   market_.prefetch_lane(lane);
   prefetch(&volume_used_[lane]);
-  const Holding& holding = ledger_.holding(lane);
-  prefetch(&holding);
-  prefetch(&holding.lots);
+  ledger_.prefetch_lane(lane);
 }
 
 Reason Matcher::check_order(const Order& order) {

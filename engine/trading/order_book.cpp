@@ -167,26 +167,40 @@ bool OrderBook::is_idle_in(Phase phase) const {
 void OrderBook::match(Phase phase) {
   if (is_idle_in(phase)) return;
   queue_.clear();
-  // Taken side by side, the orders are usually two sorted runs: older exits, and the rest.
+  // Taken side by side, the orders are usually sorted but for a few older exits at the start.
   for (const Side side : {Side::kSell, Side::kBuy}) {
     for (Entry& order : orders_) {
       if (order->side == side && is_matched_in(phase, *order)) queue_.push_back(&order);
     }
   }
   const auto by_turn = [](const Entry* a, const Entry* b) { return goes_first(**a, **b); };
-  const auto rest = std::ranges::is_sorted_until(queue_, by_turn);
-  if (!std::is_sorted(rest, queue_.end(), by_turn)) std::sort(rest, queue_.end(), by_turn);
+  auto rest = queue_.end() - (queue_.empty() ? 0 : 1);
+  while (rest != queue_.begin() && by_turn(rest[-1], *rest)) --rest;
+  std::sort(queue_.begin(), rest, by_turn);
   std::ranges::inplace_merge(queue_.begin(), rest, queue_.end(), by_turn);
-  constexpr std::size_t kLookAhead = 8;
-  const auto lane_at = [&](std::size_t i) {
-    return (*queue_[std::min(i, queue_.size() - 1)])->lane;
-  };
-  for (std::size_t i = 0; i < queue_.size(); ++i) {
-    matcher_.prefetch_lane(lane_at(i + kLookAhead));
-    prefetch(ledger_.holding(lane_at(i + (kLookAhead / 2))).lots.oldest());
-    attempt(*queue_[i]);
-  }
+  attempt_queue();
   drop_finished();
+}
+
+// A holding must have arrived before its lots can be asked for, hence two steps ahead.
+void OrderBook::attempt_queue() {
+  constexpr std::size_t kStep = 6;
+  for (std::size_t i = 0; i < queue_.size() + (2 * kStep); ++i) {
+    if (i < queue_.size()) {
+      const Lane lane = (*queue_[i])->lane;
+      matcher_.prefetch_lane(lane);
+      prefetch(&open_by_lane_[lane]);
+    }
+    if (i >= kStep && i - kStep < queue_.size())
+      ledger_.holding((*queue_[i - kStep])->lane).lots.prefetch_oldest();
+    if (i >= 2 * kStep) attempt(*queue_[i - (2 * kStep)]);
+  }
+}
+
+void OrderBook::prefetch_submission(Lane lane) const {
+  market_.prefetch_rules(lane);
+  prefetch(&ledger_.holding(lane));
+  prefetch(&open_by_lane_[lane]);
 }
 
 void OrderBook::rescale(Lane lane, std::int64_t before, std::int64_t after, Shares held_before) {

@@ -16,6 +16,8 @@ class OrderBook {
   OrderBook(Market& market, Ledger& ledger, Journal& journal, const Rules& rules,
             MemoryBudget& budget);
 
+  /// Starts loading what sizing and submitting an order in `lane` will read.
+  void prefetch_submission(Lane lane) const;
   /// Queues an order for the next bar, or for this one's close under that fill timing.
   OrderHandle submit(const Order& order);
   /// Records an order that ends without being queued.
@@ -52,6 +54,7 @@ class OrderBook {
   Entry admit(const Order& order);
   bool is_matched_in(Phase phase, const Order& order) const;
   bool is_idle_in(Phase phase) const;
+  void attempt_queue();
   void attempt(const Entry& order);
   /// `reason` is used unless something has already stood in the order's way.
   void finish(const Entry& order, Reason reason);

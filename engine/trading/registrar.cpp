@@ -78,6 +78,9 @@ void Registrar::book_due() {
 
 void Registrar::open_bar() {
   book_due();
+  for (const ExDate& ex_date : market_.ex_dates()) ledger_.prefetch_lane(ex_date.lane);
+  for (const ExDate& ex_date : market_.ex_dates())
+    ledger_.holding(ex_date.lane).lots.prefetch_oldest();
   for (const ExDate& ex_date : market_.ex_dates()) {
     if (!explained_.contains(ex_date.lane)) divide_by_ratio(ex_date);
     orders_.restate_prices(ex_date);

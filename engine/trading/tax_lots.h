@@ -25,7 +25,10 @@ class TaxLots {
   explicit TaxLots(MemoryBudget& budget) : lots_(&budget) {}
 
   std::span<TaxLot> all() { return std::span(lots_).subspan(first_); }
-  const TaxLot* oldest() const { return lots_.data() + first_; }
+  /// With no lot, that is where the next will go.
+  void prefetch_oldest() const {
+    if (lots_.capacity() > first_) prefetch_whole(lots_.data() + first_);
+  }
   void add(Day day, Shares shares, Money cost) { lots_.push_back({day, shares, cost}); }
   void owe_tax(TaxLot& lot, std::size_t period, Money tax);
   /// The dividend tax on selling `shares` on `day`.

@@ -63,25 +63,49 @@ TEST(Kernels, EveryInstructionSetGivesTheSameBits) {
   }
 }
 
+void expect_ranks_as_counted(const std::vector<double>& values, const LaneKernels& kernels) {
+  MemoryBudget budget;
+  std::vector<double> ranks(values.size());
+  find_operator("rank")
+      ->make({kernels, budget, values.size()})
+      ->compute({}, std::array{values.data()}, ranks.data());
+  const auto count = std::ranges::count_if(values, [](double value) { return !std::isnan(value); });
+  for (std::size_t lane = 0; lane < values.size(); ++lane) {
+    const auto below =
+        std::ranges::count_if(values, [&](double other) { return other < values[lane]; });
+    const auto tied = std::ranges::count(values, values[lane]);
+    if (tied == 0) {
+      ASSERT_TRUE(std::isnan(ranks[lane]));
+    } else {
+      ASSERT_EQ(ranks[lane],
+                static_cast<double>((2 * below) + tied + 1) / 2 / static_cast<double>(count));
+    }
+  }
+}
+
 TEST(Kernels, RankAgreesWithCounting) {
   std::mt19937 random(4);
-  MemoryBudget budget;
-  for (const std::size_t lanes : {1U, 40U, 300U, 1600U}) {
-    std::vector<double> values(lanes);
-    // Near neighbours share their leading bits, which the radix sort cannot tell apart.
-    std::ranges::generate(values, [&] {
-      return static_cast<double>(random() % 21) - 10 + (static_cast<double>(random() % 3) * 1e-12);
-    });
-    std::vector<double> ranks(lanes);
-    find_operator("rank")
-        ->make({kBaselineKernels, budget, lanes})
-        ->compute({}, std::array{std::as_const(values).data()}, ranks.data());
-    for (std::size_t lane = 0; lane < lanes; ++lane) {
-      const auto below =
-          std::ranges::count_if(values, [&](double other) { return other < values[lane]; });
-      const auto tied = std::ranges::count(values, values[lane]);
-      EXPECT_EQ(ranks[lane],
-                static_cast<double>((2 * below) + tied + 1) / 2 / static_cast<double>(lanes));
+  const auto below = [&](unsigned end) { return static_cast<double>(random() % end); };
+  const double most = std::numeric_limits<double>::max();
+  const std::array edges{kNaN, 0.0, -0.0, 5e-324, -5e-324, most, -most, HUGE_VAL, -HUGE_VAL};
+  const std::map<std::string, std::function<double()>> draws{
+      {"spread", [&] { return below(1'000'000) / 7; }},
+      {"small ties", [&] { return below(400); }},
+      {"near ties", [&] { return below(21) - 10 + (below(3) * 1e-12); }},
+      {"mostly one value", [&] { return below(10) > 0 ? 1 : below(1000); }},
+      {"every size",
+       [&] { return std::ldexp(below(9) - 4, static_cast<int>(below(2000)) - 1000); }},
+      {"mostly missing", [&] { return below(20) > 0 ? kNaN : below(1000); }},
+      {"edges", [&] { return edges.at(random() % edges.size()); }},
+  };
+  for (const auto& [name, draw] : draws) {
+    for (const std::size_t lanes : {1U, 11U, 12U, 13U, 40U, 300U, 1600U}) {
+      std::vector<double> values(lanes);
+      std::ranges::generate(values, draw);
+      for (const InstructionSet& set : supported_instruction_sets()) {
+        SCOPED_TRACE(concat(name, ", ", lanes, " lanes, ", set.name));
+        expect_ranks_as_counted(values, *set.kernels);
+      }
     }
   }
 }

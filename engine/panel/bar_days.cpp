@@ -1,0 +1,42 @@
+#include "engine/panel/bar_days.h"
+
+#include <algorithm>
+
+namespace liushui {
+
+BarDays::BarDays(Blob& blob)
+    : members_by_day_(blob.take<std::uint64_t>()), first_(blob.take<Day>().at(0)) {}
+
+void BarDays::put(Blob& blob) const {
+  blob.put<std::uint64_t>(members_by_day_);
+  blob.put<Day>({&first_, 1});
+}
+
+void BarDays::add(std::size_t member, std::span<const Time> times) {
+  const Day first = day_of(times.front());
+  if (members_by_day_.empty()) first_ = first;
+  if (first < first_) {
+    members_by_day_.insert(members_by_day_.begin(), static_cast<std::size_t>(first_ - first), 0);
+    first_ = first;
+  }
+  const auto place_of = [start = midnight(first_)](Time time) {
+    return static_cast<std::size_t>(time - start) / kSecondsPerDay;
+  };
+  members_by_day_.resize(std::max(days(), place_of(times.back()) + 1));
+  for (const Time time : times) members_by_day_[place_of(time)] |= std::uint64_t{1} << member;
+}
+
+Buffer<Time> BarDays::times_of(std::size_t member) const {
+  Buffer<Time> times(days(), members_by_day_.get_allocator());
+  std::size_t count = 0;
+  Time time = midnight(first_);
+  for (const std::uint64_t members : members_by_day_) {
+    times[count] = time;
+    count += (members >> member) & 1U;
+    time += kSecondsPerDay;
+  }
+  times.resize(count);
+  return times;
+}
+
+}  // namespace liushui

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "engine/panel/symbol_bars.h"
+
+namespace liushui {
+
+/// What is known of a data set's files, in a form that can go to a machine which lacks them.
+struct Outline {
+  /// Every timestamp of the whole, so that all its parts have the same rows.
+  std::vector<Time> calendar{};
+  /// For each lane. If they are given, no file is opened: the data set can be planned, not read.
+  std::vector<std::vector<std::string>> fields{};
+  std::vector<SymbolNotes> notes{};
+
+  bool stands_for_files() const { return !fields.empty(); }
+};
+
+/// Reads the files, with at most `memory_limit` bytes.
+Outline outline_of(const Dataset& dataset, std::size_t memory_limit, std::size_t threads);
+
+}  // namespace liushui
