@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING as _TYPE_CHECKING
 from liushui._errors import Error
 
 if _TYPE_CHECKING:
-    from liushui import factors
+    from liushui import factors, spark
     from liushui._accessor import DataAccessor
     from liushui._analysis import analyze, forward_returns
     from liushui._audit import audit
@@ -55,6 +55,7 @@ __all__ = [
     "load",
     "next_orders",
     "resample",
+    "spark",
     "sweep",
     "update",
     "walk_forward",
@@ -91,8 +92,8 @@ _MODULES = {
 if not _TYPE_CHECKING:
 
     def __getattr__(name: str) -> object:
-        if name == "factors":
-            return _import_module("liushui.factors")
+        if name in ("factors", "spark"):
+            return _import_module(f"liushui.{name}")
         if name not in _MODULES:
             raise AttributeError(f"module 'liushui' has no attribute {name!r}")
         globals()[name] = getattr(_import_module(f"liushui.{_MODULES[name]}"), name)

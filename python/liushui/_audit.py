@@ -17,7 +17,7 @@ from liushui._native import core
 from liushui._progress import Show, progress
 from liushui._reportable import Reportable
 from liushui._rerun import Rerun
-from liushui._rules import Rules, _CsvText
+from liushui._rules import CsvText, Rules
 
 _BASE, _DELAY, _CAPITAL = "as run", "a day's delay", "10x capital"
 _CAPITAL_FACTOR = 10
@@ -135,7 +135,7 @@ def _doubled_tables(rules: Rules) -> dict[str, str]:
         ).fillna("")
         for column in columns:
             rows[column] = [cell and f"{2 * float(cell):.12f}" for cell in rows[column]]
-        doubled[name] = _CsvText(rows.to_csv(index=False, lineterminator="\n"))
+        doubled[name] = CsvText(rows.to_csv(index=False, lineterminator="\n"))
     return doubled
 
 

@@ -67,8 +67,7 @@ class Backtest(Result):
         `benchmark` is a symbol, a path, or a Series of levels. `memory_limit`, `threads` and
         `partition_rows` change how the run goes, never its result.
         """
-        if _strategy.is_running(self.strategy):
-            raise Error("This strategy object is already in a run. Give each run its own.")
+        _strategy.refuse_if_running(self.strategy)
         self._outcome, self._summarised = None, False
         options = action_options(start_date, end_date, memory_limit, threads, partition_rows)
         options.cash = real_number(

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Self
 
 import pyarrow as pa
 
+from liushui._clock import NANOSECONDS
 from liushui._errors import Error
 from liushui._expression import Expression, text_of
 from liushui._native import core
-from liushui._options import NANOSECONDS
 from liushui._values import Decoder
 
 if TYPE_CHECKING:
@@ -35,14 +35,20 @@ def named_expressions(names: object) -> dict[str, str]:
     return dict(pairs)
 
 
+def universe_text(universe: object) -> str:
+    """Empty for the whole data set."""
+    return "" if universe is None else text_of("universe", universe)
+
+
 def open_batches(
-    selection: "Selection", columns: dict[str, str], options: core.Options
+    selection: "Selection", columns: dict[str, str], universe: str, options: core.Options
 ) -> pa.RecordBatchReader:
-    batches = core.Batches(selection.dataset, selection.expressions, [*columns.values()], options)
+    texts = [*columns.values()]
+    batches = core.Batches(selection.dataset, selection.expressions, texts, options, universe)
     for message in batches.warnings:
         warnings.warn(message, stacklevel=3)
     decoders = [Decoder(kind) for kind in batches.kinds]
-    schema = pa.schema([*_KEYS, *zip(columns, map(_type_of, decoders), strict=True)])
+    schema = pa.schema([*_KEYS, *zip(columns, map(arrow_type, decoders), strict=True)])
     symbols = pa.array(selection.symbols, pa.string())
 
     def read(_keeps_files: object) -> Iterator[pa.RecordBatch]:
@@ -82,7 +88,7 @@ class _Guarded:
                 raise
 
 
-def _type_of(decoder: Decoder) -> pa.DataType:
+def arrow_type(decoder: Decoder) -> pa.DataType:
     if decoder.is_condition:
         return pa.bool_()
     return pa.string() if decoder.texts else pa.float64()

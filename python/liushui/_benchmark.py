@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from liushui import _layout
+from liushui import _layout, _remote
 from liushui._data import Data
 from liushui._errors import Error
 from liushui._native import core
@@ -88,7 +88,7 @@ def _from_table(source: Any) -> "pd.Series[float]":
 def _from_symbol(symbol: str, data: Data) -> "pd.Series[float]":
     # Bare digits mean the stock, but as a benchmark 000300 can only be the index.
     for spelling in [f"{symbol}.SH", symbol] if symbol.isdigit() else [symbol]:
-        for file, minutes, is_raw in _files_of(spelling, data):
+        for file, minutes, is_raw in files_of(spelling, data):
             dataset = core.Dataset()
             dataset.verbatim, dataset.bar_minutes = True, minutes
             canonical = core.canonical_symbol(spelling)
@@ -105,7 +105,7 @@ def _from_symbol(symbol: str, data: Data) -> "pd.Series[float]":
     )
 
 
-def _files_of(symbol: str, data: Data) -> list[tuple[str, int, bool]]:
+def files_of(symbol: str, data: Data) -> list[tuple[str, int, bool]]:
     """Each with its bar length and whether it is raw; the run's own source first."""
     minutes = _layout.BAR_MINUTES[data.period]
     if file := (data._frame_files or {}).get(core.canonical_symbol(symbol)):
@@ -116,8 +116,10 @@ def _files_of(symbol: str, data: Data) -> list[tuple[str, int, bool]]:
         names = ("index", "bfq", "hfq", "qfq")
         places += [(source / period / name, length) for source in sources for name in names]
     folders = [(_layout.Folder(path), length) for path, length in dict.fromkeys(places)]
-    return [
+    found = [
         (folder.file_of(symbol), length, folder.path.name == "bfq")
         for folder, length in folders
         if symbol in folder
     ]
+    _remote.fetch(file for file, _, _ in found)
+    return found

@@ -23,6 +23,15 @@ def frame_of(stored: core.SymbolFrame) -> pd.DataFrame:
     return pd.DataFrame(values, index=to_index(stored.times()), columns=stored.names, copy=False)
 
 
+def _without_repeats(latest: Outputs, earlier: Outputs) -> Outputs:
+    """An earlier output that is handed back as it was keeps its own unit."""
+    return {
+        name: values
+        for name, values in latest.items()
+        if name not in earlier or not np.array_equal(values, earlier[name], equal_nan=True)
+    }
+
+
 class CallableStage:
     """Runs the indicators in order; each sees the columns of those before it."""
 
@@ -35,6 +44,8 @@ class CallableStage:
     ) -> None:
         """Stages can share a `store`, if `alias` keeps the names of their outputs apart."""
         self.names: dict[str, None] = {}
+        self.units: dict[str, int] = {}
+        """Of the outputs that have shown theirs. Zeros and NaN fit any unit."""
         self._conditions: set[str] = set()
         self._dataset = dataset
         self._indicators = indicators
@@ -79,7 +90,7 @@ class CallableStage:
         if bars.empty:
             return
         for number, (name, indicator) in enumerate(self._indicators.items(), 1):
-            latest = self._call(name, indicator, bars, symbol)
+            latest = _without_repeats(self._call(name, indicator, bars, symbol), outputs)
             units |= self._units_of(name, latest, bars, units, symbol)
             outputs |= latest
             if number < len(self._indicators):
@@ -88,6 +99,8 @@ class CallableStage:
         for name, output in outputs.items():
             unit = units.get(name, 0)
             self.names[name] = None
+            if name not in self.units and (unit != 0 or np.nan_to_num(output).any()):
+                self.units[name] = unit
             values = np.ascontiguousarray(to_days_yuan(output, factor, unit))
             self._store.add(
                 self._alias(name), unit, name in self._conditions, symbol, times, values

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from liushui._callables import frame_of
 from liushui._errors import Error
 from liushui._native import core
-from liushui._options import to_index
 
 if TYPE_CHECKING:
     from liushui._data import Selection
@@ -58,14 +58,10 @@ def _candles_of(symbol: str, selection: "Selection", outcome: "Outcome") -> pd.D
 
 def _read_bars(dataset: core.Dataset, lane: int) -> pd.DataFrame:
     stored = core.SymbolFrame(dataset, lane, core.Rulebook())
-    fields = [core.standard_field(name) for name in stored.names]
-    columns = dict(zip(fields, stored.values().reshape(len(fields), -1), strict=True))
+    bars = frame_of(stored).rename(columns=core.standard_field)
     # The engine hands raw prices over back-adjusted. The rounding drops the division's noise.
-    prices = {
-        name: (columns.get(name, columns["close"]) / stored.factor()).round(8)
-        for name in _BY_SESSION
-    }
-    return pd.DataFrame(prices, to_index(stored.times()))
+    prices = {name: bars[name if name in bars else "close"] for name in _BY_SESSION}
+    return pd.DataFrame(prices).div(stored.factor(), axis=0).round(8)
 
 
 def _agrees(symbol: str, closes: "pd.Series[float]", outcome: "Outcome") -> bool:

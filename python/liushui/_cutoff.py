@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
-SECONDS_PER_DAY = 86_400
+from liushui._clock import DAY
 
 _last_second: ContextVar[int | None] = ContextVar("last_second", default=None)
 
@@ -15,7 +15,7 @@ def last_second() -> int | None:
 
 
 def end_of_day(second: int) -> int:
-    return (second // SECONDS_PER_DAY + 1) * SECONDS_PER_DAY - 1
+    return (second // DAY + 1) * DAY - 1
 
 
 @contextmanager

@@ -1,21 +1,19 @@
 """`Data`: a lazy view of stored bars."""
 
-import os
 import tempfile
 import time
 import warnings
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import pandas as pd
 import pyarrow as pa
 
-from liushui import _indicators, _layout, _reference
-from liushui._batches import named_expressions, open_batches
+from liushui import _indicators, _layout
+from liushui._batches import named_expressions, open_batches, universe_text
 from liushui._callables import CallableStage, Prepare
-from liushui._dated_table import Table, add_tables, checked_tables
+from liushui._dated_table import Table
 from liushui._errors import Error, choose
 from liushui._explain import Explanation
 from liushui._expression import ExpressionLike, text_of
@@ -24,44 +22,37 @@ from liushui._native import core
 from liushui._options import DEFAULT_MEMORY_LIMIT, DateLike, action_options, to_index
 from liushui._persist import Persistence
 from liushui._progress import Show, progress
+from liushui._scratch import temporary_root
+from liushui._selection import DataFiles, PathLike, Selection, distinct, set_sessions
 from liushui._tables import TableLike
 from liushui._values import Decoder
 
-PathLike = str | os.PathLike[str]
-
-
-@dataclass
-class Selection:
-    """The files of a `Data` at one moment, ready for the engine."""
-
-    dataset: core.Dataset
-    symbols: list[str]
-    """In the caller's spelling, in lane order."""
-    files: list[str]
-    adjust: str
-    expressions: dict[str, str] = field(default_factory=dict)
-    computed: list[str] = field(default_factory=list)
-    """The columns that Python indicators made."""
-    indicator_seconds: float | None = None
-    scratch: object = None
-    """Keeps the files of `from_frame` for as long as they may be read."""
+__all__ = ["Data", "PathLike", "Selection"]
 
 
 class _FrameFolder(tempfile.TemporaryDirectory[str]):
     """Shared by copies of a `Data`, so that its files last as long as any of them."""
 
+    def __init__(self) -> None:
+        root = temporary_root()
+        try:
+            super().__init__(prefix="frame-", dir=root, ignore_cleanup_errors=True)
+        except OSError as error:
+            raise Error(
+                f"Cannot copy the frame to {root}: {error.strerror}. Free some space, or set "
+                "TMPDIR."
+            ) from error
+
     def __deepcopy__(self, memo: object) -> Self:
         return self
 
 
-class Data:
+class Data(DataFiles):
     """Bars in `<datadir>/<source>/<period>/<adjust>/<symbol>.parquet`.
 
-    Nothing is read until an action asks, and reading changes no file.
+    Nothing is read until an action asks, and reading changes no file. `datadir` may be a URL such
+    as "hdfs://host/path", which is read through the active SparkSession.
     """
-
-    _verbatim: ClassVar[bool] = False
-    """QKA's reading: the caller's symbol order, filler rows as bars, nothing restated."""
 
     def __init__(
         self,
@@ -79,22 +70,12 @@ class Data:
         tables: Mapping[str, Table] | None = None,
         cache_dir: PathLike | None = None,
     ) -> None:
-        self.period = choose("period", period, _layout.BAR_MINUTES)
-        self.adjust = None if adjust is None else choose("adjust", adjust, _layout.ADJUSTMENTS)
-        self.source = source
+        super().__init__(
+            symbols, period, adjust, source, datadir, kinds, securities, actions, tables, cache_dir
+        )
         self.pool_size = pool_size
-        self.datadir = _layout.datadir_of(datadir)
-        self._symbols = None if symbols is None else _distinct(_listed(symbols))
-        self._kinds = [choose("kinds", kind, _layout.KINDS) for kind in _listed(kinds or ())]
         self._indicators = _indicators.as_mapping(indicators)
-        self._securities = securities
-        self._actions = actions
-        self._tables = checked_tables(tables)
         self._persistence = Persistence(None)
-        self._cache_dir = None if cache_dir is None else Path(cache_dir).expanduser().absolute()
-        self._frame_files: dict[str, str] | None = None
-        self._scratch: tempfile.TemporaryDirectory[str] | None = None
-        self._refuse_double_counting(self.adjust)
 
     @classmethod
     def from_frame(
@@ -102,33 +83,27 @@ class Data:
     ) -> Self:
         """Bars from a long pandas, Polars or Arrow table with `symbol`, `date` and bar columns.
 
+        It may also be the path or URL of a Parquet file or folder, such as Spark writes.
         `adjust` says what the prices in the table are. The table is copied to temporary files.
         """
         from liushui._long_table import write_by_symbol
 
-        scratch = _FrameFolder(prefix="liushui-frame-", ignore_cleanup_errors=True)
+        scratch = _FrameFolder()
         options.setdefault("datadir", scratch.name)
         if options.get("cache_dir") is None:
             options["cache_dir"] = Path(scratch.name, "cache")  # no later run could reuse it
         data = cls(period=period, adjust=adjust or "bfq", **options)
-        files = write_by_symbol(frame, Path(scratch.name))
-        _distinct(list(files))
+        try:
+            files = write_by_symbol(frame, Path(scratch.name))
+        except BaseException:
+            scratch.cleanup()  # a notebook keeps the traceback, which would keep the disk full
+            raise
+        distinct(list(files))
         data._scratch = scratch
         data._frame_files = {core.canonical_symbol(name): file for name, file in files.items()}
         if data._symbols is None:
             data._symbols = _layout.of_kinds(list(files), data._kinds or _layout.KINDS, "The frame")
         return data
-
-    @property
-    def symbols(self) -> list[str]:
-        """In the caller's spelling, in the order of every result."""
-        if self._symbols is None:
-            return self._find_bars().folder.symbols(self._kinds)
-        return (
-            list(self._symbols)
-            if self._verbatim
-            else sorted(self._symbols, key=core.canonical_symbol)
-        )
 
     def compute(
         self,
@@ -186,6 +161,7 @@ class Data:
         start_date: DateLike = None,
         end_date: DateLike = None,
         *,
+        universe: ExpressionLike | None = None,
         memory_limit: str | int = DEFAULT_MEMORY_LIMIT,
         threads: int | None = None,
         partition_rows: int | None = None,
@@ -193,12 +169,13 @@ class Data:
         """`date`, `symbol` and a column for each name or expression, one row for each traded bar.
 
         All are computed in one pass, in bounded memory. A dict names the columns by its keys.
+        `universe` is a condition that scopes the cross-sections, as in `Rotation`.
         """
         columns = named_expressions(names)
         options = action_options(start_date, end_date, memory_limit, threads, partition_rows)
         with progress() as show:
             selection = self._select(None, options, show)
-        return open_batches(selection, columns, options)
+        return open_batches(selection, columns, universe_text(universe), options)
 
     def persist(
         self,
@@ -273,19 +250,14 @@ class Data:
         self._add_tables(selection.dataset)
         selection.dataset.set_symbol_finder(self._dataset_of)
         self._persistence.attach(selection.dataset)
-        if sessions := self._sessions():
-            rulebook = core.Rulebook()
-            rulebook.set_sessions(sessions)
-            selection.dataset.set_rulebook(rulebook)
+        set_sessions(selection.dataset, self._sessions())
         return selection
 
-    def _add_tables(self, dataset: core.Dataset) -> None:
-        add_tables(dataset, None if self._verbatim else self.datadir, self._tables, self._cache_dir)
-
     def _dataset_of(self, symbol: str) -> core.Dataset:
-        from liushui._outside import dataset_of
+        from liushui._outside import bars_of
 
-        dataset = dataset_of(self, symbol)
+        dataset = bars_of(self, symbol).dataset(self._cache_dir)
+        self._add_tables(dataset)
         dataset.set_symbol_finder(self._dataset_of)
         return dataset
 
@@ -295,76 +267,6 @@ class Data:
         """Lets a subclass change the frames that Python indicators see."""
         return None
 
-    def _select_files(self) -> Selection:
-        dataset = core.Dataset()
-        dataset.bar_minutes = _layout.BAR_MINUTES[self.period]
-        dataset.verbatim = self._verbatim
-        if self._cache_dir is not None:
-            dataset.cache_dir = self._cache_dir
-        daily: dict[str, str] = {}
-        if self._frame_files is not None:
-            symbols, adjust = self.symbols, self.adjust or "bfq"
-            files = [self._frame_file(symbol) for symbol in symbols]
-            dataset.prices = core.Prices.RAW if adjust == "bfq" else core.Prices.ADJUSTED
-        else:
-            bars = self._find_bars()
-            symbols = bars.folder.symbols(self._kinds) if self._symbols is None else self.symbols
-            files = [bars.folder.file_of(symbol) for symbol in symbols]
-            dataset.prices, adjust = bars.prices, bars.adjust
-            if (
-                dataset.bar_minutes > 0
-                and bars.prices != core.Prices.ADJUSTED
-                and not self._verbatim
-            ):
-                daily = _layout.daily_files(bars.folder, symbols)
-        self._refuse_double_counting(adjust)
-        self._add_symbols(dataset, symbols, files, daily)
-        return Selection(dataset, symbols, files, adjust, scratch=self._scratch)
-
-    def _add_symbols(
-        self, dataset: core.Dataset, symbols: list[str], files: list[str], daily: dict[str, str]
-    ) -> None:
-        securities = self._given_or_stored(self._securities, "securities")
-        listings = {} if securities is None else _reference.read_listings(securities)
-        canonical = [core.canonical_symbol(symbol) for symbol in symbols]
-        for symbol, name, file in zip(symbols, canonical, files, strict=True):
-            dataset.add_symbol(name, file, daily.get(symbol), *listings.get(name, (None, None)))
-        actions = self._given_or_stored(self._actions, "actions")
-        if actions is not None and dataset.prices != core.Prices.ADJUSTED:
-            dataset.set_actions(_reference.read_actions(actions, canonical))
-
-    def _frame_file(self, symbol: str) -> str:
-        file = (self._frame_files or {}).get(core.canonical_symbol(symbol))
-        if file is None:
-            raise Error(f"Unknown symbol {symbol!r}: the frame has no rows for it.")
-        return file
-
-    def _source(self) -> str:
-        return self.source or _layout.choose_source(
-            self.datadir, self.period, self._symbols, self._kinds
-        )
-
-    def _find_bars(self) -> _layout.Bars:
-        has_actions = self._given_or_stored(self._actions, "actions") is not None
-        period_dir = self.datadir / self._source() / self.period
-        return _layout.find_bars(period_dir, self.adjust, self._symbols, self._kinds, has_actions)
-
-    def _given_or_stored(self, given: TableLike, name: str) -> TableLike:
-        if given is not None or self._verbatim:
-            return given
-        return _reference.stored_table(self.datadir, name)
-
-    def _sessions(self) -> list[int]:
-        calendar = self._given_or_stored(None, "calendar")
-        return [] if calendar is None else _reference.read_sessions(calendar)
-
-    def _refuse_double_counting(self, adjust: str | None) -> None:
-        if self._actions is not None and adjust in ("qfq", "hfq"):
-            raise Error(
-                f"actions= cannot be used with {adjust} prices: adjusted prices already include "
-                'dividends, which would count twice. Use adjust="bfq", or leave actions out.'
-            )
-
 
 def _compute(
     selection: Selection, names: list[str], options: core.Options, show: Show | None
@@ -373,21 +275,3 @@ def _compute(
     for message in computed.warnings:
         warnings.warn(message, stacklevel=3)
     return computed
-
-
-def _listed(items: Iterable[str]) -> list[str]:
-    return [items] if isinstance(items, str) else list(items)
-
-
-def _distinct(symbols: list[str]) -> list[str]:
-    if not symbols:
-        raise Error("symbols is empty. Name some, or pass None for all that are stored.")
-    seen: dict[str, str] = {}
-    for symbol in symbols:
-        if not isinstance(symbol, str):
-            raise Error(f"The symbol {symbol!r} must be text, such as '000001.SZ'.")
-        canonical = core.canonical_symbol(symbol)
-        if canonical in seen:
-            raise Error(f"{canonical} is named twice, as {seen[canonical]!r} and {symbol!r}.")
-        seen[canonical] = str(symbol)
-    return list(seen.values())

@@ -9,6 +9,7 @@ import pandas as pd
 
 import liushui as ls
 from liushui import _synthetic
+from liushui._scratch import temporary_root
 from liushui._synthetic_extras import write_extras
 
 _HOLDINGS = 20
@@ -30,7 +31,7 @@ class Trend(ls.Strategy):
 def demo_run(datadir: Path | None, seed: int | None) -> Iterator["ls.Backtest"]:
     """The finished run. Its market lasts as long as the context, unless `datadir` keeps it."""
     seed = _synthetic.DEFAULT_SEED if seed is None else seed
-    with tempfile.TemporaryDirectory(prefix="liushui-demo-", ignore_cleanup_errors=True) as scratch:
+    with tempfile.TemporaryDirectory(dir=temporary_root(), ignore_cleanup_errors=True) as scratch:
         market_dir = datadir or Path(scratch, "datadir")
         _write_market(market_dir, seed, is_kept=datadir is not None)
         print(f"This market is synthetic (seed {seed}): its prices and returns mean nothing.")

@@ -1,3 +1,5 @@
+"""`Error`, and the phrases that its messages share."""
+
 from collections.abc import Iterable
 from difflib import get_close_matches
 

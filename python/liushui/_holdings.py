@@ -36,7 +36,7 @@ _SHARES = _with_unit(
 # A cost that is diluted by past profits is the least like the backtest's average price.
 _COST = _with_unit(
     "元",
-    "avg_price cost_price cost 买入均价 买入成本价 成本价 持仓成本价 参考成本价 摊薄成本价",
+    "avg_price cost_price 买入均价 买入成本价 成本价 持仓成本价 参考成本价 摊薄成本价 cost",
 )
 _CASH = _with_unit("元", "cash 可用资金 可用金额 现金")
 _MARKET = ("market", "exchange", "交易市场", "市场", "市场名称", "交易所")
@@ -52,6 +52,7 @@ _CASH_ABOVE_HEADER = re.compile(
 )
 _CODE = re.compile(r"\d{6}\.(SH|SZ|BJ)|S[HZ]RQ88")  # the last is the quota for repos
 _MOST_SHARES, _MOST_CASH = 10**12, 9e12
+_LEAST_TOTAL = 2  # prices, so that an ordinary loss on a few odd shares passes
 _LARGEST_FILE = 16 << 20
 
 
@@ -67,6 +68,8 @@ class RealAccount:
     cash: float
     holdings: dict[str, Holding]
     """By canonical symbol."""
+    costs_may_be_totals: bool
+    """Their column's name does not say that they are for one share."""
 
 
 def read_account(holdings: Any, cash: float | None) -> RealAccount:
@@ -89,7 +92,19 @@ def read_account(holdings: Any, cash: float | None) -> RealAccount:
         raise Error(
             f"cash is {cash}, but must be from 0 to 9 trillion yuan. Margin is not modelled."
         )
-    return RealAccount(table.name, cash, held)
+    return RealAccount(table.name, cash, held, _cost_column(table) in _with_unit("元", "cost"))
+
+
+def refuse_total_costs(account: RealAccount, closes: Mapping[str, float]) -> None:
+    """A total is one that, as a ratio, lies nearer to the holding's value than to the price."""
+    for symbol, close in closes.items():
+        shares, cost = account.holdings[symbol].shares, account.holdings[symbol].average_price
+        if cost is not None and cost > close * max(math.sqrt(shares), _LEAST_TOTAL):
+            raise Error(
+                f"{account.source}: the cost of {symbol} is {cost:,.2f} against a price of "
+                f"{close:,.2f}, so it looks like the total for all {shares:,} shares. Give the "
+                "cost of one share, in a column named avg_price."
+            )
 
 
 def is_code(symbol: str) -> bool:
@@ -135,6 +150,10 @@ def _parsed(table: UserTable, column: str, texts: list[str]) -> list[float]:
 def _numbers(table: UserTable, column: str) -> list[float]:
     """Sizes and cash have at most two decimals, so here 1,000 can only be a thousand."""
     return _parsed(table, column, [_ungrouped(text) for text in _bare_texts(table, column)])
+
+
+def _cost_column(table: UserTable) -> str | None:
+    return next((name for name in _COST if name in table), None)
 
 
 def _costs(table: UserTable, column: str) -> list[float]:
@@ -256,7 +275,8 @@ def _shares(table: UserTable, symbols: list[str]) -> list[int]:
 
 def _read_holdings(table: UserTable) -> dict[str, Holding]:
     symbols = _symbols(table)
-    costs = next((_costs(table, n) for n in _COST if n in table), [math.nan] * len(table))
+    column = _cost_column(table)
+    costs = [math.nan] * len(table) if column is None else _costs(table, column)
     rows = zip(
         symbols, _optional_texts(table, _HOLDER), _shares(table, symbols), costs, strict=True
     )

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
 
+from liushui import _remote
 from liushui._errors import Error, choose, suggest
 from liushui._native import core
 
@@ -138,7 +139,8 @@ def find_bars(
     wanted = f" for {', '.join(symbols[:3])}" if symbols else ""
     raise Error(
         f"There are no bars{wanted} in {period_dir / (adjust or '<adjust>')}. Each symbol needs a "
-        "file <datadir>/<source>/<period>/<adjust>/<symbol>.parquet."
+        "file <datadir>/<source>/<period>/<adjust>/<symbol>.parquet, which `liushui import` or "
+        "`liushui update` writes. `liushui demo --datadir DIR` writes a synthetic market."
     )
 
 
@@ -232,6 +234,7 @@ def _has_ratios(folder: Folder, symbols: list[str] | None) -> bool:
 
 
 def _shows_ex_dates(file: str) -> bool:
+    _remote.fetch([file])
     try:
         columns = core.stored_fields(file, True)
     except Error:

@@ -1,6 +1,7 @@
 """Splits a long table of many symbols into one Parquet file for each."""
 
 import itertools
+import os
 from pathlib import Path
 from urllib.parse import quote
 
@@ -11,7 +12,9 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from liushui._errors import Error
+from liushui._folders.reader import ParquetRows, is_parquet
 from liushui._native import core
+from liushui._remote import is_url, local_copy
 from liushui._tables import TableLike, restore_zeros, to_arrow
 
 _KEYS = ("symbol", "date")
@@ -19,7 +22,8 @@ _KEYS = ("symbol", "date")
 
 def write_by_symbol(frame: TableLike, folder: Path) -> dict[str, str]:
     """Returns each symbol's file."""
-    table = _with_lower_case_keys(frame)
+    is_place = isinstance(frame, str | os.PathLike)
+    table = _with_lower_case_keys(_read(frame, folder) if is_place else frame)
     symbols = pc.utf8_trim_whitespace(table["symbol"].cast(pa.large_string()).fill_null(""))
     if pc.any(pc.equal(symbols, "")).as_py():
         raise Error("The frame has a row without a symbol.")
@@ -34,8 +38,23 @@ def write_by_symbol(frame: TableLike, folder: Path) -> dict[str, str]:
             raise Error(f"The frame spells {symbol} in two ways. Use one.")
         # Numbered, because symbols may differ only in case, and quoted, because they are any text.
         files[symbol] = str(folder / f"{number}-{quote(symbol, safe='')[:80]}.parquet")
-        pq.write_table(bars.slice(first, end - first), files[symbol], compression="none")
+        try:
+            pq.write_table(bars.slice(first, end - first), files[symbol], compression="none")
+        except OSError as error:
+            raise Error(
+                f"Cannot copy the frame to {folder}: {error}. Free some space, or set TMPDIR."
+            ) from error
     return files
+
+
+def _read(place: str | os.PathLike[str], scratch: Path) -> pa.Table:
+    path = local_copy(place, scratch / "cache") if is_url(place) else Path(place).expanduser()
+    if not is_parquet(path):
+        raise Error(
+            f"{place} is not a pandas, Polars or Arrow table, and no Parquet file or folder lies "
+            "there. For other files there is `liushui import`."
+        )
+    return ParquetRows(path, str(place)).read_all()
 
 
 def _with_lower_case_keys(frame: TableLike) -> pa.Table:

@@ -7,18 +7,19 @@ import numpy as np
 import pandas as pd
 
 from liushui._backtest import Backtest
-from liushui._cutoff import SECONDS_PER_DAY
+from liushui._callables import frame_of
+from liushui._clock import BEIJING, CLOSE, DAY
 from liushui._data import Selection
 from liushui._errors import Error
-from liushui._holdings import RealAccount, is_code, read_account
+from liushui._holdings import RealAccount, is_code, read_account, refuse_total_costs
 from liushui._native import core
-from liushui._options import BEIJING, DateLike, real_number, to_index, to_timestamp
+from liushui._options import DateLike, seconds_of, to_index, to_timestamp
 from liushui._order_list import OrderList, tabulate
 from liushui._progress import progress
 from liushui._rerun import Rerun
 from liushui._symbols import SymbolIndex
 
-_CLOSE = pd.Timedelta(hours=15)
+_CLOSE = pd.Timedelta(seconds=CLOSE)
 # Suspensions do not take a fifth of a market in one bar, but an update that broke off does.
 _LEAST_SHARE_TRADED = 0.8
 
@@ -51,8 +52,11 @@ def next_orders(
         raise Error('Back-adjusted prices are not those that trade. Use adjust="bfq" for orders.')
     lanes = _find_lanes(account, SymbolIndex(files.symbols))
     options = rerun.options()
+    if account.costs_may_be_totals:
+        refuse_total_costs(account, _last_closes(files.dataset, lanes, options.end))
     if rerun.arguments["cash"] is None and "broker" not in vars(rerun.strategy):
-        options.cash = _worth(account, lanes, files.dataset, options.end) or options.cash
+        closes = _last_closes(files.dataset, lanes, options.end)
+        options.cash = _worth(account, closes) or options.cash
     with progress() as show:
         selection = rerun.select(show)
         plan, replayed = _replay(rerun, selection, account, options, show)
@@ -81,17 +85,23 @@ def _find_lanes(account: RealAccount, symbols: SymbolIndex) -> dict[str, int]:
     return {symbol: lane for symbol, lane in lanes.items() if lane is not None}
 
 
-def _worth(account: RealAccount, lanes: dict[str, int], dataset: core.Dataset, end: int) -> float:
-    """A replay with about the account's money can afford about the same holdings."""
-    total, rulebook = account.cash, core.Rulebook()
+def _last_closes(dataset: core.Dataset, lanes: dict[str, int], end: int) -> dict[str, float]:
+    """In the yuan that traded, for the symbols that have a bar by the day of `end`."""
+    rulebook, found = core.Rulebook(), {}
     for symbol, lane in lanes.items():
-        bars = core.SymbolFrame(dataset, lane, rulebook)
-        names = [core.standard_field(name) for name in bars.names]
-        column = names.index("raw_close" if "raw_close" in names else "close")
-        closes = bars.values().reshape(len(names), -1)[column]
-        known = closes[(bars.times() // SECONDS_PER_DAY <= end // SECONDS_PER_DAY) & (closes > 0)]
-        total += account.holdings[symbol].shares * known[-1] if known.size else 0
-    return real_number("The account's equity", round(total, 2))
+        bars = frame_of(core.SymbolFrame(dataset, lane, rulebook))
+        bars = bars[seconds_of(bars.index) // DAY <= end // DAY]
+        bars = bars.rename(columns=core.standard_field)
+        closes = bars["raw_close" if "raw_close" in bars else "close"]
+        if (closes > 0).any():
+            found[symbol] = float(closes[closes > 0].iloc[-1])
+    return found
+
+
+def _worth(account: RealAccount, closes: dict[str, float]) -> float:
+    """A replay with about the account's money can afford about the same holdings."""
+    held = (account.holdings[symbol].shares * close for symbol, close in closes.items())
+    return round(sum(held, account.cash), 2)
 
 
 def _replay(
@@ -131,7 +141,7 @@ def _now() -> pd.Timestamp:
 
 
 def _session(plan: core.OrderPlan) -> pd.Timestamp:
-    return to_timestamp(plan.session * SECONDS_PER_DAY)
+    return to_timestamp(plan.session * DAY)
 
 
 def _staleness(plan: core.OrderPlan, selection: Selection, date: pd.Timestamp | None) -> list[str]:

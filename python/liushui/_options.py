@@ -9,15 +9,14 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from liushui._clock import BEIJING, NANOSECONDS
 from liushui._cutoff import last_second
 from liushui._errors import Error
 from liushui._native import core
 
 DateLike: TypeAlias = str | int | dt.date | np.datetime64 | None
 
-BEIJING = dt.timezone(dt.timedelta(hours=8))
 DEFAULT_MEMORY_LIMIT = "256MB"
-NANOSECONDS = 1_000_000_000
 _LARGEST = 2**62
 
 

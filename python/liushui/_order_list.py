@@ -2,7 +2,6 @@
 
 import os
 import re
-import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,6 +13,7 @@ import pandas as pd
 from liushui._errors import Error
 from liushui._native import core
 from liushui._options import to_timestamp
+from liushui._scratch import replace_file
 
 _TYPES: dict[str, Any] = {
     "symbol": str,
@@ -69,10 +69,7 @@ class OrderList:
         """Write a file that Excel opens as it is meant. One that is there is replaced."""
         path = Path(path).expanduser()
         try:
-            with tempfile.TemporaryDirectory(dir=path.parent, prefix=".liushui-") as scratch:
-                draft = Path(scratch, "orders.csv")
-                draft.write_bytes(self._csv().encode("utf-8-sig"))
-                draft.replace(path)
+            replace_file(path, self._csv().encode("utf-8-sig"))
         except OSError as error:
             raise Error(
                 f"Cannot write {path}: {error.strerror}. Its folder must exist, and the file must "

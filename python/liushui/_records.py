@@ -9,8 +9,6 @@ import pandas as pd
 from liushui._native import core
 from liushui._options import to_index
 
-TABLES = ("results", "fills", "orders", "positions", "events")
-
 Trade = dict[str, Any]
 
 

@@ -1,5 +1,6 @@
 """Listings, corporate actions and the trading calendar."""
 
+import stat
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -65,7 +66,12 @@ def read_sessions(calendar: TableLike) -> list[int]:
 
 def stored_table(datadir: Path, name: str) -> Path | None:
     path = datadir / "reference" / f"{name}.parquet"
-    return path if path.is_file() else None
+    try:  # is_file() would take a failing disk for no table, and so leave dividends out
+        return path if stat.S_ISREG(path.stat().st_mode) else None
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    except OSError as error:
+        raise Error(f"Cannot read {path}: {error.strerror}.") from error
 
 
 def known_sessions(calendar: TableLike = None) -> NDArray[np.int64]:
@@ -73,9 +79,9 @@ def known_sessions(calendar: TableLike = None) -> NDArray[np.int64]:
     rows = core.builtin_tables()["closures"].split()[1:]
     closures = np.array([row.split(",") for row in rows], "datetime64[D]")
     years = closures[:, 1].astype("datetime64[Y]")
-    days = np.arange(years.min(), years.max() + 1, dtype="datetime64[D]")
-    closed = np.concatenate([np.arange(first, last + 1) for first, last in closures])
-    built_in = days[np.is_busday(days, holidays=closed)].astype(np.int64)
+    days = np.arange(years.min(), years.max() + np.timedelta64(1, "Y"), dtype="datetime64[D]")
+    closed = [day for first, last in closures.astype(np.int64) for day in range(first, last + 1)]
+    built_in = np.setdiff1d(days[np.is_busday(days)].astype(np.int64), closed)
     own = [] if calendar is None else read_sessions(calendar)
     return (
         np.union1d(built_in[(built_in < own[0]) | (built_in > own[-1])], own) if own else built_in
@@ -115,7 +121,6 @@ def _action_amounts(table: UserTable) -> list[NDArray[np.float64]]:
     cash, bonus, transfer, rights, _ = amounts
     _refuse_rows(table, (cash < 0) | (rights < 0), "has negative cash or rights")
     _refuse_rows(table, bonus + transfer <= -1, "leaves no shares: bonus + transfer must exceed -1")
-
     _refuse_rows(table, np.abs(amounts).max(axis=0) > 1e6, "has an amount that is not per share")
     return amounts
 

@@ -14,7 +14,7 @@ from liushui import _layout
 from liushui._errors import Error, choose
 from liushui._progress import progress
 from liushui._store import Shelf, Written, merge, read_bars, write_bars
-from liushui._store.columns import DAY, MINUTE, field, field_names, normalized, times_of
+from liushui._store.columns import DAY_NS, MINUTE_NS, field, field_names, normalized, times_of
 from liushui._tables import TableLike, to_arrow
 
 SESSION_MINUTES = 240
@@ -56,14 +56,14 @@ def resample(
 
 def trading_minutes(times: NDArray[np.int64]) -> NDArray[np.int64]:
     """1 to 240. The opening auction joins 1, a 13:00 stamp 120, and after-hours trading 240."""
-    clock: NDArray[np.int64] = -(-(times % DAY) // MINUTE)
+    clock: NDArray[np.int64] = -(-(times % DAY_NS) // MINUTE_NS)
     morning: NDArray[np.int64] = (clock - MORNING_OPEN).clip(1, _HALF)
     afternoon: NDArray[np.int64] = (clock - AFTERNOON_OPEN).clip(0, _HALF)
     return morning + afternoon
 
 
 def is_stamped_at_start(times: NDArray[np.int64], minutes: int) -> bool:
-    clock = times % DAY // MINUTE
+    clock = times % DAY_NS // MINUTE_NS
     ends = np.isin(clock, (MORNING_CLOSE, AFTERNOON_CLOSE)).any()
     return bool(not ends and np.isin((MORNING_OPEN, AFTERNOON_CLOSE - minutes), clock).all())
 
@@ -72,7 +72,7 @@ def aggregated(bars: pa.Table, minutes: int) -> pa.Table:
     """Of bars in order. `minutes` is 0 for whole sessions."""
     ends = _ends(times_of(bars), minutes)
     starts = np.flatnonzero(np.diff(ends, prepend=0))
-    stamps = ends[starts] if minutes else ends[starts] // DAY * DAY
+    stamps = ends[starts] if minutes else ends[starts] // DAY_NS * DAY_NS
     volume, close = field(bars, "volume"), _last(field(bars, "close"), starts)
     # A minute without a trade only repeats an older price, which must not widen the range.
     traded = volume > 0
@@ -107,7 +107,7 @@ def _ends(times: NDArray[np.int64], minutes: int) -> NDArray[np.int64]:
     length = minutes or SESSION_MINUTES
     elapsed = -(-trading_minutes(times) // length) * length
     clock = elapsed + np.where(elapsed > _HALF, AFTERNOON_OPEN - _HALF, MORNING_OPEN)
-    return times // DAY * DAY + clock * MINUTE
+    return times // DAY_NS * DAY_NS + clock * MINUTE_NS
 
 
 def _sum(values: NDArray[np.float64], starts: NDArray[np.intp]) -> NDArray[np.float64]:
@@ -130,7 +130,7 @@ def _refuse_unfit(bars: pa.Table, minutes: int, what: str) -> None:
     if "close" not in field_names(bars.column_names):
         raise Error(f"{what} has no 'close' column. It has: {', '.join(bars.column_names)}.")
     times = times_of(bars)
-    elapsed = np.unique(trading_minutes(times[times % DAY > MORNING_OPEN * MINUTE]))
+    elapsed = np.unique(trading_minutes(times[times % DAY_NS > MORNING_OPEN * MINUTE_NS]))
     step = int(np.gcd.reduce(elapsed)) if len(elapsed) > 2 else 1
     if minutes % step:
         raise Error(f"{what} has {step}-minute bars, which do not add up to {minutes} minutes.")

@@ -107,7 +107,7 @@ class Rules:
         return {name: v.item() if isinstance(v, np.generic) else v for name, v in described.items()}
 
 
-class _CsvText(str):
+class CsvText(str):
     """A table that has been read already."""
 
 
@@ -124,8 +124,8 @@ def _read_rule_tables(tables: Any) -> dict[str, str] | None:
     return {name: _read_rule_table(name, table) for name, table in tables.items()}
 
 
-def _read_rule_table(name: str, table: TableLike) -> _CsvText:
-    if isinstance(table, _CsvText):
+def _read_rule_table(name: str, table: TableLike) -> CsvText:
+    if isinstance(table, CsvText):
         return table
     builtin = core.builtin_tables()
     if name not in builtin:
@@ -138,7 +138,7 @@ def _read_rule_table(name: str, table: TableLike) -> _CsvText:
     for cell in (cell for line in lines for cell in line):
         if "," in cell or "\n" in cell:
             raise Error(f"{rows.name} holds {cell!r}. Write numbers as 1234.5.")
-    return _CsvText("\n".join(",".join(line) for line in lines))
+    return CsvText("\n".join(",".join(line) for line in lines))
 
 
 def _cells(table: UserTable, column: str) -> list[str]:

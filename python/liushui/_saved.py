@@ -1,26 +1,30 @@
-"""A saved run: a folder of Parquet tables and a versioned JSON manifest."""
+"""A saved run: a folder of Parquet tables and a versioned JSON manifest.
 
+A save is drafted inside the folder, and counts from the one rename that makes the draft `_NEXT`.
+Its files then move up one by one, and until they have, readers take them from there.
+"""
+
+import contextlib
 import hashlib
-import io
 import json
 import math
 import os
-import shutil
-import uuid
+import re
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from liushui import _remote, _saved_tables
 from liushui._errors import Error
-from liushui._records import TABLES
 from liushui._result import Outcome, Result
+from liushui._scratch import is_scratch, scratch_folder, write_durably
 
 _FORMAT = "liushui-run"
 _FORMAT_VERSION = 1
 _MANIFEST = "manifest.json"
-_STORED = (*TABLES, "candles")
-_OWN_FILES = {_MANIFEST, *(f"{name}.parquet" for name in _STORED)}
+_NEXT = ".liushui-next"
+_FILES = {name: f"{name}.parquet" for name in _saved_tables.COLUMNS}
 _SECTIONS: dict[str, type] = {
     **dict.fromkeys(("metrics", "rules", "parameters", "data", "stats", "tables"), dict),
     "warnings": list,
@@ -47,41 +51,57 @@ class SavedRun(Result):
 
 
 def save(outcome: Outcome, path: Path) -> Path:
-    """Writes beside `path` and then swaps, so that a failure leaves what was there."""
-    target = path.resolve()
-    draft = target.with_name(f".{target.name}.{uuid.uuid4().hex}.tmp")
+    """A failure or a kill leaves the old run or the new one, whole. Other files never move."""
+    if re.match(r"[A-Za-z][\w+.-]+:/", path.as_posix()):  # what `Path` leaves of a URL
+        raise Error("A run cannot be saved to a URL. Save it to a folder, and copy that there.")
+    is_new = not os.path.lexists(path)
     try:
-        _check_replaceable(target)
-        draft.mkdir(parents=True)
-        frames = {name: outcome.table(name) for name in TABLES} | {"candles": outcome.candles()}
-        sums = {
-            name: _write(draft / f"{name}.parquet", frame.to_parquet(index=False))
-            for name, frame in frames.items()
-        }
-        manifest = outcome.manifest | {
-            "format": _FORMAT,
-            "format_version": _FORMAT_VERSION,
-            "tables": sums,
-        }
-        manifest["metrics"] = {key: _to_json(v) for key, v in outcome.manifest["metrics"].items()}
-        text = json.dumps(manifest, ensure_ascii=False, allow_nan=False, indent=2, sort_keys=False)
-        _write(draft / _MANIFEST, text.encode(errors="backslashreplace"))
-        _swap(draft, target)
+        _check_replaceable(path)
+        contents = _encode(outcome)
+        Path(os.path.realpath(path)).mkdir(parents=True, exist_ok=True)
+        with scratch_folder(path) as draft:
+            for name, content in contents.items():
+                write_durably(draft / name, content)
+            _move_up(path)
+            draft.rename(path / _NEXT)
+        _move_up(path)
     except OSError as error:
-        raise Error(f"Cannot save the run in {path}: {error}.") from error
-    finally:
-        shutil.rmtree(draft, ignore_errors=True)
+        if is_new:
+            with contextlib.suppress(OSError):
+                path.rmdir()
+        raise Error(f"Cannot save the run in {path}: {error.strerror or error}.") from error
     return path
 
 
 def load(path: str | os.PathLike[str]) -> SavedRun:
     """Open a run that `bt.save` wrote. Loading executes no code from it."""
-    folder = Path(path).expanduser()
+    folder = _remote.local_copy(path) if _remote.is_url(path) else Path(path).expanduser()
     manifest = _read_manifest(folder)
     # Read now, so that the run stays whole if the folder is saved over.
-    contents = {name: _read_table(folder, name, manifest) for name in _STORED}
+    contents = {name: _read_table(folder, name, manifest) for name in _FILES}
     manifest["metrics"] = {key: _from_json(value) for key, value in manifest["metrics"].items()}
-    return SavedRun(_Loaded(manifest, lambda name: pd.read_parquet(io.BytesIO(contents[name]))))
+
+    def read(name: str) -> pd.DataFrame:
+        return _saved_tables.decode(name, contents[name], folder / _FILES[name])
+
+    return SavedRun(_Loaded(manifest, read))
+
+
+def _encode(outcome: Outcome) -> dict[str, bytes]:
+    """By file name."""
+    tables = {
+        name: _saved_tables.encode(outcome.candles() if name == "candles" else outcome.table(name))
+        for name in _FILES
+    }
+    manifest = outcome.manifest | {
+        "format": _FORMAT,
+        "format_version": _FORMAT_VERSION,
+        "tables": {name: hashlib.sha256(content).hexdigest() for name, content in tables.items()},
+        "metrics": {key: _to_json(value) for key, value in outcome.manifest["metrics"].items()},
+    }
+    text = json.dumps(manifest, ensure_ascii=False, allow_nan=False, indent=2)
+    contents = {_FILES[name]: content for name, content in tables.items()}
+    return contents | {_MANIFEST: text.encode(errors="backslashreplace")}
 
 
 def _to_json(value: float) -> float | str:
@@ -93,57 +113,44 @@ def _from_json(value: float | str) -> float:
     return float(value) if isinstance(value, str) else value
 
 
-def _write(path: Path, content: bytes) -> str:
-    with path.open("wb") as file:
-        file.write(content)
-        file.flush()
-        os.fsync(file.fileno())
-    return hashlib.sha256(content).hexdigest()
-
-
-def _check_replaceable(target: Path) -> None:
-    if not target.exists() or (target.is_dir() and not any(target.iterdir())):
+def _check_replaceable(folder: Path) -> None:
+    if not folder.exists() or (folder.is_dir() and all(map(is_scratch, os.listdir(folder)))):
         return
     try:
-        _read_manifest(target)
+        _read_manifest(folder)
     except Error as error:
         raise Error(
-            f"{target} exists, and is left as it is. Choose a new folder. ({error})"
+            f"{folder} exists, and is left as it is. Choose a new folder. ({error})"
         ) from None
 
 
-def _swap(draft: Path, target: Path) -> None:
-    if not target.exists():
-        draft.rename(target)
-        return
-    if not any(target.iterdir()):
-        for name in sorted(_OWN_FILES, key=lambda name: name == _MANIFEST):
-            (draft / name).rename(target / name)
-        return
-    if Path.cwd().is_relative_to(target):
-        raise Error(f"Cannot replace the run in {target} from inside it. Save to another folder.")
-    old = target.rename(draft.with_suffix(".old"))
-    try:
-        draft.rename(target)
-    except OSError:
-        old.rename(target)
-        raise
-    for entry in old.iterdir():
-        if entry.name in _OWN_FILES:
-            entry.unlink()
-        else:
-            entry.rename(target / entry.name)  # the user's own notes and charts stay
-    old.rmdir()
+def _move_up(folder: Path) -> None:
+    """Finishes a save: this one, one that was killed, or one that is going on elsewhere."""
+    if (folder / _NEXT).is_symlink():
+        raise Error(f"{folder / _NEXT} is a link, which no save makes. Delete it.")
+    for name in (*_FILES.values(), _MANIFEST):
+        with contextlib.suppress(FileNotFoundError):
+            (folder / _NEXT / name).replace(folder / name)
+    with contextlib.suppress(FileNotFoundError):
+        (folder / _NEXT).rmdir()
+
+
+def _read_file(folder: Path, name: str) -> bytes:
+    with contextlib.suppress(FileNotFoundError):
+        return (folder / _NEXT / name).read_bytes()
+    return (folder / name).read_bytes()
 
 
 def _read_manifest(folder: Path) -> dict[str, Any]:
     try:
-        manifest = json.loads((folder / _MANIFEST).read_bytes())
+        manifest = json.loads(_read_file(folder, _MANIFEST))
     except (FileNotFoundError, NotADirectoryError) as error:
         raise Error(
             f"{folder} is not a saved run, which is a folder with a {_MANIFEST}."
         ) from error
-    except (OSError, ValueError) as error:
+    except OSError as error:
+        raise Error(f"Cannot read {folder / _MANIFEST}: {error.strerror}.") from error
+    except (ValueError, RecursionError) as error:
         raise Error(f"{folder} is not a saved run: cannot read its {_MANIFEST}: {error}") from error
     if not isinstance(manifest, dict) or manifest.get("format") != _FORMAT:
         raise Error(f"{folder} is not a saved run: its {_MANIFEST} belongs to something else.")
@@ -164,9 +171,9 @@ def _read_manifest(folder: Path) -> dict[str, Any]:
 
 
 def _read_table(folder: Path, name: str, manifest: dict[str, Any]) -> bytes:
-    path = folder / f"{name}.parquet"
+    path = folder / _FILES[name]
     try:
-        content = path.read_bytes()
+        content = _read_file(folder, path.name)
     except OSError as error:
         raise Error(
             f"The saved run is incomplete: cannot read {path}: {error.strerror}."

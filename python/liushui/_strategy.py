@@ -1,5 +1,6 @@
 """`Strategy`: the base of strategies written in Python."""
 
+import threading
 from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
 from typing import Any, Generic, TypeVar
@@ -20,6 +21,7 @@ _T = TypeVar("_T")
 # and its methods never call each other.
 _RUN = "_liushui_run"
 _HOOKS = ("on_start", "on_session_start", "on_bar", "on_order", "on_finish")
+_ATTACHING = threading.Lock()
 
 
 class _Assignable(Generic[_T]):
@@ -169,7 +171,11 @@ def run_of(strategy: Strategy) -> Run:
 
 
 def attach(strategy: Strategy, run: Run) -> None:
-    vars(strategy)[_RUN] = run
+    with _ATTACHING:
+        # A walk-forward may give one object several terms of the same account.
+        if not has_run(strategy) or run_of(strategy).account is not run.account:
+            refuse_if_running(strategy)
+        vars(strategy)[_RUN] = run
     if isinstance(strategy.broker, Broker):
         strategy.broker._attach(run)
 
@@ -178,9 +184,10 @@ def has_run(strategy: object) -> bool:
     return _RUN in vars(strategy)
 
 
-def is_running(strategy: object) -> bool:
+def refuse_if_running(strategy: object) -> None:
     run = vars(strategy).get(_RUN)
-    return run is not None and run.is_going
+    if run is not None and run.is_going:
+        raise Error("This strategy object is already in a run. Give each run its own.")
 
 
 def hooks_of(strategy: Strategy) -> dict[str, Callable[..., Any]]:

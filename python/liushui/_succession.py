@@ -9,7 +9,7 @@ from typing import Any
 from liushui import _indicators, _manifest, _strategy
 from liushui._backtest import AnyStrategy, Backtest, to_engine
 from liushui._callables import CallableStage
-from liushui._cutoff import SECONDS_PER_DAY
+from liushui._clock import DAY
 from liushui._data import Data, Selection
 from liushui._errors import Error
 from liushui._native import core
@@ -36,8 +36,7 @@ def run_in_turn(
     kept = [term for i, term in enumerate(terms) if i == 0 or term[1] is not terms[i - 1][1]]
     for _, strategy in kept:
         Backtest(data, strategy, rules)  # checks the types
-        if _strategy.is_running(strategy):
-            raise Error("This strategy object is already in a run. Give each run its own.")
+        _strategy.refuse_if_running(strategy)
     played = _Succession(data, kept, rules, name).run(start_date=kept[0][0], **run_options)
     result = Result()
     result._outcome = played._outcome
@@ -68,7 +67,7 @@ class _Succession(Backtest):
         return core.Succession(
             [
                 (
-                    to_seconds("A strategy's first date", date) // SECONDS_PER_DAY,
+                    to_seconds("A strategy's first date", date) // DAY,
                     to_engine(strategy, replace(selection, expressions=scope), stack),
                 )
                 for (date, strategy), scope in zip(self._terms, self._scopes, strict=True)

@@ -3,7 +3,6 @@
 Arrays are sessions by symbols, and prices are whole ticks until they are written.
 """
 
-import csv
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,7 +10,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from liushui._native import core
+from liushui._reference import known_sessions, sessions_between
 
 Floats = NDArray[np.float64]
 Ticks = NDArray[np.int64]
@@ -64,12 +63,9 @@ def write_market(
 
 def _sessions(count: int) -> pd.DatetimeIndex:
     """The exchanges' own, or `is_last` would be true on every day of a holiday."""
-    closures = csv.DictReader(core.builtin_tables()["closures"].splitlines())
-    holidays = np.concatenate(
-        [np.arange(np.datetime64(row["from"]), np.datetime64(row["to"]) + 1) for row in closures]
-    )
-    days = np.busday_offset(np.datetime64(_FIRST_SESSION), np.arange(count), holidays=holidays)
-    return pd.DatetimeIndex(days, name="date").as_unit("ns")
+    first = int(np.datetime64(_FIRST_SESSION).astype(np.int64))
+    days = sessions_between(known_sessions(), first, first + 2 * count + 14)[:count]
+    return pd.DatetimeIndex(days.astype("datetime64[D]"), name="date").as_unit("ns")
 
 
 def _empty_folder(folder: Path) -> Path:

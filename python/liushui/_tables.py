@@ -13,20 +13,22 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
 from liushui._cells import BLANKS, BadCellError, Notation, column_name
+from liushui._clock import DAY
 from liushui._delimited import DelimitedFile
 from liushui._errors import Error
 from liushui._native import core
 from liushui._options import to_seconds
+from liushui._stamps import stamps_of, unchanged
+from liushui._stored_parquet import refuse_newer
 
 TableLike: TypeAlias = Any
 """A pandas, Polars or Arrow table, or the path of a CSV or Parquet file."""
 
 WORKBOOK_MARKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-
-_SECONDS_PER_DAY = 86_400
 
 
 @dataclass(frozen=True)
@@ -77,7 +79,7 @@ class UserTable:
         return np.array([self._number(column, text) for text in texts], np.float64)
 
     def days(self, column: str) -> NDArray[np.float64]:
-        return np.floor(self.seconds(column) / _SECONDS_PER_DAY)
+        return np.floor(self.seconds(column) / DAY)
 
     def seconds(self, column: str) -> NDArray[np.float64]:
         """Since 1970; NaN where blank or absent."""
@@ -110,7 +112,8 @@ def read_table(table: TableLike, what: str, known: Collection[str]) -> UserTable
     """`known` are column names, by which a CSV file's header line is found."""
     if isinstance(table, str | os.PathLike):
         what = os.fspath(table)
-        frame = _read_file(Path(table), known)
+        with unchanged(stamps_of([Path(table).expanduser()])):
+            frame = _read_file(Path(table), known)
     elif isinstance(table, pd.DataFrame):
         frame = table
     else:
@@ -148,12 +151,17 @@ def _read_file(path: Path, known: Collection[str]) -> pd.DataFrame:
         with open(path.expanduser(), "rb") as file:
             start = file.read(4)
             if start == b"PAR1":
-                return pd.read_parquet(io.BytesIO(start + file.read()))
+                return _read_parquet(path, start + file.read())
     except (OSError, pa.ArrowException) as error:
         raise Error(f"Cannot read {path}: {error}") from error
     if start in WORKBOOK_MARKS:
         raise Error(f"{path} is a workbook. Save it as CSV, or pass a DataFrame.")
     return _read_csv(path.expanduser(), known)
+
+
+def _read_parquet(path: Path, content: bytes) -> pd.DataFrame:
+    refuse_newer(path, pq.read_schema(pa.BufferReader(content)).metadata)
+    return pd.read_parquet(io.BytesIO(content), page_checksum_verification=True)
 
 
 def _read_csv(path: Path, known: Collection[str]) -> pd.DataFrame:

@@ -2,8 +2,6 @@
 
 import os
 from collections.abc import Callable
-from concurrent.futures import Executor
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,8 +16,10 @@ from liushui._result import Result
 from liushui._rules import Rules
 from liushui._succession import run_in_turn
 from liushui._sweep import out_folder
+from liushui._sweep.executors import AnyExecutor
 from liushui._sweep.grid import Grid, parameter_sets, refuse_clashes
-from liushui._sweep.result import DEFAULT_SCORE, Score, Sweep, check_score
+from liushui._sweep.log import Out, inside
+from liushui._sweep.result import DEFAULT_SCORE, Score, Sweep
 from liushui._sweep.sweeper import Sweeper
 from liushui._sweep.table import parameter_columns
 
@@ -75,7 +75,7 @@ def walk_forward(
     expanding: bool = False,
     by: Score = DEFAULT_SCORE,
     rules: Rules | None = None,
-    executor: Executor | None = None,
+    executor: AnyExecutor = None,
     out: str | os.PathLike[str] | None = None,
     samples: int | None = None,
     seed: int = 0,
@@ -98,7 +98,7 @@ def walk_forward(
         run_options=run_options,
     ) as sweeper:
         refuse_clashes(sweeper.parameters, (*_Window._fields, *_FIGURES))
-        check_score(by, [*sweeper.parameters, *sweeper.columns])
+        sweeper.check_score(by)
         windows = _windows(sweeper.dates.normalize().unique(), *lengths, expanding)
         trained = [_train(sweeper, windows, number, by, folder) for number in range(len(windows))]
     sweeps, chosen = [sweep for sweep, _ in trained], [trial for _, trial in trained]
@@ -140,11 +140,11 @@ def _windows(
 
 
 def _train(
-    sweeper: Sweeper, windows: list[_Window], number: int, by: Score, out: Path | None
+    sweeper: Sweeper, windows: list[_Window], number: int, by: Score, out: Out | None
 ) -> tuple[Sweep, int]:
     start, end = windows[number][:2]
     sweep = sweeper.run(
-        None if out is None else out / f"{start:%Y%m%d}-{end:%Y%m%d}",
+        None if out is None else inside(out, f"{start:%Y%m%d}-{end:%Y%m%d}"),
         f"window {number + 1} of {len(windows)}",
         start_date=start,
         end_date=end,

@@ -42,13 +42,8 @@ def analyze(
     """
     options = action_options(start_date, end_date, memory_limit, threads, partition_rows)
     texts, functions = _name_factors(factors)
-    study = core.StudyOptions()
+    study = study_options(data, horizons, quantiles, universe, every, rules)
     study.factors = list(texts.values())
-    study.horizons = _horizons(horizons)
-    study.quantiles = whole_number("quantiles", quantiles, least=2)
-    study.universe = _universe(universe)
-    study.every = _spacing(every)
-    study.rules = _native_rules(data, rules)
     with progress() as show:
         selection = data._select(functions, options, show)
         figures = core.study_factors(selection.dataset, selection.expressions, study, options, show)
@@ -101,6 +96,23 @@ def forward_returns(
     index = pd.MultiIndex(levels, codes, names=["date", "symbol"])
     ends = to_index(labels.take_end_times()).to_numpy()
     return pd.DataFrame({"label": values[rows, lanes], "end_date": ends[rows]}, index, copy=False)
+
+
+def study_options(
+    data: Data,
+    horizons: int | Iterable[int],
+    quantiles: int,
+    universe: ExpressionLike | None,
+    every: int | str,
+    rules: Rules | None,
+) -> core.StudyOptions:
+    study = core.StudyOptions()
+    study.horizons = _horizons(horizons)
+    study.quantiles = whole_number("quantiles", quantiles, least=2)
+    study.universe = _universe(universe)
+    study.every = _spacing(every)
+    study.rules = _native_rules(data, rules)
+    return study
 
 
 def _name_factors(factors: Any) -> tuple[dict[str, str], dict[str, Any]]:

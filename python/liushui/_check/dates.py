@@ -11,7 +11,7 @@ from liushui._check.prices import steps_of
 from liushui._check.subject import Finding, Subject, each_run, once
 from liushui._reference import sessions_between
 from liushui._resample import SESSION_MINUTES, trading_minutes
-from liushui._store.columns import DAY, show_day, times_of
+from liushui._store.columns import DAY_NS, show_day, times_of
 
 _USUAL_SUSPENSION = 10  # sessions
 _CROWD = 10  # symbols, which are not all suspended at once
@@ -24,11 +24,11 @@ def off_calendar(subject: Subject, sessions: NDArray[np.int64]) -> Iterator[Find
     known = (days >= sessions[0]) & (days <= sessions[-1])
     closed = np.where(known, ~np.isin(days, sessions), ~np.is_busday(days.astype("datetime64[D]")))
     closed &= days >= sessions[0]  # the exchanges once opened on some weekends
-    yield from once("calendar", days * DAY, closed, "a bar falls on a day without a session")
+    yield from once("calendar", days * DAY_NS, closed, "a bar falls on a day without a session")
     delisted = subject.security.listing[1]
     if delisted is not None:
         detail = f"it trades after its delist_date, {show_day(delisted)}"
-        yield from once("listing", days * DAY, subject.traded & (days > delisted), detail)
+        yield from once("listing", days * DAY_NS, subject.traded & (days > delisted), detail)
 
 
 def gaps(
@@ -50,7 +50,7 @@ def gaps(
         "the next preclose is not the last close": _before_unexplained_preclose(subject, span),
     }
     for proof, holds in proofs.items():
-        found += each_run("gap", span * DAY, left & holds, f"no bar, though {proof}")
+        found += each_run("gap", span * DAY_NS, left & holds, f"no bar, though {proof}")
         lost |= left & holds
         left &= ~holds
     return span[lost], found
@@ -60,13 +60,13 @@ def short_sessions(subject: Subject) -> Iterator[Finding]:
     if not subject.minutes:
         return
     times = times_of(subject.bars)
-    slots = np.unique(times // DAY * 1000 + (trading_minutes(times) - 1) // subject.minutes)
+    slots = np.unique(times // DAY_NS * 1000 + (trading_minutes(times) - 1) // subject.minutes)
     counts = np.unique(slots // 1000, return_counts=True)[1]
     full = SESSION_MINUTES // subject.minutes
     short = (counts < full - _AUCTION_MINUTES // subject.minutes) & subject.traded
     yield from each_run(
         "gap",
-        subject.days * DAY,
+        subject.days * DAY_NS,
         short & ~np.isin(subject.days, _CIRCUIT_BREAKS),
         lambda row: f"the session has {counts[row]} of {full} bars",
     )
@@ -103,13 +103,13 @@ class Coverage:
     def holes(self) -> Iterator[Finding]:
         days = [day for day, files in self._spanning.items() if files >= _CROWD]
         missing = np.isin(self.sessions, list(set(days) - self._present))
-        yield from each_run("gap", self.sessions * DAY, missing, "no symbol has a bar")
+        yield from each_run("gap", self.sessions * DAY_NS, missing, "no symbol has a bar")
 
     def lateness(self, as_of: int) -> Iterator[Finding]:
         latest = max(self._present, default=as_of)
         if (behind := self._sessions_after(latest, as_of)) > 0:
             detail = f"every file ends {behind} or more sessions before {show_day(as_of)}"
-            yield Finding("stale", latest * DAY, behind, detail)
+            yield Finding("stale", latest * DAY_NS, behind, detail)
 
     def stale_files(self, as_of: int | None) -> Iterator[tuple[str, str, Finding]]:
         latest = max(self._present, default=0)
@@ -124,7 +124,7 @@ class Coverage:
                 yield (
                     ending.symbol,
                     ending.file,
-                    Finding("stale", ending.last * DAY, behind, detail),
+                    Finding("stale", ending.last * DAY_NS, behind, detail),
                 )
 
     def _sessions_after(self, first: int, last: int) -> int:

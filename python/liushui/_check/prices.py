@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from liushui._check.subject import Finding, Subject, each_run, once
 from liushui._native import core
 from liushui._reference import ex_price
-from liushui._store.columns import DAY
+from liushui._store.columns import DAY_NS
 
 DISPUTED = 0.02
 """Buy-backs and rounding put the exchanges' formula up to about 1% from their own figure."""
@@ -85,7 +85,7 @@ def odd_steps(
 
 
 def _odd_ex_dates(subject: Subject, steps: Steps, whole: NDArray[np.bool_]) -> Iterator[Finding]:
-    times, unlisted = steps.days * DAY, steps.restated & np.isnan(steps.by_actions) & whole
+    times, unlisted = steps.days * DAY_NS, steps.restated & np.isnan(steps.by_actions) & whole
     if unlisted.sum() > max(10, len(times) / 10):
         detail = "preclose is so often not the last close that it must be on another basis"
         yield from once("preclose", times, unlisted, detail)
@@ -128,11 +128,11 @@ def _jumps(
         detail = (
             "adjusted prices move past the limit: two bases are joined, or they are subtractive"
         )
-        yield from once("jump", steps.days * DAY, beyond, detail)
+        yield from once("jump", steps.days * DAY_NS, beyond, detail)
         return
     yield from each_run(
         "jump",
-        steps.days * DAY,
+        steps.days * DAY_NS,
         beyond,
         lambda row: (
             f"{move[row]:+.1%} from {base[row]:g} to {steps.close[row]:g} is past the limit, and "

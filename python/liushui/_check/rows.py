@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from liushui import _resample
 from liushui._check.subject import Finding, Subject, each_run, once, runs
-from liushui._store.columns import DAY, MINUTE, PRICES, field, field_names, times_of
+from liushui._store.columns import DAY_NS, MINUTE_NS, PRICES, field, field_names, times_of
 from liushui._store.merge import rows_differ
 
 _PERSISTENT = 20  # sessions, as in the engine's warning
@@ -63,7 +63,7 @@ def impossible_bars(subject: Subject) -> Iterator[Finding]:
 def false_status(subject: Subject) -> Iterator[Finding]:
     if not subject.has("volume"):
         return
-    times, status, has_volume = subject.days * DAY, subject["tradestatus"], subject["volume"] > 0
+    times, status, has_volume = subject.days * DAY_NS, subject["tradestatus"], subject["volume"] > 0
     yield from each_run(
         "status", times, (status > 0) & ~has_volume, "tradestatus is 1 with no volume"
     )
@@ -80,7 +80,7 @@ def odd_stamps(subject: Subject) -> Iterator[Finding]:
         detail = "bars are stamped at their start, so a strategy sees each one too early"
         yield Finding("stamp", int(times[0]), len(times), detail)
         return
-    clock = times % DAY / MINUTE
+    clock = times % DAY_NS / MINUTE_NS
     lunch = (clock > _resample.MORNING_CLOSE) & (clock <= _resample.AFTERNOON_OPEN)
     detail = "a bar is stamped in the lunch break; TongDaXin gives the 11:30 bar as 13:00"
     yield from once("stamp", times, lunch, detail)
@@ -92,7 +92,7 @@ def odd_stamps(subject: Subject) -> Iterator[Finding]:
 def wrong_scale(subject: Subject) -> Iterator[Finding]:
     """On raw bars in shares and yuan, amount / volume lies between low and high."""
     unpaid = subject.traded & (subject["volume"] > 0) & (subject["amount"] == 0)
-    yield from each_run("amount", subject.days * DAY, unpaid, "amount is 0 despite volume")
+    yield from each_run("amount", subject.days * DAY_NS, unpaid, "amount is 0 despite volume")
     if subject.security.kind == "index" or subject.adjust == "hfq":
         return
     usable = subject.traded & (subject["volume"] > 0) & (subject["amount"] > 0)
@@ -104,7 +104,7 @@ def wrong_scale(subject: Subject) -> Iterator[Finding]:
 
 
 def _off_average(subject: Subject, rows: NDArray[np.intp]) -> Iterator[Finding]:
-    times, low, high = subject.days[rows] * DAY, subject["low"][rows], subject["high"][rows]
+    times, low, high = subject.days[rows] * DAY_NS, subject["low"][rows], subject["high"][rows]
     average = subject["amount"][rows] / subject["volume"][rows]
     left = _is_outside(average, low, high)
     for power, detail in _UNITS.items():
@@ -142,4 +142,4 @@ def _off_tick(subject: Subject) -> Iterator[Finding]:
     off = subject.traded & (np.abs(close - close.round(3)) > 2e-7 * np.abs(close))
     if subject.adjust == "bfq" and off.sum() >= _PERSISTENT:
         detail = "closes are not whole ticks: the prices look adjusted, not raw"
-        yield from once("adjusted", subject.days * DAY, off, detail)
+        yield from once("adjusted", subject.days * DAY_NS, off, detail)

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from liushui._layout import kind_of
 from liushui._reference import Listing
 from liushui._resample import aggregated
-from liushui._store.columns import DAY, field, field_names, times_of
+from liushui._store.columns import DAY_NS, field, field_names, times_of
 
 KINDS = (
     *("unreadable", "duplicate", "impossible", "status", "stamp", "calendar", "gap", "stale"),
@@ -56,7 +56,7 @@ class Subject:
 
     @cached_property
     def days(self) -> NDArray[np.int64]:
-        return times_of(self.sessions) // DAY
+        return times_of(self.sessions) // DAY_NS
 
     @cached_property
     def traded(self) -> NDArray[np.bool_]:

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from liushui import _layout, _reference
 from liushui._check import dates, prices, rows
 from liushui._check.subject import KINDS, Finding, Security, Subject
+from liushui._clock import DAY
 from liushui._errors import Error, choose
 from liushui._native import core
 from liushui._options import DateLike, to_seconds
@@ -41,7 +42,7 @@ def check(
     ignored = [
         choose("ignore", k, KINDS) for k in ([ignore] if isinstance(ignore, str) else ignore)
     ]
-    due = None if as_of is None else to_seconds("as_of", as_of) // 86_400
+    due = None if as_of is None else to_seconds("as_of", as_of) // DAY
     folders = _layout.stored_folders(root, source, period)
     wanted = _layout.chosen_symbols(symbols, folders)
     survey = _Survey(root, folders, wanted)
@@ -69,8 +70,9 @@ class _Survey:
         self._actions = self._reference(
             "actions", lambda path: _reference.actions_by_symbol(path, symbols)
         )
-        for path in sorted(root.glob("tables/[!.]*.parquet")):
-            self._attempt("", path, files.read_file)
+        for path in _layout.parts_of(root / "tables"):
+            if path.suffix == ".parquet":
+                self._attempt("", path, files.read_file)
         self._coverage = {folder: dates.Coverage(self._sessions) for folder in folders}
 
     def visit(self, symbol: str) -> None:

@@ -11,6 +11,8 @@ import typer
 
 import liushui as ls
 from liushui._cli.failures import failures_reported, refuse_unknown_options
+from liushui._cli.run_file import is_run_file, read_run_file
+from liushui._cli.script import backtests_in, run_as_main
 
 app = typer.Typer()
 cache_app = typer.Typer(no_args_is_help=True)
@@ -61,8 +63,6 @@ def explain(
 
 
 def _plans_of_file(path: Path) -> list[str] | None:
-    from liushui._cli.run_file import is_run_file, read_run_file
-    from liushui._cli.script import run_as_main
     from liushui._explain import explain_run
 
     if is_run_file(path):
@@ -70,10 +70,7 @@ def _plans_of_file(path: Path) -> list[str] | None:
         options = {k: v for k, v in run_file.options.items() if k not in ("cash", "benchmark")}
         return [run_file.backtest().explain(**options)]
     if path.suffix.lower() == ".py":
-        found = [bt for bt in run_as_main(path, []).values() if isinstance(bt, ls.Backtest)]
-        if not found:
-            raise ls.Error(f"{path} leaves no Backtest in a global variable.")
-        return [bt.explain() for bt in found]
+        return [bt.explain() for bt in backtests_in(path, run_as_main(path, [])).values()]
     try:
         is_saved = (path / "manifest.json").is_file()
     except OSError:

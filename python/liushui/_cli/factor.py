@@ -3,7 +3,7 @@
 import json
 import re
 import sys
-from pathlib import Path
+from contextlib import AbstractContextManager, ExitStack
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -14,6 +14,7 @@ from liushui._cli.report import LanguageOption
 
 if TYPE_CHECKING:
     import pandas as pd
+    from pyspark.sql import SparkSession
 
     from liushui._analysis import FactorStudy
 
@@ -35,7 +36,7 @@ def factor(
             metavar="FACTOR...", help="An expression, NAME=EXPRESSION, alpha101 or alpha158."
         ),
     ],
-    datadir: Annotated[Path, _option("DIR", "The folder of stored bars.")] = Path("datadir"),
+    datadir: Annotated[str, _option("DIR", "The folder of stored bars, or its URL.")] = "datadir",
     symbols: Annotated[str | None, _option("A,B", "By default, every stored stock.")] = None,
     source: Annotated[str | None, _option("NAME", "Whose bars, if several are stored.")] = None,
     period: Annotated[str, _option("P", "The length of a bar.")] = "1d",
@@ -49,8 +50,13 @@ def factor(
     fill: Annotated[
         str, _option("PRICE", "Where returns start: next_open, next_close, next_vwap or close.")
     ] = "next_open",
-    memory_limit: Annotated[str, _option("SIZE", "Such as 1GB.")] = "256MB",
+    memory_limit: Annotated[
+        str | None, _option("SIZE", "By default 256MB, or a Spark task's share.")
+    ] = None,
     threads: Annotated[int | None, _option("N", "By default, one for each core.")] = None,
+    master: Annotated[str | None, _option("URL", "Build the values on this Spark master.")] = None,
+    out: Annotated[str | None, _option("DIR", "Write the values there as Parquet.")] = None,
+    study: Annotated[bool, typer.Option(help="Test the factors, or only write them.")] = True,
     report: Annotated[str | None, _option("HTML", "Write a report to this file or folder.")] = None,
     language: LanguageOption = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the tables as JSON.")] = False,
@@ -60,32 +66,70 @@ def factor(
     Example:
 
     liushui factor "reversal=-close/delay(close,5)" --universe "not is_st" --horizons 1,5
+
+    liushui factor alpha158 --master yarn --out hdfs:///factors --no-study
     """
     refuse_unknown_options(factors)
     bars = [_count("--horizons", text) for text in _split(horizons)]
     spacing = every if every == "session" else _count("--every", every)
-    with failures_reported():
+    _refuse_clashes(master, out, datadir, study, wants_figures=as_json or report is not None)
+    with failures_reported(), ExitStack() as stack:
+        from liushui._analysis.actions import study_options
+        from liushui._analysis.build import Build
+
         listed = None if symbols is None else _split(symbols)
-        study = ls.analyze(
-            ls.Data(listed, period, adjust, source, datadir=datadir),
-            _name_factors(factors),
-            start_date,
-            end_date,
-            horizons=bars,
-            quantiles=quantiles,
-            universe=universe,
-            every=spacing,
-            rules=ls.Rules(fill=fill),
-            memory_limit=memory_limit,
-            threads=threads,
+        named, rules = _name_factors(factors), ls.Rules(fill=fill)
+        limits = {"memory_limit": memory_limit, "threads": threads}
+        given = {name: limit for name, limit in limits.items() if limit is not None}
+        terms = {"horizons": bars, "quantiles": quantiles, "every": spacing, "rules": rules}
+        spark = None if master is None else stack.enter_context(_session(master))
+        data = ls.Data(listed, period, adjust, source, datadir=datadir)
+        study_options(data, bars, quantiles, universe, spacing, rules)  # before a long build
+        build = Build(data, named, start_date, end_date, universe, given)
+        place = out
+        if spark is not None:
+            place = out or stack.enter_context(build.scratch(spark))
+            build.write_on(spark, place)
+        elif out is not None:
+            build.write(out)
+        if out is not None:
+            print(f"Values: {out}", file=sys.stderr)
+        if study:
+            figures = build.study(None if spark is None else place, terms)
+            _show(figures, as_json, report, language and language.value)
+
+
+def _refuse_clashes(
+    master: str | None, out: str | None, datadir: str, study: bool, wants_figures: bool
+) -> None:
+    for option, place in (("--datadir", datadir), ("--out", out)):
+        if place is not None and not place.strip():
+            raise typer.BadParameter("it is empty.", param_hint=option)
+        if master is None and "://" in (place or ""):
+            raise typer.BadParameter(
+                "a URL is reached through Spark. Add --master, such as 'local[*]'.",
+                param_hint=option,
+            )
+    if not study and (out is None or wants_figures):
+        raise typer.BadParameter(
+            "it needs --out, and leaves nothing for --json or --report.", param_hint="--no-study"
         )
-        if as_json:
-            print(json.dumps(_describe(study), indent=2, allow_nan=False))
-        else:
-            study.summary()
-        if report:
-            page = study.report(None, report, language=language and language.value)
-            print(f"Report: {page}", file=sys.stderr if as_json else sys.stdout)
+
+
+def _session(master: str) -> "AbstractContextManager[SparkSession]":
+    from liushui.spark._session import session_for
+
+    return session_for(master, "liushui factor")
+
+
+def _show(study: "FactorStudy", as_json: bool, report: str | None, language: str | None) -> None:
+    if as_json:
+        print(json.dumps(_describe(study), indent=2, allow_nan=False))
+    else:
+        study.summary()
+    if report:
+        page = study.report(None, report, language=language)
+        print(f"Report: {page}", file=sys.stderr if as_json else sys.stdout)
 
 
 def _split(text: str) -> list[str]:

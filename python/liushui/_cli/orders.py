@@ -10,7 +10,8 @@ import typer
 
 import liushui as ls
 from liushui._cli.failures import failures_reported
-from liushui._cli.script import run_as_main
+from liushui._cli.run_file import is_run_file, read_run_file
+from liushui._cli.script import backtests_in, run_as_main
 
 if TYPE_CHECKING:
     from liushui._order_list import OrderList
@@ -77,7 +78,6 @@ def _check_paths(output: Path | None, inputs: list[Path | None]) -> None:
 
 
 def _load(file: Path, name: str | None) -> "tuple[ls.Backtest, dict[str, Any]]":
-    from liushui._cli.run_file import is_run_file, read_run_file
     from liushui._rerun import noting_every_start
 
     if is_run_file(file):
@@ -87,18 +87,13 @@ def _load(file: Path, name: str | None) -> "tuple[ls.Backtest, dict[str, Any]]":
         return run.backtest(), options | {"initial_cash": run.options.get("cash")}
     with noting_every_start():
         variables = run_as_main(file, [])
-    return _choose(file, variables, name), {}
+    return _choose(file, backtests_in(file, variables), name), {}
 
 
-def _choose(file: Path, variables: dict[str, Any], name: str | None) -> "ls.Backtest":
-    found = {key: value for key, value in variables.items() if isinstance(value, ls.Backtest)}
-    if not found:
-        raise ls.Error(
-            f"{file} leaves no Backtest in a global variable. Add bt = ls.Backtest(...)."
-        )
+def _choose(file: Path, found: "dict[str, ls.Backtest]", name: str | None) -> "ls.Backtest":
     if name in found:
         return found[name]
-    if name is None and len(set(map(id, found.values()))) == 1:
+    if name is None and len(set(found.values())) == 1:
         return next(iter(found.values()))
     raise ls.Error(f"Choose one of the backtests of {file} with --name: {', '.join(found)}.")
 

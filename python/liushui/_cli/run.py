@@ -14,7 +14,7 @@ import liushui as ls
 from liushui._cli.failures import failures_reported
 from liushui._cli.report import LanguageOption, OutputOption
 from liushui._cli.run_file import is_run_file, read_run_file
-from liushui._cli.script import read_script, run_as_main
+from liushui._cli.script import backtests_in, read_script, run_as_main
 
 app = typer.Typer()
 
@@ -85,8 +85,12 @@ def run(
     with failures_reported():
         _note_misplaced_options(file, args or [])
         with _stdout_kept_clear(as_json):
-            backtests, options = _load(file, args or [])
-        _check_count(file, len(backtests), needs_any=as_json, needs_one=bool(save or report))
+            backtests, options = _load(file, args or [], needs_any=bool(as_json or save or report))
+        if len(backtests) > 1 and (save or report):
+            raise ls.Error(
+                f"--save and --report take one backtest, but {file} leaves {len(backtests)}. Call "
+                "save() or report() in the script."
+            )
         for bt in backtests:
             if not bt._has_run:
                 with _stdout_kept_clear(as_json):
@@ -103,12 +107,14 @@ def run(
                 _print_result(bt, as_json, written)
 
 
-def _load(file: Path, args: list[str]) -> "tuple[list[ls.Backtest], dict[str, Any]]":
+def _load(
+    file: Path, args: list[str], needs_any: bool
+) -> "tuple[list[ls.Backtest], dict[str, Any]]":
     if is_run_file(file):
         described = read_run_file(file)
         return [described.backtest()], described.options
-    values = run_as_main(file, args).values()
-    return list({id(bt): bt for bt in values if isinstance(bt, ls.Backtest)}.values()), {}
+    found = backtests_in(file, run_as_main(file, args), may_be_none=not needs_any)
+    return list(dict.fromkeys(found.values())), {}
 
 
 def _note_misplaced_options(file: Path, args: list[str]) -> None:
@@ -121,18 +127,6 @@ def _note_misplaced_options(file: Path, args: list[str]) -> None:
                 "before the script's name.",
                 file=sys.stderr,
             )
-
-
-def _check_count(file: Path, count: int, needs_any: bool, needs_one: bool) -> None:
-    if count == 0 and (needs_any or needs_one):
-        raise ls.Error(
-            f"{file} leaves no Backtest in a global variable. Add bt = ls.Backtest(...)."
-        )
-    if count > 1 and needs_one:
-        raise ls.Error(
-            f"--save and --report take one backtest, but {file} leaves {count}. Call save() or "
-            "report() in the script."
-        )
 
 
 def _stdout_kept_clear(as_json: bool) -> AbstractContextManager[object]:

@@ -7,10 +7,13 @@ from collections.abc import Callable, Container, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import liushui as ls
 from liushui._errors import suggest
+
+if TYPE_CHECKING:  # Python 3.15's dataclasses would look "ls.Data" up, and so import pandas
+    from liushui import Data, Rules
 
 _STRATEGIES = {"rotation": "Rotation", "signals": "Signals"}
 _SECTIONS = ("data", "indicators", "tables", *_STRATEGIES, "rules", "run", "parameters", "grid")
@@ -23,8 +26,8 @@ _LARGEST_FILE = 4 << 20
 
 @dataclass(frozen=True)
 class RunFile:
-    data: "ls.Data"
-    rules: "ls.Rules"
+    data: "Data"
+    rules: "Rules"
     options: dict[str, Any]
     """The arguments of `Backtest.run`."""
     grid: dict[str, list[Any]]
@@ -175,9 +178,10 @@ def _expressions(section: dict[str, Any]) -> dict[str, str]:
 
 
 def _table(spec: object, folder: Path) -> "ls.Table":
-    if not isinstance(spec, dict) or set(spec) != {"path", "fill"}:
+    if not isinstance(spec, dict) or set(spec) - {"column"} != {"path", "fill"}:
         raise ls.Error('each table is written name = { path = "file.csv", fill = "forward" }.')
-    return ls.Table(_with_paths(spec, ["path"], folder)["path"], fill=spec["fill"])
+    arguments = _with_paths(spec, ["path"], folder)
+    return ls.Table(arguments.pop("path"), **arguments)
 
 
 def _run_options(section: dict[str, Any], folder: Path) -> dict[str, Any]:
@@ -218,7 +222,9 @@ def _filled(
 
 
 def _with_paths(section: dict[str, Any], names: Iterable[str], folder: Path) -> dict[str, Any]:
-    paths = {name: section[name] for name in names if name in section}
+    from liushui._remote import is_url  # it loads the engine
+
+    paths = {name: section[name] for name in names if name in section and not is_url(section[name])}
     for name, value in paths.items():
         if not isinstance(value, str):
             raise ls.Error(f"{name} is {value!r}, but must be a path in quotes.")

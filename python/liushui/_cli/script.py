@@ -27,6 +27,18 @@ def run_as_main(file: Path, args: list[str]) -> dict[str, Any]:
     return vars(script)
 
 
+def backtests_in(
+    file: Path, variables: dict[str, Any], *, may_be_none: bool = False
+) -> "dict[str, ls.Backtest]":
+    """Those that the script left in its globals, by name."""
+    found = {name: value for name, value in variables.items() if isinstance(value, ls.Backtest)}
+    if not found and not may_be_none:
+        raise ls.Error(
+            f"{file} leaves no Backtest in a global variable. Add bt = ls.Backtest(...)."
+        )
+    return found
+
+
 def read_script(file: Path) -> bytes:
     if file.suffix.lower() not in ("", ".py", ".pyw"):
         raise ls.Error(f"{file} is not a script or a run file, whose names end in .py or .toml.")

@@ -3,7 +3,7 @@
 import json
 import math
 import sys
-from contextlib import nullcontext, redirect_stdout
+from contextlib import AbstractContextManager, ExitStack, redirect_stdout
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -33,8 +33,15 @@ def sweep(
         ),
     ],
     out: Annotated[
-        Path | None,
-        typer.Option(metavar="DIR", help="Keep trials here, so that a rerun does only the rest."),
+        str | None,
+        typer.Option(
+            metavar="DIR",
+            help="Keep trials in this folder or URL, so that a rerun does only the rest.",
+        ),
+    ] = None,
+    master: Annotated[
+        str | None,
+        typer.Option(metavar="URL", help="Run on Spark: local[4], spark://host:7077 or yarn."),
     ] = None,
     samples: Annotated[
         int | None, typer.Option(min=1, metavar="N", help="Try N of the grid's sets, at random.")
@@ -46,7 +53,8 @@ def sweep(
         int | None, typer.Option(min=1, metavar="N", help="Use this many cores.")
     ] = None,
     memory_limit: Annotated[
-        str | None, typer.Option(metavar="SIZE", help="For the whole sweep, such as 1GB.")
+        str | None,
+        typer.Option(metavar="SIZE", help="For the whole sweep or one Spark task, such as 1GB."),
     ] = None,
     by: Annotated[
         str, typer.Option(metavar="METRIC", help="What ranks the trials; high is good.")
@@ -66,7 +74,7 @@ def sweep(
 
     Example: liushui sweep momentum.toml --out sweeps/momentum --report sweep.html
     """
-    given = {
+    given: dict[str, object] = {
         "out": out,
         "samples": samples,
         "seed": seed,
@@ -74,7 +82,11 @@ def sweep(
         "memory_limit": memory_limit,
     }
     with failures_reported():
-        with redirect_stdout(sys.stderr) if as_json else nullcontext():
+        with ExitStack() as stack:
+            if as_json:
+                stack.enter_context(redirect_stdout(sys.stderr))
+            if master is not None:
+                given["executor"] = stack.enter_context(_session(master, file))
             result = _run(file, {name: v for name, v in given.items() if v is not None}, by)
         if as_json:
             print(json.dumps(_figures(result, by), allow_nan=False))
@@ -85,6 +97,14 @@ def sweep(
             print(f"Report: {page}", file=sys.stderr if as_json else sys.stdout)
     if (result.table["error"] != "").any():
         raise typer.Exit(1)
+
+
+def _session(master: str, file: Path) -> AbstractContextManager[object]:
+    from liushui.spark._session import session_for
+
+    if not file.is_file():  # Spark takes long to start
+        raise ls.Error(f"There is no file {file}.")
+    return session_for(master, f"liushui sweep {file.name}")
 
 
 def _run(file: Path, given: dict[str, Any], by: str) -> "Sweep":
@@ -99,7 +119,7 @@ def _run(file: Path, given: dict[str, Any], by: str) -> "Sweep":
         names = run_as_main(file, [])
     if finished := [value for value in names.values() if isinstance(value, Sweep)]:
         if given:
-            option = next(iter(given)).replace("_", "-")
+            option = next(iter(given)).replace("_", "-").replace("executor", "master")
             raise ls.Error(f"--{option} has no effect, since {file} calls ls.sweep itself.")
         return finished[-1]
     if missing := [name for name in _REQUIRED if name not in names]:

@@ -6,13 +6,14 @@ import numpy as np
 import pyarrow as pa
 
 from liushui import _layout
+from liushui._clock import DAY
 from liushui._errors import Error
 from liushui._import.numbers import Floats
 from liushui._import.options import Options
 from liushui._import.report import Entry, ImportReport, counted
 from liushui._import.rows import Bars
 from liushui._import.symbols import canonical
-from liushui._import.times import DAY, Times, show
+from liushui._import.times import Times, show
 from liushui._store import Shelf, read_bars, write_bars
 from liushui._store.columns import field, times_of
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 
 import pyarrow as pa
 
+from liushui._clock import DAY
 from liushui._errors import Error
 from liushui._import.basis import Basis, common_basis, converted, find_basis
 from liushui._import.options import Options, UndecidedError
@@ -14,7 +15,7 @@ from liushui._import.periods import WEEKLY, Period, is_weekly
 from liushui._import.report import Entry, ImportReport
 from liushui._import.rows import Bars, Claims
 from liushui._import.symbols import board_of, canonical
-from liushui._import.times import DAY, show
+from liushui._import.times import show
 from liushui._layout import Folder
 from liushui._store import Shelf, write_bars
 

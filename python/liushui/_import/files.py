@@ -7,7 +7,7 @@ from pathlib import Path
 
 from liushui._delimited import Block
 from liushui._errors import Error
-from liushui._import import headless, qlib, tdx
+from liushui._import import endings, headless, qlib, tdx
 from liushui._import.bar_writer import Origin, Ready, made_ready
 from liushui._import.basis import find_basis
 from liushui._import.frames import Part
@@ -17,6 +17,12 @@ from liushui._import.reference import read_reference
 from liushui._import.rows import ADDITIONS, Bars, Claims, RowReader, in_order
 from liushui._import.sheets import Sheet, open_sheets
 from liushui._import.symbols import canonical
+from liushui._stamps import Stamps, stamps_of, unchanged
+
+
+@dataclass(frozen=True)
+class Doubt:
+    warning: str
 
 
 @dataclass(frozen=True)
@@ -27,6 +33,8 @@ class Long:
     tab: str
     names: tuple[str, ...]
     batch: tuple[object, ...]
+    stamp: Stamps
+    """Of the file when it was first read."""
 
     @property
     def has_bars(self) -> bool:
@@ -34,7 +42,7 @@ class Long:
 
 
 Peers = Mapping[tuple[object, ...], str]
-Finding = Ready | Part | Long
+Finding = Ready | Part | Long | Doubt
 
 
 def walk(folder: Path, datadir: Path) -> Iterator[Path]:
@@ -59,6 +67,14 @@ def walk(folder: Path, datadir: Path) -> Iterator[Path]:
 
 
 def read_file(path: Path, options: Options, peers: Peers) -> list[Finding]:
+    if not path.is_file():
+        raise NotDataError("It is not an ordinary file.")
+    stamp = stamps_of([path])
+    with unchanged(stamp):  # or one version's header might name another's rows
+        return _read_file(path, stamp, options, peers)
+
+
+def _read_file(path: Path, stamp: Stamps, options: Options, peers: Peers) -> list[Finding]:
     start = _start_of(path)
     if not start.startswith((b"PAR1", b"PK\x03\x04", b"\x1f\x8b")) and tdx.is_tdx(path, start):
         bars, claims = tdx.read_tdx(path, options)
@@ -67,13 +83,16 @@ def read_file(path: Path, options: Options, peers: Peers) -> list[Finding]:
     sheets, passed_over = open_sheets(path, start, options), []
     for sheet in sheets:
         try:
-            findings += _read_sheet(sheet, peers)
+            findings += _read_sheet(sheet, stamp, peers)
         except NotDataError as error:
             passed_over.append(error)
         except Error as error:
             raise Error(f"Sheet {sheet.tab!r}: {error}" if len(sheets) > 1 else error) from None
     if len(passed_over) == len(sheets):
         raise passed_over[0]
+    if "text" in sheets[0].form and not start.startswith(b"\x1f\x8b"):  # gzip has a checksum
+        warning = endings.cut_warning(path, sheets[0].header.separator)
+        findings += [Doubt(warning)] if warning else []
     return findings
 
 
@@ -89,8 +108,6 @@ def peer_key(origin: Origin) -> tuple[object, ...]:
 
 
 def _start_of(path: Path) -> bytes:
-    if not path.is_file():
-        raise NotDataError("It is not an ordinary file.")
     with open(path, "rb") as file:
         start = file.read(128)
     if not start:
@@ -111,7 +128,7 @@ def _first_block(sheet: Sheet) -> tuple[Block, bool]:
     return first, next(blocks, None) is None
 
 
-def _read_sheet(sheet: Sheet, peers: Peers) -> list[Finding]:
+def _read_sheet(sheet: Sheet, stamp: Stamps, peers: Peers) -> list[Finding]:
     first, is_whole = _first_block(sheet)
     options, has_bars = sheet.options, "close" in sheet
     is_addition = any(name in sheet for name in ADDITIONS) and "open" not in sheet
@@ -127,7 +144,7 @@ def _read_sheet(sheet: Sheet, peers: Peers) -> list[Finding]:
     # A folder of one file a day would otherwise rewrite every symbol's bars for each file.
     together = file if has_bars and is_one else sheet.path.parent
     batch = (together, claims, Rhythm().add(rows.times).step(), *rows.columns)
-    return [Long(sheet.path, sheet.tab, tuple(rows.columns), batch)]
+    return [Long(sheet.path, sheet.tab, tuple(rows.columns), batch, stamp)]
 
 
 def _concluded(

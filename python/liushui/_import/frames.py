@@ -8,11 +8,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from liushui._clock import DAY
 from liushui._delimited import Block
 from liushui._import.numbers import Floats
 from liushui._import.sheets import Sheet
 from liushui._import.symbols import canonical
-from liushui._import.times import DAY, NO_TIME
+from liushui._import.times import NO_TIME
 
 Days = NDArray[np.datetime64]
 

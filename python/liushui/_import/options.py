@@ -6,10 +6,10 @@ from pathlib import Path
 
 from liushui._errors import Error, choose
 from liushui._layout import ADJUSTMENTS, BAR_MINUTES
+from liushui._native import core
 
 VOLUME_UNITS = {"shares": 1.0, "lots": 100.0}
 AMOUNT_UNITS = {"yuan": 1.0, "thousand": 1e3, "wan": 1e4, "million": 1e6, "yi": 1e8}
-FILLS = ("forward", "snapshot", "none")
 
 
 class NotDataError(Error):
@@ -42,7 +42,7 @@ class Options:
             ("adjust", ADJUSTMENTS),
             ("volume_unit", VOLUME_UNITS),
             ("amount_unit", AMOUNT_UNITS),
-            ("fill", FILLS),
+            ("fill", core.Fill.__members__),
         ):
             if getattr(self, name) is not None:
                 choose(name, getattr(self, name), choices)

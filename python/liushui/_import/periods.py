@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from liushui._clock import DAY
 from liushui._errors import Error
-from liushui._import.times import DAY, Times, show
+from liushui._import.times import Times, show
 from liushui._layout import BAR_MINUTES
 
 _OPEN, _NOON, _AFTERNOON, _CLOSE = 570, 690, 780, 900  # in minutes after midnight

@@ -41,8 +41,11 @@ def universes(root: Path) -> list[Path]:
     return sorted(path for path in (root / "instruments").glob("*.txt") if path.stem != "all")
 
 
-def read_calendar(root: Path, frequency: str) -> Times:
-    path = root / "calendars" / f"{frequency}.txt"
+def calendar_file(root: Path, frequency: str) -> Path:
+    return root / "calendars" / f"{frequency}.txt"
+
+
+def read_calendar(path: Path) -> Times:
     lines = path.read_bytes().decode("utf-8-sig", errors="replace").strip().splitlines()
     try:
         times = DateReader().read(pa.array(lines, pa.string()))
@@ -60,10 +63,14 @@ def folders(root: Path, within: Path, frequency: str) -> Iterator[Path]:
     return (folder for folder in found if next(folder.glob(f"*.{frequency}.bin"), None))
 
 
+def field_files(folder: Path, frequency: str) -> list[Path]:
+    return sorted(folder.glob(f"*.{frequency}.bin"))
+
+
 def read_symbol(folder: Path, frequency: str, calendar: Times) -> Bars:
     """As stored, so adjusted."""
     spans = {}
-    for path in sorted(folder.glob(f"*.{frequency}.bin")):
+    for path in field_files(folder, frequency):
         name = path.name.removesuffix(f".{frequency}.bin").lower()
         meaning = label_of(name).meaning
         spans[meaning if meaning in _FIELDS else name] = _read_field(path, len(calendar))

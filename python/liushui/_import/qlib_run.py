@@ -2,7 +2,7 @@
 
 import contextlib
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -16,6 +16,7 @@ from liushui._import.report import ImportReport, counted
 from liushui._import.rows import Bars, Claims
 from liushui._import.vocabulary import QLIB
 from liushui._progress import Show
+from liushui._stamps import stamps_of, unchanged
 
 _SAMPLED_SYMBOLS = 200
 _AS_STORED = "as Qlib stores them"
@@ -42,10 +43,12 @@ class _Features:
     """The sound symbols of one frequency."""
 
     def __init__(self, root: Path, folder: Path, frequency: str, report: ImportReport) -> None:
-        calendar = qlib.read_calendar(root, frequency)
-        self.read: Callable[[Path], Bars] = lambda own: qlib.read_symbol(own, frequency, calendar)
+        path = qlib.calendar_file(root, frequency)
+        self._frequency, self._calendar_stamp = frequency, stamps_of([path])
+        with unchanged(self._calendar_stamp):
+            self._calendar = qlib.read_calendar(path)
         self.origin = Origin(
-            str(folder), "Qlib", Claims(QLIB), Rhythm().add(calendar).period(None, None)
+            str(folder), "Qlib", Claims(QLIB), Rhythm().add(self._calendar).period(None, None)
         )
         self._all = list(qlib.folders(root, root, frequency))
         self.wanted = []
@@ -55,6 +58,11 @@ class _Features:
                 self.wanted.append(own)
             except Error as error:
                 report._failures.append(str(error))
+
+    def read(self, own: Path) -> Bars:
+        """The values have no dates but the calendar's, so it must not have changed either."""
+        with unchanged(self._calendar_stamp | stamps_of(qlib.field_files(own, self._frequency))):
+            return qlib.read_symbol(own, self._frequency, self._calendar)
 
     def each(self) -> Iterator[Bars]:
         return map(self.read, self.wanted)

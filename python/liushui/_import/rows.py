@@ -102,7 +102,8 @@ class RowReader:
             columns.setdefault("tradestatus", np.where(np.isnan(paused), np.nan, paused != 1))
         if (divisor := columns.pop("qfq_factor", None)) is not None:
             columns.setdefault("factor", 1 / np.where(divisor > 0, divisor, np.nan))
-        return Rows(*sheet.symbols(block), sheet.stamps(block), columns)
+        times = sheet.stamps(block)
+        return Rows(*sheet.symbols(block, times), times, columns)
 
     def claims(self) -> Claims:
         sheet = self._sheet

@@ -16,7 +16,7 @@ from liushui._errors import Error
 from liushui._import import files, qlib
 from liushui._import.additions import add_to_bars
 from liushui._import.bar_writer import BarWriter, Origin, Ready
-from liushui._import.files import Finding, Long
+from liushui._import.files import Doubt, Finding, Long
 from liushui._import.frames import Part
 from liushui._import.options import NotDataError, Options
 from liushui._import.periods import Rhythm
@@ -27,6 +27,7 @@ from liushui._import.rows import Bars
 from liushui._import.spool import spool_near
 from liushui._import.symbols import board_of
 from liushui._progress import Show, progress
+from liushui._stamps import unchanged
 
 _READERS = 2
 _GROUP, _SHORT_FILE = 64, 1 << 16
@@ -38,19 +39,29 @@ _NOT_TABLES = (".py", ".ipynb", ".md", ".log", ".json", ".toml", ".html", ".pdf"
 
 def run_import(paths: list[Path], options: Options) -> ImportReport:
     """A file that fails is in the report's failures, and does not stop the others."""
-    found: dict[Path, None] = {}
-    for path in paths:
-        if not path.exists():
-            raise Error(f"There is no file or folder {path}.")
-        found |= dict.fromkeys(files.walk(path, options.datadir) if path.is_dir() else [path])
+    found = _find(paths, options.datadir)
     with progress() as show:
         run = _Run(replace(options, is_one_file=len(found) == 1), set(paths), show)
-        run.take(list(found))
+        run.take(found)
     report = run.report
     if not (report._entries or report._failures):
         reason = f" {report.skipped[0]}" if report.skipped else ""
         raise Error(f"There is nothing to import in {', '.join(map(str, paths[:3]))}.{reason}")
     return report
+
+
+def _find(paths: list[Path], datadir: Path) -> dict[Path, bool]:
+    """Each file and Qlib directory once, with whether it is a directory."""
+    found: dict[Path, bool] = {}
+    try:
+        for path in paths:
+            if not path.exists():
+                raise Error(f"There is no file or folder {path}.")
+            inside = files.walk(path, datadir) if path.is_dir() else [path]
+            found |= {each: each.is_dir() for each in inside}
+    except OSError as error:
+        raise Error(f"Cannot read {error.filename}: {error.strerror}.") from error
+    return found
 
 
 def _is_short(path: Path) -> bool:
@@ -69,9 +80,9 @@ class _Run:
         self._batches: dict[tuple[object, ...], list[Long]] = {}
         self._parts: list[tuple[str, Part]] = []
 
-    def take(self, found: list[Path]) -> None:
-        plain = [path for path in found if not path.is_dir()]
-        for folder in (path for path in found if path.is_dir()):
+    def take(self, found: dict[Path, bool]) -> None:
+        plain = [path for path, is_folder in found.items() if not is_folder]
+        for folder in (path for path, is_folder in found.items() if is_folder):
             with self._blaming(folder):
                 import_qlib(folder, self._options, self._writer, self.report, self._show)
                 plain += qlib.universes(folder)
@@ -94,6 +105,8 @@ class _Run:
             self._writer.write(finding)
         elif isinstance(finding, Long):
             self._batches.setdefault(finding.batch, []).append(finding)
+        elif isinstance(finding, Doubt):
+            self.report.warnings.append(f"{path}: {finding.warning}")
         else:
             self._parts.append((str(path), finding))
 
@@ -145,12 +158,13 @@ class _Run:
         with spool_near(options.datadir, list(batch[0].names)) as spool:
             for done, long in enumerate(batch):
                 with self._blaming(long.path):
-                    sheet, reader = files.reopen(long, options)
-                    for block in sheet.blocks():
-                        self._show(f"Reading line {block.lines[0]:,}", done, len(batch))
-                        rows = reader.read(block)
-                        rhythm.add(rows.times)
-                        spool.add(rows)
+                    with unchanged(long.stamp):
+                        sheet, reader = files.reopen(long, options)
+                        for block in sheet.blocks():
+                            self._show(f"Reading line {block.lines[0]:,}", done, len(batch))
+                            rows = reader.read(block)
+                            rhythm.add(rows.times)
+                            spool.add(rows)
                     sound.append(long)
             if len(sound) < len(batch):
                 return sound

@@ -13,14 +13,16 @@ import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
 from liushui._cells import BadCellError, Notation, cleaned, column_name
+from liushui._clock import DAY
 from liushui._delimited import Block, DelimitedFile, without_remarks
 from liushui._errors import Error
 from liushui._header import SEARCH_LINES, Header, find_header
 from liushui._import import symbols
 from liushui._import.numbers import Floats, TextColumnError, to_numbers
 from liushui._import.options import NotDataError, Options
-from liushui._import.times import DAY, NO_TIME, DateReader, Times, read_clocks
+from liushui._import.times import NO_TIME, DateReader, Times, read_clocks
 from liushui._import.vocabulary import Label, label_of
+from liushui._stored_parquet import refuse_newer
 from liushui._tables import WORKBOOK_MARKS
 
 _UNNAMED = re.compile(r"(unnamed\d*|index|level0|indexlevel\d|price|序号)?")
@@ -45,6 +47,7 @@ class Sheet:
         self.options = options
         self.footer = [] if remarks is None else remarks
         self._dates: dict[int, DateReader] = {}
+        self._named: str | None = None
         self.name_columns(header.names)
 
     def name_columns(self, names: list[str]) -> None:
@@ -134,13 +137,18 @@ class Sheet:
         self.refuse(block, (times < _EARLIEST) | (times > _LATEST), "has an impossible date")
         return times
 
-    def symbols(self, block: Block) -> tuple[list[str], NDArray[np.int32]]:
-        """The distinct spellings, and which of them each row has."""
+    def symbols(
+        self, block: Block, times: Times | None = None
+    ) -> tuple[list[str], NDArray[np.int32]]:
+        """The distinct spellings, and which of them each row has. `times` are those of bars."""
         names = (self.tab, self.path.name, self.path.parent.name)
         if "symbol" not in self:
             titles = [line for line in self.header.title if re.match(r"\d{6}\s|Ticker", line)]
-            only = symbols.settle(symbols.named_in(titles), symbols.named_in(names), self.options)
-            return [only], np.zeros(len(block), np.int32)
+            dates = () if times is None else symbols.dates_as_codes(times)
+            self._named = self._named or symbols.settle(
+                symbols.named_in(titles), symbols.named_in(names, dates), self.options
+            )
+            return [self._named], np.zeros(len(block), np.int32)
         cells = block.columns[self.places["symbol"]].cast(pa.string()).fill_null("")
         encoded = cells.dictionary_encode()
         texts, codes = cleaned(encoded.dictionary).to_pylist(), encoded.indices.to_numpy()
@@ -223,6 +231,7 @@ def _parquet_sheet(path: Path, options: Options) -> Sheet:
                 raise ValueError(f"it has {done} of its {file.metadata.num_rows} rows")
 
     with opened() as file:
+        refuse_newer(path, file.metadata.metadata)
         header = Header(file.schema_arrow.names, [], 0, is_known=True)
     return Sheet(path, header, blocks, "Parquet", options)
 

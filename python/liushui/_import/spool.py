@@ -1,6 +1,7 @@
 """Regroups a long table by symbol through a scratch file, so that its length costs no memory."""
 
 import contextlib
+import errno
 import itertools
 import tempfile
 from collections.abc import Iterator
@@ -78,7 +79,9 @@ class Spool:
             start, stop = (int(starts[min(number, len(starts) - 1)]) for number in (first, end))
             if stop > start:
                 self._file.seek(offset + start * self._row_bytes)
-                self._file.readinto(rows[done : done + stop - start].data)  # type: ignore[attr-defined]
+                into = rows[done : done + stop - start].data
+                if self._file.readinto(into) != into.nbytes:  # type: ignore[attr-defined]
+                    raise OSError(errno.EIO, "it is shorter than what was written")
                 done += stop - start
         return rows
 

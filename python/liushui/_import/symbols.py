@@ -1,11 +1,14 @@
 """Works out which security rows belong to."""
 
+import datetime as dt
 import functools
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
+from liushui._clock import DAY
 from liushui._errors import Error
 from liushui._import.options import Options
+from liushui._import.times import Times
 from liushui._native import core
 from liushui._store.files import safe_name
 from liushui._tables import restore_zeros
@@ -25,6 +28,7 @@ _SECURITY = re.compile(
     r"(000|5[0-368]|60[0135]|68[89]|11[0138]|900)\d+\.SH"
     r"|(00[0-3]|30[0-2]|399|1[568]|12[3-8]|20)\d+\.SZ|\d+\.BJ"
 )
+_DAYS_TO_EXPORT = 9  # after the last bar: the longest holidays
 _RULEBOOK = core.Rulebook()
 
 
@@ -66,17 +70,36 @@ def board_of(symbol: str) -> str:
     return str(_RULEBOOK.board(symbol))
 
 
-def named_in(names: Iterable[str]) -> str | None:
-    """The symbol in the first of these names that holds exactly one."""
+def named_in(names: Iterable[str], dates: Collection[str] = ()) -> str | None:
+    """The symbol in the first of these names that holds exactly one.
+
+    Digits among `dates` count only with an exchange that has such a security.
+    """
     for name in names:
         found = {
             spelling(f"{code}.{before or after}" if before or after else code)
             for before, code, after in _IN_NAME.findall(_SAVED_AT.sub(" ", name))
             if before or after or _LIKELY_CODE.match(code)
         }
+        found = {text for text in found if text[:6] not in dates or is_security(text)}
         if len(found) == 1:
             return found.pop()
     return None
+
+
+def dates_as_codes(times: Times) -> frozenset[str]:
+    """How a name may date these bars in six digits: by their first day, last day or month."""
+    return _dates_as_codes(int(times.min() // DAY), int(times.max() // DAY))
+
+
+@functools.lru_cache(maxsize=1 << 10)
+def _dates_as_codes(first: int, last: int) -> frozenset[str]:
+    numbers = (first, *range(last, last + _DAYS_TO_EXPORT + 1))
+    days = [dt.date(1970, 1, 1) + dt.timedelta(number) for number in numbers]
+    # The year 2000 is left out: 000625 is far more likely a stock.
+    return frozenset(
+        f"{day:{form}}" for day in days for form in ("%y%m%d", "%Y%m") if day.year > 2000
+    )
 
 
 def settle(inside: str | None, by_name: str | None, options: Options) -> str:

@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from liushui._clock import DAY
 from liushui._errors import Error
 from liushui._import import symbols
 from liushui._import.numbers import Floats
 from liushui._import.options import NotDataError, Options
 from liushui._import.rows import Bars, Claims
-from liushui._import.times import DAY, NO_TIME, Times, from_digits
+from liushui._import.times import NO_TIME, Times, from_digits
 from liushui._import.vocabulary import TDX
 
 SUFFIXES = {".day": 0, ".lc1": 1, ".lc5": 5, ".1": 1, ".5": 5}

@@ -11,15 +11,14 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from liushui._cells import BadCellError, cleaned
+from liushui._clock import DAY, UTC_OFFSET
 from liushui._errors import Error
 from liushui._native import core
 
 Times = NDArray[np.int64]
 
-DAY = 86_400
 NO_TIME = np.iinfo(np.int64).min  # NumPy's NaT
 
-_BEIJING = 8 * 3600
 _EXCEL_EPOCH = -25_569 * DAY
 _WEEKDAY = re.compile(
     r"[, ]*\(?(星期|周)[一二三四五六日天]\)?|,[一二三四五六日]$"
@@ -44,7 +43,7 @@ class DateReader:
         if pa.types.is_timestamp(cells.type) or pa.types.is_date(cells.type):
             zone = getattr(cells.type, "tz", None)
             times = _seconds(cells.cast(pa.timestamp("s", zone), safe=False))
-            return np.where(times == NO_TIME, times, times + _BEIJING) if zone else times
+            return np.where(times == NO_TIME, times, times + UTC_OFFSET) if zone else times
         if pa.types.is_floating(cells.type):
             with contextlib.suppress(pa.ArrowInvalid):
                 cells = pc.if_else(pc.is_nan(cells), None, cells).cast(pa.int64())
@@ -175,7 +174,7 @@ def _from_number(digits: str, fraction: float) -> int | None:
     for scale in (1, 10**3, 10**6, 10**9):
         if 6 * 10**8 <= int(digits) // scale < 25 * 10**8:
             is_hour = len(digits) == 10 and core.parse_time(digits[:8]) is not None
-            return None if is_hour and int(digits) % 60 else int(digits) // scale + _BEIJING
+            return None if is_hour and int(digits) % 60 else int(digits) // scale + UTC_OFFSET
     return None
 
 
@@ -194,5 +193,5 @@ def _by_format(texts: list[str], date_format: str) -> Times:
     except (ValueError, re.error) as error:
         raise Error(f"The date format {date_format!r} is not one for strptime: {error}") from error
     if stamps.tz is not None:
-        stamps = stamps.tz_convert("UTC").tz_localize(None) + pd.Timedelta(seconds=_BEIJING)
+        stamps = stamps.tz_convert("UTC").tz_localize(None) + pd.Timedelta(seconds=UTC_OFFSET)
     return stamps.to_numpy().astype("datetime64[s]").view(np.int64)

@@ -6,13 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from liushui._clock import DAY
 from liushui._errors import Error
 from liushui._import.numbers import Floats
 from liushui._import.options import AMOUNT_UNITS, VOLUME_UNITS, Options, UndecidedError
 from liushui._import.rows import Bars, Claims
 from liushui._import.symbols import board_of, canonical
-from liushui._import.times import DAY
 from liushui._import.vocabulary import UNKNOWN
+from liushui._layout import kind_of
 
 _SLACK = 0.001
 _EDGE = 5
@@ -20,6 +21,8 @@ _SAMPLE = 12
 _BEIJING_OPENED = np.datetime64("2021-11-15", "s").astype(np.int64)
 # No stock has traded half of this in a day.
 _MOST_YUAN_A_DAY = 2e11
+# Few stocks trade less on most days, and few trade 万 times as much.
+_LEAST_YUAN_A_DAY = 5e5
 # What vendors use: (whether volume is in lots, the yuan in the amount's unit).
 _USUAL = ((False, 1.0), (True, 1.0), (True, 1e3), (False, 1e3), (True, 1e4))
 
@@ -106,12 +109,32 @@ def find_units(bars: Bars, trades: Trades, claims: Claims, options: Options) -> 
         if not scale or (volume and amount):
             raise _undecided(volume=not said[0], amount=not said[1])
     units = _fitting(scale, said, habit, volumes)
-    if claims.vendor is UNKNOWN and not any(said) and _may_count_wan(bars, units):
-        raise UndecidedError(
-            "Its volumes have fractions, so they may count 万股 or 万手. Pass --amount-unit "
-            "yuan, thousand, wan, million or yi, from which the volume's unit follows."
-        )
+    if claims.vendor is UNKNOWN and not any(said):
+        if _may_count_wan(bars, units):
+            raise _may_be_wan("Its volumes have fractions")
+        if _trades_too_little(bars, units, board):
+            raise _may_be_wan("Its volumes are very small for a stock")
     return units
+
+
+def _may_be_wan(reason: str) -> Error:
+    return UndecidedError(
+        f"{reason}, so they may count 万股 or 万手. Pass --amount-unit yuan, thousand, wan, "
+        "million or yi, from which the volume's unit follows."
+    )
+
+
+def _trades_too_little(bars: Bars, units: Units, board: str) -> bool:
+    """Rounded to whole numbers, 万 shows only in sums that a stock's sessions do not have."""
+    traded = bars.get("amount") > 0
+    days = bars.times[traded] // DAY - bars.times[0] // DAY
+    sums = np.bincount(days, bars.get("amount")[traded])
+    yuan = sums[sums > 0] * units.amount
+    if len(yuan) < _EDGE or 2 * (yuan < _LEAST_YUAN_A_DAY).sum() <= len(yuan):
+        return False
+    # Others do trade so little. So may a stock, but then its few orders are in round lots.
+    is_stock = kind_of(board) == "stock" and not canonical(bars.symbol).endswith(".BJ")
+    return is_stock and (units.volume > 1 or (bars.get("volume")[traded] % 100 == 0).mean() < 0.3)
 
 
 def _may_count_wan(bars: Bars, units: Units) -> bool:

@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from liushui._cutoff import SECONDS_PER_DAY, end_of_day
+from liushui._clock import DAY
+from liushui._cutoff import end_of_day
 from liushui._errors import Error
 from liushui._options import to_seconds, whole_number
 
@@ -47,7 +48,7 @@ def read_cuts(cuts: Any) -> Cuts:
     seconds = sorted({to_seconds("A cut", date) for date in cuts})
     if not seconds:
         raise Error("cuts is empty. Give a number, or some dates.")
-    return [cut if cut % SECONDS_PER_DAY else end_of_day(cut) for cut in seconds]
+    return [cut if cut % DAY else end_of_day(cut) for cut in seconds]
 
 
 def _when(time: pd.Timestamp) -> str:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from liushui import _indicators
 from liushui._callables import CallableStage, frame_of
-from liushui._cutoff import SECONDS_PER_DAY
+from liushui._clock import DAY
 from liushui._errors import Error
 from liushui._lookahead.cuts import Cuts, Leak, spread
 from liushui._native import core
@@ -94,8 +94,8 @@ class IndicatorCheck:
     def _lengths(self, lane: int, times: NDArray[np.int64]) -> list[int]:
         cuts = self._cuts
         if isinstance(cuts, int):
-            days = times[:-1] // SECONDS_PER_DAY
-            first, last = (t // SECONDS_PER_DAY for t in (self._options.start, self._options.end))
+            days = times[:-1] // DAY
+            first, last = (t // DAY for t in (self._options.start, self._options.end))
             count = max(cuts, _LEAST_CUTS_IN_ALL // len(self._selection.symbols))
             # Each symbol has its own dates, so that together they cover many.
             phase = (0.5 + lane * _GOLDEN_RATIO) % 1

@@ -9,7 +9,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from liushui import _records
-from liushui._cutoff import SECONDS_PER_DAY, cut_off, end_of_day
+from liushui._clock import DAY
+from liushui._cutoff import cut_off, end_of_day
 from liushui._errors import Error
 from liushui._lookahead.cuts import Cuts, Leak, spread
 from liushui._native import core
@@ -68,7 +69,7 @@ def _placed(account: core.Account, symbols: list[str]) -> pd.DataFrame:
 
 
 def _order_cuts(cuts: Cuts, placed: NDArray[np.int64], sessions: NDArray[np.int64]) -> list[int]:
-    last_day = sessions[-1] // SECONDS_PER_DAY
+    last_day = sessions[-1] // DAY
     if not isinstance(cuts, int):
         inside = [cut for cut in cuts if sessions[0] <= cut <= end_of_day(sessions[-1])]
         if not inside:
@@ -77,10 +78,10 @@ def _order_cuts(cuts: Cuts, placed: NDArray[np.int64], sessions: NDArray[np.int6
             )
         return inside
     # A peek at tomorrow shows only in a decision that is made on the day of the cut.
-    days = np.unique(placed // SECONDS_PER_DAY)
+    days = np.unique(placed // DAY)
     days = days[days < last_day]
-    days = days if len(days) else np.unique(sessions // SECONDS_PER_DAY)
-    return [end_of_day(day * SECONDS_PER_DAY) for day in spread(days, cuts, 0.5)]
+    days = days if len(days) else np.unique(sessions // DAY)
+    return [end_of_day(day * DAY) for day in spread(days, cuts, 0.5)]
 
 
 def _order_leak(informed: pd.DataFrame, short: pd.DataFrame, cut: int) -> Leak:

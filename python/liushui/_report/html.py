@@ -4,20 +4,20 @@ import datetime as dt
 import itertools
 import os
 import re
-import uuid
-from collections.abc import Mapping
 from pathlib import Path
 from typing import TypeAlias
 
 import jinja2
+import pandas as pd
 from plotly.offline import get_plotlyjs
 
 import liushui as ls
 from liushui import _formats
 from liushui._errors import Error
-from liushui._report import charts
+from liushui._report import charts, fills_file
 from liushui._report.blocks import Page
 from liushui._report.language import Words
+from liushui._scratch import scratch_folder, write_durably
 
 OutputPath: TypeAlias = str | os.PathLike[str] | None
 
@@ -45,13 +45,13 @@ def choose_path(output_path: OutputPath, title: str) -> Path:
     return _unused_path(path, title)
 
 
-def write_page(page: Page, words: Words, path: Path, beside: Mapping[Path, bytes] = {}) -> Path:
-    """`beside` holds files that the page refers to."""
+def write_page(page: Page, words: Words, path: Path, fills: pd.DataFrame | None = None) -> Path:
+    """`fills` go in a file beside the page."""
     content = _render(page, words).encode(errors="backslashreplace")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        for file, data in {**beside, path: content}.items():
-            _replace(file, data)
+        with scratch_folder(path.parent) as scratch, fills_file.replacing(path, fills, scratch):
+            write_durably(scratch / "page", content).replace(path)
     except OSError as error:
         raise Error(
             f"Cannot write the report {path}: {error.strerror}. Choose another path."
@@ -87,12 +87,3 @@ def _unused_path(folder: Path, title: str) -> Path:
     stem = f"{name}-{dt.datetime.now():%Y%m%d-%H%M%S}"
     stems = itertools.chain([stem], (f"{stem}-{number}" for number in itertools.count(2)))
     return next(path for stem in stems if not os.path.exists(path := folder / f"{stem}.html"))
-
-
-def _replace(path: Path, content: bytes) -> None:
-    draft = path.with_name(f".{uuid.uuid4().hex}.tmp")
-    try:
-        draft.write_bytes(content)
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)

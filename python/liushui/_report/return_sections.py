@@ -1,6 +1,7 @@
 """A run's returns, risk and costs."""
 
 import math
+from typing import Any
 
 import pandas as pd
 
@@ -158,9 +159,14 @@ def _drawdown_table(worst: pd.DataFrame, days: pd.DatetimeIndex, words: Words) -
     first = days.searchsorted(peaks.fillna(days[0] - pd.Timedelta(days=1)), side="right")
     end = days.searchsorted(recoveries.fillna(days[-1] + pd.Timedelta(days=1)))
     shown = worst.assign(
-        peak=worst["peak"].astype(object).fillna(words("run.the_start")),
-        recovery=worst["recovery"].astype(object).fillna(words("run.not_yet")),
+        peak=_dates_or(worst["peak"], words("run.the_start")),
+        recovery=_dates_or(worst["recovery"], words("run.not_yet")),
         below=(end - first).clip(min=0),
     )
     forms = {"depth_pct": PERCENT, "peak": TEXT, "trough": TEXT, "recovery": TEXT, "below": COUNT}
     return Table(title, columns_of(shown, forms, "run", words), span=3)
+
+
+def _dates_or(dates: "pd.Series[pd.Timestamp]", missing: str) -> "pd.Series[Any]":
+    """pandas 2 warns of `fillna` on objects."""
+    return pd.Series([missing if pd.isna(day) else day for day in dates], dates.index, object)

@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from liushui._formats import write
-from liushui._report import engine_section, return_sections, run_figures, trade_sections
+from liushui._report import engine_section, fills_file, return_sections, run_figures, trade_sections
 from liushui._report.blocks import Block, Column, Fact, Facts, Page, Section, Table
 from liushui._report.html import OutputPath, choose_path, write_page
 from liushui._report.language import Words
@@ -36,7 +36,6 @@ def write_account(
     manifest = outcome.manifest
     title = str(title or manifest["parameters"]["strategy"])
     path = choose_path(output_path, title)
-    all_fills = path.with_name(f"{path.stem}.fills.parquet")
     curve, paid = run_figures.curves(outcome), run_figures.costs(outcome)
     sections = [
         *first_sections,
@@ -44,7 +43,7 @@ def write_account(
         return_sections.calendar(outcome, curve, paid, words),
         return_sections.activity(outcome, curve, paid, words),
         trade_sections.holdings(outcome, curve, words),
-        trade_sections.trades(outcome, all_fills.name, words),
+        trade_sections.trades(outcome, fills_file.path_beside(path).name, words),
         trade_sections.orders(outcome, words),
         engine_section.engine(manifest["stats"], words),
         _setup(manifest, words),
@@ -59,9 +58,7 @@ def write_account(
     page = Page(kind, title, subtitles, headlines, sections, list(manifest["warnings"]))
     fills = outcome.table("fills")
     is_cut = len(fills) > trade_sections.MOST_FILLS
-    return write_page(
-        page, words, path, {all_fills: fills.to_parquet(index=False)} if is_cut else {}
-    )
+    return write_page(page, words, path, fills if is_cut else None)
 
 
 def plot_run(outcome: Outcome, log: bool, language: str | None) -> Any:

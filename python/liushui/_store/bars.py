@@ -38,8 +38,7 @@ class Shelf:
         """The stored bars in order. With `ends_only`, the middle months may be left out."""
         path = self.path_of(symbol)
         with files.writing(self.datadir, path):
-            files.recover(path)
-            found = _layout.parts_of(path) if path.exists() else []
+            found = _layout.parts_of(path) if files.exists(path) else []
             if ends_only and parts.monthly_parts(path):
                 found = sorted({*found[:2], *found[-2:]})
             bars = parts.read_parts(found, daily=self.daily) if found else None
@@ -66,8 +65,7 @@ def write_bars(
     if len(new) == 0:
         return Written()
     with files.writing(shelf.datadir, path):
-        files.recover(path)
-        if not path.exists() or not _layout.parts_of(path):
+        if not files.exists(path) or not _layout.parts_of(path):
             _put(shelf, path, _alone(new, symbol))
             return Written(added=len(new))
         if shelf.raw and not shelf.daily and not replace:
@@ -126,7 +124,7 @@ def _add_to_months(path: Path, new: pa.Table, keep_raw: bool) -> Written | None:
             changes[name] = parts.encode_bars(whole, daily=False)
             total += written
     for name, content in changes.items():
-        files.put_file(path / name, content)
+        files.put_file(path, content, part=name)
     return total
 
 

@@ -7,11 +7,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from liushui._clock import DAY, NANOSECONDS, UTC_OFFSET
 from liushui._errors import Error
 from liushui._native import core
 
-DAY = 86_400 * 10**9
-MINUTE = 60 * 10**9
+DAY_NS = DAY * NANOSECONDS
+MINUTE_NS = 60 * NANOSECONDS
 PRICES = ("open", "high", "low", "close")
 STANDARD = (
     *PRICES,
@@ -20,8 +21,8 @@ STANDARD = (
 )
 
 _TIME_NAMES = ("date", "datetime", "trade_date", "trade_time", "time", "timestamp")
-_BEIJING = 8 * 60 * MINUTE
-_LATEST = 84_006 * DAY  # 2200-01-01, as in the engine
+_UTC_OFFSET_NS = UTC_OFFSET * NANOSECONDS
+_LATEST_NS = 84_006 * DAY_NS  # 2200-01-01, as in the engine
 
 
 def normalized(table: pa.Table, what: str, *, daily: bool) -> pa.Table:
@@ -85,13 +86,14 @@ def _times(column: pa.ChunkedArray, what: str, daily: bool) -> pa.Array:
         times = _nanoseconds(column, what)
     except (pa.ArrowException, OverflowError) as error:
         raise impossible from error
-    if len(times) and (times.min() < DAY or times.max() > _LATEST):
+    if len(times) and (times.min() < DAY_NS or times.max() > _LATEST_NS):
         raise impossible
-    clock = times % DAY
+    clock = times % DAY_NS
     if daily:
-        wrong, cause = clock == DAY - _BEIJING, "which looks like Beijing midnight in UTC"
+        wrong, cause = clock == DAY_NS - _UTC_OFFSET_NS, "which looks like Beijing midnight in UTC"
     else:
-        wrong, cause = (clock < 540 * MINUTE) | (clock > 960 * MINUTE), "outside trading hours"
+        wrong = (clock < 540 * MINUTE_NS) | (clock > 960 * MINUTE_NS)
+        cause = "outside trading hours"
     if wrong.any():
         raise Error(
             f"{what} has a bar stamped {show_time(times[wrong.argmax()])}, {cause}. Give Beijing "
@@ -107,7 +109,7 @@ def _nanoseconds(column: pa.ChunkedArray, what: str) -> NDArray[np.int64]:
         if kind != pa.timestamp("ns", zone):
             column = column.cast(pa.timestamp("ns", zone))
         times: NDArray[np.int64] = column.to_numpy().view(np.int64)
-        return times + _BEIJING if zone else times
+        return times + _UTC_OFFSET_NS if zone else times
     if pa.types.is_floating(kind):
         column = column.cast(pa.int64())
     texts = column.cast(pa.string()).to_pylist()

@@ -16,9 +16,7 @@ import pyarrow.parquet as pq
 
 from liushui._errors import Error
 from liushui._layout import aside_of
-
-FORMAT_KEY = b"liushui.format"
-FORMAT = b"1"
+from liushui._stored_parquet import FORMAT, FORMAT_KEY, refuse_newer
 
 _LOCKS = 32
 _LOCK_SECONDS = 600
@@ -44,6 +42,7 @@ def writing(datadir: Path, path: Path) -> Iterator[None]:
         with _locked(lock):
             if not path.parent.is_dir():
                 path.parent.mkdir(parents=True, exist_ok=True)
+            _recover(path)
             yield
     except TimeoutError:
         raise Error(f"Another process has held {lock} for ten minutes. Let it finish.") from None
@@ -95,12 +94,13 @@ def read_file(path: Path) -> pa.Table:
         with pq.ParquetFile(path, page_checksum_verification=True) as file:
             table = file.read(use_threads=False)
     except (OSError, ValueError, pa.ArrowException) as error:
+        if isinstance(error, OSError) and error.errno:  # the system's fault, and not the file's
+            raise Error(f"Cannot read {path}: {os.strerror(error.errno)}.") from error
         raise Error(
             f"{path} is not a readable Parquet file: {error}. Delete it, and import or download "
             "it again."
         ) from error
-    if (table.schema.metadata or {}).get(FORMAT_KEY, FORMAT) != FORMAT:
-        raise Error(f"{path} was written by a newer liushui. Upgrade to use it.")
+    refuse_newer(path, table.schema.metadata)
     return table
 
 
@@ -116,11 +116,21 @@ def encode(table: pa.Table, metadata: dict[bytes, bytes], *, dictionary: bool) -
     return sink.getvalue()
 
 
-def put_file(path: Path, content: pa.Buffer) -> None:
+def exists(path: Path) -> bool:
+    """A disk that fails to answer must not pass for an empty one, which would be written over."""
+    try:
+        os.stat(path)
+    except FileNotFoundError:
+        return False
+    return True
+
+
+def put_file(path: Path, content: pa.Buffer, *, part: str = "") -> None:
+    """With `part`, `path` is a folder and that file in it is written."""
     with _draft_of(path) as draft:
         # Only a write that replaces data has anything to lose in a power cut.
-        _write(draft, content, durable=os.path.lexists(path))
-        _publish(draft, path)
+        _write(draft, content, durable=os.path.lexists(path / part))
+        _publish(draft, path / part)
 
 
 def put_folder(path: Path, parts: Iterator[tuple[str, pa.Buffer]]) -> None:
@@ -131,21 +141,25 @@ def put_folder(path: Path, parts: Iterator[tuple[str, pa.Buffer]]) -> None:
         _publish(draft, path)
 
 
-def recover(path: Path) -> None:
-    """Undoes or finishes a swap that was killed between its two renames."""
+def _recover(path: Path) -> None:
+    """Clears a killed writer's draft, and undoes or finishes a swap that it left half done."""
     aside = aside_of(path)
-    if os.path.lexists(aside):
-        if os.path.lexists(path):
+    if exists(aside):
+        if exists(path):
             _remove(aside)
         else:
             os.rename(aside, path)
+    _remove(_draft_name(path))
+
+
+def _draft_name(path: Path) -> Path:
+    """The lock makes one name enough."""
+    return path.with_name(f".{path.name}.draft")
 
 
 @contextlib.contextmanager
 def _draft_of(path: Path) -> Iterator[Path]:
-    """The lock makes one name enough, so the next write clears what a killed one left."""
-    draft = path.with_name(f".{path.name}.draft")
-    _remove(draft)
+    draft = _draft_name(path)
     try:
         yield draft
     finally:
@@ -170,7 +184,7 @@ def _publish(draft: Path, path: Path) -> None:
         try:
             os.rename(draft, path)
         finally:
-            recover(path)
+            _recover(path)
 
 
 def _exchange(first: Path, second: Path) -> bool:

@@ -13,14 +13,15 @@ from numpy.typing import NDArray
 from liushui import _reference
 from liushui._errors import Error, choose
 from liushui._layout import datadir_of
+from liushui._native import core
 from liushui._store import files
 from liushui._store.merge import Written
+from liushui._stored_parquet import FILL_KEY
 from liushui._tables import TableLike, UserTable, read_table
 
 Datadir = str | os.PathLike[str]
 Join = Callable[[pd.DataFrame, pd.DataFrame], pd.DataFrame]
 
-_FILL_KEY = b"liushui.fill"
 _LONGEST_HOLIDAY = 25  # days; the Spring Festival of 1999 took 20
 _SHARES = ["bonus", "transfer"]
 
@@ -93,7 +94,7 @@ def write_table(datadir: Datadir, name: str, table: TableLike, *, fill: str) -> 
         whole = pd.concat([stored[~replaced], new])
         return whole.astype("string" if kinds == {False} else np.float64)
 
-    note = {_FILL_KEY: choose("fill", fill, ("forward", "snapshot", "none")).encode()}
+    note = {FILL_KEY: choose("fill", fill, core.Fill.__members__).encode()}
     place = f"tables/{files.safe_name('table name', name)}"
     return _write(datadir, place, table, ["date", "symbol"], join, note)
 
@@ -112,7 +113,7 @@ def _write(
     if len(new) == 0:
         return Written()
     with files.writing(root, path):
-        stored = _stored(path, keys, note or {}) if path.exists() else new.iloc[:0]
+        stored = _stored(path, keys, note or {}) if files.exists(path) else new.iloc[:0]
         whole = join(stored, new).sort_index()
         if written := _difference(stored, whole):
             rows = whole.reset_index()
@@ -124,8 +125,8 @@ def _write(
 
 def _stored(path: Path, keys: list[str], note: dict[bytes, bytes]) -> pd.DataFrame:
     table = files.read_file(path)
-    fill = (table.schema.metadata or {}).get(_FILL_KEY)
-    if fill not in (None, note.get(_FILL_KEY)):
+    fill = (table.schema.metadata or {}).get(FILL_KEY)
+    if fill not in (None, note.get(FILL_KEY)):
         raise Error(f"{path} has fill={fill.decode()!r}. Keep to that, or use another name.")
     if keys == ["date"]:  # a calendar saved by its user may list closed days too
         table = pa.table({"date": np.array(_reference.read_sessions(table), "datetime64[D]")})

@@ -2,15 +2,17 @@
 
 import os
 from collections.abc import Callable
-from concurrent.futures import Executor
 from pathlib import Path
 from typing import Any
 
 from liushui._data import Data
 from liushui._errors import Error
+from liushui._remote import is_url
 from liushui._rules import Rules
+from liushui._sweep.executors import AnyExecutor
 from liushui._sweep.grid import Grid, parameter_sets
-from liushui._sweep.result import DEFAULT_SCORE, Sweep, check_score
+from liushui._sweep.log import Out
+from liushui._sweep.result import DEFAULT_SCORE, Sweep
 from liushui._sweep.sweeper import Sweeper
 
 __all__ = ["Sweep", "sweep"]
@@ -22,7 +24,7 @@ def sweep(
     grid: Grid,
     *,
     rules: Rules | None = None,
-    executor: Executor | None = None,
+    executor: AnyExecutor = None,
     out: str | os.PathLike[str] | None = None,
     samples: int | None = None,
     seed: int = 0,
@@ -31,8 +33,9 @@ def sweep(
     """Backtest `make(**parameters)` for each set of parameters in `grid`.
 
     `grid` maps names to lists of values, or lists dicts. `samples` draws that many of its sets at
-    random. With `out`, a folder, each trial is kept as it ends and a rerun does only the rest.
-    `run_options` are those of `Backtest.run`; `memory_limit` and `threads` cover the whole sweep.
+    random. With `out`, a folder or its URL, each trial is kept as it ends and a rerun does only the
+    rest. `executor` is a SparkSession or a `concurrent.futures.Executor`. `run_options` are those
+    of `Backtest.run`; `memory_limit` and `threads` cover the whole sweep, or one task of a cluster.
     """
     return run_sweep(
         data,
@@ -55,7 +58,7 @@ def run_sweep(
     by: str,
     /,
     rules: Rules | None = None,
-    executor: Executor | None = None,
+    executor: AnyExecutor = None,
     out: object = None,
     samples: int | None = None,
     seed: int = 0,
@@ -72,13 +75,15 @@ def run_sweep(
         resumable=folder is not None,
         run_options=run_options,
     ) as sweeper:
-        check_score(by, [*sweeper.parameters, *sweeper.columns])
+        sweeper.check_score(by)
         return sweeper.run(folder)
 
 
-def out_folder(out: object) -> Path | None:
+def out_folder(out: object) -> Out | None:
     if out is None:
         return None
+    if is_url(out):
+        return out.rstrip("/")
     if not isinstance(out, str | os.PathLike) or not os.fspath(out):
-        raise Error(f"out is {out!r}, but must be the path of a folder.")
+        raise Error(f"out is {out!r}, but must be the path or URL of a folder.")
     return Path(out).expanduser().absolute()

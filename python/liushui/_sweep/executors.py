@@ -1,9 +1,11 @@
 """Runs trials on the user's `concurrent.futures.Executor`."""
 
 import math
+import uuid
 from collections import deque
 from collections.abc import Mapping
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, wait
+from typing import TYPE_CHECKING, TypeAlias
 
 from liushui._errors import Error
 from liushui._native import core
@@ -11,21 +13,29 @@ from liushui._sweep.outcome import Callback, Outcome, failure
 from liushui._sweep.runner import Runner
 from liushui._sweep.shipping import Parcel, unpack
 
+if TYPE_CHECKING:
+    from pyspark.sql import SparkSession
+
+AnyExecutor: TypeAlias = "Executor | SparkSession | None"
+
 _CLUSTER_SLOTS = 256
 _BATCHES_A_SLOT = 4
 _LARGEST_BATCH = 64
 
 
+def is_from_spark(executor: object) -> bool:
+    """Without importing PySpark."""
+    return any(kind.__module__.startswith("pyspark.") for kind in type(executor).__mro__)
+
+
 def check_executor(executor: object) -> None:
     if executor is None or isinstance(executor, Executor):
         return
-    if type(executor).__name__ == "SparkSession":
-        raise Error(
-            "Sweeps do not run on Spark yet. Leave executor out to use this machine's cores, or "
-            "pass a concurrent.futures.Executor."
-        )
     hint = " Pass its get_executor()." if hasattr(executor, "get_executor") else ""
-    raise Error(f"executor is {executor!r}, which is not a concurrent.futures.Executor.{hint}")
+    raise Error(
+        f"executor is {executor!r}, which is not a concurrent.futures.Executor or a "
+        f"SparkSession.{hint}"
+    )
 
 
 def local_slots(executor: Executor) -> int | None:
@@ -33,8 +43,11 @@ def local_slots(executor: Executor) -> int | None:
     return getattr(executor, "_max_workers", None)
 
 
-def run_batch(version: str, setting: Parcel, parcels: list[Parcel]) -> list[Outcome]:
-    """The task that an executor is given. Its arguments are plain bytes."""
+def run_batch(version: str, nonce: str, setting: Parcel, parcels: list[Parcel]) -> list[Outcome]:
+    """The task that an executor is given. Its arguments are plain bytes.
+
+    Without `nonce`, Dask could answer with what an equal task made of files that have changed.
+    """
     if version != core.version():
         raise Error(f"The executor has liushui {core.version()}, but the sweep has {version}.")
     return Runner(unpack(setting)).run_parcels(parcels)
@@ -77,7 +90,7 @@ def run_on(
 
 def _submit(executor: Executor, setting: Parcel, batch: list[Parcel]) -> Future[list[Outcome]]:
     try:
-        return executor.submit(run_batch, core.version(), setting, batch)
+        return executor.submit(run_batch, core.version(), uuid.uuid4().hex, setting, batch)
     except BrokenExecutor:
         raise
     except RuntimeError as error:

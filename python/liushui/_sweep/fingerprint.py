@@ -5,29 +5,26 @@ numbers and on the order of sets.
 """
 
 import copyreg
-import dis
 import functools
 import hashlib
-import importlib.util
-import re
 import sys
 import uuid
 from collections import ChainMap
-from collections.abc import Iterable, MappingView, MutableMapping
-from pathlib import Path
+from collections.abc import MappingView, MutableMapping
 from types import CellType, CodeType, FunctionType, MappingProxyType, ModuleType
 from typing import Any
 
 from liushui._data import Data
 from liushui._sweep import sources
-from liushui._sweep.own_code import is_own, is_own_file, own_modules
+from liushui._sweep.imports import modules_imported_by, names_used, own_files_reached
+from liushui._sweep.own_code import is_own, own_modules
 
 _ATOMS = (str, int, float, bool, complex, type(None))
 _HEAP_TYPE = 1 << 9  # the flag of classes that were made at run time
-_READS_NAMES_IN_TEXT = {"globals", "eval", "exec", "query"}
 _CLASS_BOOKKEEPING = {
     *("__dict__", "__weakref__", "__slotnames__", "__annotations__"),
     *("__module__", "__doc__", "__firstlineno__"),
+    *("__annotate_func__", "__annotations_cache__"),  # Python 3.14's form of __annotations__
 }
 
 
@@ -100,9 +97,10 @@ class Fingerprint:
         module = function.__globals__.get("__name__")
         if is_own(module):
             self._add((function.__code__, function.__defaults__, function.__kwdefaults__))
-            used, imported = _names_used(function.__code__)
+            used = names_used(function.__code__)[0]
             self._add([(name, function.__globals__.get(name)) for name in used])
-            self._add(_own_sources(imported, function.__globals__.get("__package__")))
+            files = own_files_reached(modules_imported_by(function))
+            self._add([file.read_bytes() for file in files.values()])
         else:
             self._text(_library(module), function.__code__.co_qualname)
         self._add((function.__closure__, vars(function)))
@@ -159,59 +157,6 @@ def _parts_of(value: Any) -> tuple[Any, ...]:
     if isinstance(reduced, str):
         return type(value), reduced
     return *reduced[:3], *(list(items or ()) for items in reduced[3:5])
-
-
-@functools.lru_cache(maxsize=4096)
-def _names_used(code: CodeType) -> tuple[list[str], list[str]]:
-    """The globals that it reads, and the modules that it imports as it runs, dots and all."""
-    steps = [step for step in dis.get_instructions(code) if step.opname != "EXTENDED_ARG"]
-    used = {step.argval for step in steps if step.opname in ("LOAD_GLOBAL", "LOAD_NAME")}
-    imported = {
-        "." * steps[place - 2].argval + step.argval
-        for place, step in enumerate(steps)
-        if step.opname == "IMPORT_NAME"
-    }
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            inner_used, inner_imported = _names_used(constant)
-            used.update(inner_used)
-            imported.update(inner_imported)
-        elif isinstance(constant, str) and not _READS_NAMES_IN_TEXT.isdisjoint(code.co_names):
-            used.update(re.findall(r"\w+", constant))  # as in bars.query("close > @FLOOR")
-    return sorted(used - {"__name__", "__file__"}), sorted(imported)
-
-
-def _own_sources(imported: Iterable[str], package: str | None) -> list[bytes]:
-    """Of whole packages, since which parts will be imported is not known, and of their imports."""
-    pending = [package or "" if name.startswith(".") else name for name in imported]
-    sources: dict[str, list[bytes]] = {}
-    while pending:
-        top = pending.pop().partition(".")[0]
-        if top and top not in sources:
-            sources[top] = [file.read_bytes() for file in _own_files(top)]
-            pending += [name for source in sources[top] for name in _imports_in(source)]
-    return [source for files in sources.values() for source in files]
-
-
-def _own_files(name: str) -> list[Path]:
-    try:
-        spec = importlib.util.find_spec(name)
-    except (ImportError, ValueError):
-        return []
-    if spec is None or spec.name == "liushui" or (spec.origin and not is_own_file(spec.origin)):
-        return []
-    folders = spec.submodule_search_locations or ()
-    files = [file for folder in folders for file in sorted(Path(folder).rglob("*.py"))]
-    files = files or [Path(file) for file in [spec.origin] if file]
-    return [file for file in files if is_own_file(str(file))]
-
-
-@functools.lru_cache(maxsize=1024)
-def _imports_in(source: bytes) -> list[str]:
-    try:
-        return _names_used(compile(source, "<module>", "exec"))[1]
-    except (SyntaxError, ValueError):
-        return []
 
 
 def _library(module_name: str | None) -> tuple[str | None, str]:

@@ -13,10 +13,12 @@ import tempfile
 import time
 import weakref
 import zlib
-from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
+from typing import TypeAlias
 
 import filelock
 import numpy as np
@@ -24,11 +26,17 @@ from numpy.typing import NDArray
 
 from liushui._errors import Error
 from liushui._native import core
+from liushui._scratch import temporary_root
 from liushui._sweep.outcome import Outcome
+
+Out: TypeAlias = Path | str
+"""A sweep's folder. Text is a URL."""
+
+MANIFEST, TRIALS, PARTS = "sweep.json", "trials.log", "trials-*.log"
 
 _FORMAT = "liushui-sweep"
 _FORMAT_VERSION = 1
-_MANIFEST, _DRAFT, _TRIALS, _LOCK = "sweep.json", "sweep.json.tmp", "trials.log", "sweep.lock"
+_DRAFT, _LOCK = "sweep.json.tmp", "sweep.lock"
 _MARK = b"\xffLST"
 _HEADER = struct.Struct("<4sIII")
 _SYNC_SECONDS = 1.0
@@ -140,22 +148,44 @@ def _parse(body: bytes, text_size: int, offset: int) -> Entry | None:
         return None  # the header, which the checksum does not cover, is damaged
 
 
-@contextmanager
-def open_log(folder: Path | None) -> Iterator[TrialLog]:
-    """With no folder, a temporary file that lasts as long as the log."""
-    if folder is None:
-        scratch = tempfile.mkdtemp(prefix="liushui-sweep-")
-        with closing(TrialLog(Path(scratch, _TRIALS), durable=False)) as log:
-            weakref.finalize(log, shutil.rmtree, scratch, ignore_errors=True)
-            yield log
-        return
+def inside(out: Out, name: str) -> Out:
+    return out / name if isinstance(out, Path) else f"{out}/{name}"
+
+
+def open_log(out: Out | None) -> AbstractContextManager[TrialLog]:
+    if isinstance(out, str):
+        from liushui._sweep.remote_log import open_remote_log
+
+        return open_remote_log(out)
+    return closing(temporary_log(partial(TrialLog, durable=False))) if out is None else _open(out)
+
+
+def temporary_log(make: Callable[[Path], TrialLog]) -> TrialLog:
+    """In a folder that lasts as long as the log."""
+    root = temporary_root()
     with ExitStack() as stack:
         try:
-            _check_folder(folder)
+            scratch = tempfile.mkdtemp(prefix="sweep-", dir=root)
+            stack.callback(shutil.rmtree, scratch, ignore_errors=True)
+            log = make(Path(scratch, TRIALS))
+        except OSError as error:
+            raise Error(f"Cannot keep the trials in {root}: {error.strerror}.") from error
+        stack.pop_all()
+    weakref.finalize(log, shutil.rmtree, scratch, ignore_errors=True)
+    return log
+
+
+@contextmanager
+def _open(folder: Path) -> Iterator[TrialLog]:
+    with ExitStack() as stack:
+        try:
+            check_folder(folder, folder)
             folder.mkdir(parents=True, exist_ok=True)
             stack.enter_context(filelock.FileLock(folder / _LOCK, timeout=0))
-            _write_manifest(folder)
-            log = stack.enter_context(closing(TrialLog(folder / _TRIALS)))
+            write_manifest(folder)
+            for part in sorted(folder.glob(PARTS)):  # in a folder that was copied from a cluster
+                absorb(part, folder / TRIALS)
+            log = stack.enter_context(closing(TrialLog(folder / TRIALS)))
         except filelock.Timeout:
             raise Error(f"Another sweep is writing to {folder}. Wait, or use another.") from None
         except OSError as error:
@@ -163,28 +193,38 @@ def open_log(folder: Path | None) -> Iterator[TrialLog]:
         yield log
 
 
-def _check_folder(folder: Path) -> None:
-    if not (folder / _MANIFEST).exists():
-        if (folder / _TRIALS).exists():
-            raise Error(f"{folder} has a {_TRIALS}, but no {_MANIFEST}. Choose a new folder.")
+def absorb(part: Path, whole: Path) -> None:
+    """Moves the records of one log to the end of another."""
+    with part.open("rb") as source, whole.open("ab") as target:
+        shutil.copyfileobj(source, target)
+        target.flush()
+        os.fsync(target.fileno())
+    part.unlink()
+
+
+def check_folder(folder: Path, shown: Out) -> None:
+    if not (folder / MANIFEST).exists():
+        if (folder / TRIALS).exists():
+            raise Error(f"{shown} has a {TRIALS}, but no {MANIFEST}. Choose a new folder.")
         return
     try:
-        manifest = json.loads((folder / _MANIFEST).read_bytes())
+        manifest = json.loads((folder / MANIFEST).read_bytes())
     except ValueError:
         manifest = None
     if not isinstance(manifest, dict) or manifest.get("format") != _FORMAT:
-        raise Error(f"{folder / _MANIFEST} was not written by a sweep. Choose a new folder.")
+        raise Error(f"{inside(shown, MANIFEST)} was not written by a sweep. Choose a new folder.")
     if manifest.get("format_version") != _FORMAT_VERSION:
         raise Error(
-            f"{folder} has format version {manifest.get('format_version')}, written by liushui "
+            f"{shown} has format version {manifest.get('format_version')}, written by liushui "
             f"{manifest.get('library_version')}. This one reads version {_FORMAT_VERSION}: "
             "upgrade it."
         )
 
 
-def _write_manifest(folder: Path) -> None:
-    if (folder / _MANIFEST).exists():
-        return
+def write_manifest(folder: Path) -> bool:
+    """Returns whether it was missing."""
+    if (folder / MANIFEST).exists():
+        return False
     manifest = {
         "format": _FORMAT,
         "format_version": _FORMAT_VERSION,
@@ -194,4 +234,5 @@ def _write_manifest(folder: Path) -> None:
         json.dump(manifest, file, indent=2)
         file.flush()
         os.fsync(file.fileno())
-    (folder / _DRAFT).replace(folder / _MANIFEST)
+    (folder / _DRAFT).replace(folder / MANIFEST)
+    return True

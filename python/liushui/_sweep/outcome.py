@@ -22,6 +22,10 @@ class Outcome:
     """The equity at each session's close."""
     error: str = ""
 
+    @property
+    def lacked_memory(self) -> bool:
+        return self.error.startswith("memory_limit=")
+
 
 Callback: TypeAlias = Callable[[int, Outcome], None]
 

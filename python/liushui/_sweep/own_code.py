@@ -8,6 +8,9 @@ from importlib.machinery import EXTENSION_SUFFIXES
 from pathlib import Path
 from types import ModuleType
 
+# spark-submit puts the last one on the path.
+_INSTALLATIONS = {"site-packages", "dist-packages", "pyspark.zip"}
+
 
 def own_modules() -> dict[str, ModuleType]:
     """Those that have been imported from Python files outside the installation."""
@@ -24,7 +27,7 @@ def is_own(module_name: str | None) -> bool:
 @functools.cache
 def is_own_file(file: str) -> bool:
     path = Path(file).resolve()
-    installed = {"site-packages", "dist-packages"}.intersection(path.parts)
+    installed = _INSTALLATIONS.intersection(path.parts)
     return (
         path.suffix == ".py" and not installed and not any(map(path.is_relative_to, _libraries()))
     )

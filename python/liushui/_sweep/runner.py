@@ -84,7 +84,12 @@ class Runner:
                     outcomes[index] = self._run_alone(strategy)
             except (Exception, SystemExit) as error:
                 outcomes[index] = failure(error)
-        self.run_native(native, outcomes.__setitem__)
+        try:
+            self.run_native(native, outcomes.__setitem__)
+        except Error as error:
+            if not failure(error).lacked_memory:
+                raise
+            outcomes |= dict.fromkeys(native, failure(error))  # they may be sent again, with more
         return [outcomes[index] for index in range(len(parcels))]
 
     def run_native(self, strategies: Mapping[int, NativeStrategy], callback: Callback) -> None:

@@ -9,12 +9,15 @@ import pickle
 import tempfile
 import threading
 from collections.abc import Iterator
-from types import ModuleType
+from types import FunctionType, ModuleType
 from typing import Any, TypeAlias
 
 import cloudpickle
 
+from liushui._data import Data
 from liushui._errors import Error
+from liushui._sweep import relocation
+from liushui._sweep.inventory import Inventory
 from liushui._sweep.own_code import own_modules
 
 Parcel: TypeAlias = list[bytes]
@@ -28,6 +31,7 @@ class Packer:
     """Keeps equal pieces once, so that a large table which every trial holds is not multiplied."""
 
     def __init__(self) -> None:
+        self.inventory = Inventory()
         self._pieces: dict[bytes, bytes] = {}
 
     def pack(self, value: object, what: str) -> Parcel:
@@ -45,12 +49,18 @@ class Packer:
     def _pickle(self, value: object, by_value: dict[str, ModuleType]) -> Parcel:
         sink = _Sink()
         with _registered(by_value):
-            _Pickler(sink, by_value).dump(value)
-        return [self._pieces.setdefault(piece, piece) for piece in sink.pieces]
+            _Pickler(sink, by_value, self.inventory).dump(value)
+        parcel = [self._pieces.setdefault(piece, piece) for piece in sink.pieces]
+        self.inventory.note_parcel(parcel)
+        return parcel
 
 
 def unpack(parcel: Parcel) -> Any:
     return pickle.loads(b"".join(parcel))
+
+
+def _blank(kind: type) -> object:
+    return object.__new__(kind)
 
 
 class _Sink:
@@ -62,13 +72,19 @@ class _Sink:
 
 
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
-    def __init__(self, sink: _Sink, by_value: dict[str, ModuleType]) -> None:
+    def __init__(self, sink: _Sink, by_value: dict[str, ModuleType], inventory: Inventory) -> None:
         super().__init__(sink)
+        self._inventory = inventory
         self._by_value = by_value
 
     def reducer_override(self, value: Any) -> Any:
         if isinstance(value, tempfile.TemporaryDirectory):
             return type(None), ()  # the files of `Data.from_frame` stay their maker's to delete
+        if isinstance(value, Data):
+            state = self._inventory.note_data(value)
+            return _blank, (type(value),), state, None, None, relocation.settle
+        if isinstance(value, FunctionType | type | ModuleType):
+            self._inventory.note_code(value)
         if isinstance(value, ModuleType) and self._by_value.get(value.__name__) is value:
             contents = {name: item for name, item in vars(value).items() if name != "__builtins__"}
             return _ModuleCopy, (self.globals_ref.setdefault(id(vars(value)), {}),), contents

@@ -8,15 +8,18 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, TypeAlias, TypeGuard
 
-from liushui import _layout, _outside
+from liushui import _outside
 from liushui._data import Data, PathLike
+from liushui._dated_table import Table
 from liushui._errors import Error
+from liushui._folders.inventory import is_hidden
 from liushui._native import core
 
 Stamp: TypeAlias = tuple[int, ...]
 
 # They say where things are kept, and change no result.
 _PLACES = {"_scratch", "_frame_files", "_cache_dir", "_persistence", "datadir", "pool_size"}
+_REFERENCE = ("securities", "actions", "calendar")
 _OUTSIDE = re.compile(r"""\bof\s*\(\s*["']([^"']+)""")
 
 
@@ -28,15 +31,23 @@ def stamps(data: Data) -> dict[str, Stamp]:
 def identity(data: Data) -> list[Any]:
     """Equal for equal bytes and settings, wherever the files lie."""
     settings = {
-        name: None if name in ("_securities", "_actions") and _is_path(value) else value
+        name: None if name in ("_securities", "_actions") and is_path(value) else value
         for name, value in vars(data).items()
         if name not in _PLACES
     }
     settings["_tables"] = [
-        (name, table.fill, None if _is_path(table._source) else table._source)
+        (name, table.fill, None if is_path(table._source) else table._source, *_column(table))
         for name, table in data._tables.items()
     ]
-    settings["stored tables"] = [path.stem for path in _stored_tables(data)]
+    settings["stored tables"] = [path.stem for path in _dated_tables(data)]
+    # In a partitioned table, the folders' names are values.
+    folders = [
+        Path(part).relative_to(table).parent.as_posix()
+        for table in _table_files(data)
+        for part in _parts(table)
+    ]
+    if set(folders) - {"."}:
+        settings["partitions"] = folders
     contents = [_content_hash(file, stamp) for file, stamp in stamps(data).items()]
     return [type(data), data.symbols, data._select_files().adjust, settings, contents]
 
@@ -48,10 +59,25 @@ def outside_symbols(texts: Iterable[str]) -> list[str]:
 
 def symbol_contents(data: Data, symbol: str) -> list[bytes]:
     try:
-        found = _stamps_of(_outside.files_of(data, core.canonical_symbol(symbol)))
+        files = _outside.files_of(data, core.canonical_symbol(symbol))
     except Error:
         return []  # the trial will say what is missing
-    return [_content_hash(file, stamp) for file, stamp in found.items()]
+    return contents_of(files)
+
+
+def contents_of(files: list[str]) -> list[bytes]:
+    return [_content_hash(file, stamp) for file, stamp in _stamps_of(files).items()]
+
+
+def content_of(file: Path) -> bytes:
+    """Its SHA-256."""
+    return _content_hash(str(file), _stamp(str(file)))
+
+
+def stored_tables(data: Data) -> list[Path]:
+    """Those in the datadir, of every kind."""
+    reference = [data._given_or_stored(None, name) for name in _REFERENCE]
+    return [*filter(None, reference), *_dated_tables(data)]
 
 
 @functools.lru_cache(maxsize=50_000)
@@ -64,29 +90,32 @@ def _content_hash(file: str, stamp: Stamp) -> bytes:
         raise Error(f"Cannot read {file}: {error.strerror}.") from error
 
 
+def _column(table: Table) -> list[str]:
+    """The default is left out, so that trials kept before there was a choice are still known."""
+    return [] if table.column == "value" else [table.column]
+
+
 def _bar_files(data: Data) -> list[str]:
-    selection = data._select_files()
-    if data._frame_files is not None or data.period == "1d":
-        return selection.files
-    daily = _layout.daily_files(data._find_bars().folder, selection.symbols)
-    return [*selection.files, *daily.values()]
+    selection = data._select_files()  # which brings a mirror up to date
+    return selection.files if data.period == "1d" else data._choose_files().paths()
 
 
 def _table_files(data: Data) -> list[str]:
-    reference = {"securities": data._securities, "actions": data._actions, "calendar": None}
+    given = data._securities, data._actions, None
+    dated = [table._mirrored(data._cache_dir)._source for table in data._tables.values()]
     tables = [
-        *(data._given_or_stored(table, name) for name, table in reference.items()),
-        *(table._source for table in data._tables.values()),
-        *_stored_tables(data),
+        *map(data._given_or_stored, given, _REFERENCE),
+        *dated,
+        *_dated_tables(data),
     ]
-    return [str(Path(table).expanduser()) for table in tables if _is_path(table)]
+    return [str(Path(table).expanduser()) for table in tables if is_path(table)]
 
 
-def _stored_tables(data: Data) -> list[Path]:
+def _dated_tables(data: Data) -> list[Path]:
     return sorted(data.datadir.glob("tables/[!.]*.parquet"))
 
 
-def _is_path(value: object) -> TypeGuard[PathLike]:
+def is_path(value: object) -> TypeGuard[PathLike]:
     return isinstance(value, str | os.PathLike)
 
 
@@ -95,10 +124,11 @@ def _stamps_of(files: list[str]) -> dict[str, Stamp]:
 
 
 def _parts(file: str) -> list[str]:
-    """A symbol's file may be a folder of parts, beside which writers keep drafts and markers."""
+    """A file may be a folder of parts, beside which writers keep drafts and markers."""
     if not os.path.isdir(file):
         return [file]
-    return [os.path.join(file, name) for name in sorted(os.listdir(file)) if name[0] not in "._"]
+    names = [name for name in sorted(os.listdir(file)) if not is_hidden(name)]
+    return [part for name in names for part in _parts(os.path.join(file, name))]
 
 
 def _stamp(file: str) -> Stamp:

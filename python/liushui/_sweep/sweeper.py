@@ -2,12 +2,9 @@
 
 import copy
 import dataclasses
-import os
 import re
 import warnings
 from collections.abc import Callable
-from concurrent.futures import Executor
-from pathlib import Path
 from typing import Any, Self, cast
 
 import pandas as pd
@@ -17,21 +14,21 @@ from liushui._backtest import AnyStrategy, Backtest
 from liushui._data import Data
 from liushui._errors import Error, suggest
 from liushui._native import core
-from liushui._options import DEFAULT_MEMORY_LIMIT, parse_bytes, real_number, to_index, whole_number
+from liushui._options import parse_bytes, real_number, to_index, whole_number
 from liushui._progress import progress
 from liushui._rules import Rules
 from liushui._sweep import sources
 from liushui._sweep.dispatch import Dispatcher
-from liushui._sweep.executors import local_slots
+from liushui._sweep.executors import AnyExecutor
 from liushui._sweep.fingerprint import Fingerprint
 from liushui._sweep.grid import Parameters, check_arguments, names_in, refuse_clashes
-from liushui._sweep.log import Entry, TrialLog, open_log
+from liushui._sweep.log import Entry, Out, TrialLog, open_log
 from liushui._sweep.outcome import Outcome
 from liushui._sweep.plan import Planner
-from liushui._sweep.result import Sweep
+from liushui._sweep.result import Sweep, check_score
 from liushui._sweep.runner import Runner, Setting
 from liushui._sweep.shipping import unpack
-from liushui._sweep.table import Tabulator
+from liushui._sweep.table import TEXT_COLUMNS, Tabulator
 
 RUN_OPTIONS = (
     *("cash", "start_date", "end_date", "benchmark"),
@@ -47,13 +44,13 @@ class Sweeper:
         sets: list[Parameters],
         *,
         rules: Rules | None,
-        executor: Executor | None,
+        executor: AnyExecutor,
         resumable: bool,
         run_options: dict[str, Any],
     ) -> None:
         check_arguments(make, sets)
         self._dispatcher = Dispatcher(executor)
-        self.setting = _setting(data, rules, executor, run_options)
+        self.setting = _setting(data, rules, self._dispatcher, run_options)
         benchmark = run_options.get("benchmark")
         self._levels = None if benchmark is None else _benchmark.read_benchmark(benchmark, data)
         self._stamps = sources.stamps(data)
@@ -65,9 +62,12 @@ class Sweeper:
             # That figure is for a run that does nothing. A grid's ends tend to need the most.
             refusals = [_refusal(self.setting, make, each) for each in (sets[0], sets[-1])]
             raise max(error, *refusals, key=_bytes_needed) from None
+        self._name = getattr(make, "__name__", type(make).__name__)
         self.parameters = names_in(sets)
         refuse_clashes(self.parameters, self._whole.columns)
-        planner = Planner(data, make, ships_all=executor is not None, resumable=resumable)
+        planner = Planner(
+            data, make, self._dispatcher.packer, ships_all=executor is not None, resumable=resumable
+        )
         self._trials = planner.plan(sets)
         self._identity = {} if planner.code is None else self._identify(planner.code)
 
@@ -82,16 +82,26 @@ class Sweeper:
         """Of the rows of each trial's results."""
         return self._whole.dates
 
-    @property
-    def columns(self) -> list[str]:
-        return self._whole.columns
+    def check_score(self, by: object) -> None:
+        """Refuses, before any trial runs, what could not rank them."""
+        check_score(by, [*self.parameters, *self._whole.columns])
+        if isinstance(by, str) and (by in TEXT_COLUMNS or not self._are_numbers(by)):
+            raise Error(f"by is {by!r}, but that column does not hold numbers. Name a metric.")
+
+    def _are_numbers(self, parameter: str) -> bool:
+        values = [trial.parameters.get(parameter) for trial in self._trials]
+        try:
+            pd.Series(values, dtype=object).astype(float)
+        except (TypeError, ValueError):
+            return False
+        return True
 
     def strategy(self, trial: int) -> AnyStrategy:
         """A new copy of the one that a finished trial ran."""
         work = self._trials[trial].work
         return cast(AnyStrategy, unpack(work) if isinstance(work, list) else copy.copy(work))
 
-    def run(self, out: Path | None, stage: str = "trials", **changes: Any) -> Sweep:
+    def run(self, out: Out | None, window: str = "", **changes: Any) -> Sweep:
         """`changes` are to the setting."""
         setting = dataclasses.replace(self.setting, **changes)
         tabulator = self._tabulator(setting) if changes else self._whole
@@ -101,7 +111,7 @@ class Sweeper:
             for note in notes:
                 warnings.warn(note, stacklevel=4)
             try:
-                entries = self._run_the_rest(setting, log, context, stage)
+                entries = self._run_the_rest(setting, log, context, window, len(tabulator.dates))
             finally:
                 self._refuse_changed_data(log)
         sets = [trial.parameters for trial in self._trials]
@@ -110,7 +120,7 @@ class Sweeper:
         return Sweep(table, sets, entries, log, tabulator, notes)
 
     def _run_the_rest(
-        self, setting: Setting, log: TrialLog, context: dict[str, str], stage: str
+        self, setting: Setting, log: TrialLog, context: dict[str, str], window: str, sessions: int
     ) -> list[Entry]:
         finished = {
             (entry.point, entry.key): entry
@@ -128,9 +138,10 @@ class Sweeper:
             def record(index: int, outcome: Outcome) -> None:
                 entries[index] = log.add(context, rest[index].point, rest[index].key, outcome)
                 if show is not None:
-                    show(stage, len(entries), len(self._trials))
+                    show(window or "trials", len(entries), len(self._trials))
 
-            self._dispatcher.run(setting, rest, record)
+            title = f"liushui sweep of {self._name}" + f", {window}" * bool(window)
+            self._dispatcher.run(setting, rest, record, title=title, sessions=sessions)
         return [entries[index] for index in range(len(self._trials))]
 
     def _refuse_changed_data(self, log: TrialLog) -> None:
@@ -162,7 +173,7 @@ class Sweeper:
 
 
 def _setting(
-    data: Data, rules: Rules | None, executor: Executor | None, options: dict[str, Any]
+    data: Data, rules: Rules | None, dispatcher: Dispatcher, options: dict[str, Any]
 ) -> Setting:
     for name in options:
         if name not in RUN_OPTIONS:
@@ -173,16 +184,16 @@ def _setting(
     if not isinstance(data, Data):
         raise Error(f"data is a {type(data).__name__}. Pass a Data, or Data.from_frame(table).")
     cash, threads = options.get("cash"), options.get("threads")
-    if threads is None:
-        threads = (executor and local_slots(executor)) or _cores()
     return Setting(
         data,
         rules,
         None if cash is None else real_number("cash", cash),
         options.get("start_date"),
         options.get("end_date"),
-        parse_bytes(options.get("memory_limit", DEFAULT_MEMORY_LIMIT)),
-        whole_number("threads", threads, least=1),
+        parse_bytes(options.get("memory_limit", dispatcher.default_memory_limit)),
+        dispatcher.default_threads
+        if threads is None
+        else whole_number("threads", threads, least=1),
         options.get("partition_rows"),
     )
 
@@ -207,17 +218,13 @@ def _bytes_needed(error: Exception) -> int:
     return parse_bytes(figure[1]) if figure else 0
 
 
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
 def _identify_span(setting: Setting) -> dict[str, str]:
     options = setting.options()
     dates = f"{options.start} {options.end}" + " cut" * setting.hides_future
     return {"dates": dates, "cash": repr(setting.cash)}
 
 
-def _changes_since(entries: list[Entry], context: dict[str, str], out: Path | None) -> list[str]:
+def _changes_since(entries: list[Entry], context: dict[str, str], out: Out | None) -> list[str]:
     finished = [entry for entry in entries if not entry.error]
     if not finished or any(entry.context == context for entry in finished):
         return []

@@ -12,6 +12,8 @@ from liushui._native import core
 from liushui._sweep.grid import Parameters, names_in
 from liushui._sweep.log import Entry, TrialLog
 
+TEXT_COLUMNS = ("digest", "error")
+
 _COUNTS = ("total_trades", "n_days", "longest_drawdown_days")
 _CASES = re.compile(r" \(\d+ cases?: .*", re.DOTALL)
 
@@ -37,7 +39,7 @@ class Tabulator:
             self._levels = aligned.to_numpy(np.float64)
         self._covered = ~np.isnan(self._levels)
         self._metrics = [*metrics, *against]
-        self.columns = [*self._metrics, "digest", "error"]
+        self.columns = [*self._metrics, *TEXT_COLUMNS]
 
     def tabulate(
         self, sets: list[Parameters], entries: list[Entry], log: TrialLog

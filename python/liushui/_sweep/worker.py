@@ -15,21 +15,25 @@ def main() -> None:
     inbox: queue.SimpleQueue[Any] = queue.SimpleQueue()
     threading.Thread(target=_listen, args=(requests, inbox), daemon=True).start()
 
+    from liushui._sweep.outcome import failure
     from liushui._sweep.runner import Runner
     from liushui._sweep.shipping import unpack
 
     answers.write(READY)
     answers.flush()
     while True:
-        kind, parcel = inbox.get()
+        kind, request = inbox.get()
         answer: object = None
         if kind == "setting":
             try:
-                runner = Runner(unpack(parcel))
+                runner = Runner(unpack(request))
             except Exception as error:
                 answer = f"{type(error).__name__}: {error}"
         else:
-            (answer,) = runner.run_parcels([parcel])
+            try:
+                answer = runner.run_parcels(request)
+            except Exception as error:  # no one trial's, such as a table that a team cannot read
+                answer = failure(error).error
         sys.stdout.flush()
         pickle.dump(answer, answers)
         answers.flush()

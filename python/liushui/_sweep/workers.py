@@ -4,6 +4,7 @@ Not `multiprocessing`: its workers import the user's script again, and one crash
 """
 
 import contextlib
+import math
 import os
 import pickle
 import queue
@@ -13,6 +14,7 @@ import sys
 import threading
 from collections import deque
 from collections.abc import Mapping
+from pathlib import Path
 from typing import IO, Any, cast
 
 from liushui._errors import Error
@@ -21,7 +23,7 @@ from liushui._sweep.shipping import Parcel
 from liushui._sweep.worker import READY
 
 _COMMAND = "from liushui._sweep.worker import main; main()"
-_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 _MARKER = "LIUSHUI_SWEEP_WORKER"
 _SECONDS_TO_DIE = 5
 
@@ -31,13 +33,14 @@ class _DiedError(Exception):
 
 
 class _Worker:
-    def __init__(self) -> None:
+    def __init__(self, variables: Mapping[str, str], modules: Path | None) -> None:
         if _MARKER in os.environ:
             raise Error(
                 "A sweep's worker cannot start workers of its own. If a module sweeps as it is "
                 'imported, put that under if __name__ == "__main__".'
             )
-        path = os.pathsep.join(os.path.abspath(entry) for entry in sys.path)
+        folders = sys.path if modules is None else [str(modules), *sys.path]
+        path = os.pathsep.join(map(os.path.abspath, folders))
         self._process = subprocess.Popen(
             [sys.executable, "-P", "-c", _COMMAND],
             stdin=subprocess.PIPE,
@@ -45,8 +48,9 @@ class _Worker:
             # A fixed order of sets, or a trial's result could depend on which worker took it.
             env={
                 "PYTHONHASHSEED": "0",
-                **_ONE_THREAD,
+                **ONE_THREAD,
                 **os.environ,
+                **variables,
                 "PYTHONPATH": path,
                 _MARKER: "1",
             },
@@ -60,13 +64,18 @@ class _Worker:
     def is_alive(self) -> bool:
         return self._process.poll() is None
 
-    def run(self, setting: Parcel, parcel: Parcel) -> Outcome:
-        if self._setting is not setting:
+    def run(self, setting: Parcel, parcels: list[Parcel]) -> list[Outcome] | None:
+        """None if it died, and any of several may be to blame."""
+        if self._setting != setting:
             self._load(setting)
         try:
-            return cast(Outcome, self._ask("trial", parcel))
+            answer: list[Outcome] | str = self._ask("trials", parcels)
         except _DiedError as death:
-            return Outcome(error=f"The worker {death} during this trial.")
+            outcome = Outcome(error=f"The worker {death} during this trial.")
+            return [outcome] if len(parcels) == 1 else None
+        if isinstance(answer, str):
+            raise Error(answer)
+        return answer
 
     def kill(self) -> None:
         self._process.kill()
@@ -89,9 +98,9 @@ class _Worker:
             raise Error(f"A worker could not load the data and its indicators: {problem}")
         self._setting = setting
 
-    def _ask(self, kind: str, parcel: Parcel) -> Any:
+    def _ask(self, kind: str, request: object) -> Any:
         try:
-            pickle.dump((kind, parcel), self._requests)
+            pickle.dump((kind, request), self._requests)
             self._requests.flush()
             return pickle.load(self._answers)
         except (OSError, EOFError, pickle.UnpicklingError):
@@ -108,24 +117,44 @@ class _Worker:
 
 
 class Workers:
-    """They start when first needed, and last until `close`."""
+    """They start when first needed, and last until `close`.
 
-    def __init__(self) -> None:
+    `variables` are added to their environment, and `modules` is a folder to import from first.
+    """
+
+    def __init__(
+        self, variables: Mapping[str, str] | None = None, modules: Path | None = None
+    ) -> None:
+        self._variables = variables or {}
+        self._modules = modules
         self._by_slot: dict[int, _Worker] = {}
         self._threads: list[threading.Thread] = []
         self._lock = threading.Lock()
         self._closed = False
 
     def run(
-        self, setting: Parcel, parcels: Mapping[int, Parcel], slots: int, callback: Callback
+        self,
+        setting: Parcel,
+        parcels: Mapping[int, Parcel],
+        slots: int,
+        callback: Callback,
+        *,
+        in_teams: bool = False,
     ) -> None:
-        waiting = deque(parcels.items())
+        """With `in_teams`, each worker gets its whole share at once, as suits native trials."""
+        indexes, size = list(parcels), math.ceil(len(parcels) / slots) if in_teams else 1
+        waiting = deque(indexes[first : first + size] for first in range(0, len(indexes), size))
         ended: queue.SimpleQueue[tuple[int, Outcome] | Exception] = queue.SimpleQueue()
 
         def feed(slot: int) -> None:
             try:
-                while not self._closed and (task := _take(waiting)):
-                    ended.put((task[0], self._worker(slot).run(setting, task[1])))
+                while not self._closed and (team := _take(waiting)):
+                    outcomes = self._worker(slot).run(setting, [parcels[index] for index in team])
+                    if outcomes is None:
+                        waiting.extend([index] for index in team)
+                        continue
+                    for pair in zip(team, outcomes, strict=True):
+                        ended.put(pair)
             except Exception as error:
                 ended.put(error)
 
@@ -158,11 +187,11 @@ class Workers:
             if slot in self._by_slot and not self._by_slot[slot].is_alive:
                 self._by_slot.pop(slot).close()
             if slot not in self._by_slot:
-                self._by_slot[slot] = _Worker()
+                self._by_slot[slot] = _Worker(self._variables, self._modules)
             return self._by_slot[slot]
 
 
-def _take(waiting: deque[tuple[int, Parcel]]) -> tuple[int, Parcel] | None:
+def _take(waiting: deque[list[int]]) -> list[int] | None:
     try:
         return waiting.popleft()
     except IndexError:

@@ -15,7 +15,7 @@ from liushui._check.subject import Security, Subject
 from liushui._errors import Error
 from liushui._resample import AFTERNOON_CLOSE
 from liushui._store import Shelf, Written, merge, write_bars
-from liushui._store.columns import DAY, MINUTE, normalized, show_day, times_of
+from liushui._store.columns import DAY_NS, MINUTE_NS, normalized, show_day, times_of
 from liushui._update.vendor import Request, Vendor
 
 DEFAULT_START = int(np.datetime64("2015-01-01").astype(np.int64))
@@ -93,7 +93,9 @@ class Download:
             spans.append((start, days[:_OVERLAP][-1]))
         # A stock's bars usually end the day before it is delisted.
         due = end - 1 if end == delisted else end
-        is_cut_short = stored.minutes and times_of(stored.bars)[-1] % DAY < AFTERNOON_CLOSE * MINUTE
+        is_cut_short = (
+            stored.minutes and times_of(stored.bars)[-1] % DAY_NS < AFTERNOON_CLOSE * MINUTE_NS
+        )
         if self._has_session(days[-1] + (not is_cut_short), due):
             spans.append((days[-_OVERLAP:][0], end))
         return spans
@@ -104,7 +106,7 @@ class Download:
         if not stored.has("amount") or (needs_preclose and not stored.has("preclose")):
             return True
         # Vendors have a stray bad amount or two. Forward adjustment shows most in the first bars.
-        first = stored.days[stored.traded.argmax()] * DAY
+        first = stored.days[stored.traded.argmax()] * DAY_NS
         return any(found.bars > 2 or found.time == first for found in wrong_scale(stored))
 
     def _has_session(self, first: int, last: int) -> bool:
@@ -114,7 +116,7 @@ class Download:
         what, daily = f"The reply of {self.vendor.name}", request.period == "1d"
         frame = self.vendor.bars(request)
         bars = normalized(pa.Table.from_pandas(frame, preserve_index=False), what, daily=daily)
-        days = times_of(bars) // DAY
+        days = times_of(bars) // DAY_NS
         bars = merge.in_order(bars.filter((days >= request.first) & (days <= request.last)), what)
         if len(bars) == 0 and self._must_have_bars(request, security, stored):
             span = f"{show_day(request.first)} to {show_day(request.last)}"

@@ -15,9 +15,10 @@ from numpy.typing import NDArray
 
 from liushui import _layout, _reference, _store
 from liushui._check.subject import Security
+from liushui._clock import BEIJING, DAY
 from liushui._errors import Error, choose
 from liushui._native import core
-from liushui._options import BEIJING, DateLike, real_number, to_seconds, whole_number
+from liushui._options import DateLike, real_number, to_seconds, whole_number
 from liushui._progress import progress
 from liushui._store.columns import show_day
 from liushui._update.akshare import Akshare
@@ -223,10 +224,10 @@ def _now() -> dt.datetime:
 
 
 def _span(start_date: DateLike, end_date: DateLike) -> tuple[int | None, int]:
-    end = to_seconds("now", _now() - dt.timedelta(hours=_READY_HOUR)) // 86_400
+    end = to_seconds("now", _now() - dt.timedelta(hours=_READY_HOUR)) // DAY
     if end_date is not None:
-        end = min(end, to_seconds("end_date", end_date) // 86_400)
-    start = None if start_date is None else to_seconds("start_date", start_date) // 86_400
+        end = min(end, to_seconds("end_date", end_date) // DAY)
+    start = None if start_date is None else to_seconds("start_date", start_date) // DAY
     if start is not None and start > end:
         raise Error(f"start_date is after {show_day(end)}, the last day to download.")
     if start is None and end < DEFAULT_START:

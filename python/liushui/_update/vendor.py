@@ -87,8 +87,7 @@ class Vendor(ABC):
             self.client: Any = importlib.import_module(self.name)
         except ImportError as error:
             raise Error(
-                f"Updating from {self.name} needs its client: pip install 'liushui[{self.name}]'. "
-                f"({error})"
+                f"Updating from {self.name} needs its client: pip install {self.name}. ({error})"
             ) from error
 
     @contextmanager

@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from liushui._clock import DAY
 from liushui._native import core
 from liushui._options import seconds_of
 
-_DAY = 86_400
 _WEEKDAYS_PER_BAR = 2  # QKA's allowance for holidays and suspensions
 
 
@@ -27,7 +27,10 @@ class Rows:
         unset = core.Options()
         first = None if options.start == unset.start else _warm_start(options.start, warmup)
         last = None if options.end == unset.end else options.end
-        return cls(first, last + _DAY - 1 if last is not None and last % _DAY == 0 else last)
+        return cls(
+            first,
+            last + DAY - 1 if last is not None and last % DAY == 0 else last,
+        )
 
     @property
     def is_whole(self) -> bool:
@@ -57,6 +60,6 @@ def longest_window(specs: Iterable[Any]) -> int:
 def _warm_start(start: int, warmup: int) -> int:
     if warmup <= 0:
         return start
-    day = np.datetime64(start // _DAY, "D")
+    day = np.datetime64(start // DAY, "D")
     earlier = np.busday_offset(day, -_WEEKDAYS_PER_BAR * warmup, roll="forward")
-    return int(earlier.astype(np.int64)) * _DAY
+    return int(earlier.astype(np.int64)) * DAY

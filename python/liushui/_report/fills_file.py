@@ -1,0 +1,47 @@
+"""`<name>.fills.parquet`: all the fills of a run whose page shows only some."""
+
+import contextlib
+from collections.abc import Iterator
+from pathlib import Path
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from liushui._scratch import write_durably
+
+_MARK = b"liushui.report"
+
+
+def path_beside(page: Path) -> Path:
+    return page.with_name(f"{page.stem}.fills.parquet")
+
+
+@contextlib.contextmanager
+def replacing(page: Path, fills: pd.DataFrame | None, scratch: Path) -> Iterator[None]:
+    """Replace the page inside this. At no moment do one run's fills lie beside another's page."""
+    path = path_beside(page)
+    new = None if fills is None else write_durably(scratch / "fills", _encode(fills))
+    old = path.replace(scratch / "old fills") if _is_from_a_report(path) else None
+    try:
+        yield
+    except BaseException:
+        if old:
+            old.replace(path)
+        raise
+    if new:
+        new.replace(path)
+
+
+def _encode(fills: pd.DataFrame) -> bytes:
+    table, sink = pa.Table.from_pandas(fills, preserve_index=False), pa.BufferOutputStream()
+    pq.write_table(table.replace_schema_metadata({_MARK: b"fills"}), sink)
+    return bytes(sink.getvalue())
+
+
+def _is_from_a_report(path: Path) -> bool:
+    """Users may have saved a file of their own under that name."""
+    try:
+        return path.is_file() and _MARK in (pq.read_metadata(path).metadata or {})
+    except pa.ArrowException:
+        return False
