@@ -3,13 +3,18 @@
 PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
 BUILD := build/dev
+PYSPARK := 4.3.0
 export PATH := $(BIN):$(PATH)
+# So that ccache, where it is installed, serves every clone and the wheel's build.
+export CCACHE_BASEDIR := $(CURDIR)
+export CCACHE_NOHASHDIR := true
 
 CXX_FILES = $(shell find engine bindings tests examples -name '*.cpp' -o -name '*.h')
 SOURCES := CMakeLists.txt $(shell find cmake engine bindings -type f)
 CONFIGURE = $(BIN)/cmake -S . -G Ninja -DPython_EXECUTABLE=$(BIN)/python --log-level=WARNING
 
-.PHONY: demo build test test-engine test-python test-install sanitize fuzz lint tidy format reference bench clean
+.PHONY: demo build test test-engine test-python test-install cluster-tools test-cluster
+.PHONY: sanitize fuzz lint tidy format reference bench clean
 
 demo: build
 	$(BIN)/liushui demo
@@ -26,9 +31,16 @@ test-engine: $(BUILD)/installed .venv/dev-tools
 test-python: $(BUILD)/installed .venv/dev-tools
 	$(BIN)/pytest -q -n auto -m 'not install'
 
-# Builds a wheel and installs from git, each into a new environment.
+# Builds from scratch: a wheel from what is committed, for a new environment, and the C++ package.
 test-install: $(BUILD)/installed .venv/dev-tools
 	$(BIN)/pytest -q -m install
+
+# Spark in local and standalone mode, and on YARN with HDFS. Needs Java 17 and Maven.
+test-cluster: $(BUILD)/installed cluster-tools
+	$(BIN)/pytest -q tests/cluster --durations=10
+
+cluster-tools: .venv/dev-tools .venv/pyspark-$(PYSPARK)
+	$(BIN)/python tools/cluster.py fetch
 
 sanitize: .venv/build-tools
 	$(call sanitized,address,address$(COMMA)undefined,*)
@@ -64,7 +76,7 @@ format: .venv/dev-tools
 reference: build
 	$(BIN)/python tools/operator_reference.py
 
-bench: build
+bench: build .venv/pyspark-$(PYSPARK)
 	$(BIN)/python -m bench $(WORKS)
 
 clean:
@@ -89,6 +101,10 @@ $(BIN)/python:
 
 .venv/dev-tools: requirements-dev.txt .venv/build-tools
 	$(BIN)/pip install --quiet -r .venv/requirements.txt -r requirements-dev.txt
+	touch $@
+
+.venv/pyspark-$(PYSPARK): | .venv/dev-tools
+	$(BIN)/pip install --quiet pyspark==$(PYSPARK)
 	touch $@
 
 $(BUILD)/installed: $(SOURCES) .venv/build-tools

@@ -1,0 +1,29 @@
+"""The samples of the manual's page on Spark."""
+
+import liushui as ls
+import manual
+from liushui import _synthetic
+from liushui.spark._hadoop import Hadoop
+
+
+def test_the_samples_run(spark, rest, hdfs, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    _synthetic.write_market(tmp_path / "datadir", symbols=30, sessions=120)
+    for file in tmp_path.rglob("*.parquet"):
+        Hadoop(spark).upload(file, f"{hdfs}/{file.relative_to(tmp_path)}")
+    with rest.watch() as seen:
+        names = manual.follow("spark.md", replacing={"hdfs://namenode:8020": hdfs})
+    assert names["spark"] is spark
+
+    assert seen.jobs[0]["description"] == "liushui sweep of momentum: 6 trials"
+    local = ls.sweep(ls.Data(), names["momentum"], names["grid"], cash=1e6)
+    assert names["result"].table.equals(local.table)
+    assert names["kept"].table.equals(local.table)
+
+    days_first = (ls.Data().compute(names["factors"]["momentum"]) == 1).sum()
+    assert dict(names["leaders"]) == days_first[days_first > 0].to_dict()
+
+    direct = ls.Rotation(names["factors"]["momentum"], top=10, every=5)
+    assert len(names["bt"].fills) > 0
+    assert names["bt"].digest == ls.Backtest(ls.Data(), direct).run(cash=1_000_000).digest
+    assert list((tmp_path / "reversal").glob("year=*/*.parquet")) != []
