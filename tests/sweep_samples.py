@@ -25,6 +25,10 @@ class Cross(ls.Strategy):
         self.target(dict.fromkeys(self.symbols[rising], 0.3))
 
 
+def either(fast, slow, native):
+    return cross(fast, slow) if native else Cross(fast, slow)
+
+
 def digests_alone(data, make, sets, rules=None, **options):
     return [ls.Backtest(data, make(**each), rules).run(**options).digest for each in sets]
 

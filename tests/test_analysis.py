@@ -2,8 +2,6 @@
 
 import json
 import re
-import shlex
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -14,6 +12,7 @@ from typer.testing import CliRunner
 
 import label_reference as reference
 import liushui as ls
+import manual
 from label_reference import assert_close
 from liushui._cli import app
 from liushui._native import core
@@ -354,6 +353,10 @@ def test_the_summary_of_one_factor_has_its_quantiles_and_years(liushui, study):
         (["a=close", "a=open"], 1, "Two factors are named 'a'"),
         (["clsoe"], 1, "liushui: error:"),
         (["close", "--datadir", "nowhere"], 1, "nowhere"),
+        (["close", "--datadir", "hdfs://127.0.0.1:1/bars"], 2, "--master"),
+        (["close", "--no-study"], 2, "needs --out"),
+        (["close", "--out", ""], 2, "empty"),
+        (["close", "--out", "datadir"], 1, "is not replaced"),
     ],
 )
 def test_the_command_says_what_is_wrong(liushui, arguments, code, message):
@@ -362,16 +365,35 @@ def test_the_command_says_what_is_wrong(liushui, arguments, code, message):
     assert message in result.stderr
 
 
+def test_out_holds_the_values_that_were_tested(liushui, data, tmp_path):
+    factors = ["r=rank(volume)", "up=close > delay(close, 3)", "--json"]
+    result = liushui(*factors, "--out", str(tmp_path / "out"))
+    assert result.stdout == liushui(*factors).stdout != ""
+    assert sorted(path.name for path in (tmp_path / "out").glob("*=*")) == [
+        "year=2020",
+        "year=2021",
+    ]
+    rows = pd.read_parquet(tmp_path / "out").set_index(["date", "symbol"])
+    close, volume, change = map(data.compute, ("close", "volume", "close - delay(close, 3)"))
+    for name, expected in {
+        "r": volume.where(close.notna()).rank(axis=1, pct=True),
+        "up": (change > 0).astype(float).where(change.notna()),
+    }.items():
+        written = rows[name].unstack().reindex_like(close)
+        np.testing.assert_array_equal(written, expected)
+    liushui("r=rank(volume)", "--universe", "close > 8", "--out", str(tmp_path / "out"))
+    written = pd.read_parquet(tmp_path / "out").pivot(index="date", columns="symbol", values="r")
+    expected = volume.where(close > 8).rank(axis=1, pct=True)
+    np.testing.assert_array_equal(written.reindex_like(close), expected)
+    assert liushui("volume", "--out", str(tmp_path / "out"), "--no-study").stdout == ""
+    assert list(pd.read_parquet(tmp_path / "out")) == ["date", "symbol", "volume", "year"]
+
+
 def test_the_samples_of_the_manual_run(liushui, folder):
-    page = (Path(__file__).parents[1] / "docs/analysis.md").read_text("utf-8")
-    names = {}
-    for sample in re.findall(r"```python\n(.*?)```", page, re.DOTALL):
-        exec(sample, names)
+    names = manual.follow("analysis.md")
     assert len(names["curves"]) > 250
     assert names["train"]["end_date"].max() <= names["test"].index[0][0]
-    with_report, library = (
-        liushui(*shlex.split(line)) for line in re.findall(r"^liushui factor (.*)", page, re.M)
-    )
-    assert with_report.exit_code == 0, with_report.output
     assert "reversal" in (folder / "reversal.html").read_text("utf-8")
-    assert len(json.loads(library.stdout)["table"]) == 158
+    library = names["printed"]["liushui factor alpha158 --horizons 5 --json"]
+    assert len(json.loads(library)["table"]) == 158
+    assert len(names["bt"].fills) > 20

@@ -105,6 +105,13 @@ def test_actions_are_refused_with_adjusted_prices(tmp_path):
         stored(tmp_path, {A: BONUS}, adjust="hfq", actions=ACTION)
 
 
+def test_a_reference_table_that_cannot_be_reached_is_not_taken_for_none(tmp_path):
+    store(tmp_path, {A: bars([10, 10])})
+    (tmp_path / "reference").symlink_to("reference")  # a loop, which stops even root
+    with pytest.raises(ls.Error, match=r"Cannot read .*actions\.parquet"):
+        ls.Data(datadir=tmp_path).compute("close")
+
+
 def test_restated_returns_equal_those_of_the_vendors_adjusted_files(market):
     for path in sorted((market / "datadir/baostock/1d/qfq").iterdir()):
         raw = pd.read_parquet(path.parent.parent / "bfq" / path.name)

@@ -165,7 +165,7 @@ def test_stored_tables_are_found_and_a_given_one_wins(datadir):
 
 
 @pytest.mark.parametrize(
-    ("metadata", "message"), [({"fill": "none", "format": "2"}, "Upgrade liushui"), ({}, "fill")]
+    ("metadata", "message"), [({"fill": "none", "format": "2"}, "newer liushui"), ({}, "fill")]
 )
 def test_a_stored_table_that_cannot_be_understood_is_refused(datadir, metadata, message):
     save(datadir, "t", [(A, DAYS[0], 1)], **metadata)

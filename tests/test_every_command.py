@@ -33,6 +33,7 @@ CASES = {
     "explain": ("rank(close)", "rank(clsoe)"),
     "factor": ("close --horizons 1", "close --datadir missing"),
     "sweep": ("run.toml --threads 1", "missing.toml"),
+    "pack": (None, "environment.zip"),  # it takes seconds, and has its own tests
     "orders": ("run.toml --cash 50000 --date 2020-02-10", "run.toml --holdings missing.csv"),
     "import": ("600000.SH.csv --datadir imported --adjust bfq", "missing.csv"),
     "update": (None, "no-such-vendor"),  # it works only against a vendor, and has its own tests

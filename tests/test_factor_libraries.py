@@ -1,15 +1,11 @@
 """Alpha101 and Alpha158: their formulas, their options, and every step of computing them."""
 
-import re
-from pathlib import Path
-
 import numpy as np
 import pandas as pd
 import pytest
 
 import harness
 import liushui as ls
-from liushui import _synthetic
 from rough_market import EXPECTED_WARNINGS, rough_frames
 from sample_bars import A, days, long_table, stored, walks
 from stepwise import Stepwise
@@ -208,15 +204,3 @@ def test_all_of_alpha158_by_its_definitions(smooth):
     factors = ls.factors.alpha158()
     assert set(factors) == set(expected)
     assert_match(computed(data, factors), expected, skip=60)
-
-
-def test_the_manuals_samples_run(tmp_path, monkeypatch):
-    _synthetic.write_market(tmp_path / "datadir", symbols=12, sessions=80)
-    monkeypatch.chdir(tmp_path)
-    page = (Path(__file__).parents[1] / "docs/factors.md").read_text("utf-8")
-    names = {}
-    for sample in re.findall(r"```python\n(.*?)```", page, re.DOTALL):
-        exec(sample, names)
-    assert len(names["bt"].fills) > 0
-    assert pd.read_parquet("alpha158.parquet").shape == (names["table"].num_rows, 2 + 158)
-    assert names["table"].to_pandas()["alpha058"].notna().any()

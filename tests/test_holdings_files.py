@@ -122,6 +122,31 @@ def test_a_malformed_file_is_refused_before_any_work(tmp_path, text, message):
     assert not calls
 
 
+@pytest.mark.parametrize(
+    ("header", "cells", "expected"),
+    [
+        ("cost", "100,1250", None),
+        ("Cost(元)", "5000,21000", None),  # bought at 4.20
+        ("cost", "100,12.5", 12.5),
+        ("cost", "100,60", 60),  # a deep loss
+        ("cost", "1,15", 15),
+        ("摊薄成本价", "100,1250", 1250),  # the loss on the shares that were sold is in it
+        ("cost,成本价", "100,1250,12.5", 12.5),
+    ],
+)
+def test_a_cost_that_looks_like_the_total_is_refused(tmp_path, header, cells, expected):
+    seen = []
+    strategy = Script({1: lambda self: seen.append(self.broker.positions["000001.SZ"].avg_price)})
+    backtest = ls.Backtest(ls.Data.from_frame(bars("000001.SZ", 10, 10)), strategy)
+    file = written(tmp_path, f"symbol,shares,{header}\n000001,{cells}\n")
+    if expected is None:
+        with pytest.raises(ls.Error, match=r"000001\.SZ .* looks like the total"):
+            ls.next_orders(backtest, file, 0)
+    else:
+        ls.next_orders(backtest, file, 0)
+    assert seen == ([] if expected is None else [expected])
+
+
 def test_the_order_file_is_safe_in_a_spreadsheet(tmp_path):
     symbols = ["000001", "=1+1", "@SUM(A1)", "-2", "1e5", "平安"]
     data = ls.Data.from_frame(pd.concat([bars(symbol, 10.1) for symbol in symbols]))

@@ -9,6 +9,7 @@ import pytest
 
 import liushui as ls
 from import_samples import BAR, assert_bars, contents, imported, save, session, traded
+from liushui._import import qlib
 
 BARS = traded().assign(amount=lambda bars: bars.amount.astype("float32").astype(float))
 FACTOR = np.repeat([0.05, 0.0625], [25, 15])
@@ -109,6 +110,22 @@ def test_qlib_gives_its_own_prices_the_traded_ones_and_its_universes(tmp_path):
     np.testing.assert_array_equal(raw.factor, FACTOR)
     np.testing.assert_allclose(stored.close, BARS.close * FACTOR, rtol=1e-6)
     assert [path.name for path in (tmp_path / "tables").iterdir()] == ["csi300.parquet"]
+
+
+@pytest.mark.parametrize("reads", [0, 3, 30])
+def test_a_qlib_directory_made_anew_in_mid_import_is_refused(tmp_path, monkeypatch, reads):
+    """The same bars under a calendar that starts later: the old one would shift them a day."""
+    root, count, read_field = write_qlib(tmp_path / "cn_data", 3), iter(range(99)), qlib._read_field
+
+    def reading(*arguments):
+        if next(count) == reads:
+            write_qlib(root, lead=2)
+        return read_field(*arguments)
+
+    monkeypatch.setattr(qlib, "_read_field", reading)
+    with pytest.raises(ls.Error, match=r"day\.txt changed while it was being read"):
+        ls.import_data(root, tmp_path)
+    assert contents(tmp_path / "qlib") == {}
 
 
 def damaged(content, seed):

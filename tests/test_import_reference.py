@@ -1,14 +1,12 @@
 """Calendars, listings, dividends, factors, members, industries and financials."""
 
-import re
-from pathlib import Path
-
 import numpy as np
 import pandas as pd
 import pytest
 
 import harness
 import liushui as ls
+import manual
 from import_samples import contents, save, traded
 
 A, B = "000001.SZ", "600000.SH"
@@ -299,9 +297,6 @@ def test_the_manuals_samples_run(tmp_path, monkeypatch, capsys):
         save(tmp_path / f"exports/{symbol}.csv", traded().assign(is_st=0))
     save(tmp_path / "csi300.txt", "SZ000001\t2023-01-03\t2023-12-29")
     save(tmp_path / "stocks.csv", f"symbol,list_date\n{A},2010-04-06\n{B},2010-11-10")
-    page = (Path(__file__).parents[1] / "docs/importing.md").read_text("utf-8")
-    names = {}
-    for sample in re.findall(r"```python\n(.*?)```", page, re.DOTALL):
-        exec(sample, names)
+    names = manual.follow("importing.md")
     assert "2 symbols, 80 rows" in capsys.readouterr().out
     assert set(names["bt"].fills.symbol) == {A}

@@ -253,10 +253,37 @@ def test_the_cache_may_be_deleted_in_mid_run(data, tmp_path, threads):
     assert disturbed.stats["tile_files_repaired"] > 0
 
 
+@pytest.mark.parametrize("threads", [1, 2])
+def test_a_column_is_read_only_where_it_is_asked_for(tmp_path, threads):
+    frame = walk(1, 640)
+    data = stored(tmp_path, {A: frame})
+
+    def read_highs(dates):
+        seen = []
+        strategy = Calls(lambda s, date: date in dates and seen.append(s.get("high")[A]))
+        bt = ls.Backtest(data, strategy).run(threads=threads, partition_rows=32)
+        assert_same(seen, frame.high[dates])
+        return bt.stats["tile_bytes_read"]
+
+    column_bytes = 4 * len(frame)
+    seldom = frame.index[[0, 200, 223, 224, 300, 639]]
+    assert read_highs(frame.index) - read_highs(seldom) > column_bytes / 3
+
+
 def test_the_cache_folder_comes_from_the_variable(tmp_path, monkeypatch):
     monkeypatch.setenv("LIUSHUI_CACHE", str(tmp_path / "cache"))
     stored(tmp_path, walks()).compute("close")
     assert entries(tmp_path)
+
+
+def test_a_yarn_container_keeps_its_cache_in_the_applications_folder(tmp_path, monkeypatch):
+    monkeypatch.delenv("LIUSHUI_CACHE")
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "home"))
+    monkeypatch.setenv("LOCAL_DIRS", f"{tmp_path}/disk-1,{tmp_path}/disk-2")
+    monkeypatch.delenv("CONTAINER_ID", raising=False)
+    assert core.Cache(None).folder.parent == tmp_path / "home/liushui"
+    monkeypatch.setenv("CONTAINER_ID", "container_1_0001_01_000001")
+    assert core.Cache(None).folder.parent == tmp_path / "disk-1/liushui-cache"
 
 
 def test_a_cache_folder_that_cannot_be_made_is_named(tmp_path):

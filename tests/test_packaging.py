@@ -69,19 +69,29 @@ def test_the_cpp_example_builds_outside_the_tree_and_agrees_with_python(tmp_path
         assert "libpython" not in call("ldd", program)
 
 
+def sharing_ccache(folder):
+    """Puts a build's files at the relative paths of `make build`'s, where ccache knows them."""
+    strict = "ON" if os.environ.get("CI") else "OFF"
+    return {
+        "TMPDIR": str(folder),
+        "CCACHE_BASEDIR": str(folder),
+        "SKBUILD_BUILD_DIR": "build/dev",
+        "CMAKE_ARGS": f"-DLIUSHUI_WARNINGS_AS_ERRORS={strict}",
+    }
+
+
 @pytest.mark.install
-@pytest.mark.parametrize("route", ["wheel", "git"])
-def test_a_new_environment_runs_the_demo(route, tmp_path):
+def test_a_wheel_built_from_git_runs_the_demo_in_a_new_environment(tmp_path):
+    """These are the two halves of `pip install git+...`."""
     venv.create(tmp_path / "env", with_pip=True)
     programs = tmp_path / "env/bin"
     # Without the checkout's own tools, as a user would be.
     path = [part for part in os.get_exec_path() if not Path(part).is_relative_to(ROOT)]
     env = os.environ | {"PATH": os.pathsep.join(path)}
-    requirement = f"git+{ROOT.as_uri()}"
-    if route == "wheel":
-        call(programs / "pip", "wheel", "--no-deps", "--wheel-dir", tmp_path, ROOT, env=env)
-        (requirement,) = tmp_path.glob("liushui-*.whl")
-    call(programs / "pip", "install", requirement, cwd=tmp_path, env=env)
+    build = ["wheel", "--no-deps", "--wheel-dir", tmp_path, f"git+{ROOT.as_uri()}"]
+    call(programs / "pip", *build, env=env | sharing_ccache(tmp_path))
+    (wheel,) = tmp_path.glob("liushui-*.whl")
+    call(programs / "pip", "install", "--no-compile", wheel, cwd=tmp_path, env=env)
 
     assert "Total return" in call(programs / "liushui", "demo", cwd=tmp_path, env=env)
     if sys.platform == "linux":

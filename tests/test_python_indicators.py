@@ -95,6 +95,13 @@ def test_callables_see_earlier_outputs_but_not_each_others_changes(tmp_path):
     assert_same(harness.compute(data, "less")[A], [40, 44, NAN, 22, 24])
 
 
+def test_an_earlier_output_that_is_handed_back_keeps_its_unit(tmp_path):
+    with_gap = ls.indicator(lambda b: b.assign(gap=b.close / b.top), unit=0)
+    indicators = {"top": lambda b: b.close.cummax(), "with_gap": with_gap}
+    data = stored(tmp_path, {A: BONUS}, indicators=indicators)
+    assert_same(harness.compute(data, "top")[A], [20, 22, NAN, 11, 12])
+
+
 def test_a_bare_callable_adds_its_new_columns(tmp_path):
     data = stored(tmp_path, {A: BONUS}, indicators=lambda b: b.assign(last=b.close.shift()))
     assert_same(harness.compute(data, "last")[A], [NAN, 20, NAN, 11, 11])

@@ -59,13 +59,6 @@ def test_the_manuals_run_file_gives_the_python_runs_numbers():
     assert f"{bt.metrics['total_return_pct']:+.2f}%" in run(text).stdout
 
 
-def test_the_manuals_python_sample_runs():
-    page = (DOCS / "reports.md").read_text("utf-8")
-    (sample,) = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
-    exec(sample, {})
-    assert "<h1>动量轮动</h1>" in Path("momentum.html").read_text("utf-8")
-
-
 def test_signals_with_paths_from_the_files_own_folder():
     Path("策略").mkdir()
     days = pd.bdate_range("2020-01-02", periods=160)
@@ -96,6 +89,20 @@ def test_a_table_becomes_a_field():
     text = '[tables]\nmodel = { path = "scores.csv", fill = "forward" }\n'
     run(text + SIMPLE.replace("close", "model"), "--save", "run")
     assert set(ls.load("run").fills.symbol) == {"000002.SZ"}
+
+
+def test_a_table_may_name_its_column():
+    rows = "000001.SZ,2020-01-02,1,\n000002.SZ,2020-01-02,,1\n"
+    Path("scores.csv").write_text(f"symbol,date,value,other\n{rows}")
+    text = '[tables]\nmodel = { path = "scores.csv", fill = "forward", column = "other" }\n'
+    run(text + SIMPLE.replace("close", "model"), "--save", "run")
+    assert set(ls.load("run").fills.symbol) == {"000002.SZ"}
+
+
+def test_a_url_is_not_taken_for_a_path_in_the_files_folder():
+    url = "hdfs://localhost:1/datadir"
+    Path("run.toml").write_text(f'[data]\ndatadir = "{url}"\n{SIMPLE}')
+    assert read_run_file(Path("run.toml")).data.datadir == ls.Data(datadir=url).datadir
 
 
 def test_a_grid_varies_arguments_indicators_and_blanks():

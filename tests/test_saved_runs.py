@@ -228,3 +228,18 @@ def test_a_newer_format_is_neither_read_nor_overwritten(bt, folder):
     with pytest.raises(ls.Error, match="version 2"):
         bt.save(folder)
     assert contents(folder) == before
+
+
+def test_a_url_does_not_become_a_local_folder(bt, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(ls.Error, match="URL"):
+        bt.save("hdfs://127.0.0.1/run")
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_a_run_can_be_replaced_from_inside_and_through_a_link(bt, idle, folder, monkeypatch):
+    monkeypatch.chdir(folder)
+    assert_same(ls.load(idle.save(".")), idle)
+    (folder.parent / "latest").symlink_to(folder)
+    bt.save(folder.parent / "latest")
+    assert_same(ls.load(folder), bt)

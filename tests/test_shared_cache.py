@@ -12,6 +12,7 @@ from typer.testing import CliRunner
 
 import liushui as ls
 from liushui._cli import app
+from liushui._remote import FOLDER
 from sample_bars import A, bars, store, stored, walk
 
 MB = 1024**2
@@ -145,3 +146,13 @@ def test_the_commands_list_measure_and_clear_only_the_cache(datadir, tmp_path):
         (tmp_path / name).write_text("x")
     assert cli("clear", tmp_path)["bytes"] == 0
     assert {path.name for path in tmp_path.rglob("*.*")} == {"notes.txt", "mine.csv"}
+
+
+def test_copies_of_remote_files_are_listed_and_cleared(tmp_path):
+    (tmp_path / FOLDER / "datadir").mkdir(parents=True)
+    (tmp_path / FOLDER / "datadir/bars.parquet").write_text("12345")
+    assert [(each["name"], each["bytes"]) for each in cli("list", tmp_path)] == [
+        ("remote files", 5)
+    ]
+    assert cli("clear", tmp_path)["bytes"] == 0
+    assert list(tmp_path.iterdir()) == []

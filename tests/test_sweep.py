@@ -188,10 +188,6 @@ class Locked(Cross):
         self.lock = threading.Lock() if (fast, slow) == (3, 9) else None
 
 
-class SparkSession:
-    pass
-
-
 @pytest.mark.parametrize(
     ("make", "grid", "options", "message"),
     [
@@ -217,7 +213,6 @@ class SparkSession:
         (cross, GRID, {"rules": "qka"}, "rules is 'qka'"),
         (cross, GRID, {"memory_limit": "1KB"}, "memory_limit"),
         (cross, GRID, {"executor": 4}, "not a concurrent.futures.Executor"),
-        (cross, GRID, {"executor": SparkSession()}, "do not run on Spark yet"),
     ],
 )
 def test_mistakes_are_refused_before_any_work(data, tmp_path, make, grid, options, message):

@@ -9,12 +9,12 @@ import pytest
 from typer.testing import CliRunner
 
 import liushui as ls
+import manual
 from liushui import _synthetic
 from liushui._cli import app
 from sample_bars import stored, walks
 from sweep_samples import cross, digests_alone
 
-PAGE = (Path(__file__).parents[1] / "docs" / "sweeps.md").read_text("utf-8")
 TOML = """
 [signals]
 entry = "ts_mean(close, {fast}) > ts_mean(close, {slow})"
@@ -125,6 +125,13 @@ def test_a_script_may_call_sweep_itself(data):
         ("a.py", SCRIPT + "options = 3", [], "options is 3"),
         ("a.py", SCRIPT + "grid = {}", [], "The grid is empty"),
         ("a.toml", TOML, ["--by", "sharpe", "--out", "kept"], "by is 'sharpe'"),
+        ("a.toml", TOML, ["--by", "digest", "--out", "kept"], "does not hold numbers"),
+        (
+            "a.toml",
+            TOML + 'priority = ["close"]',
+            ["--by", "priority", "--out", "kept"],
+            "not hold",
+        ),
     ],
 )
 def test_mistakes(data, name, text, options, message):
@@ -137,14 +144,12 @@ def test_mistakes(data, name, text, options, message):
 def test_the_manuals_samples_run(tmp_path, monkeypatch):
     _synthetic.write_market(tmp_path / "datadir", symbols=8, sessions=420)
     monkeypatch.chdir(tmp_path)
-    names = {}
-    for sample in re.findall(r"```python\n(.*?)```", PAGE, re.DOTALL):
-        exec(sample, names)
+    names = manual.follow("sweeps.md")
     for result in (names["result"], names["stops"], names["batch"], *names["forward"].sweeps):
         assert (result.table.error == "").all()
         assert result.table.total_trades.min() > 0
     tried = {tuple(trial.params.values()) for trial in names["study"].trials}
     assert names["verdict"]["trials"] == len(tried) > len(names["batch"].table)
     assert "<html" in Path(names["forward"].report()).read_text("utf-8")
-    (toml,) = re.findall(r"```toml\n(.*?)```", PAGE, re.DOTALL)
-    assert "Sweep of 9 trials" in sweep("momentum.toml", toml).stdout
+    (printed,) = names["printed"].values()
+    assert "Sweep of 9 trials" in printed

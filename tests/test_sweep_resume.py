@@ -33,9 +33,9 @@ def ran(monkeypatch):
     """The numbers of the trials that each sweep had to run."""
     numbers, run = [], Dispatcher.run
 
-    def watched(self, setting, trials, callback):
+    def watched(self, setting, trials, callback, **more):
         numbers.append(list(trials))
-        run(self, setting, trials, callback)
+        run(self, setting, trials, callback, **more)
 
     monkeypatch.setattr(Dispatcher, "run", watched)
     return numbers

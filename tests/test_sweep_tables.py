@@ -2,6 +2,7 @@
 
 import warnings
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import liushui as ls
-from sample_bars import SYMBOLS, days, store, stored, walk, walks
+from sample_bars import SYMBOLS, days, long_table, store, stored, walk, walks
 from sweep_samples import GRID, cross, digests_alone, sets_of
 
 INDEX = "000300.SH"
@@ -95,6 +96,46 @@ def test_a_changed_index_is_noticed(tmp_path):
     assert len(digests) == 2
 
 
+class Timed(ls.Strategy):
+    """Asks for the index only as it runs."""
+
+    def __init__(self, data, ask):
+        self.data, self.ask = data, ask
+
+    def on_start(self):
+        self.rising = self.data.compute(self.ask())[SYMBOLS[0]]
+
+    def on_bar(self, date):
+        self.target({SYMBOLS[0]: 0.5 if self.rising[date] == 1 else 0})
+
+
+ASKS = {
+    "as text": lambda: 'of("000300.SH", close > open)',
+    "put together": lambda: f'of("{INDEX}", close > open)',
+    "as an object": lambda: (ls.col("close") > ls.col("open")).of(INDEX),
+}
+
+
+@pytest.mark.parametrize("ask", ASKS)
+@pytest.mark.parametrize("in_frame", [False, True])
+def test_a_changed_index_that_running_code_asks_for_is_noticed(tmp_path, ask, in_frame):
+    def sweep(seed):
+        if in_frame:
+            data = ls.Data.from_frame(long_table(walks() | {INDEX: walk(seed)}), symbols=SYMBOLS)
+        else:
+            store(tmp_path, {INDEX: walk(seed)}, "vendor/1d/bfq")
+            data = stored(tmp_path, walks(), source="baostock")
+        make, sets = partial(Timed, data), [{"ask": ASKS[ask]}]
+        with ThreadPoolExecutor(1) as pool:
+            result = ls.sweep(data, make, sets, out=tmp_path / "out", executor=pool)
+        assert list(result.table.digest) == digests_alone(data, make, sets)
+        return result.table.digest[0], (tmp_path / "out" / "trials.log").stat().st_size
+
+    first = sweep(7)
+    assert sweep(7) == first
+    assert sweep(8)[0] != first[0]
+
+
 def test_expression_objects_are_parameters_and_indicators(tmp_path):
     def make(field, top):
         strategy = ls.Rotation("own", top)
@@ -121,3 +162,22 @@ def test_trials_replace_persisted_indicators(tmp_path):
         data.persist()
     result = ls.sweep(data, make, GRID | {"native": [True, False]}, threads=1, out=tmp_path / "out")
     assert list(result.table.digest) == digests_alone(plain, make, sets_of(result))
+
+
+def test_a_tables_column_and_partitions_are_part_of_the_data(tmp_path):
+    def sweep(column):
+        table = ls.Table(folder, fill="snapshot", column=column)
+        data = ls.Data(datadir=tmp_path, tables={"score": table})
+        result = ls.sweep(data, ls.Rotation, {"score": "score", "top": 1}, out=tmp_path / "out")
+        assert list(result.table.digest) == digests_alone(data, ls.Rotation, sets_of(result))
+        return result.table.digest[0]
+
+    store(tmp_path, walks())
+    folder = tmp_path / "scores"
+    rows = pd.DataFrame({"symbol": SYMBOLS, "date": "2023-03-06", "a": [1, 2, 3], "b": [3, 2, 1]})
+    rows.to_parquet(folder, partition_cols=["date"])
+    (folder / "_SUCCESS").touch()
+    with warnings.catch_warnings(action="ignore"):
+        digests = {sweep("a"), sweep("b")}
+        (folder / "date=2023-03-06").rename(folder / "date=2023-03-20")
+        assert len(digests | {sweep("b")}) == 3

@@ -1,5 +1,7 @@
 """Sweeps in worker processes and on executors."""
 
+import contextlib
+import heapq
 import importlib
 import multiprocessing
 import os
@@ -17,7 +19,10 @@ import pytest
 import harness
 import liushui as ls
 from liushui._options import parse_bytes
+from liushui._sweep.runner import Setting
 from liushui._sweep.shipping import Packer, unpack
+from liushui._sweep.workers import Workers
+from liushui.spark._sweep import batch_sizes
 from sample_bars import A, long_table, stored, walks
 from sweep_samples import GRID, Cross, cross, digests_alone, sets_of
 
@@ -136,7 +141,9 @@ def test_trials_share_the_memory_limit_unless_they_need_all_of_it(data, monkeypa
         for limit in (10 * tight, tight):
             result = ls.sweep(data, Cross, GRID, executor=pool, memory_limit=limit)
             assert (result.table.error == "").all()
+        native = ls.sweep(data, cross, GRID, executor=pool, memory_limit=tight)
     assert limits == [5 * tight] * 4 + [tight // 2] * 4 + [tight] * 4
+    assert list(native.table.digest) == digests_alone(data, cross, sets_of(native))
 
 
 def test_a_strategys_own_broker_gives_its_cash_and_rates(data):
@@ -257,3 +264,29 @@ def test_an_unguarded_script_resumes_after_ctrl_c_and_after_a_kill(data, tmp_pat
     with start(0) as process:
         assert process.wait() == 0
     assert (tmp_path / "swept").read_text().split()[::2] == list("12334556")
+
+
+@pytest.mark.parametrize(
+    ("trials", "slots"), [(1, 8), (4, 2), (1000, 2), (20_000, 2), (10**6, 400)]
+)
+@pytest.mark.parametrize("full_load", [1, 32])
+def test_sparks_tasks_are_few_and_end_together(trials, slots, full_load):
+    sizes = list(batch_sizes(trials, slots, full_load))
+    assert sum(sizes) == trials
+    assert len(sizes) <= trials / 512 + 16 * slots
+    busy = [0] * slots
+    for size in sizes:
+        heapq.heapreplace(busy, busy[0] + size)
+    assert max(busy) <= 1.02 * trials / slots + max(full_load / 8, 1)
+
+
+def test_a_team_that_kills_its_worker_is_split(data):
+    packer, outcomes, workers = Packer(), {}, Workers()
+    strategies = [cross(2, 6), troubled("exit"), cross(3, 9)]
+    parcels = {index: packer.pack(each, "") for index, each in enumerate(strategies)}
+    setting = packer.pack(Setting(data, None, None, None, None, 1 << 28, 1, None), "")
+    with contextlib.closing(workers):
+        workers.run(setting, parcels, 1, outcomes.__setitem__, in_teams=True)
+    sets = [{"fast": 2, "slow": 6}, {"fast": 3, "slow": 9}]
+    assert [outcomes[0].digest, outcomes[2].digest] == digests_alone(data, cross, sets)
+    assert "exited with code 3" in outcomes[1].error
