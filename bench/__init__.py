@@ -1,1 +1,1 @@
-"""Speed and memory, measured side by side with QKA, Polars and vectorbt: `python -m bench`."""
+"""Speed and memory, measured side by side with other engines: `python -m bench`."""

@@ -2,13 +2,42 @@
 
 import argparse
 import sys
+import time
 
-from bench import factoring, importing, memory, report, speed, sweeping
+from bench import (
+    factoring,
+    importing,
+    memory,
+    report,
+    scaling,
+    spark_factors,
+    spark_sweep,
+    speed,
+    startup,
+    sweeping,
+    whole_market,
+)
 from bench.errors import BenchError
+from bench.rows import Part
 
-WORKS = speed.WORKS | factoring.WORKS | sweeping.WORKS | importing.WORKS
-CHECKS = memory.CHECKS | factoring.CHECKS | importing.CHECKS
-PARTS = [*WORKS, *CHECKS]
+MODULES = (
+    speed,
+    factoring,
+    sweeping,
+    whole_market,
+    spark_factors,
+    spark_sweep,
+    scaling,
+    startup,
+    memory,
+    importing,
+)
+PARTS: dict[str, Part] = {
+    name: part
+    for kind in ("WORKS", "CHECKS")
+    for module in MODULES
+    for name, part in getattr(module, kind, {}).items()
+}
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -20,7 +49,10 @@ def parse_arguments() -> argparse.Namespace:
         help=f"any of {', '.join(PARTS)}, or memory for every memory row (default: everything)",
     )
     parser.add_argument(
-        "--rounds", type=int, default=5, help="runs per figure (default: 5; QKA runs at most 3)"
+        "--rounds", type=int, default=5, help="runs per figure (default: 5; slow jobs run fewer)"
+    )
+    parser.add_argument(
+        "--saved", action="store_true", help="measure nothing: print each part's last results"
     )
     arguments = parser.parse_args()
     if unknown := [part for part in arguments.parts if part not in (*PARTS, "memory")]:
@@ -30,30 +62,41 @@ def parse_arguments() -> argparse.Namespace:
     return arguments
 
 
-def chosen_parts(named: list[str]) -> set[str]:
-    return {*(named or PARTS), *(CHECKS if "memory" in named else ())}
+def chosen_parts(named: list[str]) -> list[str]:
+    def is_named(part: str) -> bool:
+        return part in named or ("memory" in named and part.startswith("memory-"))
+
+    return [part for part in PARTS if not named or is_named(part)]
+
+
+def measure(part: str, rounds: int) -> report.Result:
+    started = time.monotonic()
+    rows = PARTS[part](rounds)
+    result = report.result_of(part, rows, rounds, time.monotonic() - started)
+    result.save()
+    return result
+
+
+def recall(part: str) -> report.Result:
+    if result := report.saved_result(part):
+        return result
+    raise BenchError("it has no saved results")
 
 
 def main() -> int:
     arguments = parse_arguments()
-    parts = chosen_parts(arguments.parts)
-    speed_rows: list[speed.Row] = []
-    memory_rows: list[memory.Row] = []
-    failures = []
-    for part in sorted(parts.intersection(PARTS), key=PARTS.index):
+    results, failures = [], []
+    for part in chosen_parts(arguments.parts):
         # A broken part must not cost the minutes already spent on the others.
         try:
-            if part in WORKS:
-                speed_rows += WORKS[part](arguments.rounds)
-            else:
-                memory_rows += CHECKS[part](arguments.rounds)
+            results.append(recall(part) if arguments.saved else measure(part, arguments.rounds))
         except BenchError as error:
             failures.append(f"Part {part} failed: {error}")
-    print(report.render(speed_rows, memory_rows, arguments.rounds))
+    if results:
+        print(report.render(results))
     for failure in failures:
         print(failure, file=sys.stderr)
-    met = all(row.met for row in speed_rows) and all(row.met for row in memory_rows)
-    return 0 if met and not failures else 1
+    return 0 if all(result.met for result in results) and not failures else 1
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """The data sets, each written once. Delete `build/bench/data` after changing a recipe."""
 
+import re
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
@@ -32,6 +33,7 @@ class Dataset:
     period: str = "1d"
     adjust: str = "qfq"
     has_gaps: bool = False
+    copies: int = 1  # the symbols that share each walk, as hard links to one file
 
     @property
     def bars_per_session(self) -> int:
@@ -39,12 +41,12 @@ class Dataset:
 
     def prepare(self) -> Path:
         """Returns the folder of bar files, with every file in the page cache."""
-        datadir = WORKSPACE / "data" / self.name.lower().replace(" ", "-")
+        datadir = WORKSPACE / "data" / re.sub(r"\W+", "-", self.name.lower())
         # QKA reads only the sources it knows by name.
         folder = datadir / "baostock" / self.period / self.adjust
         if not folder.exists():
             _write(self, folder)
-        for path in folder.glob("*.parquet"):
+        for path in {path.stat().st_ino: path for path in folder.glob("*.parquet")}.values():
             path.read_bytes()
         return folder
 
@@ -55,23 +57,37 @@ FACTOR_PANEL = Dataset("Factor panel", 296, 1250)
 MARKET = Dataset("Market", 5000, 2500, has_gaps=True)
 RAW_MARKET = Dataset("Raw market", 5000, 2500, adjust="bfq", has_gaps=True)
 MINUTES = Dataset("Minutes", 300, 250, period="1m")
-LONG_MINUTES = Dataset("Long minutes", 300, 2500, period="1m")
+LONG_SMALL = Dataset("Long small", 300, 12_500)
+LONG_MARKET = Dataset("Long market", 5000, 25_000, has_gaps=True, copies=10)
+LONG_MINUTES = Dataset("Long minutes", 300, 2500, period="1m", copies=10)
+
+
+def part_of_market(symbols: int) -> Dataset:
+    """Market's first symbols, with the same bars."""
+    return Dataset(f"{symbols} of Market", symbols, MARKET.sessions, has_gaps=True)
 
 
 def rehearsal_for(dataset: Dataset) -> Dataset:
-    """A tiny set of the same layout. QKA takes another path above 500 bars, hence 600."""
-    return Dataset("Rehearsal", 6, 600, dataset.period, dataset.adjust, dataset.has_gaps)
+    """A tiny set of the same layout. QKA takes another path above 500 bars, hence 600, and
+    KunQuant needs a multiple of eight symbols."""
+    return Dataset("Rehearsal", 8, 600, dataset.period, dataset.adjust, dataset.has_gaps)
 
 
 def _write(dataset: Dataset, folder: Path) -> None:
     progress(f"writing {dataset.name} to {folder}")
     unfinished = folder.with_name(f"{folder.name}.unfinished")
-    unfinished.mkdir(parents=True, exist_ok=True)
+    shutil.rmtree(unfinished, ignore_errors=True)
+    unfinished.mkdir(parents=True)
     stamps = _timestamps(dataset)
     _require_disk_space(unfinished, dataset.symbols * len(stamps) * BYTES_PER_BAR)
-    for number in range(dataset.symbols):
-        bars = _bars(dataset, np.random.default_rng([SEED, number]), stamps)
-        bars.to_parquet(unfinished / f"{_symbol(number)}.parquet", compression="snappy")
+    paths = [unfinished / f"{_symbol(number)}.parquet" for number in range(dataset.symbols)]
+    distinct = dataset.symbols // dataset.copies
+    for number, path in enumerate(paths):
+        if number < distinct:
+            bars = _bars(dataset, np.random.default_rng([SEED, number]), stamps)
+            bars.to_parquet(path, compression="snappy")
+        else:
+            path.hardlink_to(paths[number % distinct])
     unfinished.rename(folder)
 
 

@@ -1,6 +1,5 @@
 """Importing: a folder of daily CSV files against a pandas loop, and a long CSV in flat memory."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,6 +9,7 @@ import pandas as pd
 from bench import memory, speed, walks
 from bench.datasets import FIRST_SESSION, SEED, Dataset
 from bench.errors import BenchError
+from bench.rows import Part
 from bench.runner import Job, Measurement, interleave
 from bench.workspace import WORKSPACE, progress
 
@@ -106,5 +106,5 @@ def _symbol(number: int) -> str:
     return f"{600000 + number}.SH" if number < 2000 else f"{number - 1999:06}.SZ"
 
 
-WORKS: dict[str, Callable[[int], list[speed.Row]]] = {"import": daily_files}
-CHECKS: dict[str, Callable[[int], list[memory.Row]]] = {"memory-import": long_table}
+WORKS: dict[str, Part] = {"import": daily_files}
+CHECKS: dict[str, Part] = {"memory-import": long_table}

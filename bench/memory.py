@@ -1,12 +1,12 @@
 """The memory rows. A bound must hold on every run, so each reports its worst one."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from bench.datasets import LONG_MINUTES, MARKET, MINUTES, SMALL
-from bench.runner import Job, Measurement, interleave
+from bench.datasets import LONG_MARKET, LONG_MINUTES, LONG_SMALL, MARKET, MINUTES, SMALL, Dataset
+from bench.rows import Cells, Part, timing, verdict
+from bench.runner import MEGABYTE, SLOW_ROUNDS, Job, Measurement, interleave
+from bench.speed import IDLE, ROTATION
 
-MEGABYTE = 2**20
 MOST_TIME_RATIO = 15
 
 
@@ -16,6 +16,8 @@ class Row:
     measured: Measurement
     most_growth_mb: int
     tenth: Measurement | None = None  # the same job on a tenth of the sessions
+
+    table = "Memory"
 
     @property
     def limit_mb(self) -> int:
@@ -27,7 +29,7 @@ class Row:
 
     @property
     def growth_mb(self) -> float:
-        return max(sample.resident_growth for sample in self.measured.samples) / MEGABYTE
+        return self.measured.growth_mb
 
     @property
     def time_ratio(self) -> float | None:
@@ -41,31 +43,70 @@ class Row:
             and (self.time_ratio is None or self.time_ratio <= MOST_TIME_RATIO)
         )
 
+    @property
+    def measurements(self) -> list[Measurement]:
+        return [self.measured]
+
+    def cells(self) -> Cells:
+        job, time = self.measured.job, timing(self.measured)
+        if self.tenth:
+            time += f", {self.time_ratio:.1f}× {self.tenth.job.dataset.name}"
+            time += f" (at most {MOST_TIME_RATIO}×)"
+        return {
+            "Work": self.work,
+            "Data": job.dataset.name,
+            "Limit": f"{self.limit_mb} MB",
+            "Cap": f"{job.cap_mb} MB" if job.cap_mb else "none",
+            "`peak_bytes`": f"{self.peak_mb:.1f} MB" if self.peak_mb else "not reported",
+            "Resident growth": f"{self.growth_mb:.1f} MB (at most {self.most_growth_mb})",
+            "Time": time,
+            "Result": verdict(self.met),
+        }
+
+
+class ControlRow(Row):
+    """A run that the cap has to stop. Its job fails if it is let through."""
+
+    met = True
+
+    def cells(self) -> Cells:
+        outcome = f"stopped by {self.measured.samples[0].unit}"
+        return super().cells() | {"`peak_bytes`": "", "Resident growth": outcome, "Time": ""}
+
 
 def small(rounds: int) -> list[Row]:
-    (cold,) = interleave([Job("cold", "with_liushui_qka.idle", SMALL, memory_limit="5MB")], rounds)
-    return [Row("1. `on_bar` calling `get`", cold, 30)]
+    job = Job("cold", "with_liushui_qka.idle", SMALL, memory_limit="5MB", cap_mb=30)
+    return _with_tenfold(IDLE, [job], LONG_SMALL, rounds)
 
 
 def market(rounds: int) -> list[Row]:
-    jobs = [
-        Job("cold", "with_liushui.rotation", MARKET, memory_limit="64MB"),
-        Job("warm", "with_liushui.rotation", MARKET, warm=True, memory_limit="64MB"),
+    cold = Job("cold", "with_liushui.rotation", MARKET, memory_limit="64MB", cap_mb=80)
+    control = replace(cold, function="with_liushui.rotation_past_the_cap", memory_limit="8192MB")
+    (stopped,) = interleave([control], 1)
+    jobs = [cold, replace(cold, label="warm", warm=True)]
+    return [
+        *_with_tenfold(ROTATION, jobs, LONG_MARKET, rounds),
+        ControlRow("Control: 3 in one partition", stopped, 80),
     ]
-    return [Row("3. `Rotation`", measured, 80) for measured in interleave(jobs, rounds)]
 
 
 def minutes(rounds: int) -> list[Row]:
-    jobs = [
-        Job("cold", "with_liushui.rotation_each_session", dataset, memory_limit="64MB")
-        for dataset in (MINUTES, LONG_MINUTES)
+    job = Job("cold", "with_liushui.rotation_each_session", MINUTES, memory_limit="64MB", cap_mb=80)
+    return _with_tenfold(f"{ROTATION}, `every=240`", [job], LONG_MINUTES, rounds)
+
+
+def _with_tenfold(work: str, jobs: list[Job], longer: Dataset, rounds: int) -> list[Row]:
+    """Each job as it is, and once on ten times the sessions. The cap is the bound on growth."""
+    tenfold = [replace(job, dataset=longer, most_rounds=1) for job in jobs]
+    measured = interleave([*jobs, *tenfold], min(rounds, SLOW_ROUNDS))
+    tenths = [*(None for _ in jobs), *measured[: len(jobs)]]
+    return [
+        Row(work, each, each.job.cap_mb or 0, tenth)
+        for each, tenth in zip(measured, tenths, strict=True)
     ]
-    short, long = interleave(jobs, rounds)
-    work = "3. `Rotation`, `every=240`"
-    return [Row(work, short, 80), Row(work, long, 80, tenth=short)]
 
 
-CHECKS: dict[str, Callable[[int], list[Row]]] = {
+CHECKS: dict[str, Part] = {
     "memory-small": small,
     "memory-market": market,
     "memory-minutes": minutes,

@@ -1,87 +1,95 @@
-"""The results as Markdown."""
+"""Each part's results, kept in a file of its own, and all of them as Markdown."""
 
+import json
 import os
 import platform
+import subprocess
+import time
 from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from bench import memory, speed
-from bench.runner import Measurement
+from bench.rows import Cells, Row
+from bench.workspace import REPOSITORY, WORKSPACE
 
-SPEED_HEADER = ["Work", "Data", "liushui", "Peer", "Work done", "Ratio", "Must reach", "Result"]
-MEMORY_HEADER = ["Work", "Data", "Limit", "`peak_bytes`", "Resident growth", "Time", "Result"]
-
-
-def render(speed_rows: list[speed.Row], memory_rows: list[memory.Row], rounds: int) -> str:
-    measurements = [side for row in speed_rows for side in (row.ours, row.theirs)]
-    measurements += [row.measured for row in memory_rows]
-    sections = []
-    if speed_rows:
-        sections.append(_table(SPEED_HEADER, map(_speed_cells, speed_rows)))
-    if memory_rows:
-        sections.append(_table(MEMORY_HEADER, map(_memory_cells, memory_rows)))
-    if measurements:
-        sections.append("\n".join(f"- {note}" for note in _notes(measurements, rounds)))
-    return "\n\n".join(sections)
+RESULTS = WORKSPACE / "results"
 
 
-def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    lines = [header, ["---"] * len(header), *rows]
-    return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
+@dataclass(frozen=True)
+class Result:
+    part: str
+    met: bool
+    tables: dict[str, list[Cells]]
+    taken: str
+    datasets: list[str]
+    versions: list[str]
+    machine: str
+
+    def save(self) -> None:
+        RESULTS.mkdir(parents=True, exist_ok=True)
+        (RESULTS / f"{self.part}.json").write_text(json.dumps(asdict(self), indent=1))
 
 
-def _speed_cells(row: speed.Row) -> list[str]:
-    work_done = dict.fromkeys(side.samples[0].work for side in (row.ours, row.theirs))
-    return [
-        row.work,
-        row.ours.job.dataset.name,
-        f"{row.ours.seconds:.3f} s {row.ours.job.label}",
-        f"{row.theirs.seconds:.2f} s {row.theirs.job.label}",
-        "; peer ".join(work_done),
-        f"{row.ratio:.1f}x",
-        f"{row.must_reach:g}x",
-        _verdict(row.met),
-    ]
+def saved_result(part: str) -> Result | None:
+    path = RESULTS / f"{part}.json"
+    return Result(**json.loads(path.read_text())) if path.exists() else None
 
 
-def _memory_cells(row: memory.Row) -> list[str]:
-    time = f"{row.measured.seconds:.2f} s {row.measured.job.label}"
-    if row.tenth:
-        time += (
-            f", {row.time_ratio:.1f}x {row.tenth.job.dataset.name}"
-            f" (at most {memory.MOST_TIME_RATIO}x)"
-        )
-    return [
-        row.work,
-        row.measured.job.dataset.name,
-        f"{row.limit_mb} MB",
-        f"{row.peak_mb:.1f} MB" if row.peak_mb else "not reported",
-        f"{row.growth_mb:.1f} MB (at most {row.most_growth_mb})",
-        time,
-        _verdict(row.met),
-    ]
-
-
-def _verdict(met: bool) -> str:
-    return "met" if met else "**missed**"
-
-
-def _notes(measurements: list[Measurement], rounds: int) -> list[str]:
-    datasets = dict.fromkeys(measured.job.dataset for measured in measurements)
-    sizes = (
+def result_of(part: str, rows: Sequence[Row], rounds: int, seconds: float) -> Result:
+    tables: dict[str, list[Cells]] = {}
+    for row in rows:
+        tables.setdefault(row.table, []).append(row.cells())
+    measurements = [measured for row in rows for measured in row.measurements]
+    datasets = [
         f"{each.name} is {each.symbols:,} symbols by {each.sessions:,} sessions of "
         f"{each.period} {each.adjust} bars"
-        for each in datasets
-    )
-    versions = dict.fromkeys(measured.samples[0].versions for measured in measurements)
-    return [
-        f"Times are medians, and memory the worst, of {rounds} interleaved runs "
-        f"(QKA: {min(rounds, speed.QKA_ROUNDS)}).",
-        f"Data: {'; '.join(sizes)}.",
-        f"Machine: {_processor()}, {os.cpu_count()} cores, {platform.system()} "
-        f"{platform.machine()}, Python {platform.python_version()}.",
-        f"Versions: {'; '.join(versions)}.",
+        for each in (measured.job.dataset for measured in measurements)
     ]
+    return Result(
+        part,
+        all(row.met for row in rows),
+        tables,
+        f"{part} at {time.strftime('%Y-%m-%d %H:%M')} on {_commit()}, "
+        f"up to {rounds} rounds in {seconds:.0f} s",
+        datasets,
+        [measured.samples[0].versions for measured in measurements],
+        f"{_processor()}, {os.cpu_count()} cores, {platform.system()} {platform.machine()}, "
+        f"Python {platform.python_version()}",
+    )
+
+
+def render(results: Sequence[Result]) -> str:
+    tables: dict[str, list[Cells]] = {}
+    for result in results:
+        for title, rows in result.tables.items():
+            tables.setdefault(title, []).extend(rows)
+    notes = [
+        "- Times are medians, and memory the worst, of interleaved runs.",
+        _note("Parts", (result.taken for result in results)),
+        _note("Data", (each for result in results for each in result.datasets)),
+        _note("Machine", (result.machine for result in results)),
+        _note("Versions", (each for result in results for each in result.versions)),
+    ]
+    sections = (f"## {title}\n\n{_table(rows)}" for title, rows in tables.items())
+    return "\n\n".join([*sections, "\n".join(notes)])
+
+
+def _table(rows: Sequence[Cells]) -> str:
+    header = list(dict.fromkeys(heading for row in rows for heading in row))
+    body = ([row.get(heading, "") for heading in header] for row in rows)
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in [header, ["---"] * len(header), *body])
+
+
+def _note(topic: str, facts: Iterable[str]) -> str:
+    return f"- {topic}: {'; '.join(dict.fromkeys(facts)) or 'none'}."
+
+
+def _commit() -> str:
+    command = ["git", "describe", "--always", "--dirty"]
+    try:
+        return subprocess.check_output(command, cwd=REPOSITORY, text=True).strip()
+    except (OSError, subprocess.CalledProcessError):
+        return "an unknown commit"
 
 
 def _processor() -> str:

@@ -17,6 +17,9 @@ from bench.jobs.protocol import Request, Sample
 from bench.peers import Peer
 from bench.workspace import REPOSITORY, WORKSPACE, progress
 
+MEGABYTE = 2**20
+SLOW_ROUNDS = 3
+
 
 @dataclass(frozen=True)
 class Job:
@@ -29,6 +32,9 @@ class Job:
     warm: bool = False  # keeps the cache that the job before it left
     memory_limit: str | None = None
     most_rounds: int = sys.maxsize
+    cap_mb: int | None = None
+    rehearsed: bool = True
+    size: int | None = None  # for a job whose amount of work depends on the machine
 
 
 @dataclass(frozen=True)
@@ -39,6 +45,10 @@ class Measurement:
     @property
     def seconds(self) -> float:
         return statistics.median(sample.seconds for sample in self.samples)
+
+    @property
+    def growth_mb(self) -> float:
+        return max(sample.resident_growth for sample in self.samples) / MEGABYTE
 
 
 def interleave(jobs: Sequence[Job], rounds: int) -> list[Measurement]:
@@ -57,9 +67,11 @@ def _run(job: Job, scratch: Path) -> Sample:
     cache = scratch / "cache"
     if not job.warm and cache.exists():
         shutil.rmtree(cache)
-    request = Request(str(job.dataset.prepare()), str(cache), job.memory_limit)
+    cap_bytes = job.cap_mb * MEGABYTE if job.cap_mb else None
+    request = Request(str(job.dataset.prepare()), str(cache), job.memory_limit, cap_bytes, job.size)
     # A rehearsal takes lazy imports and JIT out of a time, but would hide growth of memory.
-    rehearsal = None if job.memory_limit else str(rehearsal_for(job.dataset).prepare())
+    rehearses = job.rehearsed and not job.memory_limit
+    rehearsal = str(rehearsal_for(job.dataset).prepare()) if rehearses else None
     order = {"function": job.function, "request": asdict(request), "rehearsal": rehearsal}
     sample = _run_child(job, json.dumps(order), scratch)
     progress(f"{job.dataset.name}, {job.label}: {sample.seconds:.3f} s")
@@ -67,10 +79,10 @@ def _run(job: Job, scratch: Path) -> Sample:
 
 
 def _run_child(job: Job, order: str, scratch: Path) -> Sample:
-    python = job.peer.python() if job.peer else sys.executable
+    python = job.peer.command() if job.peer else [sys.executable]
     answer = scratch / "sample.json"
     child = subprocess.run(
-        [python, "-m", "bench.jobs", order, answer],
+        [*python, "-m", "bench.jobs", order, answer],
         cwd=scratch,  # QKA writes logs into the working directory
         env={**os.environ, "PYTHONPATH": _import_path(job)},
         capture_output=True,

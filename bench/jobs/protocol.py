@@ -11,6 +11,8 @@ class Request:
     folder: str  # <datadir>/<source>/<period>/<adjust>
     cache_dir: str
     memory_limit: str | None = None
+    cap_bytes: int | None = None  # what the kernel lets the process grow by
+    size: int | None = None
 
     @property
     def files(self) -> list[Path]:
@@ -27,6 +29,11 @@ class Request:
         source, period, adjust = folder.parts[-3:]
         return {"datadir": folder.parents[2], "source": source, "period": period, "adjust": adjust}
 
+    def beside(self, ending: str) -> Path:
+        """Where to keep another form of the same bars."""
+        datadir = Path(self.folder).parents[2]
+        return datadir.with_name(f"{datadir.name}-{ending}")
+
     @property
     def run_options(self) -> dict[str, Any]:
         return {"memory_limit": self.memory_limit} if self.memory_limit else {}
@@ -41,6 +48,7 @@ class Sample:
     cash: float = 0.0
     peak_bytes: int = 0
     resident_growth: int = 0
+    peak_resident: int = 0  # imports included
 
     @property
     def work(self) -> str:

@@ -10,7 +10,7 @@ from bench.jobs import qka_scripts
 from bench.jobs.meter import Meter
 from bench.jobs.protocol import Request, Sample
 from bench.jobs.qka_scripts import AMOUNT, CASH, MARGIN, Options
-from bench.jobs.with_liushui import sample_of
+from bench.jobs.with_liushui import meter_for, sample_of
 
 
 def idle(request: Request) -> Sample:
@@ -55,6 +55,6 @@ def _rewritten_cross(module: Any, data_options: Options, run_options: Options) -
 def _measured(script: Callable[..., Any], request: Request) -> tuple[Any, Meter]:
     symbols = [path.stem for path in request.files]
     data_options = {"symbols": symbols, "cache_dir": request.cache_dir, **request.data_options}
-    with Meter(watch_memory=request.memory_limit is not None) as meter:
+    with meter_for(request) as meter:
         bt = script(qka, data_options, request.run_options)
     return bt, meter

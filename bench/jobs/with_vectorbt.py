@@ -5,12 +5,13 @@ from typing import Any
 import pandas as pd
 import vectorbt as vbt
 
+from bench.jobs.closes import closes_frame
 from bench.jobs.meter import Meter
 from bench.jobs.protocol import Request, Sample, versions
 
 
 def signals(request: Request) -> Sample:
-    close = _adjusted_closes(request)
+    close = closes_frame(request)
     with Meter() as meter:
         portfolio = simulate_cross(close, 5, 20, group_by=True)
         portfolio.value()  # vectorbt defers the equity curve, which liushui always computes
@@ -37,15 +38,3 @@ def simulate_cross(
         group_by=group_by,
         freq="1D",
     )
-
-
-def _adjusted_closes(request: Request) -> pd.DataFrame:
-    closes = {}
-    for path in request.files:
-        bars = pd.read_parquet(path, columns=["close", "preclose"] if request.is_raw else ["close"])
-        close = bars["close"]
-        if request.is_raw:
-            close = close.iloc[0] * (close / bars["preclose"]).cumprod()
-        closes[path.stem] = close
-    # A gap left as NaN would blank the next twenty averages.
-    return pd.concat(closes, axis=1, sort=True).ffill()

@@ -4,10 +4,11 @@ from typing import Any
 
 import pandas as pd
 
+from bench.jobs.closes import closes_frame
 from bench.jobs.meter import Meter
 from bench.jobs.protocol import Request, Sample, versions
 from bench.jobs.window_pairs import PAIRS, PEER_PAIRS
-from bench.jobs.with_vectorbt import _adjusted_closes, simulate_cross
+from bench.jobs.with_vectorbt import simulate_cross
 
 
 def pair_by_pair(request: Request) -> Sample:
@@ -21,7 +22,7 @@ def broadcast(request: Request) -> Sample:
 
 def _measure(request: Request, batches: list[list[tuple[int, int]]]) -> Sample:
     """Runs some of the pairs, and scales the time to all of them."""
-    close = _adjusted_closes(request)
+    close = closes_frame(request)
     fills = 0
     with Meter() as meter:
         for pairs in batches:
