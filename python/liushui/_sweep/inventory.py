@@ -18,6 +18,7 @@ CODE = "code"
 _NAMED = re.compile(rb"""of\s*\(\s*["']([^"']{1,40})["']""")
 _PUT_TOGETHER = re.compile(rb"""of\s*\((?!\s*["'][\w.]+["'])|\x8c\x02of""")
 _CODE = re.compile(rb"(?<!\d)\d{6}(?!\d)")
+_DATA_KEY = re.compile(rb"\x8c\x10([0-9a-f]{16})")
 
 
 class Inventory:
@@ -58,13 +59,18 @@ class Inventory:
         layout.contents |= {f"{CODE}/{name}": file for name, file in files.items()}
         return layout
 
+    def datas_in(self, parcel: list[bytes]) -> list[tuple[str, Data]]:
+        """Each with its key, which is pickled with it."""
+        keys = sorted(self._search(_DATA_KEY, parcel))
+        return [(key, self._datas[key]) for key in keys if key in self._datas]
+
     def symbols_in(self, parcel: list[bytes]) -> tuple[frozenset[str], frozenset[str]]:
         """Those that `of` names; and if its text is put together later, every code in sight."""
+        codes = self._search(_CODE, parcel) if self._search(_PUT_TOGETHER, parcel) else frozenset()
+        return self._search(_NAMED, parcel), codes
 
-        def found(pattern: re.Pattern[bytes]) -> frozenset[str]:
-            return frozenset().union(*(self._found(pattern, piece) for piece in parcel))
-
-        return found(_NAMED), found(_CODE) if found(_PUT_TOGETHER) else frozenset()
+    def _search(self, pattern: re.Pattern[bytes], parcel: list[bytes]) -> frozenset[str]:
+        return frozenset().union(*(self._found(pattern, piece) for piece in parcel))
 
 
 def _found(pattern: re.Pattern[bytes], piece: bytes) -> frozenset[str]:

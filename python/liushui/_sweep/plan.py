@@ -3,7 +3,6 @@
 import copy
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache, partial
 from typing import Any
 
 from liushui import _indicators
@@ -12,7 +11,8 @@ from liushui._builtin import NativeStrategy
 from liushui._data import Data
 from liushui._errors import Error
 from liushui._strategy import Strategy
-from liushui._sweep import relocation, sources
+from liushui._sweep import sources
+from liushui._sweep.extra_files import ExtraFiles
 from liushui._sweep.fingerprint import Fingerprint
 from liushui._sweep.grid import Parameters
 from liushui._sweep.outcome import Callback, Outcome, failure
@@ -54,12 +54,11 @@ class Planner:
         resumable: bool,
     ) -> None:
         self.code = Fingerprint(make) if resumable else None
+        self.extra_files = ExtraFiles(data, packer.inventory)
         self._data = data
         self._make = make
         self._ships_all = ships_all
         self._packer = packer
-        self._contents_of = cache(partial(sources.symbol_contents, data))
-        self._contents_with = cache(partial(_contents_with_codes, data))
 
     def plan(self, sets: list[Parameters]) -> list[Trial]:
         trials = [self._trial(parameters) for parameters in sets]
@@ -90,32 +89,17 @@ class Planner:
             work.indicators = _indicators.as_mapping(strategy.indicators)
         else:
             work = self._packer.pack(strategy, f"The strategy for {describe(parameters)}")
-        return Trial(parameters, point, self._key(strategy, work), work, native)
+        files = self.extra_files.watch_expressions(strategy)
+        if not native and isinstance(work, list):
+            files += self.extra_files.watch_code(work)
+        return Trial(parameters, point, self._key(strategy, files), work, native)
 
-    def _key(self, strategy: AnyStrategy, work: NativeStrategy | Parcel) -> str:
+    def _key(self, strategy: AnyStrategy, files: list[sources.Stamps]) -> str:
         if self.code is None:
             return ""
-        indicators = _indicators.merge(self._data._indicators, strategy.indicators)
-        texts = [*_indicators.split(indicators)[0].values()]
-        if isinstance(strategy, NativeStrategy):
-            texts += map(str, vars(strategy).values())
-        outside = [self._contents_of(symbol) for symbol in sources.outside_symbols(texts)]
-        if isinstance(strategy, Strategy) and isinstance(work, list):
-            # Its code may ask for more as it runs.
-            named, codes = self._packer.inventory.symbols_in(work)
-            contents = *map(self._contents_of, sorted(named)), self._contents_with(codes)
-            outside += filter(None, contents)
         state = vars(strategy) | {"indicators": _indicators.as_mapping(strategy.indicators)}
-        return Fingerprint((type(strategy), state, outside), self.code).text
-
-
-def _contents_with_codes(data: Data, codes: frozenset[str]) -> list[bytes]:
-    """Of the symbols beyond the data's own that have one of these codes."""
-    if not codes:
-        return []
-    stored = relocation.outside_files(data, data.symbols, (), codes)
-    framed = [file for symbol, file in (data._frame_files or {}).items() if symbol[:6] in codes]
-    return sources.contents_of([*map(str, sorted(stored)), *framed])
+        contents = [sources.contents_of(each) for each in files]
+        return Fingerprint((type(strategy), state, contents), self.code).text
 
 
 def describe(parameters: Parameters) -> str:

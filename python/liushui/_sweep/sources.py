@@ -8,14 +8,13 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, TypeAlias, TypeGuard
 
-from liushui import _outside
 from liushui._data import Data, PathLike
 from liushui._dated_table import Table
 from liushui._errors import Error
 from liushui._folders.inventory import is_hidden
-from liushui._native import core
 
 Stamp: TypeAlias = tuple[int, ...]
+Stamps: TypeAlias = dict[str, Stamp]
 
 # They say where things are kept, and change no result.
 _PLACES = {"_scratch", "_frame_files", "_cache_dir", "_persistence", "datadir", "pool_size"}
@@ -23,9 +22,9 @@ _REFERENCE = ("securities", "actions", "calendar")
 _OUTSIDE = re.compile(r"""\bof\s*\(\s*["']([^"']+)""")
 
 
-def stamps(data: Data) -> dict[str, Stamp]:
+def stamps(data: Data) -> Stamps:
     """Quick, and different after any write."""
-    return _stamps_of(_bar_files(data) + _table_files(data))
+    return stamps_of(_bar_files(data) + _table_files(data))
 
 
 def identity(data: Data) -> list[Any]:
@@ -48,7 +47,7 @@ def identity(data: Data) -> list[Any]:
     ]
     if set(folders) - {"."}:
         settings["partitions"] = folders
-    contents = [_content_hash(file, stamp) for file, stamp in stamps(data).items()]
+    contents = contents_of(stamps(data))
     return [type(data), data.symbols, data._select_files().adjust, settings, contents]
 
 
@@ -57,16 +56,8 @@ def outside_symbols(texts: Iterable[str]) -> list[str]:
     return sorted({symbol for text in texts for symbol in _OUTSIDE.findall(text)})
 
 
-def symbol_contents(data: Data, symbol: str) -> list[bytes]:
-    try:
-        files = _outside.files_of(data, core.canonical_symbol(symbol))
-    except Error:
-        return []  # the trial will say what is missing
-    return contents_of(files)
-
-
-def contents_of(files: list[str]) -> list[bytes]:
-    return [_content_hash(file, stamp) for file, stamp in _stamps_of(files).items()]
+def contents_of(files: Stamps) -> list[bytes]:
+    return [_content_hash(file, stamp) for file, stamp in files.items()]
 
 
 def content_of(file: Path) -> bytes:
@@ -119,7 +110,7 @@ def is_path(value: object) -> TypeGuard[PathLike]:
     return isinstance(value, str | os.PathLike)
 
 
-def _stamps_of(files: list[str]) -> dict[str, Stamp]:
+def stamps_of(files: list[str]) -> Stamps:
     return {part: _stamp(part) for file in files for part in _parts(file)}
 
 

@@ -69,6 +69,7 @@ class Sweeper:
             data, make, self._dispatcher.packer, ships_all=executor is not None, resumable=resumable
         )
         self._trials = planner.plan(sets)
+        self._extra_files = planner.extra_files
         self._identity = {} if planner.code is None else self._identify(planner.code)
 
     def __enter__(self) -> Self:
@@ -149,7 +150,7 @@ class Sweeper:
             is_same = sources.stamps(self.setting.data) == self._stamps
         except Error:
             is_same = False
-        if not is_same:
+        if not (is_same and self._extra_files.are_unchanged()):
             log.take_back()
             raise Error(
                 "The data's files changed during the sweep, so its trials differ. Run again."
