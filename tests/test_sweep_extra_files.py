@@ -6,6 +6,7 @@ from functools import partial
 import pytest
 
 import liushui as ls
+from liushui import qka
 from sample_bars import SYMBOLS, store, stored, walk, walks
 from sweep_samples import digests_alone
 
@@ -99,3 +100,31 @@ def test_an_unused_data_without_files_is_no_fault(tmp_path):
     data = with_index(tmp_path / "own", 7)
     result = sweep(data, make, [{}], None)
     assert list(result.table.digest) == digests_alone(data, make, [{}])
+
+
+@pytest.mark.parametrize("keeps", [False, True])
+def test_indicators_that_only_qka_knows_are_no_fault(tmp_path, keeps):
+    store(tmp_path, walks(), "baostock/1d/qfq")
+    store(tmp_path, {INDEX: walk(7)}, "baostock/1d/index")
+    indicators = {"beta": ("qka.beta", 10)}
+    data = qka.Data(SYMBOLS, datadir=tmp_path, benchmark=INDEX, indicators=indicators)
+    sets = [{"score": "beta", "top": 1}]
+    result = ls.sweep(data, ls.Rotation, sets, out=tmp_path / "out" if keeps else None)
+    assert list(result.table.digest) == digests_alone(data, ls.Rotation, sets)
+
+
+@pytest.mark.parametrize("given", [INDEX, "000300", "path"])
+def test_a_changed_qka_benchmark_is_noticed_on_resuming(tmp_path, given):
+    def run(seed):
+        store(tmp_path, {INDEX: walk(seed)}, "baostock/1d/index")
+        file = tmp_path / "baostock/1d/index" / f"{INDEX}.parquet"
+        benchmark = str(file) if given == "path" else given
+        indicators = {"beta": ("qka.beta", 10)}
+        data = qka.Data(SYMBOLS, datadir=tmp_path, benchmark=benchmark, indicators=indicators)
+        result = ls.sweep(data, ls.Rotation, sets, out=tmp_path / "out")
+        assert list(result.table.digest) == digests_alone(data, ls.Rotation, sets)
+        return result.table.digest[0]
+
+    store(tmp_path, walks(), "baostock/1d/qfq")
+    sets = [{"score": "beta", "top": 1}]
+    assert run(7) != run(8)

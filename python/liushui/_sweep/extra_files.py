@@ -1,12 +1,13 @@
-"""What trials read beyond the sweep's own data: symbols that `of` names, and any second `Data`.
+"""What trials read beyond the sweep's own bars: symbols in `of`, a benchmark, a second `Data`.
 
 A file is stamped when a trial first names it, so that a later change can be told.
 """
 
 from collections.abc import Callable, Hashable
+from pathlib import Path
 from typing import TypeAlias
 
-from liushui import _indicators, _outside
+from liushui import _benchmark, _indicators, _outside
 from liushui._backtest import AnyStrategy
 from liushui._builtin import NativeStrategy
 from liushui._data import Data
@@ -29,12 +30,13 @@ class ExtraFiles:
         self._found: dict[_Search, Stamps] = {}
 
     def watch_expressions(self, strategy: AnyStrategy) -> list[Stamps]:
-        """Returns the files of each symbol that its indicators and rules name."""
+        """Returns the files that its indicators and rules read beyond the data's own."""
         indicators = _indicators.merge(self._data._indicators, strategy.indicators)
-        texts = [*_indicators.split(indicators)[0].values()]
+        texts = [str(spec) for spec in indicators.values() if not callable(spec)]
         if isinstance(strategy, NativeStrategy):
             texts += map(str, vars(strategy).values())
-        return [self._watch(_of_symbol, self._data, s) for s in sources.outside_symbols(texts)]
+        found = [self._watch(_of_symbol, self._data, s) for s in sources.outside_symbols(texts)]
+        return [files for files in (*found, self._watch(_of_benchmark, self._data)) if files]
 
     def watch_code(self, parcel: Parcel) -> list[Stamps]:
         """Returns the files of the symbols that it may ask any `Data` for as it runs."""
@@ -45,7 +47,7 @@ class ExtraFiles:
         found = []
         for data in (self._data, *others):
             found += [self._watch(_of_symbol, data, symbol) for symbol in sorted(named)]
-            found.append(self._watch(_with_codes, data, codes))
+            found += self._watch(_with_codes, data, codes), self._watch(_of_benchmark, data)
         return [files for files in found if files]
 
     def are_unchanged(self) -> bool:
@@ -68,6 +70,17 @@ def _look(search: _Search) -> Stamps:
 
 def _of_symbol(data: Data, symbol: str) -> Stamps:
     return sources.stamps_of(_outside.files_of(data, core.canonical_symbol(symbol)))
+
+
+def _of_benchmark(data: Data) -> Stamps:
+    """Only QKA's `Data` has one, which indicators such as its beta read."""
+    benchmark = vars(data).get("benchmark")
+    if not sources.is_path(benchmark):
+        return {}
+    if not isinstance(benchmark, str) or _benchmark._is_path(benchmark):
+        return sources.stamps_of([str(Path(benchmark).expanduser())])
+    as_index = _of_symbol(data, f"{benchmark}.SH") if benchmark.isdigit() else {}
+    return as_index | _of_symbol(data, benchmark)
 
 
 def _with_codes(data: Data, codes: frozenset[str]) -> Stamps:
