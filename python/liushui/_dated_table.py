@@ -15,7 +15,7 @@ import pyarrow.parquet as pq
 from liushui._clock import CLOSE, DAY
 from liushui._errors import Error, choose
 from liushui._folders.reader import ParquetRows, is_parquet
-from liushui._layout import parts_of
+from liushui._layout import dated_tables
 from liushui._native import core
 from liushui._options import to_timestamp
 from liushui._remote import is_url, local_copy
@@ -126,8 +126,7 @@ def add_tables(
 
 def table_loaders(datadir: Path | None, given: dict[str, Table]) -> dict[str, Callable[[], Table]]:
     """A given table hides a stored one."""
-    paths = [] if datadir is None else parts_of(datadir / "tables")
-    stored = [path for path in paths if path.suffix == ".parquet"]
+    stored = [] if datadir is None else dated_tables(datadir)
     loaders = {path.stem: partial(_stored_table, path) for path in stored}
     return {**loaders, **{name: partial(copy.copy, table) for name, table in given.items()}}
 

@@ -206,6 +206,10 @@ def parts_of(path: Path) -> list[Path]:
     return [path / name for name in sorted(_names_in(path)) if not name.startswith((".", "_"))]
 
 
+def dated_tables(datadir: Path) -> list[Path]:
+    return [path for path in parts_of(datadir / "tables") if path.suffix == ".parquet"]
+
+
 def aside_of(path: Path) -> Path:
     """Where a symbol's bars wait while a folder takes their place."""
     return path.with_name(path.name + _ASIDE)

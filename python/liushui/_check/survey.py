@@ -70,9 +70,8 @@ class _Survey:
         self._actions = self._reference(
             "actions", lambda path: _reference.actions_by_symbol(path, symbols)
         )
-        for path in _layout.parts_of(root / "tables"):
-            if path.suffix == ".parquet":
-                self._attempt("", path, files.read_file)
+        for path in _layout.dated_tables(root):
+            self._attempt("", path, files.read_file)
         self._coverage = {folder: dates.Coverage(self._sessions) for folder in folders}
 
     def visit(self, symbol: str) -> None:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Hashable
 from pathlib import Path
 from typing import TypeAlias
 
-from liushui import _benchmark, _indicators, _outside
+from liushui import _indicators, _outside
 from liushui._backtest import AnyStrategy
 from liushui._builtin import NativeStrategy
 from liushui._data import Data
@@ -74,13 +74,11 @@ def _of_symbol(data: Data, symbol: str) -> Stamps:
 
 def _of_benchmark(data: Data) -> Stamps:
     """Only QKA's `Data` has one, which indicators such as its beta read."""
-    benchmark = vars(data).get("benchmark")
-    if not sources.is_path(benchmark):
-        return {}
-    if not isinstance(benchmark, str) or _benchmark._is_path(benchmark):
-        return sources.stamps_of([str(Path(benchmark).expanduser())])
-    as_index = _of_symbol(data, f"{benchmark}.SH") if benchmark.isdigit() else {}
-    return as_index | _of_symbol(data, benchmark)
+    if (symbol := relocation.benchmark_symbol(data)) is not None:
+        as_index = _of_symbol(data, f"{symbol}.SH") if symbol.isdigit() else {}
+        return as_index | _of_symbol(data, symbol)
+    path = vars(data).get("benchmark")
+    return sources.stamps_of([str(Path(path).expanduser())] if sources.is_path(path) else [])
 
 
 def _with_codes(data: Data, codes: frozenset[str]) -> Stamps:

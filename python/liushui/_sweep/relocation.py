@@ -38,7 +38,7 @@ class Layout:
 def key_of(data: Data) -> str:
     """Equal for two that read the same files."""
     choice = data.period, data.source, data.adjust, data._symbols, data._kinds, data._verbatim
-    places = data.datadir, data._actions is None, _given_paths(data), _benchmark_symbol(data)
+    places = data.datadir, data._actions is None, _given_paths(data), benchmark_symbol(data)
     return hashlib.sha256(repr((choice, places)).encode()).hexdigest()[:16]
 
 
@@ -65,7 +65,7 @@ def lay_out(layout: Layout, data: Data, named: Collection[str], codes: Collectio
     if data._frame_files is None:
         choice |= {"source": data._source(), "adjust": selection.adjust}
         stored += map(Path, data._choose_files().paths())
-    named = [*named, *filter(None, [_benchmark_symbol(data)])]
+    named = [*named, *filter(None, [benchmark_symbol(data)])]
     for path in [*stored, *outside_files(data, selection.symbols, named, codes)]:
         _add(layout, f"{key}/{_DATADIR}/{path.relative_to(data.datadir).as_posix()}", path)
     layout.contents[f"{key}/{_CHOICE}"] = json.dumps(choice).encode()
@@ -99,7 +99,7 @@ def _move_given(data: Data, move: Callable[[str, Any], Any]) -> None:
         data._frame_files = {
             symbol: str(moved("frame", file)) for symbol, file in data._frame_files.items()
         }
-    if "benchmark" in vars(data) and _benchmark_symbol(data) is None:
+    if "benchmark" in vars(data) and benchmark_symbol(data) is None:
         vars(data)["benchmark"] = moved("benchmark", vars(data)["benchmark"])
 
 
@@ -109,7 +109,7 @@ def _given_paths(data: Data) -> dict[str, Any]:
     return found
 
 
-def _benchmark_symbol(data: Data) -> str | None:
+def benchmark_symbol(data: Data) -> str | None:
     """Only QKA's `Data` has a benchmark."""
     benchmark = vars(data).get("benchmark")
     return benchmark if isinstance(benchmark, str) and not _benchmark._is_path(benchmark) else None

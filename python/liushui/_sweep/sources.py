@@ -12,6 +12,7 @@ from liushui._data import Data, PathLike
 from liushui._dated_table import Table
 from liushui._errors import Error
 from liushui._folders.inventory import is_hidden
+from liushui._layout import dated_tables
 
 Stamp: TypeAlias = tuple[int, ...]
 Stamps: TypeAlias = dict[str, Stamp]
@@ -38,7 +39,7 @@ def identity(data: Data) -> list[Any]:
         (name, table.fill, None if is_path(table._source) else table._source, *_column(table))
         for name, table in data._tables.items()
     ]
-    settings["stored tables"] = [path.stem for path in _dated_tables(data)]
+    settings["stored tables"] = [path.stem for path in dated_tables(data.datadir)]
     # In a partitioned table, the folders' names are values.
     folders = [
         Path(part).relative_to(table).parent.as_posix()
@@ -68,7 +69,7 @@ def content_of(file: Path) -> bytes:
 def stored_tables(data: Data) -> list[Path]:
     """Those in the datadir, of every kind."""
     reference = [data._given_or_stored(None, name) for name in _REFERENCE]
-    return [*filter(None, reference), *_dated_tables(data)]
+    return [*filter(None, reference), *dated_tables(data.datadir)]
 
 
 @functools.lru_cache(maxsize=50_000)
@@ -97,13 +98,9 @@ def _table_files(data: Data) -> list[str]:
     tables = [
         *map(data._given_or_stored, given, _REFERENCE),
         *dated,
-        *_dated_tables(data),
+        *dated_tables(data.datadir),
     ]
     return [str(Path(table).expanduser()) for table in tables if is_path(table)]
-
-
-def _dated_tables(data: Data) -> list[Path]:
-    return sorted(data.datadir.glob("tables/[!.]*.parquet"))
 
 
 def is_path(value: object) -> TypeGuard[PathLike]:

@@ -87,7 +87,11 @@ def slots(spark: "SparkSession") -> int:
         executors * _number(spark, "spark.executor.cores", 1), _number(spark, "spark.cores.max", 0)
     )
     cores = spark.sparkContext.defaultParallelism
-    return max(1, (cores if _is_local(spark) else max(cores, asked)) // _task_cores(spark))
+    return max(1, (cores if _is_local(spark) else max(cores, asked)) // task_cores(spark))
+
+
+def task_cores(spark: "SparkSession") -> int:
+    return max(1, _number(spark, "spark.task.cpus", 1))
 
 
 def task_memory(spark: "SparkSession") -> int:
@@ -100,7 +104,7 @@ def task_memory(spark: "SparkSession") -> int:
         int(factor * _size(spark, "spark.executor.memory", 1024)),
     )
     outside = _size(spark, "spark.executor.pyspark.memory", 0) or overhead
-    tasks = max(1, _number(spark, "spark.executor.cores", 1) // _task_cores(spark))
+    tasks = max(1, _number(spark, "spark.executor.cores", 1) // task_cores(spark))
     return max(_LEAST_TASK_MEMORY, outside // tasks // 2)
 
 
@@ -222,10 +226,6 @@ def _setting(spark: "SparkSession", key: str) -> str | None:
 
 def _number(spark: "SparkSession", key: str, otherwise: int) -> int:
     return int(float(_setting(spark, key) or otherwise))
-
-
-def _task_cores(spark: "SparkSession") -> int:
-    return max(1, _number(spark, "spark.task.cpus", 1))
 
 
 def _size(spark: "SparkSession", key: str, megabytes: int) -> int:

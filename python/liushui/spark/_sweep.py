@@ -40,7 +40,7 @@ class SparkRunner:
         self._cargo = Cargo(self._spark)
         self._name = uuid.uuid4().hex
         self.task_memory = _session.task_memory(self._spark)
-        self.task_cores = max(1, int(float(self._context.getConf().get("spark.task.cpus", "1"))))
+        self.task_cores = _session.task_cores(self._spark)
 
     def run(
         self,
