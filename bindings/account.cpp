@@ -191,7 +191,7 @@ void bind_account(nb::module_& module) {
       .def("results", results)
       .def("positions", positions)
       .def("metrics", &Account::metrics)
-      .def("warnings", &Account::warnings)
+      .def("warnings", &Account::coded_warnings)
       .def("stats", stats);
 }
 

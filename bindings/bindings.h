@@ -16,12 +16,14 @@
 #include <span>
 #include <vector>
 
+#include "engine/base/warnings.h"
 #include "engine/stream/options.h"
 
 namespace liushui::python {
 
 namespace nb = nanobind;
 
+void bind_warnings(nb::module_& module);
 void bind_data(nb::module_& module);
 void bind_expressions(nb::module_& module);
 void bind_stages(nb::module_& module);
@@ -55,9 +57,32 @@ Array<T> to_array(std::vector<T> values, std::size_t width = 0) {
   return Array<T>(kept.data(), {kept.size() / width, width}, owner);
 }
 
+/// The Python exception that stands for `error`.
+nb::object to_python(const Error& error);
+/// A `liushui._warnings.Notice`.
+nb::object to_python(const Warning& warning);
+
 nb::dict stats_dict(const ActionStats& stats);
 
 /// Lets Ctrl-C stop an action, and calls `show` unless it is None. `show` must outlive the action.
 ProgressCallback progress_callback(nb::handle show);
 
 }  // namespace liushui::python
+
+template <>
+struct nanobind::detail::type_caster<liushui::Warning> {
+  NB_TYPE_CASTER(liushui::Warning, const_name("str"))
+
+  static bool from_python(handle /*source*/, uint8_t /*flags*/, cleanup_list* /*cleanup*/) {
+    return false;
+  }
+  static handle from_cpp(const liushui::Warning& warning, rv_policy /*policy*/,
+                         cleanup_list* /*cleanup*/) noexcept {
+    try {
+      return liushui::python::to_python(warning).release();
+    } catch (python_error& error) {
+      error.restore();
+      return {};
+    }
+  }
+};

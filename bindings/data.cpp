@@ -1,3 +1,5 @@
+#include <nanobind/stl/set.h>
+#include <cmath>
 #include "bindings/bindings.h"
 #include "engine/backtest/backtest.h"
 #include "engine/panel/computed_columns.h"
@@ -9,21 +11,30 @@ namespace liushui::python {
 namespace {
 
 void add_symbol(Dataset& dataset, std::string symbol, Path file, std::optional<Path> daily_file,
-                std::optional<Day> list_date, std::optional<Day> delist_date) {
-  dataset.symbols.push_back({std::move(symbol), std::move(file),
-                             std::move(daily_file).value_or(Path()), list_date, delist_date});
+                std::optional<Day> list_date, std::optional<Day> delist_date, std::string name) {
+  dataset.symbols.push_back({std::move(symbol),
+                             std::move(file),
+                             std::move(daily_file).value_or(Path()),
+                             list_date,
+                             delist_date,
+                             {},
+                             std::move(name)});
 }
 
 using Rows = nb::ndarray<const double, nb::shape<-1, 9>, nb::device::cpu>;
 
-/// Each row: symbol's position, ex-date, record date, pay date, then the five amounts.
+/// Each row: symbol's position, ex-date, record date, pay date, then the five amounts, which are
+/// all NaN if none is on record.
 void set_actions(Dataset& dataset, const Rows& rows) {
   dataset.has_actions = true;
   for (std::size_t i = 0; i < rows.shape(0); ++i) {
     const auto day = [&](int column) { return static_cast<Day>(rows(i, column)); };
+    const bool has_amounts = !std::isnan(rows(i, 4));
+    const auto amount = [&](int column) { return has_amounts ? rows(i, column) : 0; };
     dataset.symbols.at(static_cast<std::size_t>(rows(i, 0)))
-        .actions.push_back({day(1), day(2), day(3), Price::of(rows(i, 4)), Rate::of(rows(i, 5)),
-                            Rate::of(rows(i, 6)), Rate::of(rows(i, 7)), Price::of(rows(i, 8))});
+        .actions.push_back({day(1), day(2), day(3), Price::of(amount(4)), Rate::of(amount(5)),
+                            Rate::of(amount(6)), Rate::of(amount(7)), Price::of(amount(8)),
+                            has_amounts});
   }
 }
 
@@ -99,6 +110,8 @@ void bind_dataset(nb::module_& module) {
       .def_rw("allows_missing_fields", &Dataset::allows_missing_fields)
       .def_rw("cache_dir", &Dataset::cache_dir)
       .def_prop_ro("restates", &Dataset::restates)
+      .def_rw("accepted", &Dataset::accepted)
+      .def_rw("action_days", &Dataset::action_days)
       .def("add_symbol", add_symbol)
       .def("add_table",
            [](Dataset& self, const std::string& name, const nb::callable& load) {

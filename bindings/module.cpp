@@ -1,5 +1,4 @@
 #include "bindings/bindings.h"
-#include "engine/base/error.h"
 #include "engine/base/symbol.h"
 #include "engine/base/version.h"
 #include "engine/kernels/dispatch.h"
@@ -17,18 +16,6 @@ ProgressCallback progress_callback(nb::handle show) {
 
 namespace {
 
-void translate_error(const std::exception_ptr& pending, void* /*payload*/) {
-  try {
-    std::rethrow_exception(pending);
-  } catch (const Error& error) {
-    // A message may quote a path or a column name that is not UTF-8.
-    const std::string_view text = error.what();
-    const nb::object message =
-        nb::bytes(text.data(), text.size()).attr("decode")("utf-8", "replace");
-    PyErr_SetObject(nb::module_::import_("liushui._errors").attr("Error").ptr(), message.ptr());
-  }
-}
-
 std::vector<std::string> instruction_sets() {
   std::vector<std::string> names;
   for (const InstructionSet& set : supported_instruction_sets()) names.push_back(set.name);
@@ -42,11 +29,11 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   using namespace liushui;
   using namespace liushui::python;
   nb::set_leak_warnings(false);  // results that a script holds at exit are no leak
-  nb::register_exception_translator(translate_error);
   module.def("version", version);
   module.def("arrow_version", arrow_build_version);
   module.def("instruction_sets", instruction_sets);
   module.def("canonical_symbol", canonical_symbol);
+  bind_warnings(module);
   bind_rules(module);
   bind_data(module);
   bind_expressions(module);

@@ -12,7 +12,7 @@ void sweep(const Dataset& dataset, const std::vector<Strategy*>& strategies, con
   run_sweep(dataset, strategies, rules, options, [&](const TrialResult& result) {
     if (result.account == nullptr) {
       const nb::gil_scoped_acquire gil;
-      on_error(result.index, nb::bytes(result.error.data(), result.error.size()));
+      on_error(result.index, to_python(*result.cause));
       return;
     }
     const Account& account = *result.account;
@@ -20,7 +20,7 @@ void sweep(const Dataset& dataset, const std::vector<Strategy*>& strategies, con
     std::vector<double> totals;
     for (const EquityRow& row : account.journal().equity()) totals.push_back(row.total().value());
     const nb::gil_scoped_acquire gil;
-    on_success(result.index, metrics, account.journal().digest(), account.warnings(),
+    on_success(result.index, metrics, account.journal().digest(), account.coded_warnings(),
                to_array(std::move(totals)));
   });
 }

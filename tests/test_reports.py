@@ -15,6 +15,7 @@ from liushui import _notebook, qka
 from liushui._native import core
 from liushui._report import run_figures
 from liushui._report.language import Words, read_words
+from liushui._warnings import Notice, notice, wordings
 from random_markets import random_market
 from sample_bars import A, B, bars, long_table, rotation, store, stored, walk, walks
 
@@ -212,7 +213,7 @@ def test_both_languages_have_every_phrase_with_the_same_blanks():
         return {name for _, name, _, _ in string.Formatter().parse(text) if name is not None}
 
     topics = {path.stem for path in (ROOT / "python/liushui/_report/words").iterdir()}
-    for topic in topics - {"warnings"}:
+    for topic in topics:
         for name, (english, chinese) in read_words(topic).items():
             assert blanks(english) == blanks(chinese), name
     assert set(core.labels()["reason"]) - {""} <= set(read_words("reasons"))
@@ -220,28 +221,22 @@ def test_both_languages_have_every_phrase_with_the_same_blanks():
 
 def test_warnings_are_translated_with_their_cases():
     words = Words("zh")
-    code = "An unrecognised code is traded as a Shenzhen main-board stock."
-    code += " (2 cases: X on 1; Y; ...)"
-    assert words.warning(code) == "无法识别的代码按深市主板股票交易。（共 2 例：X 1、Y 等）"
-    gaps = "The benchmark has no level on 12 of the sessions, where it keeps its last."
+    code = Notice("", "unrecognised_code", [], 3, [("X", "2024-03-04"), ("Y",)])
+    assert (
+        words.warning(code) == "无法识别的代码按深市主板股票交易。（共 3 例：X 2024-03-04、Y 等）"
+    )
+    gaps = notice("benchmark_gaps", 12)
+    assert gaps == "The benchmark has no level on 12 of the sessions, where it keeps its last."
     assert words.warning(gaps) == "基准在 12 个交易日没有数据，沿用前值。"
-    assert words.warning("Something {new}.") == "Something {new}."
+    assert words.warning(Notice("Something {new}.", "from_later")) == "Something {new}."
 
 
-def test_each_warning_of_the_engine_has_a_translation():
-    sources = (file.read_text("utf-8") for file in (ROOT / "engine").rglob("*.cpp"))
-    source = re.sub(r'"\s*\n\s*"', "", "".join(sources))
-    calls = r'(?:\bwarn\(|\bwarnings_?\.add\(|\breport\(notes\.\w+,)\s*"([^"]+)"'
-    found = set(re.findall(calls, source))
-    assert len(found) > 25
-    assert {text for text in found if Words("zh").warning(text) == text} == set()
-
-
-def test_each_translated_warning_is_still_worded_so_in_the_source():
-    files = [*(ROOT / "engine").rglob("*.cpp"), *(ROOT / "python").rglob("*.py")]
-    source = re.sub(r'"\s*\n\s*f?"', "", "".join(file.read_text("utf-8") for file in files))
-    parts = [part for warning in read_words("warnings") for part in warning.split("{}")]
-    assert [part for part in parts if part not in source] == []
+def test_each_warning_has_a_translation_with_the_same_arguments():
+    english = {code: pair["en"] for code, pair in wordings().items() if "en" in pair}
+    english |= {code: text for code, text, _ in core.warning_kinds()}
+    assert english.keys() == wordings().keys()
+    for code, text in english.items():
+        assert wordings()[code]["zh"].count("{}") == text.count("{}"), code
 
 
 def test_plot_gives_a_plotly_figure():

@@ -15,9 +15,10 @@ from liushui._cli import app
 from manual import PAGES
 
 PROMISED = {
-    "liushui": "Backtest Broker Data DataAccessor Error Rotation Rules Signals SizingAccessor "
-    "Strategy Table analyze audit check check_lookahead col factors forward_returns import_data "
-    "indicator load next_orders resample spark sweep update walk_forward",
+    "liushui": "Backtest Broker Data DataAccessor DataError Error MemoryLimitError Rotation Rules "
+    "Signals SizingAccessor Strategy Table analyze audit check check_lookahead col factors "
+    "forward_returns import_data indicator load next_orders resample spark sweep update "
+    "walk_forward",
     "liushui.factors": "alpha101 alpha158",
     "liushui.qka": "AlphaBeta Analysis Backtest Broker Data DataAccessor SizingAccessor Strategy",
     "liushui.spark": "compute explain pack write",
@@ -39,7 +40,7 @@ def test_the_names_are_those_promised_and_the_manual_has_each(name):
 
 
 def test_the_manual_has_each_keyword_option():
-    things = [*filter(callable, (getattr(ls, name) for name in ls.__all__ if name != "Error"))]
+    things = [*filter(callable, (getattr(ls, name) for name in ls.__all__ if "Error" not in name))]
     things += [ls.Backtest.run, ls.Data.compute, ls.Data.batches, ls.Data.persist]
     options = {
         name

@@ -40,6 +40,12 @@ Position Account::position(Lane lane) const {
           prices_[lane],  value / equity(),   holding.opened};
 }
 
+std::vector<std::string> Account::warnings() const {
+  std::vector<std::string> texts;
+  for (const Warning& warning : coded_warnings()) texts.push_back(warning.text());
+  return texts;
+}
+
 double Account::periods_per_year() const { return like_qka_ ? kQkaBarsPerYear : kSessionsPerYear; }
 
 Metrics Account::metrics() const {

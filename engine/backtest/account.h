@@ -43,7 +43,10 @@ class Account {
   /// The rest is for a run that has finished.
   Metrics metrics() const;
   double periods_per_year() const;
-  std::vector<std::string> warnings() const { return warnings_.messages(); }
+  /// What the run assumed, after the doubts that it accepted.
+  std::vector<Warning> coded_warnings() const { return warnings_.all(); }
+  /// The same, as sentences.
+  std::vector<std::string> warnings() const;
   const ActionStats& stats() const { return stats_; }
   const std::string& data_fingerprint() const { return data_fingerprint_; }
 

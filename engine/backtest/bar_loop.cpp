@@ -34,10 +34,7 @@ void Context::start(Strategy& strategy) {
 void Context::open_session(Strategy& strategy, Day day) {
   const Time last_bar = time_of_day(now());
   if (asks_for_last_bars_ && last_bar > 0 && last_bar < kMarketClose) {
-    account_->warnings_.add(
-        "A session had no bar from 15:00 on, so is_last was never true in it. Minute bars are "
-        "stamped at their end.",
-        format_time(now()));
+    account_->warnings_.add(WarningCode::kNoClosingBar, {}, now());
   }
   market_.await_session(day);
   account_->ledger_.unlock_all();
@@ -91,14 +88,12 @@ void Context::finish(Strategy& strategy) {
   orders_.end_run();
   account_->ledger_.held().for_each([&](Lane lane) {
     if (market_.traded(lane)) return;
-    account_->warnings_.add(
-        "A holding had no bar at the end, and is valued at its last price. If it was delisted, "
-        "give its delist_date in securities.",
-        market_.symbol(lane));
+    account_->warnings_.add(WarningCode::kStaleHolding, market_.symbol(lane));
   });
+  stream_.source().add_caveats(account_->warnings_);
+  account_->warnings_.refuse_doubts(market_.dataset().accepted);
   strategy.on_finish(*this);
   account_->journal_.spool().settle();
-  stream_.source().add_caveats(account_->warnings_);
   if (account_->journal_.keeps_records()) account_->stats_ = stream_.stats();
   account_->data_fingerprint_ = stream_.panel().fingerprint().hex();
 }
@@ -114,22 +109,16 @@ void Context::spill_on_second_thread() {
 void Context::warn_about_run() {
   const Dataset& dataset = market_.dataset();
   if (dataset.prices != Prices::kRaw && !dataset.verbatim) {
-    warn(
-        "Prices are adjusted: the strategy sees and trades them, no corporate action is booked, "
-        "and price limits are judged from returns.");
+    warn(WarningCode::kAdjustedPrices);
   }
   const bool has_limits =
       dataset.prices != Prices::kAdjusted && stream_.panel().has_field("up_limit");
   if (rules_.volume_limit && dataset.prices != Prices::kRaw &&
       !stream_.panel().has_field("amount")) {
-    warn(
-        "Without an amount column, the volume cap compares adjusted shares with unadjusted "
-        "volume.");
+    warn(WarningCode::kUnadjustedVolume);
   }
   if (rules_.price_limits && !stream_.panel().has_field("is_st") && !has_limits) {
-    warn(
-        "The data has no ST or limit-price column, so the 5% limit of ST stocks is seen only on "
-        "daily bars locked at one price.");
+    warn(WarningCode::kNoStColumn);
   }
 }
 

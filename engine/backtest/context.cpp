@@ -23,9 +23,7 @@ Lane Context::lane_of(std::string_view symbol) const {
 bool Context::differs_from_today(Span span, Day other) {
   if (span == Span::kSession) return true;
   if (!rules_.rulebook->calendar().knows(other)) {
-    warn(
-        "The trading calendar does not cover the whole run, so there every weekday counts as a "
-        "session. Add the holidays to the 'closures' rule table.");
+    warn(WarningCode::kCalendarUnknown);
   }
   const auto number = span == Span::kWeek ? week_number : month_number;
   return number(other) != number(market_.today());

@@ -63,7 +63,7 @@ class Context {
 
   const Account& account() const { return *account_; }
   const std::shared_ptr<Account>& shared_account() const { return account_; }
-  void warn(std::string_view message) { account_->warnings_.add(message); }
+  void warn(WarningCode code) { account_->warnings_.add(code); }
 
   /// Negative `shares` sell.
   OrderHandle order(Lane lane, Shares shares, const OrderTerms& terms = {});

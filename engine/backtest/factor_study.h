@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "engine/base/warnings.h"
 #include "engine/plan/catalog.h"
 #include "engine/stream/options.h"
 #include "engine/trading/rules.h"
@@ -43,7 +44,7 @@ struct FactorStudy {
   /// Since the latest signal that is at least a horizon old.
   std::vector<double> turnover;
 
-  std::vector<std::string> warnings;
+  std::vector<Warning> warnings;
   ActionStats stats;
 };
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "engine/backtest/labeller.h"
+#include "engine/base/warnings.h"
 
 namespace liushui {
 
@@ -11,7 +12,7 @@ struct ForwardReturns {
   std::vector<Time> end_times;
   /// Signals × symbols. NaN where the symbol was no member, or could not be bought.
   std::vector<double> values;
-  std::vector<std::string> warnings;
+  std::vector<Warning> warnings;
 };
 
 ForwardReturns forward_returns(const Dataset& dataset, const Indicators& indicators,

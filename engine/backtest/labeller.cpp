@@ -60,18 +60,14 @@ void Labeller::warn_about_setup() {
   stream_.source().add_caveats(warnings_);
   for (Lane lane = 0; lane < market_.lanes(); ++lane) {
     if (!market_.is_barred(lane)) continue;
-    warnings_.add("Indices, convertible bonds and B shares cannot be bought, and are left out.",
-                  market_.symbol(lane));
+    warnings_.add(WarningCode::kLabelBarred, market_.symbol(lane));
   }
   if (!options_.rules.price_limits) return;
-  if (panel.dataset().prices != Prices::kRaw)
-    warnings_.add("Prices are adjusted, so price limits are judged from returns.");
+  if (panel.dataset().prices != Prices::kRaw) warnings_.add(WarningCode::kLabelAdjustedPrices);
   const bool has_limits =
       panel.dataset().prices != Prices::kAdjusted && panel.has_field("up_limit");
   if (!has_limits && !panel.has_field("is_st")) {
-    warnings_.add(
-        "With no ST or limit-price column, an ST stock at its 5% limit is left out only on daily "
-        "bars at one price.");
+    warnings_.add(WarningCode::kLabelNoStColumn);
   }
 }
 
@@ -164,19 +160,16 @@ void Labeller::write_returns(std::size_t horizon, std::span<double> out) {
 
 void Labeller::warn_about_exit(Lane lane, bool is_same_session) {
   if (is_same_session && options_.rules.t_plus_one && market_.rules(lane).settlement.t_plus_one) {
-    warnings_.add(
-        "Horizons count bars, and some returns end in the session that they began in, when T+1 "
-        "forbids the sale.");
+    warnings_.add(WarningCode::kLabelSameSession);
   }
   if (exits_[lane] == Exit::kFree || warned_.contains(lane)) return;
   warned_.insert(lane);
   if (exits_[lane] == Exit::kSuspended) {
-    market_.warn("A return ended on a bar with no trade, and is taken at the last price.", lane);
+    market_.warn(WarningCode::kLabelSuspended, lane);
   } else if (exits_[lane] == Exit::kLocked) {
-    market_.warn("A return ended at the lower limit, where a holder may not have sold.", lane);
+    market_.warn(WarningCode::kLabelAtLimit, lane);
   } else if (!options_.rules.write_off_delisted) {
-    market_.warn("A return ended after a delisting, at a last price that a holder may not get.",
-                 lane);
+    market_.warn(WarningCode::kLabelDelisted, lane);
   }
 }
 

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "engine/base/warnings.h"
 #include "engine/trading/market.h"
 
 namespace liushui {
@@ -44,7 +45,7 @@ class Labeller {
   /// Over the last bar alone, of every symbol that had a price.
   std::span<const double> bar_returns() const { return bar_returns_; }
 
-  std::vector<std::string> warnings() const { return warnings_.messages(); }
+  std::vector<Warning> warnings() const { return warnings_.all(); }
 
  private:
   enum class Exit : std::uint8_t { kFree, kSuspended, kLocked, kDelisted };

@@ -77,7 +77,7 @@ void Rotation::on_bar(Context& context) {
            format_time(context.now()), ", but must be from 0 to 1.");
     }
     if (std::isnan(exposure)) {
-      context.warn("Rotation's exposure was NaN, as during its warm-up, which counts as 0.");
+      context.warn(WarningCode::kExposureNan);
     } else {
       weights.push_back({lane, exposure / static_cast<double>(options_.top), score});
     }

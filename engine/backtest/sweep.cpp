@@ -46,7 +46,7 @@ class Sweep {
       try {
         admit({index, strategies[index]});
       } catch (const Error& error) {
-        on_result_({index, nullptr, error.what()});
+        on_result_({index, nullptr, error.what(), &error});
       }
     }
     if (trials_.empty()) return;
@@ -170,7 +170,7 @@ class Sweep {
       if (is_crowded_ && dynamic_cast<const MemoryLimitError*>(&error) != nullptr) {
         return crowded_out_.push_back(team);
       }
-      return on_result_({team.front().index, nullptr, error.what()});
+      return on_result_({team.front().index, nullptr, error.what(), &error});
     }
     const std::scoped_lock lock(reporting_);
     for (std::size_t i = 0; i < team.size(); ++i) on_result_({team[i].index, accounts[i].get()});

@@ -14,6 +14,8 @@ struct TrialResult {
   /// holdings.
   const Account* account = nullptr;
   std::string error{};
+  /// The error itself, if it failed. Valid during the callback.
+  const Error* cause = nullptr;
 };
 using TrialCallback = std::function<void(const TrialResult& result)>;
 

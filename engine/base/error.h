@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <sstream>
 #include <stdexcept>
 #include <string>
@@ -14,7 +15,14 @@ class Error : public std::runtime_error {
 
 class MemoryLimitError : public Error {
  public:
-  using Error::Error;
+  MemoryLimitError(const std::string& message, std::size_t needed)
+      : Error(message), needed_(needed) {}
+
+  /// The bytes that the plan needs or, in mid-run, the least that would have let it go on.
+  std::size_t needed() const { return needed_; }
+
+ private:
+  std::size_t needed_;
 };
 
 template <class... Parts>

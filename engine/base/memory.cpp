@@ -21,9 +21,10 @@ void MemoryBudget::charge(std::size_t bytes) {
   std::size_t before = used_.load();
   do {
     if (bytes > limit_ - before) {
-      throw MemoryLimitError(concat("memory_limit=", format_bytes(limit_),
-                                    " is too small: at least ", format_bytes(before + bytes),
-                                    " is needed here. Raise it."));
+      throw MemoryLimitError(
+          concat("memory_limit=", format_bytes(limit_), " is too small: at least ",
+                 format_bytes(before + bytes), " is needed here. Raise it."),
+          before + bytes);
     }
   } while (!used_.compare_exchange_weak(before, before + bytes));
   std::size_t peak = peak_.load();

@@ -1,29 +1,76 @@
 #pragma once
 
 #include <cstddef>
+#include <memory>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "engine/base/error.h"
+#include "engine/base/time.h"
+#include "engine/base/warning_kinds.h"
+
 namespace liushui {
 
-/// What an action assumed: each kind once, with a count and its first few cases.
-class Warnings {
+struct WarningCase {
+  /// A symbol, or whatever else the case is about. May be empty.
+  std::string subject{};
+  /// `kLatest` if it has none.
+  Time time = kLatest;
+  std::string detail{};
+
+  std::string text() const;
+};
+
+/// One kind of thing that an action found amiss.
+struct Warning {
+  static constexpr std::size_t kCasesShown = 5;
+
+  WarningCode code{};
+  std::vector<std::string> arguments{};
+  /// How many cases there were.
+  std::size_t count = 0;
+  /// The first few; of a doubt, all of them.
+  std::vector<WarningCase> cases{};
+
+  std::string text() const;
+};
+
+/// Ends an action whose result may well be wrong.
+class DataError : public Error {
  public:
-  void add(std::string_view message, std::string_view example = {});
-  /// False once further cases will only be counted.
-  bool wants_example(std::string_view message) const;
-  std::vector<std::string> messages() const;
+  explicit DataError(std::vector<Warning> doubts);
+
+  const std::vector<Warning>& doubts() const { return *doubts_; }
 
  private:
-  static constexpr std::size_t kMostExamples = 5;
+  /// Shared, so that copying the error cannot throw.
+  std::shared_ptr<const std::vector<Warning>> doubts_;
+};
 
-  struct Kind {
-    std::string message;
-    std::vector<std::string> examples;
-    std::size_t count = 0;
-  };
-  std::vector<Kind> kinds_;
+/// The names of doubts that may go unmended.
+using Accepted = std::set<std::string, std::less<>>;
+
+/// Throws if one of them is not the name of a doubt.
+void check_accepted(const Accepted& accepted);
+
+/// What an action assumed and doubted, each kind once.
+class Warnings {
+ public:
+  /// Does nothing if there is one with that code and those arguments already.
+  void add(const Warning& warning);
+  void add(WarningCode code) { add(Warning{code}); }
+  void add(WarningCode code, std::string_view subject, Time time = kLatest,
+           std::string_view detail = {});
+
+  /// Doubts first.
+  std::vector<Warning> all() const;
+  /// Throws a `DataError` with every doubt that is not accepted, if there is one.
+  void refuse_doubts(const Accepted& accepted) const;
+
+ private:
+  std::vector<Warning> warnings_;
 };
 
 }  // namespace liushui

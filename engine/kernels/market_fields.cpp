@@ -57,7 +57,8 @@ class PriceLimit final : public Operator {
     SecurityRules& rules = rules_[lane];
     if (day > rules.valid_to) {
       const SymbolSource& source = dataset_.symbols[lane];
-      rules = rulebook_.rules_for(rulebook_.classify(source.symbol), day, source.list_date);
+      rules = rulebook_.rules_for(rulebook_.classify(source.symbol, source.name), day,
+                                  source.list_date);
     }
     const std::optional<BandRule> rule = rules.band_rule(day, is_true(inputs[1][lane]));
     if (!rule) return kNaN;

@@ -20,6 +20,8 @@ struct CorporateAction {
   Rate transfer{};
   Rate rights{};
   Price rights_price{};
+  /// False if only the date is on record. Amounts of zero say that holders get nothing.
+  bool has_amounts = true;
 
   /// Shares after the action for each share before it, rights left out.
   Rate share_multiple() const { return kOne + bonus + transfer; }

@@ -28,6 +28,10 @@ struct Security {
   Board board = Board::kMain;
   /// False if the code is in no table; it then counts as a Shenzhen main-board stock.
   bool recognised = true;
+  /// True for a fund whose limit and settlement neither its code nor its name settles.
+  bool has_assumed_rules = false;
+  /// True for a money fund whose price stays near par, because its income is paid in new units.
+  bool pays_income_in_units = false;
 };
 
 /// The securities and days that a row of a rule table covers. A blank cell matches everything.

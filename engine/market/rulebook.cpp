@@ -96,12 +96,13 @@ void Rulebook::add_row(std::string_view table, const RuleRow& row) {
   }
 }
 
-Security Rulebook::classify(std::string_view canonical_symbol) const {
+Security Rulebook::classify(std::string_view canonical_symbol, std::string_view /*name*/) const {
   const std::string_view exchange = exchange_of(canonical_symbol);
   if (exchange.empty()) return {"SZ", "", Board::kMain, false};
   Security security{std::string(exchange), std::string(canonical_symbol.substr(0, 6))};
   for (const Scope& row : boards_) {
     security.board = row.board.value_or(Board::kMain);
+    security.has_assumed_rules = security.board == Board::kFund;
     if (row.covers(security)) return security;
   }
   return {"SZ", security.code, Board::kMain, false};

@@ -88,7 +88,8 @@ class Rulebook {
   void extend(std::string_view table, std::string_view csv);
   void set_sessions(std::span<const Day> sessions) { calendar_.set_sessions(sessions); }
 
-  Security classify(std::string_view canonical_symbol) const;
+  /// `name` is the short name that the security trades under, if that is known.
+  Security classify(std::string_view canonical_symbol, std::string_view name = {}) const;
   SecurityRules rules_for(const Security& security, Day day, std::optional<Day> list_date) const;
   Price tick(const Security& security, Day day) const { return sizes_.find(security, day).tick; }
   DividendTax dividend_tax(const Security& security, Day record_date) const {

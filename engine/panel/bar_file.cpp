@@ -32,7 +32,7 @@ std::size_t find_time_column(const ParquetFile& file, bool daily) {
 
 }  // namespace
 
-BarFile::BarFile(const Path& path, bool daily, MemoryBudget& budget)
+BarFile::BarFile(const Path& path, bool daily, MemoryBudget& budget, const Path& /*former*/)
     : budget_(budget),
       file_(path, budget),
       daily_(daily),
@@ -108,6 +108,7 @@ void BarFile::align(std::span<const Time> calendar, std::span<const Time> known)
   const Buffer<Time> stored = known.size() == file_.rows() ? Buffer<Time>() : read_times();
   const std::span<const Time> times = stored.empty() ? known : stored;
   calendar_ = calendar;
+  last_time_ = in_order_ ? times.back() : std::ranges::max(times);
   places_.resize(times.size());
   std::size_t place = 0;
   for (std::size_t row = 0; row < times.size(); ++row, ++place) {

@@ -15,7 +15,7 @@ namespace liushui {
 /// One symbol's Parquet file, whatever its row order and column spelling, laid on a calendar.
 class BarFile {
  public:
-  BarFile(const Path& path, bool daily, MemoryBudget& budget);
+  BarFile(const Path& path, bool daily, MemoryBudget& budget, const Path& former = {});
 
   const Path& path() const { return file_.path(); }
   /// Standard names of the columns that hold numbers.
@@ -33,6 +33,8 @@ class BarFile {
   /// `calendar` holds every timestamp of the file up to its own last one; later rows are not read.
   /// `known` is empty, or what `distinct_times` gave for a file that was in order.
   void align(std::span<const Time> calendar, std::span<const Time> known = {});
+  /// The file's last timestamp, also if that is beyond the calendar. Known once it is aligned.
+  Time last_time() const { return last_time_; }
   /// Fills one value for each calendar row: NaN where the file has no row, or lacks the field.
   void read(std::string_view field, std::span<double> out);
 
@@ -50,6 +52,7 @@ class BarFile {
   std::vector<std::string> fields_;
   std::vector<std::size_t> field_columns_;
   bool in_order_ = true;
+  Time last_time_ = kEarliest;
   std::span<const Time> calendar_;
   /// Each file row's place in the calendar.
   Buffer<std::uint32_t> places_;

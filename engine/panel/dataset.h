@@ -11,6 +11,7 @@
 
 #include "engine/base/file.h"
 #include "engine/base/time.h"
+#include "engine/base/warnings.h"
 #include "engine/market/corporate_action.h"
 
 namespace liushui {
@@ -41,6 +42,12 @@ struct SymbolSource {
   std::optional<Day> delist_date{};
   /// By ascending ex-date.
   std::vector<CorporateAction> actions{};
+  /// The short name that it trades under, which tells the rules of newer funds. May be empty.
+  std::string name{};
+  /// After a change of code: the bars stored under the former one, which supply the dates before
+  /// `file` and `daily_file` begin. Each may be empty.
+  Path former_file{};
+  Path former_daily_file{};
 };
 
 /// Says where bars are and how to read them. Making one reads no bars.
@@ -54,6 +61,11 @@ struct Dataset {
   Prices prices = Prices::kRaw;
   /// Whether corporate actions were supplied, even if these symbols had none.
   bool has_actions = false;
+  /// Every ex-date in the table that the actions came from, ascending, which shows how far that
+  /// table reaches. If this is empty, the symbols' own actions are taken for the whole table.
+  std::vector<Day> action_days{};
+  /// The doubts that do not stop an action, but head its warnings.
+  Accepted accepted{};
   /// QKA's reading: symbols stay in the order given, filler rows are bars, nothing is restated.
   bool verbatim = false;
   /// A field that only some files have is NaN for the others, rather than an error.

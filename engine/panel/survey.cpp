@@ -28,8 +28,10 @@ void fingerprint(const Dataset& dataset, Group& group) {
       for (const CorporateAction& action : source.actions) {
         hasher->add(action.ex_date).add(action.record_date).add(action.pay_date).add(action.cash);
         hasher->add(action.bonus).add(action.transfer).add(action.rights).add(action.rights_price);
+        if (!action.has_amounts) hasher->add("no amounts");
       }
     }
+    lineage.add(source.delist_date.value_or(0));
     content.add(source.list_date.value_or(0)).add(source.delist_date.value_or(0));
     for (const Path* path : {&source.file, &source.daily_file}) {
       if (path != &source.file && path->empty()) continue;

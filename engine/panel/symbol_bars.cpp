@@ -37,7 +37,10 @@ struct SymbolBars::Daily {
   Daily(const SymbolSource& minutes, bool has_actions, const Rulebook& rulebook,
         MemoryBudget& budget)
       : dataset{.has_actions = has_actions},
-        source{.symbol = minutes.symbol, .file = minutes.daily_file, .actions = minutes.actions},
+        source{.symbol = minutes.symbol,
+               .file = minutes.daily_file,
+               .actions = minutes.actions,
+               .former_file = minutes.former_daily_file},
         bars(dataset, source, rulebook, {}, budget) {}
 
   Dataset dataset;
@@ -52,7 +55,7 @@ SymbolBars::SymbolBars(const Dataset& dataset, const SymbolSource& source, const
       source_(source),
       rulebook_(rulebook),
       budget_(budget),
-      file_(source.file, dataset.is_daily(), budget),
+      file_(source.file, dataset.is_daily(), budget, source.former_file),
       own_calendar_(calendar.empty() ? file_.distinct_times() : Buffer<Time>(&budget)),
       calendar_(calendar.empty() ? own_calendar_ : calendar),
       traded_(&budget),

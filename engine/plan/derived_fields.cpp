@@ -18,9 +18,7 @@ Derivation derive_listed_days(const Dataset& dataset) {
   }
   const auto undated = std::ranges::find_if_not(dataset.symbols, is_dated);
   if (undated == dataset.symbols.end()) return {"_listed_days(close)"};
-  return {
-      "_listed_days(close)",
-      concat("listed_days is NaN for symbols without a list_date, such as ", undated->symbol, ".")};
+  return {"_listed_days(close)", {}, Warning{WarningCode::kNoListDate, {undated->symbol}}};
 }
 
 Derivation derive_limit(const Catalog& catalog, bool is_upper, bool on_daily_bars) {
@@ -37,9 +35,9 @@ Derivation derive_limit(const Catalog& catalog, bool is_upper, bool on_daily_bar
   return {
       concat("_price_limit(", base, ", ", column_or("is_st", "0"), ", ", column_or("low", "close"),
              ", ", column_or("high", "close"), is_upper ? ", 1)" : ", -1)"),
-      catalog.has_column("is_st")
-          ? ""
-          : "The data has no ST column, so up_limit and down_limit take no stock to be ST."};
+      {},
+      catalog.has_column("is_st") ? std::nullopt
+                                  : std::optional(Warning{WarningCode::kLimitsWithoutSt})};
 }
 
 Derivation derive_market_value(const Catalog& catalog) {

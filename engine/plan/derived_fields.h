@@ -22,8 +22,10 @@ inline bool is_derived_field(std::string_view name) {
 struct Derivation {
   /// Empty if the data cannot give the field.
   std::string formula{};
-  /// Why it cannot; or else what the formula assumes, if anything.
-  std::string remark{};
+  /// Why it cannot.
+  std::string problem{};
+  /// What the formula assumes, if anything.
+  std::optional<Warning> caveat{};
 };
 
 /// `name` is one of the derived fields.

@@ -64,9 +64,7 @@ NodeId add_operator(Plan& plan, Node node) {
     node.has_foreign_basis |= plan[input].has_foreign_basis;
   }
   if (node.has_state() && node.has_foreign_basis) {
-    node.caveat =
-        "A window runs over a price or volume from of(), and is not restated on that symbol's "
-        "ex-dates. Put the window inside of().";
+    node.caveat = Warning{WarningCode::kForeignBasis};
   }
   node.unit = node.info->unit({operands, node.length});
   node.value = value_of(node, operands);

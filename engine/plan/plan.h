@@ -47,7 +47,7 @@ struct Node {
   /// Whether it holds another symbol's price or volume, whose ex-dates are not the lane's own.
   bool has_foreign_basis = false;
   /// What the user should be warned of, if it is computed.
-  std::string caveat{};
+  std::optional<Warning> caveat{};
 
   // The plan sets the rest, from the node and its inputs.
 
@@ -77,7 +77,9 @@ class Plan {
   /// Each column is there once.
   NodeId add_column(const Column& column, Unit unit);
   std::optional<NodeId> find_column(const Column& column) const;
-  void set_caveat(NodeId id, std::string caveat) { nodes_[id].caveat = std::move(caveat); }
+  void set_caveat(NodeId id, std::optional<Warning> caveat) {
+    nodes_[id].caveat = std::move(caveat);
+  }
   void add_output(NodeId id) { outputs_.push_back(id); }
 
   const Node& operator[](NodeId id) const { return nodes_[id]; }

@@ -113,16 +113,14 @@ NodeId Planner::add_field(const Frame& frame, const Expression& name) {
       return column->table->has(source.symbol);
     };
     if (column->table && std::ranges::none_of(dataset.symbols, is_listed)) {
-      plan_.set_caveat(id,
-                       concat("A table has none of the data's symbols, so it is NaN throughout. (",
-                              name.name, ")"));
+      plan_.set_caveat(id, Warning{WarningCode::kTableWithoutSymbols, {name.name}});
     }
     return id;
   }
   const Derivation derived = derive_field(name.name, catalog_, on_daily_bars_);
-  if (derived.formula.empty()) reject(frame, name, derived.remark);
+  if (derived.formula.empty()) reject(frame, name, derived.problem);
   const NodeId id = add_formula(derived.formula, {{}, {}, &frame, &name});
-  plan_.set_caveat(id, derived.remark);
+  plan_.set_caveat(id, derived.caveat);
   return id;
 }
 

@@ -44,8 +44,8 @@ NodeId Planner::add_equality(const Frame& frame, const Expression& call) {
 
 Node Planner::finish_inner(Plan inner, NodeId result, Node::Kind kind) const {
   inner.add_output(on_bars(inner, result));
-  std::string caveat;
-  for (const Node& node : inner.nodes()) caveat = node.caveat.empty() ? caveat : node.caveat;
+  std::optional<Warning> caveat;
+  for (const Node& node : inner.nodes()) caveat = node.caveat ? node.caveat : caveat;
   const auto plan = std::make_shared<const Plan>(optimize(std::move(inner), passes_));
   const Node& root = (*plan)[plan->outputs().front()];
   return {.kind = kind,

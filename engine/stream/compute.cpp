@@ -36,11 +36,11 @@ std::vector<ValueKind> kinds_of(const Plan& plan, std::size_t count) {
   return kinds;
 }
 
-std::vector<std::string> warnings_of(const Source& source) {
+std::vector<Warning> warnings_of(const Source& source) {
   Warnings warnings;
   source.add_warnings(warnings);
   source.add_caveats(warnings);
-  return warnings.messages();
+  return warnings.all();
 }
 
 Demand demand_for(const Indicators& indicators, const std::vector<std::string>& expressions,
@@ -108,7 +108,7 @@ std::vector<ValueKind> Batches::kinds() const {
   return kinds_of(action_.demanded.plan, expressions_);
 }
 
-std::vector<std::string> Batches::warnings() const { return warnings_of(*action_.source); }
+std::vector<Warning> Batches::warnings() const { return warnings_of(*action_.source); }
 
 std::size_t Batches::row_bytes() const {
   return action_.source->panel().lanes() * entry_bytes(expressions_);

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "engine/base/warnings.h"
 #include "engine/stream/parallel_plan.h"
 
 namespace liushui {
@@ -22,12 +23,12 @@ struct Computed {
   /// For each expression, dates × symbols, each row in its own day's yuan.
   std::vector<std::vector<double>> values;
   std::vector<ValueKind> kinds;
-  std::vector<std::string> warnings;
+  std::vector<Warning> warnings;
 };
 
 /// Of the plan's first `count` outputs.
 std::vector<ValueKind> kinds_of(const Plan& plan, std::size_t count);
-std::vector<std::string> warnings_of(const Source& source);
+std::vector<Warning> warnings_of(const Source& source);
 
 /// `universe`, unless empty, is a condition that scopes the cross-sections.
 Demand demand_for(const Indicators& indicators, const std::vector<std::string>& expressions,
@@ -58,7 +59,7 @@ class Batches {
           const std::string& universe = {});
 
   std::vector<ValueKind> kinds() const;
-  std::vector<std::string> warnings() const;
+  std::vector<Warning> warnings() const;
 
   /// Empty at the end.
   std::optional<Batch> next();

@@ -53,7 +53,8 @@ void MemoryPlan::refuse() const {
   throw MemoryLimitError(
       concat("memory_limit=", format_bytes(limit_), " is too small: this plan needs ",
              format_bytes(needed()), ". Raise it, or use fewer symbols",
-             chosen_rows_ > 0 ? ", a smaller partition_rows" : "", " or shorter windows."));
+             chosen_rows_ > 0 ? ", a smaller partition_rows" : "", " or shorter windows."),
+      needed());
 }
 
 Partitioning MemoryPlan::partitioning() const {

@@ -26,6 +26,7 @@ Source::Source(const Dataset& dataset, const Demand& demand, const ActionOptions
       resources_{budget, monitor_, options.threads > 0 ? options.threads : hardware_threads()},
       rulebook_(rulebook_for(dataset, demand)),
       held_(budget) {
+  check_accepted(dataset.accepted);
   const Stopwatch surveying;
   // Tiles belong to a calendar, and persisted ones must serve every range of dates.
   panel_ = std::make_unique<Panel>(dataset, dataset.persisted ? kLatest : last_moment(options),
@@ -109,7 +110,7 @@ void Source::add_stored_fields(Plan& plan) const {
 Plan Source::finish(Plan plan) {
   const std::vector<bool> needed = plan.needed_by(plan.outputs());
   for (NodeId id = 0; id < needed.size(); ++id) {
-    if (needed[id] && !plan[id].caveat.empty()) caveats_.insert(plan[id].caveat);
+    if (needed[id] && plan[id].caveat) caveats_.add(*plan[id].caveat);
   }
   return optimize(std::move(plan), passes_, kept_);
 }
@@ -155,7 +156,7 @@ void Source::add_warnings(Warnings& warnings) const {
 
 void Source::add_caveats(Warnings& warnings) const {
   const std::scoped_lock lock(mutex_);
-  for (const std::string& caveat : caveats_) warnings.add(caveat);
+  for (const Warning& caveat : caveats_.all()) warnings.add(caveat);
 }
 
 ActionStats Source::stats() const {

@@ -2,7 +2,6 @@
 
 #include <memory>
 #include <mutex>
-#include <set>
 
 #include "engine/base/warnings.h"
 #include "engine/kernels/dispatch.h"
@@ -81,7 +80,7 @@ class Source {
   double survey_seconds_ = 0;
 
   mutable std::mutex mutex_;
-  std::set<std::string> caveats_;
+  Warnings caveats_;
   double shuffle_seconds_ = 0;
 };
 

@@ -65,9 +65,10 @@ Tiling StagedPlan::tiling(std::size_t least_groups, std::size_t least_bands) con
   const std::size_t least_rows = std::max<std::size_t>(chosen_rows, 1);
   const std::size_t narrowest = needs_all_symbols_at_once(whole_) ? lanes : 1;
   if (const std::size_t needed = task_bytes(narrowest, least_rows); needed > limit) {
-    throw MemoryLimitError(concat("memory_limit=", format_bytes(limit),
-                                  " is too small: a task of this plan needs ", format_bytes(needed),
-                                  ". Raise it, or the executors' memory overhead."));
+    throw MemoryLimitError(
+        concat("memory_limit=", format_bytes(limit), " is too small: a task of this plan needs ",
+               format_bytes(needed), ". Raise it, or the executors' memory overhead."),
+        needed);
   }
   std::size_t width =
       std::max(narrowest, divided_up(lanes, std::max<std::size_t>(least_groups, 1)));
@@ -95,6 +96,6 @@ std::vector<ValueKind> StagedPlan::kinds() const {
   return kinds_of(whole_, whole_.outputs().size());
 }
 
-std::vector<std::string> StagedPlan::warnings() const { return warnings_of(source_); }
+std::vector<Warning> StagedPlan::warnings() const { return warnings_of(source_); }
 
 }  // namespace liushui

@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "engine/base/warnings.h"
 #include "engine/stream/compute.h"
 
 namespace liushui {
@@ -43,7 +44,7 @@ class StagedPlan {
   Tiling tiling(std::size_t least_groups, std::size_t least_bands) const;
 
   std::vector<ValueKind> kinds() const;
-  std::vector<std::string> warnings() const;
+  std::vector<Warning> warnings() const;
 
  private:
   std::size_t stage_bytes(std::size_t stage, std::size_t lanes, std::size_t band_rows) const;

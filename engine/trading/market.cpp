@@ -54,7 +54,7 @@ Market::Market(Stream& stream, const Rules& rules, std::span<double> last_prices
       standings_(stream.lanes(), &budget),
       distinct_rules_(&budget) {
   for (Lane lane = 0; lane < lanes(); ++lane) {
-    securities_[lane] = rules.rulebook->classify(symbol(lane));
+    securities_[lane] = rules.rulebook->classify(symbol(lane), dataset().symbols[lane].name);
     const Board board = securities_[lane].board;
     const bool is_other_kind =
         board == Board::kIndex || board == Board::kConvertible || board == Board::kBShare;
@@ -148,21 +148,12 @@ void Market::seed_price(Lane lane, double price) {
   if (std::isnan(last_[lane])) last_[lane] = price;
 }
 
-void Market::warn(std::string_view message, Lane lane) {
-  warnings_.add(message, warnings_.wants_example(message)
-                             ? symbol(lane) + " on " + format_time(now_)
-                             : symbol(lane));
-}
-
 void Market::warn_on_first_use(Lane lane) {
   if (!rules_.price_limits && !rules_.lots && !rules_.taxes && !rules_.t_plus_one) return;
   if (!securities_[lane].recognised) {
-    warnings_.add("An unrecognised code is traded as a Shenzhen main-board stock.", symbol(lane));
-  } else if (securities_[lane].board == Board::kFund) {
-    warnings_.add(
-        "A fund's code does not show its rules: it has a 10% limit and T+1 unless the rule tables "
-        "say otherwise.",
-        symbol(lane));
+    warnings_.add(WarningCode::kUnrecognisedCode, symbol(lane));
+  } else if (securities_[lane].has_assumed_rules) {
+    warnings_.add(WarningCode::kFundRulesAssumed, symbol(lane));
   }
 }
 
@@ -178,10 +169,7 @@ void Market::look_up_rules(Lane lane) {
 
 bool Market::explain_untradable(Lane lane) {
   if (is_barred(lane)) {
-    warn(
-        "Orders for indices, convertible bonds and B shares are refused: an index cannot be "
-        "traded, and the others' rules are not modelled.",
-        lane);
+    warn(WarningCode::kNotTradable, lane);
   }
   return false;
 }
@@ -213,13 +201,10 @@ Limits Market::limits(Lane lane) {
       },
       rules(lane));
   if (limits.excludes(Price::of(close))) {
-    warn("A bar closed outside its own up_limit and down_limit. Check those columns.", lane);
+    warn(WarningCode::kOutsideStoredLimits, lane);
   }
   if (limits.is_special) {
-    warn(
-        "A bar lay outside its computed price limits, so its session counts as unlimited, or as "
-        "locked if it had one price.",
-        lane);
+    warn(WarningCode::kOutsideComputedLimits, lane);
   }
   return limits;
 }

@@ -86,7 +86,7 @@ class Market {
   bool is_far_from_limits(Lane lane, double low, double high);
 
   /// Records an assumption about `lane` on this bar.
-  void warn(std::string_view message, Lane lane);
+  void warn(WarningCode code, Lane lane) { warnings_.add(code, symbol(lane), now_); }
 
  private:
   void observe(Time time, const double* close, std::span<const ExDate> ex_dates);

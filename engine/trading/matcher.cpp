@@ -72,10 +72,7 @@ Reason Matcher::match_now(Order& order, double price) {
       execute(order, named, market_.traded(lane) ? market_.limits(lane) : Limits{}, true);
   if (reason != Reason::kNone) return reason;
   if (!is_close) {
-    market_.warn(
-        "broker.buy or broker.sell filled at a price other than the close, although the "
-        "strategy had already seen the whole bar.",
-        lane);
+    market_.warn(WarningCode::kNamedPrice, lane);
   }
   return reason;
 }
@@ -111,8 +108,7 @@ double Matcher::market_price(const Order& order) {
   // Vendors round amount and volume, so their quotient can lie just outside the bar.
   const double inside = std::min(std::max(average, field(Market::kLow)), field(Market::kHigh));
   if (std::abs(inside - average) > 0.01 * inside) {
-    market_.warn("amount / volume lay over 1% outside its bar, so the fill is at the bar's edge.",
-                 order.lane);
+    market_.warn(WarningCode::kVwapOutsideBar, order.lane);
   }
   return inside;
 }

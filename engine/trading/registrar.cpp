@@ -190,10 +190,7 @@ void Registrar::divide_by_ratio(const ExDate& ex_date) {
     division.shares = shares - held;
     division.cash = portion(worth(held, before) - worth(shares, after), kOne, kFen);
     ledger_.post(division);
-    market_.warn(
-        "An ex-date with no corporate action on record divided a holding by its ratio, as "
-        "if any dividend were reinvested free of tax.",
-        ex_date.lane);
+    market_.warn(WarningCode::kExDateByRatio, ex_date.lane);
   }
   orders_.rescale(ex_date.lane, after.units, before.units, held);
 }
@@ -205,12 +202,11 @@ void Registrar::delist(Lane lane) {
       rules_.write_off_delisted ? 0 : std::max(0.0, market_.opening_reference(lane));
   const Money proceeds = worth(held, Price::of(last), kFen);
   if (ledger_.lots(lane).tax_on(held, market_.today()) > ledger_.cash() + proceeds) {
-    market_.warn("The dividend tax on a delisted holding was cut to the cash there was.", lane);
+    market_.warn(WarningCode::kDividendTaxCut, lane);
   }
   ledger_.close(market_.now(), lane, proceeds);
   if (rules_.write_off_delisted) return;
-  market_.warn("A delisted holding was closed at its last price, which a real holder may not get.",
-               lane);
+  market_.warn(WarningCode::kDelistedAtLastPrice, lane);
 }
 
 }  // namespace liushui

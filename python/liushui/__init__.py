@@ -3,7 +3,7 @@
 from importlib import import_module as _import_module
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 
-from liushui._errors import Error
+from liushui._errors import DataError, Error, MemoryLimitError
 
 if _TYPE_CHECKING:
     from liushui import factors, spark
@@ -36,7 +36,9 @@ __all__ = [
     "Broker",
     "Data",
     "DataAccessor",
+    "DataError",
     "Error",
+    "MemoryLimitError",
     "Rotation",
     "Rules",
     "Signals",

@@ -18,6 +18,7 @@ from liushui._progress import Show, progress
 from liushui._reportable import Reportable
 from liushui._rerun import Rerun
 from liushui._rules import CsvText, Rules
+from liushui._warnings import notice
 
 _BASE, _DELAY, _CAPITAL = "as run", "a day's delay", "10x capital"
 _CAPITAL_FACTOR = 10
@@ -68,7 +69,7 @@ def audit(backtest: Backtest, **run_options: Any) -> Audit:
     curves = pd.DataFrame({case: _curve(account) for case, account in accounts.items()})
     warnings = accounts[_BASE].warnings() + _cautions(table)
     if backtest._has_run and not run_options and backtest.digest != accounts[_BASE].digest:
-        warnings.insert(0, "The data or the code has changed since the backtest's own run.")
+        warnings.insert(0, notice("audit_changed"))
     return Audit(type(rerun.strategy).__name__, table, curves, warnings)
 
 
@@ -158,11 +159,7 @@ def _curve(account: core.Account) -> "pd.Series[float]":
 def _cautions(table: pd.DataFrame) -> list[str]:
     exposure = table["exposure_pct"]
     if not table["total_trades"][_BASE]:
-        return ["The run made no trade, so the audit shows little."]
+        return [notice("audit_no_trade")]
     if exposure[_CAPITAL] < exposure[_BASE] / 2:
-        return [
-            f"With 10x capital, {exposure[_CAPITAL]:.0f}% of equity was invested, against "
-            f"{exposure[_BASE]:.0f}%. Either the volume cap binds, or the strategy orders fixed "
-            "shares or yuan and that row shows idle cash."
-        ]
+        return [notice("audit_idle_cash", f"{exposure[_CAPITAL]:.0f}", f"{exposure[_BASE]:.0f}")]
     return []

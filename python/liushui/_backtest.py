@@ -21,6 +21,7 @@ from liushui._result import Outcome, Result
 from liushui._rules import Rules
 from liushui._run import Driver
 from liushui._strategy import Strategy
+from liushui._warnings import notice
 
 AnyStrategy: TypeAlias = Strategy | NativeStrategy
 
@@ -134,14 +135,11 @@ class Backtest(Result):
 
     def _cautions(self, rules: Rules) -> list[str]:
         """The warnings that follow from the setup alone."""
-        cautions = []
+        cautions: list[str] = []
         if rules.taxes and self._own_broker().stamp_duty_rate != Broker().stamp_duty_rate:
-            cautions.append("The Broker's stamp_duty_rate is not used: stamp duty goes by date.")
+            cautions.append(notice("broker_stamp_duty"))
         if rules._qka_stamp_duty is not None and self.data.period != "1d":
-            cautions.append(
-                "QKA's metrics count each minute bar as a session, so annual figures, ratios and "
-                "counts of sessions are not true to the calendar."
-            )
+            cautions.append(notice("qka_minutes"))
         return cautions
 
     def _select(self, options: core.Options, show: Show | None) -> Selection:

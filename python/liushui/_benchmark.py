@@ -13,6 +13,7 @@ from liushui._errors import Error
 from liushui._native import core
 from liushui._options import to_index
 from liushui._tables import read_table
+from liushui._warnings import notice
 
 
 def read_benchmark(benchmark: Any, data: Data) -> "pd.Series[float]":
@@ -41,21 +42,13 @@ def compare(
     )
     covered = aligned.notna().to_numpy()
     if not covered.any():
-        return (
-            aligned,
-            {},
-            ["The benchmark has no level within the run's dates, so it gives no metrics."],
-        )
-    assumed = []
+        return aligned, {}, [notice("benchmark_absent")]
+    assumed: list[str] = []
     if not covered.all():
         first, last = days[covered][[0, -1]]
-        assumed.append(
-            f"The benchmark covers only {first:%Y-%m-%d} to {last:%Y-%m-%d}, so its metrics do too."
-        )
+        assumed.append(notice("benchmark_short", first.date(), last.date()))
     if gaps := int((~days[covered].isin(levels.index)).sum()):
-        assumed.append(
-            f"The benchmark has no level on {gaps} of the sessions, where it keeps its last."
-        )
+        assumed.append(notice("benchmark_gaps", gaps))
     own, other = (np.asarray(series[covered], np.float64) for series in (totals, aligned))
     initial = cash if covered[0] else own[0]
     return aligned, dict(core.benchmark_metrics(own, other, initial, periods_per_year)), assumed
@@ -96,7 +89,7 @@ def _from_symbol(symbol: str, data: Data) -> "pd.Series[float]":
             dataset.prices = core.Prices.BACKWARD_FROM_RAW if adjusts else core.Prices.ADJUSTED
             if data._cache_dir is not None:
                 dataset.cache_dir = data._cache_dir
-            dataset.add_symbol(canonical, file, None, None, None)
+            dataset.add_symbol(canonical, file, None, None, None, "")
             computed = core.compute(dataset, {}, ["close"], core.Options(), None)
             return pd.Series(computed.take(0)[:, 0], to_index(computed.times()))
     raise Error(

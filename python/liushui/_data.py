@@ -51,7 +51,8 @@ class Data(DataFiles):
     """Bars in `<datadir>/<source>/<period>/<adjust>/<symbol>.parquet`.
 
     Nothing is read until an action asks, and reading changes no file. `datadir` may be a URL such
-    as "hdfs://host/path", which is read through the active SparkSession.
+    as "hdfs://host/path", which is read through the active SparkSession. `accept` names the
+    doubts, such as "bars_end", that may head a run's warnings instead of raising `DataError`.
     """
 
     def __init__(
@@ -69,9 +70,20 @@ class Data(DataFiles):
         actions: TableLike = None,
         tables: Mapping[str, Table] | None = None,
         cache_dir: PathLike | None = None,
+        accept: Iterable[str] | None = None,
     ) -> None:
         super().__init__(
-            symbols, period, adjust, source, datadir, kinds, securities, actions, tables, cache_dir
+            symbols,
+            period,
+            adjust,
+            source,
+            datadir,
+            kinds,
+            securities,
+            actions,
+            tables,
+            cache_dir,
+            accept,
         )
         self.pool_size = pool_size
         self._indicators = _indicators.as_mapping(indicators)

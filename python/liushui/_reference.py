@@ -3,7 +3,7 @@
 import stat
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,7 +17,11 @@ ACTION_COLUMNS = ("symbol", "ex_date", *AMOUNTS, "record_date", "pay_date")
 DATE_COLUMNS = ("ex_date", "record_date", "pay_date", "list_date", "delist_date")
 _SECURITY_COLUMNS = ("symbol", "list_date", "delist_date")
 
-Listing = tuple[int | None, int | None]
+
+class Listing(NamedTuple):
+    listed: int | None = None
+    delisted: int | None = None
+    name: str = ""
 
 
 def read_listings(securities: TableLike) -> dict[str, Listing]:
@@ -29,15 +33,22 @@ def read_listings(securities: TableLike) -> dict[str, Listing]:
     listed, delisted = table.days("list_date"), table.days("delist_date")
     _refuse_rows(table, delisted < listed, "is delisted before it is listed")
     listings: dict[str, Listing] = {}
-    for symbol, first, last in zip(table.symbols(), listed, delisted, strict=True):
-        listing = (_day_or_none(first), _day_or_none(last))
-        if listings.setdefault(symbol, listing) != listing:
+    names = table.texts("name") if "name" in table else [""] * len(table)
+    for symbol, first, last, name in zip(table.symbols(), listed, delisted, names, strict=True):
+        listing = Listing(_day_or_none(first), _day_or_none(last), name)
+        if listings.setdefault(symbol, listing)[:2] != listing[:2]:
             raise Error(f"{table.name} has two different rows for {symbol}. Keep one.")
     return listings
 
 
-def read_actions(actions: TableLike, symbols: Sequence[str]) -> NDArray[np.float64]:
-    """The rows for `symbols`, as `Dataset.set_actions` takes them."""
+class Actions(NamedTuple):
+    rows: NDArray[np.float64]
+    """Those of the symbols asked for, as `Dataset.set_actions` takes them."""
+    days: list[int]
+    """Every ex-date in the table, ascending."""
+
+
+def read_actions(actions: TableLike, symbols: Sequence[str]) -> Actions:
     table = read_table(actions, "actions", ACTION_COLUMNS)
     table.require("symbol", "ex_date")
     _refuse_near_misses(table, ACTION_COLUMNS)
@@ -45,13 +56,14 @@ def read_actions(actions: TableLike, symbols: Sequence[str]) -> NDArray[np.float
         raise Error(f"{table.name} has none of the per-share columns {', '.join(AMOUNTS)}.")
     place_of = {symbol: place for place, symbol in enumerate(symbols)}
     places = np.array([place_of.get(symbol, -1) for symbol in table.symbols()], np.int64)
+    days = np.unique(table.days("ex_date"))
     table = UserTable(table.name, table.frame[places >= 0])
     rows = np.column_stack([places[places >= 0], *_action_dates(table), *_action_amounts(table)])
     order = np.lexsort((rows[:, 1], rows[:, 0]))
     repeats = np.zeros(len(rows), bool)
     repeats[order[1:]] = (np.diff(rows[order, :2], axis=0) == 0).all(axis=1)
     _refuse_rows(table, repeats, "repeats an ex-date. Drop the copy, or add the two into one row")
-    return rows[order].astype(np.float64)
+    return Actions(rows[order].astype(np.float64), days[~np.isnan(days)].astype(int).tolist())
 
 
 def read_sessions(calendar: TableLike) -> list[int]:
@@ -103,8 +115,9 @@ def ex_price(price: float, actions: NDArray[np.float64]) -> float:
 
 
 def actions_by_symbol(actions: TableLike, symbols: Sequence[str]) -> dict[str, NDArray[np.float64]]:
-    """Each symbol's rows of `read_actions`. Column 1 is the ex-date."""
-    rows = read_actions(actions, symbols) if actions is not None else np.empty((0, 9))
+    """Each symbol's rows of `read_actions` that have amounts. Column 1 is the ex-date."""
+    rows = read_actions(actions, symbols).rows if actions is not None else np.empty((0, 9))
+    rows = rows[~np.isnan(rows[:, -1])]
     starts = np.searchsorted(rows[:, 0], np.arange(1, len(symbols)))
     return dict(zip(symbols, np.split(rows, starts), strict=False))
 
@@ -117,12 +130,14 @@ def _action_dates(table: UserTable) -> list[NDArray[np.float64]]:
 
 
 def _action_amounts(table: UserTable) -> list[NDArray[np.float64]]:
-    amounts = [np.nan_to_num(table.numbers(column)) for column in AMOUNTS]
+    """A blank amount is 0, unless all of a row's are blank: that says nothing, and stays NaN."""
+    given = np.array([table.numbers(column) for column in AMOUNTS])
+    amounts = np.nan_to_num(given)
     cash, bonus, transfer, rights, _ = amounts
     _refuse_rows(table, (cash < 0) | (rights < 0), "has negative cash or rights")
     _refuse_rows(table, bonus + transfer <= -1, "leaves no shares: bonus + transfer must exceed -1")
     _refuse_rows(table, np.abs(amounts).max(axis=0) > 1e6, "has an amount that is not per share")
-    return amounts
+    return list(np.where(np.isnan(given[:-1]).all(axis=0), np.nan, amounts))
 
 
 def _refuse_near_misses(table: UserTable, known: Sequence[str]) -> None:

@@ -19,6 +19,7 @@ from liushui import _remote, _saved_tables
 from liushui._errors import Error
 from liushui._result import Outcome, Result
 from liushui._scratch import is_scratch, scratch_folder, write_durably
+from liushui._warnings import parts_of, restored
 
 _FORMAT = "liushui-run"
 _FORMAT_VERSION = 1
@@ -80,6 +81,9 @@ def load(path: str | os.PathLike[str]) -> SavedRun:
     # Read now, so that the run stays whole if the folder is saved over.
     contents = {name: _read_table(folder, name, manifest) for name in _FILES}
     manifest["metrics"] = {key: _from_json(value) for key, value in manifest["metrics"].items()}
+    parts = manifest.get("warning_parts")
+    if isinstance(parts, list) and len(parts) == len(manifest["warnings"]):
+        manifest["warnings"] = list(map(restored, manifest["warnings"], parts))
 
     def read(name: str) -> pd.DataFrame:
         return _saved_tables.decode(name, contents[name], folder / _FILES[name])
@@ -94,6 +98,7 @@ def _encode(outcome: Outcome) -> dict[str, bytes]:
         for name in _FILES
     }
     manifest = outcome.manifest | {
+        "warning_parts": list(map(parts_of, outcome.manifest["warnings"])),
         "format": _FORMAT,
         "format_version": _FORMAT_VERSION,
         "tables": {name: hashlib.sha256(content).hexdigest() for name, content in tables.items()},

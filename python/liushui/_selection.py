@@ -7,9 +7,6 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import ClassVar, Self
 
-import numpy as np
-from numpy.typing import NDArray
-
 from liushui import _layout, _reference, _remote
 from liushui._dated_table import Table, add_tables, checked_tables
 from liushui._errors import Error, choose
@@ -17,6 +14,8 @@ from liushui._native import core
 from liushui._tables import TableLike
 
 PathLike = str | os.PathLike[str]
+
+DOUBTS = tuple(code for code, _, is_doubt in core.warning_kinds() if is_doubt)
 
 
 @dataclass(frozen=True)
@@ -29,11 +28,12 @@ class BarFiles:
     files: list[str]
     daily_files: list[str | None]
     listings: list[_reference.Listing]
-    actions: NDArray[np.float64] | None
+    actions: _reference.Actions | None
     bar_minutes: int
     prices: core.Prices
     adjust: str
     verbatim: bool
+    accepted: frozenset[str]
 
     def paths(self) -> list[str]:
         return [*self.files, *filter(None, self.daily_files)]
@@ -43,6 +43,7 @@ class BarFiles:
         dataset.bar_minutes = self.bar_minutes
         dataset.prices = self.prices
         dataset.verbatim = self.verbatim
+        dataset.accepted = set(self.accepted)
         if cache_dir is not None:
             dataset.cache_dir = cache_dir
         for symbol, file, daily_file, listing in zip(
@@ -50,15 +51,18 @@ class BarFiles:
         ):
             dataset.add_symbol(symbol, file, daily_file, *listing)
         if self.actions is not None:
-            dataset.set_actions(self.actions)
+            dataset.set_actions(self.actions.rows)
+            dataset.action_days = self.actions.days
         return dataset
 
     def part(self, lanes: range) -> Self:
         own = slice(lanes.start, lanes.stop)
         actions = self.actions
         if actions is not None:
-            actions = actions[(actions[:, 0] >= lanes.start) & (actions[:, 0] < lanes.stop)]
-            actions[:, 0] -= lanes.start
+            places = actions.rows[:, 0]
+            rows = actions.rows[(places >= lanes.start) & (places < lanes.stop)]
+            rows[:, 0] -= lanes.start
+            actions = actions._replace(rows=rows)
         return replace(
             self,
             symbols=self.symbols[own],
@@ -113,6 +117,7 @@ class DataFiles:
         actions: TableLike,
         tables: Mapping[str, Table] | None,
         cache_dir: PathLike | None,
+        accept: Iterable[str] | None,
     ) -> None:
         self.period = choose("period", period, _layout.BAR_MINUTES)
         self.adjust = None if adjust is None else choose("adjust", adjust, _layout.ADJUSTMENTS)
@@ -124,6 +129,7 @@ class DataFiles:
             self.datadir = _layout.datadir_of(datadir)
         self._symbols = None if symbols is None else distinct(_listed(symbols))
         self._kinds = [choose("kinds", kind, _layout.KINDS) for kind in _listed(kinds or ())]
+        self._accept = DOUBTS if self._verbatim else accepted_doubts(accept)
         self._securities = securities
         self._actions = actions
         self._tables = checked_tables(tables)
@@ -179,12 +185,13 @@ class DataFiles:
             canonical,
             files,
             daily_files=[None] * len(files),
-            listings=[listings.get(symbol, (None, None)) for symbol in canonical],
+            listings=[listings.get(symbol, _reference.Listing()) for symbol in canonical],
             actions=_reference.read_actions(actions, canonical) if books_actions else None,
             bar_minutes=_layout.BAR_MINUTES[self.period],
             prices=prices,
             adjust=adjust,
             verbatim=self._verbatim,
+            accepted=frozenset(self._accept),
         )
 
     def _add_tables(self, dataset: core.Dataset) -> None:
@@ -233,6 +240,14 @@ def set_sessions(dataset: core.Dataset, sessions: list[int]) -> None:
         rulebook = core.Rulebook()
         rulebook.set_sessions(sessions)
         dataset.set_rulebook(rulebook)
+
+
+def accepted_doubts(accept: Iterable[str] | None) -> tuple[str, ...]:
+    if accept is not None and not isinstance(accept, Iterable):
+        raise Error(f'accept is {accept!r}, but must name doubts, as in ["bars_end"].')
+    codes = set(map(str, _listed(() if accept is None else accept)))
+    core.check_accepted(codes)
+    return tuple(sorted(codes))
 
 
 def _listed(items: Iterable[str]) -> list[str]:

@@ -22,6 +22,7 @@ from liushui._sweep.log import Out, inside
 from liushui._sweep.result import DEFAULT_SCORE, Score, Sweep
 from liushui._sweep.sweeper import Sweeper
 from liushui._sweep.table import parameter_columns
+from liushui._warnings import notice
 
 _FIGURES = ("train_score", "train_return_pct", "test_return_pct")
 
@@ -171,7 +172,7 @@ def _training_warnings(sweeps: list[Sweep]) -> list[str]:
     errors = [error for sweep in sweeps for error in sweep.table["error"] if error]
     if not errors:
         return []
-    return [f"{len(errors)} of the training trials failed, and could not be chosen: {errors[0]}"]
+    return [notice("training_failed", len(errors), errors[0])]
 
 
 def _table(

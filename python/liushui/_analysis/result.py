@@ -11,6 +11,7 @@ from liushui._errors import Error, suggest
 from liushui._native import core
 from liushui._options import to_index
 from liushui._reportable import Reportable
+from liushui._warnings import notice
 
 _SESSIONS_PER_YEAR = 243
 _MOST_NAMED = 5
@@ -192,13 +193,8 @@ class FactorStudy(Reportable):
                 untested.append(name)
             elif np.isnan(returns).any(axis=1).mean() > 0.1:
                 uneven.append(name)
-        findings = {
-            "A factor never had different values for two symbols that could be bought, so it has "
-            "no figures. Check its warm-up, the universe and the dates.": untested,
-            "Ties or too few symbols left a quantile empty on over a tenth of the dates, so the "
-            "quantiles differ in size and in dates. Try fewer.": uneven,
-        }
-        return [f"{text} ({_some_of(names)})" for text, names in findings.items() if names]
+        findings = {"factor_untested": untested, "factor_uneven": uneven}
+        return [notice(code, _some_of(names)) for code, names in findings.items() if names]
 
 
 def _product(**levels: list[Any]) -> pd.MultiIndex:

@@ -75,7 +75,7 @@ class _Survey:
         self._coverage = {folder: dates.Coverage(self._sessions) for folder in folders}
 
     def visit(self, symbol: str) -> None:
-        listing = self._listings.get(symbol, (None, None))
+        listing = self._listings.get(symbol, _reference.Listing())
         security = Security(symbol, self._rulebook.board(symbol), listing, self._actions[symbol])
         loaded = [self._load(security, folder) for folder in self._coverage if symbol in folder]
         subjects = list(filter(None, loaded))

@@ -2,18 +2,15 @@
 
 import locale
 import os
-import re
 import tomllib
 from functools import cache
 from importlib.resources import files
 from typing import Any
 
 from liushui._errors import choose
+from liushui._warnings import CASES_SHOWN, Notice, wordings
 
 LANGUAGES = ("en", "zh")  # the order of each pair in the files under words/
-
-_CASES = re.compile(r" \((\d+) cases?: (.*)\)", re.DOTALL)
-_TRIALS = re.compile(r" \(in ([\d,]+) trials?\)")
 
 
 class Words:
@@ -36,22 +33,18 @@ class Words:
         return self.all_of(topic).get(name, name)
 
     def warning(self, text: str) -> str:
-        """Warnings are kept in English. One without a translation is shown as it is."""
-        if self.language == "en":
+        """One with no code, or a code from a later version, is shown as it is."""
+        if self.language == "en" or not isinstance(text, Notice):
             return text
-        for english, chinese in read_words("warnings").items():
-            found = re.match(re.escape(english).replace(r"\{\}", "(.+?)"), text)
-            if found:
-                return str(chinese.format(*found.groups())) + self._cases(text[found.end() :])
-        return text
-
-    def _cases(self, ending: str) -> str:
-        if cases := _CASES.fullmatch(ending):
-            examples = cases[2].replace(" on ", " ").replace("; ...", " 等").replace("; ", "、")
-            return self("page.cases", count=f"{int(cases[1]):,}", examples=examples)
-        if trials := _TRIALS.fullmatch(ending):
-            return self("page.in_trials", count=trials[1])
-        return ending
+        wording = wordings().get(text.code, {}).get(self.language)
+        if wording is None or wording.count("{}") != len(text.arguments):
+            return text
+        sentence = wording.format(*map(self.warning, text.arguments))
+        if not text.total:
+            return sentence
+        shown = [f"{case.subject} {case.date}".strip() for case in text.cases[:CASES_SHOWN]]
+        examples = "、".join(shown) + (" 等" if text.total > len(shown) else "")
+        return sentence + self("page.cases", count=f"{text.total:,}", examples=examples)
 
 
 @cache

@@ -29,7 +29,7 @@ def run_native_trials(
     ) -> None:
         callback(index, Outcome(dict(metrics), digest, warnings, totals))
 
-    def fail(index: int, message: bytes) -> None:
-        callback(index, Outcome(error=message.decode(errors="replace")))
+    def fail(index: int, error: Exception) -> None:
+        callback(index, Outcome(error=str(error)))
 
     core.run_sweep(selection.dataset, strategies, rules, options, succeed, fail)

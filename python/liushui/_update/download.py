@@ -57,7 +57,7 @@ class Download:
         if not years:
             return None
         found = _one_row_a_day(self.vendor.actions(security.symbol, sorted(years)), security.symbol)
-        rows = _reference.read_actions(found, [security.symbol])
+        rows = _reference.read_actions(found, [security.symbol]).rows
         # An action that is only part of the story would be booked as a loss. Without it, the
         # engine follows preclose, which keeps the holding's value.
         disputed = steps_of(replace(stored, security=replace(security, actions=rows))).disputed
@@ -79,7 +79,7 @@ class Download:
 
     def _missing(self, security: Security, stored: Subject | None) -> list[tuple[int, int]]:
         """Each span reaches into the stored bars, so that no hole is left between."""
-        listed, delisted = security.listing
+        listed, delisted, _ = security.listing
         start = max(DEFAULT_START if self.start is None else self.start, listed or 0)
         end = self.end if delisted is None else min(self.end, delisted)
         if stored is None:
@@ -127,7 +127,7 @@ class Download:
 
     def _must_have_bars(self, request: Request, security: Security, stored: Subject | None) -> bool:
         """An empty reply is how vendors report a suspension, a wrong code and an outage alike."""
-        listed, delisted = security.listing
+        listed, delisted, _ = security.listing
         if stored is not None:
             return not stored.minutes or self.vendor.keeps_old_minutes
         if listed is None:

@@ -156,7 +156,7 @@ class _Run:
         try:
             with progress() as show:
                 for done, symbol in enumerate(symbols, 1):
-                    listing = listings.get(symbol, (None, None))
+                    listing = listings.get(symbol, _reference.Listing())
                     board = self._rulebook.board(symbol)
                     self._symbol(
                         download, Security(symbol, board, listing, actions[symbol]), shelves

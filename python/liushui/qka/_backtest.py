@@ -14,6 +14,7 @@ from liushui._native import core
 from liushui._options import DEFAULT_MEMORY_LIMIT, DateLike, real_number
 from liushui._progress import Show
 from liushui._rules import Rules
+from liushui._warnings import notice
 from liushui.qka import _benchmark
 from liushui.qka._data import Data
 from liushui.qka._rows import Rows
@@ -148,8 +149,7 @@ class Backtest(_backtest.Backtest):
             metrics |= _benchmark.compare(self._totals(), closes, risk_free)
             if whole is not None and abs(whole - metrics["benchmark_return_pct"]) > _UNSEEN_POINTS:
                 self._finished().manifest["warnings"].append(
-                    "QKA's benchmark return compounds only the bars that the run shares with it. "
-                    f"From close to close it is {whole:+.2f}%, which excess return and charts use."
+                    notice("qka_benchmark", f"{whole:+.2f}")
                 )
 
 

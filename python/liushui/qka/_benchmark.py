@@ -44,7 +44,7 @@ def _stored_closes(symbol: str, file: str, data: Data) -> "pd.Series[float]":
     dataset = core.Dataset()
     dataset.verbatim, dataset.prices = True, core.Prices.ADJUSTED
     dataset.bar_minutes = _layout.BAR_MINUTES[data.period]
-    dataset.add_symbol(core.canonical_symbol(symbol), file, None, None, None)
+    dataset.add_symbol(core.canonical_symbol(symbol), file, None, None, None, "")
     stored = core.SymbolFrame(dataset, 0, core.Rulebook())
     fields = [core.standard_field(name) for name in stored.names]
     closes = stored.values().reshape(len(fields), -1)[fields.index("close")]

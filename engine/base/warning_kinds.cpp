@@ -1,0 +1,174 @@
+#include "engine/base/warning_kinds.h"
+
+#include <algorithm>
+#include <array>
+
+namespace liushui {
+namespace {
+
+// Each needs its Chinese in python/liushui/_warnings/engine.toml.
+constexpr auto kWarningKinds = [] {
+  using enum WarningCode;
+  return std::to_array<WarningKind>({
+      {kExDatesUnknown, "ex_dates_unknown",
+       "Raw prices run through sessions whose ex-dates no preclose, factor or corporate action "
+       "records, so dividends and bonus shares there count as losses.",
+       "Import bars with preclose or factor (`liushui update`), or a dividend table that covers "
+       "these symbols and dates (`liushui import`). A row with cash=0 extends a table to its "
+       "symbol and date."},
+      {kImpossibleMove, "impossible_move",
+       "A price moved further than its daily limit, and no ex-date, listing or long suspension "
+       "explains it.",
+       "Import the missing corporate action or split (`liushui import`), or download the bars "
+       "again (`liushui update`)."},
+      {kSubtractivePrices, "subtractive_prices",
+       "Prices were adjusted by subtraction, so their ratios are not returns.",
+       "Use raw bars (`liushui update`, and adjust=\"bfq\"), or bars adjusted by ratio."},
+      {kReorganisation, "reorganisation",
+       "An ST stock's preclose fell by over 10% with no corporate action that fits. In a "
+       "reorganisation the new shares often go to creditors, while a run would give them to the "
+       "holder.",
+       "Import what holders got on that date as a corporate action (`liushui import`). A row with "
+       "cash=0 says that they got nothing, and books the loss."},
+      {kBarsEnd, "bars_end",
+       "A symbol's bars end long before the run does, and securities does not say why, so it stays "
+       "at its last price.",
+       "Import a security list with delist_date (`liushui import`), or download the missing bars "
+       "(`liushui update`)."},
+      {kLooksAhead, "looks_ahead",
+       "A Python indicator's past values change when later bars are cut off, so it sees the "
+       "future.",
+       "Compute it from earlier bars only: no center=True, shift(-n), bfill or statistic of the "
+       "whole series. `ls.check_lookahead` tests every symbol."},
+      {kTableUnseen, "table_unseen",
+       "Rows of a table with fill=\"none\" fall outside every session, and a decision went without "
+       "them.",
+       "Date each row on the session from whose close it may be used, or pass fill=\"snapshot\" to "
+       "ls.Table."},
+      {kFundIncome, "fund_income",
+       "A money fund pays its income in new units, which its price does not show, and no corporate "
+       "action lists that income.",
+       "Import the income as cash dividends (`liushui import`), or hold a fund whose price accrues "
+       "it, such as 511880.SH."},
+      {kAdjustedAsRaw, "adjusted_as_raw",
+       "Prices that are stored as raw look adjusted already, so an ex-date on record counts twice.",
+       "Move the file to the qfq or hfq folder, or download raw bars (`liushui update`)."},
+      {kWrongUnits, "wrong_units",
+       "amount / volume is far from the price, so volume is not in shares or amount not in yuan, "
+       "and an order depended on them.",
+       "Bring the file in with `liushui import`, which converts lots and thousands of yuan."},
+      {kNoClosingBar, "no_closing_bar",
+       "A session had no bar from 15:00 on, so is_last was never true in it. Minute bars are "
+       "stamped at their end."},
+      {kStaleHolding, "stale_holding",
+       "A holding had no bar at the end, and is valued at its last price. If it was delisted, give "
+       "its delist_date in securities."},
+      {kAdjustedPrices, "adjusted_prices",
+       "Prices are adjusted: the strategy sees and trades them, no corporate action is booked, and "
+       "price limits are judged from returns."},
+      {kUnadjustedVolume, "unadjusted_volume",
+       "Without an amount column, the volume cap compares adjusted shares with unadjusted volume."},
+      {kNoStColumn, "no_st_column",
+       "The data has no ST or limit-price column, so the 5% limit of ST stocks is seen only on "
+       "daily bars locked at one price."},
+      {kExposureNan, "exposure_nan",
+       "Rotation's exposure was NaN, as during its warm-up, which counts as 0."},
+      {kCalendarUnknown, "calendar_unknown",
+       "The trading calendar does not cover the whole run, so there every weekday counts as a "
+       "session. Add the holidays to the 'closures' rule table."},
+      {kUnrecognisedCode, "unrecognised_code",
+       "An unrecognised code is traded as a Shenzhen main-board stock."},
+      {kFundRulesAssumed, "fund_rules_assumed",
+       "A fund's code does not show its rules: it has a 10% limit and T+1 unless the rule tables "
+       "say otherwise."},
+      {kNotTradable, "not_tradable",
+       "Orders for indices, convertible bonds and B shares are refused: an index cannot be traded, "
+       "and the others' rules are not modelled."},
+      {kOutsideStoredLimits, "outside_stored_limits",
+       "A bar closed outside its own up_limit and down_limit. Check those columns."},
+      {kOutsideComputedLimits, "outside_computed_limits",
+       "A bar lay outside its computed price limits, so its session counts as unlimited, or as "
+       "locked if it had one price."},
+      {kNamedPrice, "named_price",
+       "broker.buy or broker.sell filled at a price other than the close, although the strategy "
+       "had already seen the whole bar."},
+      {kVwapOutsideBar, "vwap_outside_bar",
+       "amount / volume lay over 1% outside its bar, so the fill is at the bar's edge."},
+      {kExDateByRatio, "ex_date_by_ratio",
+       "An ex-date with no corporate action on record divided a holding by its ratio, as if any "
+       "dividend were reinvested free of tax."},
+      {kDividendTaxCut, "dividend_tax_cut",
+       "The dividend tax on a delisted holding was cut to the cash there was."},
+      {kDelistedAtLastPrice, "delisted_at_last_price",
+       "A delisted holding was closed at its last price, which a real holder may not get."},
+      {kExDatesAssumed, "ex_dates_assumed",
+       "Raw prices with no preclose, corporate actions or adjustment factor: ex-dates will look "
+       "like losses."},
+      {kFrequentExDates, "frequent_ex_dates",
+       "preclose or the factor changes the share basis more than twice a month, and each change "
+       "counts as an ex-date. Check that it is on the same basis as close."},
+      {kNeverTrades, "never_trades",
+       "A file has no bar with both a close and volume, so its symbol never trades."},
+      {kUnexplainedFall, "unexplained_fall",
+       "A price fell by more than its daily limit with no ex-date on record. It counts as a loss."},
+      {kActionOverruled, "action_overruled",
+       "A corporate action disagrees with preclose, so equity jumps on its ex-date. Check its "
+       "date, and that amounts are per share."},
+      {kRisingExDate, "rising_ex_date",
+       "An ex-date raises the price, which counts as a consolidation. If rows are missing before "
+       "it, their returns are lost."},
+      {kLooksAdjusted, "looks_adjusted",
+       "A raw file looks adjusted, or its volume is not in shares: amount / volume lies "
+       "persistently outside its bars."},
+      {kPriceNotPositive, "price_not_positive",
+       "Prices at or below zero, as subtractive adjustment gives, are never traded, and returns "
+       "across them mean nothing."},
+      {kVolumeWithoutClose, "volume_without_close",
+       "A bar with volume but no close counts as suspended."},
+      {kLabelSuspended, "label_suspended",
+       "A return ended on a bar with no trade, and is taken at the last price."},
+      {kLabelAtLimit, "label_at_limit",
+       "A return ended at the lower limit, where a holder may not have sold."},
+      {kLabelDelisted, "label_delisted",
+       "A return ended after a delisting, at a last price that a holder may not get."},
+      {kLabelSameSession, "label_same_session",
+       "Horizons count bars, and some returns end in the session that they began in, when T+1 "
+       "forbids the sale."},
+      {kLabelBarred, "label_barred",
+       "Indices, convertible bonds and B shares cannot be bought, and are left out."},
+      {kLabelAdjustedPrices, "label_adjusted_prices",
+       "Prices are adjusted, so price limits are judged from returns."},
+      {kLabelNoStColumn, "label_no_st_column",
+       "With no ST or limit-price column, an ST stock at its 5% limit is left out only on daily "
+       "bars at one price."},
+      {kCacheReadOnly, "cache_read_only",
+       "The cache folder is read-only, so a temporary one stands in. Choose another with cache_dir "
+       "or LIUSHUI_CACHE."},
+      {kNoListDate, "no_list_date",
+       "listed_days is NaN for symbols without a list_date, such as {}."},
+      {kLimitsWithoutSt, "limits_without_st",
+       "The data has no ST column, so up_limit and down_limit take no stock to be ST."},
+      {kTableWithoutSymbols, "table_without_symbols",
+       "A table has none of the data's symbols, so it is NaN throughout. ({})"},
+      {kForeignBasis, "foreign_basis",
+       "A window runs over a price or volume from of(), and is not restated on that symbol's "
+       "ex-dates. Put the window inside of()."},
+  });
+}();
+
+static_assert(std::ranges::all_of(kWarningKinds,
+                                  [](const WarningKind& kind) {
+                                    return &kind ==
+                                           &kWarningKinds.at(static_cast<std::size_t>(kind.code));
+                                  }),
+              "The kinds must be in the order of their codes.");
+
+}  // namespace
+
+std::span<const WarningKind> warning_kinds() { return kWarningKinds; }
+
+const WarningKind& kind_of(WarningCode code) {
+  return kWarningKinds.at(static_cast<std::size_t>(code));
+}
+
+}  // namespace liushui

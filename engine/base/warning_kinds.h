@@ -1,0 +1,77 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string_view>
+
+namespace liushui {
+
+/// Everything that the engine can find amiss. The doubts come first.
+enum class WarningCode : std::uint8_t {
+  kExDatesUnknown,
+  kImpossibleMove,
+  kSubtractivePrices,
+  kReorganisation,
+  kBarsEnd,
+  kLooksAhead,
+  kTableUnseen,
+  kFundIncome,
+  kAdjustedAsRaw,
+  kWrongUnits,
+  kNoClosingBar,
+  kStaleHolding,
+  kAdjustedPrices,
+  kUnadjustedVolume,
+  kNoStColumn,
+  kExposureNan,
+  kCalendarUnknown,
+  kUnrecognisedCode,
+  kFundRulesAssumed,
+  kNotTradable,
+  kOutsideStoredLimits,
+  kOutsideComputedLimits,
+  kNamedPrice,
+  kVwapOutsideBar,
+  kExDateByRatio,
+  kDividendTaxCut,
+  kDelistedAtLastPrice,
+  kExDatesAssumed,
+  kFrequentExDates,
+  kNeverTrades,
+  kUnexplainedFall,
+  kActionOverruled,
+  kRisingExDate,
+  kLooksAdjusted,
+  kPriceNotPositive,
+  kVolumeWithoutClose,
+  kLabelSuspended,
+  kLabelAtLimit,
+  kLabelDelisted,
+  kLabelSameSession,
+  kLabelBarred,
+  kLabelAdjustedPrices,
+  kLabelNoStColumn,
+  kCacheReadOnly,
+  kNoListDate,
+  kLimitsWithoutSt,
+  kTableWithoutSymbols,
+  kForeignBasis,
+};
+
+struct WarningKind {
+  WarningCode code;
+  /// The code as users write it. Stored results hold it, so it never changes.
+  std::string_view name;
+  /// Each {} stands for an argument.
+  std::string_view text;
+  /// How to mend the data. Only doubts have it.
+  std::string_view mend{};
+
+  /// A doubt says that a result may well be wrong, and stops the action unless it is accepted.
+  bool is_doubt() const { return !mend.empty(); }
+};
+
+std::span<const WarningKind> warning_kinds();
+const WarningKind& kind_of(WarningCode code);
+
+}  // namespace liushui
