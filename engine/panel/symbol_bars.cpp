@@ -277,10 +277,13 @@ SymbolNotes SymbolBars::notes() {
   if (dataset_.prices != Prices::kAdjusted && board != Board::kIndex) {
     notes_.looks_adjusted = find_adjusted_prices();
   }
+  notes_.last_row = file_.last_time();
+  notes_.keeps_suspended_days = file_.has("tradestatus") ? 1 : 0;
   constexpr std::size_t kManyInAYear = 24;
   const auto days = static_cast<std::size_t>(day_of(calendar_.back()) - day_of(calendar_.front()));
   notes_.has_too_many_ex_dates = ex_dates().size() > kManyInAYear * ((days / 365) + 1) ? 1 : 0;
   for (std::size_t row = calendar_.size(); row-- > 0;) {
+    if (traded_[row] == 0 && !std::isnan(close_[row])) notes_.keeps_suspended_days = 1;
     if (traded_[row] == 0) continue;
     notes_.first_traded = calendar_[row];
     notes_.last_traded = std::max(notes_.last_traded, calendar_[row]);

@@ -18,6 +18,10 @@ struct SymbolNotes {
   double first_preclose = kNaN;
   Time first_traded = kLatest;
   Time last_traded = kEarliest;
+  /// The file's last row, traded or not, also if that is beyond the calendar.
+  Time last_row = kEarliest;
+  /// Nonzero if the file has rows for suspended days, so that a missing row is missing data.
+  std::uint64_t keeps_suspended_days = 0;
   Time unexplained_fall = kLatest;
   Time disputed_action = kLatest;
   Time rising_preclose = kLatest;
