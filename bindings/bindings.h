@@ -24,6 +24,7 @@ namespace liushui::python {
 namespace nb = nanobind;
 
 void bind_warnings(nb::module_& module);
+void bind_findings(nb::module_& module);
 void bind_data(nb::module_& module);
 void bind_expressions(nb::module_& module);
 void bind_stages(nb::module_& module);

@@ -100,6 +100,11 @@ void bind_dataset(nb::module_& module) {
              self.add(name, unit, is_condition, symbol, span_of(times), span_of(values));
            })
       .def("is_condition", &ComputedColumns::is_condition)
+      .def("set_leak",
+           [](ComputedColumns& self, const std::string& name, std::string symbol, Time time,
+              std::string detail) {
+             self.set_leak(name, {std::move(symbol), time, std::move(detail)});
+           })
       .def("set_source", [](ComputedColumns& self, const std::string& symbol,
                             const SymbolFrame& frame) { self.set_source(symbol, frame.lineage); });
   nb::class_<Dataset>(module, "Dataset")

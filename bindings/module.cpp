@@ -38,6 +38,7 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   bind_data(module);
   bind_expressions(module);
   bind_stages(module);
+  bind_findings(module);
   bind_account(module);
   bind_run(module);
   bind_replay(module);

@@ -24,10 +24,7 @@ nb::bytes to_bytes(Bytes bytes) { return nb::bytes(bytes.data(), bytes.size()); 
 void set_outline(Dataset& dataset, const InputArray<Time>& calendar,
                  std::vector<std::vector<std::string>> fields, const nb::bytes& notes) {
   Outline outline{{calendar.data(), calendar.data() + calendar.size()}, std::move(fields)};
-  outline.notes.resize(notes.size() / sizeof(SymbolNotes));
-  std::ranges::copy(Bytes(static_cast<const std::byte*>(notes.data()),
-                          outline.notes.size() * sizeof(SymbolNotes)),
-                    std::as_writable_bytes(std::span(outline.notes)).begin());
+  outline.unpack_notes({static_cast<const std::byte*>(notes.data()), notes.size()});
   dataset.outline = std::make_shared<const Outline>(std::move(outline));
 }
 
@@ -35,8 +32,7 @@ void bind_outline(nb::module_& module) {
   nb::class_<Outline>(module, "Outline")
       .def_ro("fields", &Outline::fields)
       .def("calendar", [](const Outline& self) { return to_array(self.calendar); })
-      .def("notes",
-           [](const Outline& self) { return to_bytes(std::as_bytes(std::span(self.notes))); });
+      .def("notes", [](const Outline& self) { return to_bytes(self.packed_notes()); });
   module.def("outline_of", outline_of, Released());
   module.def("set_outline", set_outline);
 }

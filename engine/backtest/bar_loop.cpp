@@ -44,6 +44,7 @@ void Context::open_session(Strategy& strategy, Day day) {
 
 void Context::play_bar(Strategy& strategy, Time time, bool ends_session) {
   market_.see_bar(time);
+  doubts_.open_bar([this](Lane lane) { return account_->holds(lane); });
   account_->ledger_.reprice();
   registrar_.open_bar();
   orders_.match(OrderBook::Phase::kBeforeStrategy);
@@ -84,6 +85,9 @@ void Context::dismiss(Strategy& strategy) {
 
 void Context::finish(Strategy& strategy) {
   strategy.after_last_bar(*this);
+  doubts_.finish([this](Lane lane) {
+    return account_->holds(lane) || orders_.with_open_orders().contains(lane);
+  });
   has_ended_ = true;
   orders_.end_run();
   account_->ledger_.held().for_each([&](Lane lane) {

@@ -11,7 +11,8 @@ Context::Context(Stream& stream, std::shared_ptr<Account> account, const Rules& 
       market_(stream, rules, account_->prices_, account_->warnings_, *account_->budget_),
       orders_(market_, account_->ledger_, account_->journal_, rules, *account_->budget_),
       portfolio_(market_, account_->ledger_, orders_, *account_->budget_),
-      registrar_(market_, account_->ledger_, orders_, rules, *account_->budget_) {}
+      registrar_(market_, account_->ledger_, orders_, rules, *account_->budget_),
+      doubts_(stream, account_->warnings_, *account_->budget_) {}
 
 Lane Context::lane_of(std::string_view symbol) const {
   const std::vector<std::string>& symbols = account_->symbols();
@@ -20,13 +21,19 @@ Lane Context::lane_of(std::string_view symbol) const {
   return static_cast<Lane>(found - symbols.begin());
 }
 
-bool Context::differs_from_today(Span span, Day other) {
+bool Context::differs_from_today(Span span, Day session, std::optional<Time> bar) {
+  // No holiday is longer. A longer gap is a suspension, which nobody could have known.
+  constexpr Day kLongestHoliday = 20;
   if (span == Span::kSession) return true;
-  if (!rules_.rulebook->calendar().knows(other)) {
-    warn(WarningCode::kCalendarUnknown);
+  if (!rules_.rulebook->calendar().knows(session)) {
+    if (bar && std::abs(day_of(*bar) - market_.today()) <= kLongestHoliday) {
+      session = day_of(*bar);
+    } else {
+      warn(WarningCode::kCalendarUnknown);
+    }
   }
   const auto number = span == Span::kWeek ? week_number : month_number;
-  return number(other) != number(market_.today());
+  return number(session) != number(market_.today());
 }
 
 Time Context::previous_bar() const {
@@ -35,16 +42,21 @@ Time Context::previous_bar() const {
 }
 
 bool Context::is_first(Span span) {
-  return previous_bar() < midnight(market_.today()) &&
-         differs_from_today(span, rules_.rulebook->calendar().previous_session(market_.today()));
+  const Time bar = previous_bar();
+  return bar < midnight(market_.today()) &&
+         differs_from_today(span, rules_.rulebook->calendar().previous_session(market_.today()),
+                            bar == kEarliest ? std::nullopt : std::optional(bar));
 }
 
 bool Context::is_last(Span span) {
   asks_for_last_bars_ = true;
   const Time close = midnight(market_.today()) + kMarketClose;
   const bool closes = market_.dataset().is_daily() || (now() >= close && previous_bar() < close);
-  return closes &&
-         differs_from_today(span, rules_.rulebook->calendar().next_session(market_.today()));
+  if (!closes) return false;
+  const std::span<const Time> bars = stream_.panel().calendar();
+  const auto next = std::ranges::lower_bound(bars, midnight(market_.today() + 1));
+  return differs_from_today(span, rules_.rulebook->calendar().next_session(market_.today()),
+                            next == bars.end() ? std::nullopt : std::optional(*next));
 }
 
 void Context::check_can_order(Lane lane) const {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "engine/backtest/account.h"
+#include "engine/backtest/doubt_watch.h"
 #include "engine/trading/portfolio.h"
 #include "engine/trading/registrar.h"
 
@@ -36,7 +37,9 @@ class Context {
   Lane lane_of(std::string_view symbol) const;
   /// Whether the symbol is of a kind that cannot be traded, such as an index.
   bool is_barred(Lane lane) const { return market_.is_barred(lane); }
-  /// By the trading calendar, never by later bars.
+  /// Whether the symbol has a bar now. The session must be open.
+  bool traded(Lane lane) const { return market_.traded(lane); }
+  /// By the trading calendar. Only for days that it does not know do the bars stand in.
   bool is_first(Span span);
   bool is_last(Span span);
 
@@ -54,16 +57,22 @@ class Context {
   /// The same, but it refuses text.
   Series find_numbers(const Query& query) { return stream_.find_numbers(in_scope(query)); }
   /// One value for each lane, NaN where the bar is absent. Valid during this call of the strategy.
-  std::span<const double> values(Series series) { return {stream_.values(series), lanes()}; }
+  std::span<const double> values(Series series) {
+    doubts_.read(series);
+    return {stream_.values(series), lanes()};
+  }
   std::span<const double> values(const std::string& name) { return values(find({name})); }
   /// Up to `rows` rows that end now, date-major, in today's yuan.
   std::vector<double> history(Series series, std::size_t rows) {
+    doubts_.read(series, std::clamp<std::size_t>(rows, 1, stream_.end_row()));
     return stream_.history(series, rows);
   }
 
   const Account& account() const { return *account_; }
   const std::shared_ptr<Account>& shared_account() const { return account_; }
   void warn(WarningCode code) { account_->warnings_.add(code); }
+  /// Counts a case of it, on this bar.
+  void warn_now(WarningCode code) { account_->warnings_.add(code, {}, now()); }
 
   /// Negative `shares` sell.
   OrderHandle order(Lane lane, Shares shares, const OrderTerms& terms = {});
@@ -97,7 +106,8 @@ class Context {
   void check_can_order(Lane lane) const;
   Price order_price(Lane lane, const char* name, double price, bool round_down);
   Time previous_bar() const;
-  bool differs_from_today(Span span, Day other);
+  /// `bar` is the nearest on that side of today, which stands in for an unknown `session`.
+  bool differs_from_today(Span span, Day session, std::optional<Time> bar);
 
   Stream& stream_;
   std::shared_ptr<Account> account_;
@@ -106,6 +116,7 @@ class Context {
   OrderBook orders_;
   Portfolio portfolio_;
   Registrar registrar_;
+  DoubtWatch doubts_;
   std::shared_ptr<const Indicators> scope_;
   bool asks_for_last_bars_ = false;
   bool has_ended_ = false;

@@ -179,7 +179,7 @@ FactorStudy StudyPass::run() {
     labeller_.advance();
     if (read_bar()) parallel_for(rankers_.size(), rankers_.size(), quiet, "factors", test_share);
   }
-  result_.warnings = labeller_.warnings();
+  result_.warnings = labeller_.finish();
   result_.stats = stream_.stats();
   return std::move(result_);
 }
@@ -212,7 +212,7 @@ bool StudyPass::read_bar() {
 
 void StudyPass::read_factors(std::size_t signal) {
   for (std::size_t factor = 0; factor < series_.size(); ++factor) {
-    const double* values = stream_.values(series_[factor]);
+    const double* values = labeller_.read(series_[factor]);
     Buffer<double>& kept = row_of(signal, factor).values;
     std::ranges::fill(kept, kNaN);
     labeller_.members().for_each([&](Lane lane) {

@@ -21,7 +21,7 @@ ForwardReturns forward_returns(const Dataset& dataset, const Indicators& indicat
         labels.horizon,
         std::span(result.values).subspan((bar - lag) * stream.lanes(), stream.lanes()));
   }
-  result.warnings = labeller.warnings();
+  result.warnings = labeller.finish();
   return result;
 }
 

@@ -22,7 +22,7 @@ Demand Labeller::demand(const Dataset& dataset, const Indicators& indicators,
   Rules uncapped = options.rules;
   uncapped.volume_limit.reset();
   // The last term is for replaying the closes before the start.
-  const std::size_t prices = (options.horizon + 1) + 4 + (2 * kTileRows);
+  const std::size_t prices = (options.horizon + 1) + 5 + (2 * kTileRows);
   Demand demand{.indicators = indicators,
                 .fields = Market::needs(uncapped, dataset),
                 .bytes_per_lane = Market::kBytesPerLane + (prices * sizeof(double))};
@@ -43,7 +43,9 @@ Labeller::Labeller(Stream& stream, const LabelOptions& options, MemoryBudget& bu
       marks_(stream.lanes(), kNaN, &budget),
       bar_returns_(stream.lanes(), kNaN, &budget),
       exits_(stream.lanes(), Exit::kFree, &budget),
-      warned_(stream.lanes(), budget) {
+      warned_(stream.lanes(), budget),
+      held_until_(stream.lanes(), &budget),
+      doubts_(stream, warnings_, budget) {
   const std::size_t needed = delay(options.rules) + options.horizon + 1;
   if (times_.size() < needed) {
     fail("A horizon of ", options.horizon, " needs ", needed, " bars, but there are ",
@@ -57,7 +59,6 @@ Labeller::Labeller(Stream& stream, const LabelOptions& options, MemoryBudget& bu
 void Labeller::warn_about_setup() {
   const Panel& panel = stream_.panel();
   stream_.source().add_warnings(warnings_);
-  stream_.source().add_caveats(warnings_);
   for (Lane lane = 0; lane < market_.lanes(); ++lane) {
     if (!market_.is_barred(lane)) continue;
     warnings_.add(WarningCode::kLabelBarred, market_.symbol(lane));
@@ -77,6 +78,7 @@ void Labeller::advance() {
   if (day_of(time) != market_.today()) market_.await_session(day_of(time));
   stream_.advance();
   market_.see_bar(time);
+  doubts_.open_bar([this](Lane lane) { return bar_ < held_until_[lane]; });
   warned_.clear();
   for (const ExDate& ex_date : stream_.ex_dates()) restate(ex_date);
 
@@ -87,6 +89,18 @@ void Labeller::advance() {
   if (is_delayed) find_members();
 }
 
+const double* Labeller::read(Stream::Series series) {
+  doubts_.read(series);
+  return stream_.values(series);
+}
+
+std::vector<Warning> Labeller::finish() {
+  doubts_.finish([](Lane /*lane*/) { return false; });
+  stream_.source().add_caveats(warnings_);
+  warnings_.refuse_doubts(market_.dataset().accepted);
+  return warnings_.all();
+}
+
 void Labeller::restate(const ExDate& ex_date) {
   for (std::size_t i = ex_date.lane; i < entries_.size(); i += market_.lanes())
     entries_[i] = ex_date.restate(entries_[i], 1);
@@ -94,7 +108,7 @@ void Labeller::restate(const ExDate& ex_date) {
 }
 
 void Labeller::find_members() {
-  const double* universe = universe_ ? stream_.values(*universe_) : nullptr;
+  const double* universe = universe_ ? read(*universe_) : nullptr;
   members_.clear();
   for (Lane lane = 0; lane < market_.lanes(); ++lane) {
     if (market_.traded(lane) && !market_.is_barred(lane) &&
@@ -118,7 +132,10 @@ void Labeller::price_lane(Lane lane) {
     mark = price;
     const bool is_clear = market_.is_far_from_limits(lane, price, price);
     const Limits limits = is_clear ? Limits{} : market_.limits(lane);
-    if (members_.contains(lane) && !is_locked(lane, price, limits, true)) entry = price;
+    if (members_.contains(lane) && !is_locked(lane, price, limits, true)) {
+      entry = price;
+      held_until_[lane] = bar_ + options_.horizon + 1;
+    }
     exits_[lane] = is_locked(lane, price, limits, false) ? Exit::kLocked : Exit::kFree;
   } else {
     if (can_trade_at(last_closes_[lane])) mark = last_closes_[lane];

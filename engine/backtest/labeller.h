@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "engine/backtest/doubt_watch.h"
 #include "engine/base/warnings.h"
 #include "engine/trading/market.h"
 
@@ -45,7 +46,10 @@ class Labeller {
   /// Over the last bar alone, of every symbol that had a price.
   std::span<const double> bar_returns() const { return bar_returns_; }
 
-  std::vector<Warning> warnings() const { return warnings_.all(); }
+  /// This bar's values of a series that the labels are compared with.
+  const double* read(Stream::Series series);
+  /// Call after the last bar. Throws a `DataError` if a doubt that is not accepted touches a label.
+  std::vector<Warning> finish();
 
  private:
   enum class Exit : std::uint8_t { kFree, kSuspended, kLocked, kDelisted };
@@ -78,6 +82,9 @@ class Labeller {
   Buffer<Exit> exits_;
   /// An exit is one case for a warning, however many horizons end on it.
   LaneSet warned_;
+  /// The first bar that none of a symbol's entries is held into.
+  Buffer<std::size_t> held_until_;
+  DoubtWatch doubts_;
 };
 
 }  // namespace liushui

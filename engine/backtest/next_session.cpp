@@ -1,4 +1,5 @@
 #include "engine/backtest/next_session.h"
+#include "engine/plan/derived_fields.h"
 
 #include <algorithm>
 
@@ -89,7 +90,8 @@ void NextSession::read_last_bar(Context& context) {
   if (has_st) {
     // From the start, since a suspended symbol's last bar may lie far back.
     context.stream().replay(
-        {"is_st"}, 0, [&](Time /*time*/, const double* is_st, std::span<const ExDate> /*dates*/) {
+        {std::string(kStMark)}, 0,
+        [&](Time /*time*/, const double* is_st, std::span<const ExDate> /*dates*/) {
           for (Lane lane = 0; lane < outlooks_.size(); ++lane) {
             if (!std::isnan(is_st[lane])) outlooks_[lane].is_st = is_st[lane] != 0;
           }

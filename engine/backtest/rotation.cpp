@@ -24,6 +24,7 @@ std::vector<Query> Rotation::queries() const {
 
 void Rotation::on_start(Context& context) {
   bars_ = 0;
+  has_rebalanced_ = has_had_candidates_ = false;
   score_ = context.find_numbers(score_query());
   exposure_ = context.find_numbers({options_.exposure});
   if (!options_.universe.empty()) universe_ = context.find_numbers({options_.universe});
@@ -42,8 +43,9 @@ void Rotation::rank_candidates(Context& context) {
   candidates_.clear();
   double to_beat = kNaN;
   for (Lane lane = 0; lane < scores.size(); ++lane) {
-    if (scores[lane] <= to_beat || std::isnan(scores[lane]) || context.is_barred(lane) ||
-        !(members.empty() || is_true(members[lane]))) {
+    // A table's value lasts while its symbol has no bar.
+    if (scores[lane] <= to_beat || std::isnan(scores[lane]) || !context.traded(lane) ||
+        context.is_barred(lane) || !(members.empty() || is_true(members[lane]))) {
       continue;
     }
     candidates_.push_back({scores[lane], lane});
@@ -67,6 +69,9 @@ void Rotation::on_bar(Context& context) {
       options_.at_end_of ? context.is_last(*options_.at_end_of) : bars_++ % options_.every == 0;
   if (!is_due) return;
   rank_candidates(context);
+  has_rebalanced_ = true;
+  if (candidates_.empty() && has_had_candidates_) context.warn_now(WarningCode::kNoCandidates);
+  has_had_candidates_ |= !candidates_.empty();
   prefer_holdings(context.account());
   const std::span<const double> exposures = context.values(exposure_);
   std::vector<TargetWeight> weights;
@@ -83,6 +88,11 @@ void Rotation::on_bar(Context& context) {
     }
   }
   context.target(weights);
+}
+
+void Rotation::on_finish(Context& context) {
+  if (context.orders().placed() > 0 || has_had_candidates_) return;
+  context.warn(has_rebalanced_ ? WarningCode::kNeverCandidates : WarningCode::kNeverRebalanced);
 }
 
 }  // namespace liushui

@@ -32,6 +32,7 @@ class Rotation : public Strategy {
   std::vector<Query> queries() const override;
   void on_start(Context& context) override;
   void on_bar(Context& context) override;
+  void on_finish(Context& context) override;
 
  private:
   struct Candidate {
@@ -53,6 +54,8 @@ class Rotation : public Strategy {
   Context::Series exposure_ = 0;
   std::optional<Context::Series> universe_;
   std::size_t bars_ = 0;
+  bool has_rebalanced_ = false;
+  bool has_had_candidates_ = false;
   std::vector<Candidate> candidates_;
 };
 

@@ -52,7 +52,14 @@ void Signals::on_bar(Context& context) {
     orders.cancel_targets(lane);
     if (context.account().holds(lane)) context.portfolio().exit(lane);
   });
-  entering.for_each([&](Lane lane) { enter(context, lane); });
+  entering.for_each([&](Lane lane) {
+    // A table's value lasts while its symbol has no bar.
+    if (context.traded(lane)) enter(context, lane);
+  });
+}
+
+void Signals::on_finish(Context& context) {
+  if (context.orders().placed() == 0) context.warn(WarningCode::kNeverEntered);
 }
 
 }  // namespace liushui

@@ -26,6 +26,7 @@ class Signals : public Strategy {
   std::vector<Query> queries() const override;
   void on_start(Context& context) override;
   void on_bar(Context& context) override;
+  void on_finish(Context& context) override;
 
  private:
   static LaneSet lanes_where(Context& context, Context::Series condition);

@@ -57,12 +57,15 @@ constexpr auto kWarningKinds = [] {
        "amount / volume is far from the price, so volume is not in shares or amount not in yuan, "
        "and an order depended on them.",
        "Bring the file in with `liushui import`, which converts lots and thousands of yuan."},
+      {kForeignBasis, "foreign_basis",
+       "A window runs over a price or volume from of(), and is not restated on that symbol's "
+       "ex-dates.",
+       "Put the window inside of(), take returns from of() instead, or use adjust=\"hfq\"."},
       {kNoClosingBar, "no_closing_bar",
        "A session had no bar from 15:00 on, so is_last was never true in it. Minute bars are "
        "stamped at their end."},
       {kStaleHolding, "stale_holding",
-       "A holding had no bar at the end, and is valued at its last price. If it was delisted, give "
-       "its delist_date in securities."},
+       "A holding had no bar at the end, and is valued at its last price."},
       {kAdjustedPrices, "adjusted_prices",
        "Prices are adjusted: the strategy sees and trades them, no corporate action is booked, and "
        "price limits are judged from returns."},
@@ -102,27 +105,27 @@ constexpr auto kWarningKinds = [] {
       {kDelistedAtLastPrice, "delisted_at_last_price",
        "A delisted holding was closed at its last price, which a real holder may not get."},
       {kExDatesAssumed, "ex_dates_assumed",
-       "Raw prices with no preclose, corporate actions or adjustment factor: ex-dates will look "
-       "like losses."},
+       "Raw prices with no preclose, corporate actions or adjustment factor. The data is so short "
+       "that it is taken to have no ex-date."},
       {kFrequentExDates, "frequent_ex_dates",
        "preclose or the factor changes the share basis more than twice a month, and each change "
        "counts as an ex-date. Check that it is on the same basis as close."},
       {kNeverTrades, "never_trades",
        "A file has no bar with both a close and volume, so its symbol never trades."},
-      {kUnexplainedFall, "unexplained_fall",
-       "A price fell by more than its daily limit with no ex-date on record. It counts as a loss."},
+      {kRowsMissing, "rows_missing",
+       "Rows are missing before a bar whose preclose is not the last close, so the difference "
+       "counts as their return."},
       {kActionOverruled, "action_overruled",
-       "A corporate action disagrees with preclose, so equity jumps on its ex-date. Check its "
-       "date, and that amounts are per share."},
+       "A corporate action disagrees with preclose or cannot be booked, so the holding goes by the "
+       "ratio instead. Check its date, and that amounts are per share."},
       {kRisingExDate, "rising_ex_date",
-       "An ex-date raises the price, which counts as a consolidation. If rows are missing before "
-       "it, their returns are lost."},
+       "A stock's preclose is above the last close, which counts as a consolidation."},
       {kLooksAdjusted, "looks_adjusted",
        "A raw file looks adjusted, or its volume is not in shares: amount / volume lies "
        "persistently outside its bars."},
-      {kPriceNotPositive, "price_not_positive",
-       "Prices at or below zero, as subtractive adjustment gives, are never traded, and returns "
-       "across them mean nothing."},
+      {kLossBooked, "loss_booked",
+       "preclose fell, and a corporate action says that holders got nothing, so the fall counts as "
+       "a loss."},
       {kVolumeWithoutClose, "volume_without_close",
        "A bar with volume but no close counts as suspended."},
       {kLabelSuspended, "label_suspended",
@@ -150,9 +153,23 @@ constexpr auto kWarningKinds = [] {
        "The data has no ST column, so up_limit and down_limit take no stock to be ST."},
       {kTableWithoutSymbols, "table_without_symbols",
        "A table has none of the data's symbols, so it is NaN throughout. ({})"},
-      {kForeignBasis, "foreign_basis",
-       "A window runs over a price or volume from of(), and is not restated on that symbol's "
-       "ex-dates. Put the window inside of()."},
+      {kMembersWithoutBars, "members_without_bars",
+       "{} of the {} symbols that the table '{}' lists for these dates have no bars in the data, "
+       "and are left out."},
+      {kNoCandidates, "no_candidates",
+       "A rebalancing had no candidate, so the account went into cash: no symbol in the universe "
+       "had a score."},
+      {kNeverCandidates, "never_candidates",
+       "No order was placed, because no symbol in the universe had a score on any rebalancing. "
+       "Check the score's warm-up, the universe and the dates of any table."},
+      {kNeverRebalanced, "never_rebalanced",
+       "No order was placed, because the run ended before its first rebalancing."},
+      {kNeverEntered, "never_entered",
+       "No order was placed, because the entry was never true on a traded bar while the exit was "
+       "false."},
+      {kDoubtsNotHeld, "doubts_not_held",
+       "Some bars are in doubt where the run neither held nor traded them. They may have swayed a "
+       "ranking; `liushui check` lists them."},
   });
 }();
 

@@ -68,7 +68,14 @@ void Warnings::add(const Warning& warning) {
   const auto is_same = [&](const Warning& other) {
     return other.code == warning.code && other.arguments == warning.arguments;
   };
-  if (std::ranges::none_of(warnings_, is_same)) warnings_.push_back(warning);
+  const auto same = std::ranges::find_if(warnings_, is_same);
+  if (same == warnings_.end()) return warnings_.push_back(warning);
+  if (!is_doubt(warning)) return;
+  for (const WarningCase& own : warning.cases) {
+    if (std::ranges::count(same->cases, own) > 0) continue;
+    same->cases.push_back(own);
+    ++same->count;
+  }
 }
 
 void Warnings::add(WarningCode code, std::string_view subject, Time time, std::string_view detail) {

@@ -21,6 +21,7 @@ struct WarningCase {
   std::string detail{};
 
   std::string text() const;
+  bool operator==(const WarningCase&) const = default;
 };
 
 /// One kind of thing that an action found amiss.
@@ -58,7 +59,8 @@ void check_accepted(const Accepted& accepted);
 /// What an action assumed and doubted, each kind once.
 class Warnings {
  public:
-  /// Does nothing if there is one with that code and those arguments already.
+  /// If there is one with that code and those arguments already, only a doubt's new cases are
+  /// added.
   void add(const Warning& warning);
   void add(WarningCode code) { add(Warning{code}); }
   void add(WarningCode code, std::string_view subject, Time time = kLatest,

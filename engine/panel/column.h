@@ -16,6 +16,8 @@ struct Column {
     kTable,
     /// An expression's values, which the panel's user makes.
     kPersisted,
+    /// `is_delisting`, which is made from the files, the listing and any table of names.
+    kDelisting,
   };
 
   std::string name;
@@ -26,6 +28,8 @@ struct Column {
   /// Whether one symbol's values depend on the other symbols.
   bool crosses_symbols = false;
   std::shared_ptr<const Table> table{};
+  /// For `kDelisting`. May be null.
+  std::shared_ptr<const Table> names{};
 
   bool is_stored() const { return origin == Origin::kStored; }
   bool operator==(const Column& other) const {

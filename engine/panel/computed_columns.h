@@ -1,12 +1,14 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "engine/base/spool.h"
 #include "engine/base/time.h"
+#include "engine/base/warnings.h"
 #include "engine/store/parquet_file.h"
 
 namespace liushui {
@@ -24,6 +26,14 @@ class ComputedColumns {
   void set_source(const std::string& symbol, const Hash& lineage) { sources_[symbol] = lineage; }
   /// Throws if that file has changed since.
   void check_source(const std::string& symbol, const Path& file) const;
+
+  /// Records that the column's past values change with later bars, as in this case.
+  void set_leak(const std::string& name, WarningCase leak) {
+    columns_[name].leak = std::move(leak);
+  }
+  const std::optional<WarningCase>& leak(const std::string& name) const {
+    return columns_.at(name).leak;
+  }
 
   std::vector<std::string> names() const;
   bool is_condition(const std::string& name) const { return columns_.at(name).is_condition; }
@@ -44,6 +54,7 @@ class ComputedColumns {
     int unit = 0;
     bool is_condition = false;
     std::map<std::string, Series> by_symbol;
+    std::optional<WarningCase> leak;
   };
 
   Spool spool_;

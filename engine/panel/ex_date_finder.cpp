@@ -1,8 +1,10 @@
 #include "engine/panel/ex_date_finder.h"
 
+#include <algorithm>
 #include <cmath>
+#include <optional>
+#include <utility>
 
-#include "engine/base/error.h"
 #include "engine/base/nan.h"
 
 namespace liushui {
@@ -12,144 +14,367 @@ namespace {
 constexpr double kLeastFactorStep = 0.0005;
 // Below a tick of any real price, above the noise of a price that passed through float32.
 constexpr double kSamePrice = 5e-7;
-// Buy-backs and rounding put the formula up to about 1% from the exchange's figure.
-constexpr double kDisputed = 0.02;
+// Buy-backs and rounding put the formula up to about 1% of the price, and up to 11% of the step,
+// from the exchange's figure.
+constexpr double kDisputedPrice = 0.02;
+constexpr double kDisputedStep = 0.15;
+// No ST stock pays a dividend this large.
+constexpr double kReorganisationFall = 0.1;
 
 bool differ(double a, double b) { return std::abs(a - b) > kSamePrice * b; }
+
+bool gives_nothing(const CorporateAction& action) {
+  return action.cash == Price{} && action.share_multiple() == kOne && action.rights == Rate{};
+}
+
+/// Whether `preclose` changes inside a session, as when it is the previous minute's close.
+bool is_by_minute(const RatioSources& bars) {
+  for (std::size_t row = 1; row < bars.preclose.size(); ++row) {
+    if (bars.calendar[row] - bars.calendar[row - 1] >= kSecondsPerDay / 2) continue;
+    if (bars.preclose[row - 1] > 0 && bars.preclose[row] > 0 &&
+        differ(bars.preclose[row], bars.preclose[row - 1])) {
+      return true;
+    }
+  }
+  return false;
+}
 
 class Finder {
  public:
   Finder(const RatioSources& bars, const SymbolSource& source, const Rulebook& rulebook,
          MemoryBudget& budget)
       : bars_(bars),
-        source_(source),
         rulebook_(rulebook),
         security_(rulebook.classify(source.symbol)),
         actions_(source.actions),
-        found_{Buffer<ExDate>(&budget), {}, {}, {}} {}
+        found_(budget),
+        unlisted_(&budget),
+        unshown_(&budget),
+        is_by_minute_(is_by_minute(bars)),
+        is_last_close_(is_by_minute_) {}
 
   FoundExDates run() {
-    Time last_seen = midnight(kFirstDay);
-    for (std::size_t row = 0; row < bars_.calendar.size(); ++row) {
-      if (is_ordinary(row)) {
-        last_seen = bars_.calendar[row];
-        remember(row);
-        continue;
+    for (row_ = 0; row_ < bars_.calendar.size(); ++row_) {
+      if (is_ordinary()) {
+        if (std::abs(factor_ratio() - 1) >= kDisputedPrice / 4) unshown_.push_back(now());
+        last_seen_ = now();
+      } else {
+        const bool opens = today() != day_of(last_seen_) && (is_traded() || is_filler());
+        settle(opens);
+        if (opens) last_seen_ = now();
       }
-      const Day day = day_of(bars_.calendar[row]);
-      const double by_actions = apply_actions(day);
-      const bool opens = day != day_of(last_seen) && (bars_.traded[row] != 0 || is_filler(row));
-      if (price_ > 0) settle(row, opens, by_actions);
-      if (opens) last_seen = bars_.calendar[row];
-      remember(row);
+      remember();
     }
+    doubt_frequent_steps();
+    doubt_preclose_that_never_steps();
     return std::move(found_);
   }
 
  private:
+  /// What the corporate actions since the last traded bar come to.
+  struct Listed {
+    /// The price that they give, or NaN if there is none that can be booked.
+    double price = kNaN;
+    /// The same without rounding, for those that were booked on earlier rows.
+    double booked = kNaN;
+    bool gives_nothing = true;
+    /// Why one of them cannot be booked.
+    std::optional<Flaw> flaw{};
+  };
+
+  Time now() const { return bars_.calendar[row_]; }
+  Day today() const { return day_of(now()); }
+  bool is_traded() const { return bars_.traded[row_] != 0; }
+  Price tick() const { return rulebook_.tick(security_, today()); }
+  bool is_stock() const { return security_.board != Board::kFund; }
+
+  double quoted_preclose() const {
+    return !bars_.preclose.empty() && bars_.preclose[row_] > 0 ? bars_.preclose[row_] : kNaN;
+  }
+  bool has_factor() const { return !bars_.factor.empty() && bars_.factor[row_] > 0; }
+  double factor_ratio() const { return has_factor() ? factor_ / bars_.factor[row_] : kNaN; }
+
   /// Nearly every row: a traded bar whose previous close is the last close.
-  bool is_ordinary(std::size_t row) const {
-    const bool has_action =
-        !actions_.empty() && midnight(actions_.front().ex_date) <= bars_.calendar[row];
-    return bars_.traded[row] != 0 && quoted_preclose(row) == last_quote_ && !has_action;
+  bool is_ordinary() const {
+    const bool has_action = !actions_.empty() && midnight(actions_.front().ex_date) <= now();
+    return is_traded() && quoted_preclose() == last_quote_ && !has_action && !is_last_close_ &&
+           std::isnan(listed_.price);
   }
 
   /// A suspended row that repeats its own previous close. Other rows may be stale copies.
-  bool is_filler(std::size_t row) const {
-    return bars_.trusts_fillers && quoted_preclose(row) > 0 &&
-           (!(bars_.close[row] > 0) || !differ(bars_.close[row], bars_.preclose[row]));
+  bool is_filler() const {
+    return bars_.trusts_fillers && quoted_preclose() > 0 &&
+           (!(bars_.close[row_] > 0) || !differ(bars_.close[row_], bars_.preclose[row_]));
   }
 
-  double quoted_preclose(std::size_t row) const {
-    return !bars_.preclose.empty() && bars_.preclose[row] > 0 ? bars_.preclose[row] : kNaN;
+  void note(Flaw flaw, double from = 0, double to = 0) {
+    add_finding(found_.findings, {flaw, 0, now(), now(), from, to});
   }
 
-  Price tick(Day day) const { return rulebook_.tick(security_, day); }
+  void restate(double after) {
+    if (!differ(after, price_)) return;
+    found_.ex_dates.push_back({static_cast<std::uint32_t>(row_), 0, price_, after});
+    price_ = after;
+  }
 
-  /// The price after the actions that fall due, or NaN if there is none.
-  double apply_actions(Day day) {
-    double price = kNaN;
-    for (; !actions_.empty() && actions_.front().ex_date <= day; actions_ = actions_.subspan(1)) {
-      if (!(price_ > 0)) continue;
-      if (actions_.front().rights > Rate{} && actions_.front().rights_price <= Price{}) {
-        fail(source_.symbol, ": the corporate action on ", format_day(actions_.front().ex_date),
-             " has rights but no rights_price.");
+  void settle(bool opens) {
+    std::size_t count = 0;
+    while (count < actions_.size() && actions_[count].ex_date <= today()) ++count;
+    due_ = actions_.first(count);
+    actions_ = actions_.subspan(count);
+    if (!(price_ > 0)) return;
+    add_due_actions();
+    const double quoted = opens ? usable_preclose() : kNaN;
+    if (std::isnan(quoted)) {
+      settle_without_preclose(opens);
+    } else {
+      settle_by_preclose(quoted);
+    }
+  }
+
+  void add_due_actions() {
+    for (const CorporateAction& action : due_) {
+      const double before = std::isnan(listed_.price) ? price_ : listed_.price;
+      if (const std::optional<Flaw> flaw = flaw_of(action, before)) {
+        listed_.flaw = flaw;
+        if (action.has_amounts) skip(action, kNaN);
+        continue;
       }
-      const double before = std::isnan(price) ? price_ : price;
-      price = actions_.front().ex_price(Price::of(before), tick(day)).value();
-      if (price <= 0) {
-        fail(source_.symbol, ": the corporate action on ", format_day(actions_.front().ex_date),
-             " leaves nothing of a price of ", before, ". Give amounts per share, not per 10.");
+      listed_.price = action.ex_price(Price::of(before), tick()).value();
+      listed_.gives_nothing &= gives_nothing(action);
+      if (is_traded()) continue;
+      const double exact = std::isnan(listed_.booked) ? before : listed_.booked;
+      listed_.booked = action.ex_price(Price::of(exact), Price{1}).value();
+    }
+  }
+
+  std::optional<Flaw> flaw_of(const CorporateAction& action, double price) const {
+    if (!action.has_amounts || (action.rights > Rate{} && action.rights_price <= Price{}))
+      return Flaw::kIncompleteAction;
+    if (action.ex_price(Price::of(price), tick()) <= Price{}) return Flaw::kRuinousAction;
+    return std::nullopt;
+  }
+
+  void skip(const CorporateAction& action, double after) {
+    const Time ex_date = midnight(action.ex_date);
+    if (std::exchange(last_skipped_, ex_date) == ex_date) return;
+    found_.findings.push_back({Flaw::kActionSkipped, 0, ex_date, ex_date, listed_.price, after});
+  }
+
+  /// The row's `preclose`, or NaN if that cannot say whether there was an ex-date.
+  double usable_preclose() {
+    const double quoted = quoted_preclose();
+    if (!differ(quoted, last_quote_)) return is_last_close_ ? kNaN : quoted;
+    if (!fits_actions(quoted) && follows_missing_rows(quoted)) {
+      note(Flaw::kRowsMissing, last_quote_, quoted);
+      return kNaN;
+    }
+    found_.has_preclose_steps = true;
+    is_last_close_ = is_by_minute_;
+    return quoted;
+  }
+
+  int missing_sessions() const {
+    const TradingCalendar& calendar = rulebook_.calendar();
+    const Day last = day_of(last_row_);
+    if (!calendar.knows(last) || !calendar.knows(today())) return 0;
+    return calendar.sessions_before(today()) - calendar.sessions_before(last + 1);
+  }
+
+  /// A file that leaves out suspended days has such gaps too, and may go ex inside one.
+  bool follows_missing_rows(double quoted) const {
+    if (missing_sessions() <= 0) return false;
+    return bars_.has_status || has_fillers_ || (is_stock() && quoted > last_quote_) ||
+           std::abs(factor_ratio() - 1) < kLeastFactorStep;
+  }
+
+  bool fits_actions(double quoted) const {
+    const double step = std::max(std::abs(close_ - listed_.price), std::abs(close_ - quoted));
+    return std::abs(listed_.price - quoted) <=
+           (1.5 * tick().value()) + std::min(kDisputedStep * step, kDisputedPrice * quoted);
+  }
+
+  /// A `preclose` that a user made by shifting `close` misses the ex-date that the price shows.
+  bool price_follows_actions() const {
+    const double close = bars_.close[row_];
+    const double step = std::abs(std::log(listed_.price / close_));
+    if (!is_traded() || !(std::abs(std::log(close / listed_.price)) < step / 2)) return false;
+    if (!found_.has_preclose_steps) return step >= 0.08;
+    const int limit = rulebook_.rules_for(security_, today(), {}).limit.percent;
+    return limit > 0 && std::abs((close / close_) - 1) > (limit / 100.0) + kDisputedPrice;
+  }
+
+  void settle_by_preclose(double quoted) {
+    const bool steps = differ(quoted, last_quote_);
+    restated_ |= steps || !std::isnan(listed_.price);
+    if (std::isnan(listed_.price)) {
+      if (steps) restate_unlisted(quoted);
+    } else if (fits_actions(quoted) || security_.pays_income_in_units) {
+      restate(steps ? quoted : listed_.price);
+    } else if (!steps && price_follows_actions()) {
+      is_last_close_ |= !found_.has_preclose_steps;
+      restate(listed_.price);
+    } else {
+      if (!steps) unshown_.push_back(now());
+      overrule_actions(quoted);
+    }
+  }
+
+  void settle_without_preclose(bool opens) {
+    const double by_factor = price_by_factor();
+    if (listed_.gives_nothing && !std::isnan(listed_.price)) {
+      if (is_traded() && !std::isnan(by_factor)) overrule_actions(by_factor);
+    } else if (!std::isnan(listed_.price)) {
+      if (differ(listed_.price, price_)) note_unconfirmed(listed_.price, true);
+      restated_ = true;
+      restate(listed_.price);
+    } else if (!std::isnan(by_factor)) {
+      note_unconfirmed(by_factor, false);
+      restate_unlisted(by_factor);
+    }
+    if (!opens || !is_traded() || (has_factor() && factor_ > 0)) return;
+    if (listed_.flaw) note(*listed_.flaw, close_);
+    // A few rows that a vendor lost are most unlikely to hold an ex-date.
+    constexpr int kFewSessions = 5;
+    if (!is_last_close_ && quoted_preclose() > 0 && missing_sessions() <= kFewSessions) return;
+    if (unrecorded_ != kNone && day_of(found_.findings[unrecorded_].last) == day_of(last_seen_)) {
+      found_.findings[unrecorded_].last = now();
+    } else {
+      unrecorded_ = found_.findings.size();
+      note(Flaw::kUnrecorded);
+      if (unrecorded_ == found_.findings.size()) unrecorded_ = kNone;
+    }
+  }
+
+  double price_by_factor() const {
+    if (restated_ || !(std::abs(factor_ratio() - 1) >= kLeastFactorStep)) return kNaN;
+    return std::max(tick(), round_to_tick(Price::of(price_ * factor_ratio()), tick())).value();
+  }
+
+  void note_unconfirmed(double after, bool is_action) {
+    found_.unconfirmed.push_back({{static_cast<std::uint32_t>(row_), 0, price_, after}, is_action});
+  }
+
+  /// The mark may be lifted on the very day.
+  double st_mark() const {
+    const double before = bars_.st_mark(traded_row_);
+    return is_true(before) ? before : bars_.st_mark(row_);
+  }
+
+  void doubt_reorganisation(double before, double after) {
+    if (after < before * (1 - kReorganisationFall) && is_true(st_mark()))
+      note(Flaw::kReorganisation, before, after);
+  }
+
+  void restate_unlisted(double after) {
+    if (!differ(after, price_)) return;
+    doubt_reorganisation(price_, after);
+    if (is_stock() && quoted_preclose() > 0 && after > price_)
+      note(Flaw::kRisingPreclose, price_, after);
+    unlisted_.push_back({static_cast<std::uint32_t>(row_), 0, price_, after});
+    restate(after);
+  }
+
+  /// Elsewhere, an action with amounts of zero is far more likely a blank that was filled in.
+  bool is_loss(double after) const {
+    if (!listed_.gives_nothing || after >= price_) return false;
+    const double mark = st_mark();
+    return std::isnan(mark) ? after < price_ * (1 - kReorganisationFall) : mark != 0;
+  }
+
+  void overrule_actions(double after) {
+    if (is_loss(after)) return note(Flaw::kLossBooked, price_, after);
+    for (const CorporateAction& action : due_) skip(action, after);
+    if (!std::isnan(listed_.booked)) note(Flaw::kActionUndone, listed_.booked, after);
+    doubt_reorganisation(close_, after);
+    restate(after);
+  }
+
+  void remember() {
+    if (is_traded()) {
+      close_ = price_ = last_quote_ = bars_.close[row_];
+      traded_row_ = row_;
+      last_row_ = now();
+      listed_ = {};
+      restated_ &= !bars_.factor.empty() && !has_factor();
+    } else if (bars_.close[row_] > 0 || quoted_preclose() > 0) {
+      last_row_ = now();
+      has_fillers_ = true;
+      if (is_filler()) last_quote_ = bars_.preclose[row_];
+    }
+    if (has_factor()) factor_ = bars_.factor[row_];
+  }
+
+  void doubt_frequent_steps() {
+    constexpr std::size_t kSteps = 12;
+    constexpr Time kWithin = 120 * kSecondsPerDay;
+    const auto time_of = [&](std::size_t i) { return bars_.calendar[unlisted_[i].row]; };
+    std::optional<Finding> span;
+    for (std::size_t first = 0; first + kSteps <= unlisted_.size(); ++first) {
+      const Time last = time_of(first + kSteps - 1);
+      if (last - time_of(first) > kWithin) continue;
+      // Steps of a tick either way, as between a last minute and the official close, cancel out.
+      double drift = 0;
+      double sizes = 0;
+      for (const ExDate& step : std::span(unlisted_).subspan(first, kSteps)) {
+        drift += std::log(step.after / step.before);
+        sizes += std::abs(std::log(step.after / step.before));
       }
+      if (std::abs(drift) < kDisputedPrice && sizes < kSteps * 0.01) continue;
+      if (!span) span = Finding{Flaw::kOtherBasis, 0, time_of(first)};
+      span->last = last;
     }
-    return price;
+    if (!span) return;
+    std::erase_if(found_.findings, [&](const Finding& own) {
+      return own.flaw == Flaw::kRisingPreclose && own.last >= span->first &&
+             own.first <= span->last;
+    });
+    found_.findings.push_back(*span);
   }
 
-  double by_factor(std::size_t row) const {
-    if (bars_.factor.empty() || !(bars_.factor[row] > 0)) return kNaN;
-    const double ratio = factor_ / bars_.factor[row];
-    if (!(std::abs(ratio - 1) >= kLeastFactorStep)) return kNaN;
-    const Price step = tick(day_of(bars_.calendar[row]));
-    return std::max(step, round_to_tick(Price::of(price_ * ratio), step)).value();
+  void doubt_preclose_that_never_steps() {
+    constexpr std::size_t kTooManyForChance = 3;
+    if (found_.has_preclose_steps || (unshown_.size() < kTooManyForChance && !is_last_close_))
+      return;
+    for (const Time time : unshown_)
+      add_finding(found_.findings, {Flaw::kUnshownExDate, 0, time, time});
   }
 
-  void settle(std::size_t row, bool opens, double by_actions) {
-    const double quoted = opens ? quoted_preclose(row) : kNaN;
-    double after = differ(quoted, last_quote_) ? quoted : by_actions;
-    if (bars_.traded[row] != 0) check_action(row, by_actions, quoted);
-    restated_ = restated_ || !std::isnan(after);
-    if (std::isnan(quoted) && !restated_) after = by_factor(row);
-    if (std::isnan(by_actions) && after > price_ * (1 + kDisputed) && !found_.rising_preclose)
-      found_.rising_preclose = bars_.calendar[row];
-    if (differ(after, price_)) {
-      found_.ex_dates.push_back({static_cast<std::uint32_t>(row), 0, price_, after});
-      price_ = after;
-    }
-    if (opens && std::isnan(quoted)) check_fall(row);
-  }
-
-  void check_action(std::size_t row, double by_actions, double quoted) {
-    const double gap = std::abs(by_actions - quoted);
-    if (!(gap > 0) || found_.disputed_action) return;
-    const Time time = bars_.calendar[row];
-    const bool is_ignored = !differ(quoted, last_quote_) && gap > 2.5 * tick(day_of(time)).value();
-    if (is_ignored || gap > kDisputed * quoted) found_.disputed_action = time;
-  }
-
-  void check_fall(std::size_t row) {
-    constexpr int kListingSessions = 5;
-    constexpr double kSlack = 0.015;
-    const double fall = 1 - (bars_.close[row] / price_);
-    if (++sessions_ < kListingSessions || fall < 0.1 || found_.unexplained_fall) return;
-    const Time time = bars_.calendar[row];
-    const int percent = rulebook_.rules_for(security_, day_of(time), {}).limit.percent;
-    if (percent > 0 && fall > (percent / 100.0) + kSlack) found_.unexplained_fall = time;
-  }
-
-  void remember(std::size_t row) {
-    if (bars_.traded[row] != 0) {
-      price_ = last_quote_ = bars_.close[row];
-      restated_ = false;
-    } else if (is_filler(row)) {
-      last_quote_ = bars_.preclose[row];
-    }
-    if (!bars_.factor.empty() && bars_.factor[row] > 0) factor_ = bars_.factor[row];
-  }
+  static constexpr std::size_t kNone = std::numeric_limits<std::size_t>::max();
 
   const RatioSources& bars_;
-  const SymbolSource& source_;
   const Rulebook& rulebook_;
   Security security_;
+  /// Those still to come, and those that fall due on this row.
   std::span<const CorporateAction> actions_;
+  std::span<const CorporateAction> due_;
   FoundExDates found_;
-  /// The last close, restated by the ex-dates since.
+  /// The ex-dates that no action explains.
+  Buffer<ExDate> unlisted_;
+  /// When an action or the factor had an ex-date, and `preclose` had none.
+  Buffer<Time> unshown_;
+  bool is_by_minute_;
+  /// Whether `preclose` has shown itself to be a mere copy of the last close.
+  bool is_last_close_;
+  bool has_fillers_ = false;
+
+  std::size_t row_ = 0;
+  std::size_t traded_row_ = 0;
+  /// The place among the findings of the latest unrecorded span.
+  std::size_t unrecorded_ = kNone;
+  /// The last row that was traded or a trusted filler, and the file's last row of any kind.
+  Time last_seen_ = midnight(kFirstDay);
+  Time last_row_ = midnight(kFirstDay);
+  Time last_skipped_ = kEarliest;
+  Listed listed_;
+  /// The last close as it traded, and restated by the ex-dates since.
+  double close_ = kNaN;
   double price_ = kNaN;
   /// The last price in the file itself, filler rows included.
   double last_quote_ = kNaN;
   double factor_ = kNaN;
   /// Whether a better source has already explained the factor's next step.
   bool restated_ = false;
-  int sessions_ = 0;
 };
 
 }  // namespace

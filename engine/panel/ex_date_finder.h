@@ -1,12 +1,13 @@
 #pragma once
 
-#include <optional>
+#include <functional>
 #include <span>
 
 #include "engine/base/memory.h"
 #include "engine/market/rulebook.h"
 #include "engine/panel/dataset.h"
 #include "engine/panel/ex_date.h"
+#include "engine/panel/finding.h"
 
 namespace liushui {
 
@@ -16,24 +17,36 @@ struct RatioSources {
   std::span<const std::uint8_t> traded;
   /// With the prices of filler rows.
   std::span<const double> close;
-  std::span<const double> preclose;
-  std::span<const double> factor;
+  std::span<const double> preclose{};
+  std::span<const double> factor{};
   /// With corporate actions to say when a suspended symbol goes ex, a filler row that said so
   /// earlier would have it booked twice.
   bool trusts_fillers = true;
+  /// Whether the file has `tradestatus`, and so claims a row for every session.
+  bool has_status = false;
+  /// The ST mark on a row, or NaN. It is seldom needed, so it is read only then.
+  std::function<double(std::size_t row)> st_mark{};
+};
+
+/// An ex-date that rests on an action or on the factor, with no `preclose` to confirm it.
+struct UnconfirmedStep {
+  ExDate step;
+  bool is_action = false;
 };
 
 struct FoundExDates {
+  explicit FoundExDates(MemoryBudget& budget)
+      : ex_dates(&budget), unconfirmed(&budget), findings(&budget) {}
+
   Buffer<ExDate> ex_dates;
-  /// The first fall beyond any daily limit that nothing explains.
-  std::optional<Time> unexplained_fall;
-  /// The first corporate action that is far from what `preclose` says.
-  std::optional<Time> disputed_action;
-  /// The first `preclose` well above the last close that no corporate action explains.
-  std::optional<Time> rising_preclose;
+  Buffer<UnconfirmedStep> unconfirmed;
+  Findings findings;
+  /// Whether `preclose` ever differs from the last close, which shows that it is the exchange's.
+  bool has_preclose_steps = false;
 };
 
-/// Takes each ratio from `preclose`, else from the corporate actions, else from the factor.
+/// Takes each ratio from `preclose`, else from the corporate actions, else from the factor, and
+/// notes where these are missing or disagree. No ratio depends on a later row.
 FoundExDates find_ex_dates(const RatioSources& bars, const SymbolSource& source,
                            const Rulebook& rulebook, MemoryBudget& budget);
 

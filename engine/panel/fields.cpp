@@ -15,7 +15,7 @@ struct Field {
   std::array<std::string_view, 2> aliases{};
 };
 
-constexpr std::array<Field, 13> kFields{{
+constexpr std::array<Field, 14> kFields{{
     {"open", 1},
     {"high", 1},
     {"low", 1},
@@ -27,6 +27,7 @@ constexpr std::array<Field, 13> kFields{{
     {"factor", -1, false, {"adj_factor"}},
     {"preclose", 1, true, {"pre_close", "prev_close"}},
     {"is_st", 0, true, {"isst", "st"}},
+    {"is_delisting", 0, true},
     {"up_limit", 1, true, {"high_limit", "limit_up"}},
     {"down_limit", 1, true, {"low_limit", "limit_down"}},
 }};

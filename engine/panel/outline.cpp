@@ -4,6 +4,39 @@
 
 namespace liushui {
 
+std::vector<std::byte> Outline::packed_notes() const {
+  std::vector<std::byte> packed;
+  const auto put = [&](auto items) {
+    std::ranges::copy(std::as_bytes(items), std::back_inserter(packed));
+  };
+  for (Lane lane = 0; lane < notes.size(); ++lane) {
+    const std::span<const Finding> own =
+        std::ranges::equal_range(findings, lane, {}, &Finding::lane);
+    const std::uint64_t count = own.size();
+    put(std::span(&notes[lane], 1));
+    put(std::span(&count, 1));
+    put(own);
+  }
+  return packed;
+}
+
+void Outline::unpack_notes(std::span<const std::byte> packed) {
+  const auto take = [&](auto& item) {
+    if (packed.size() < sizeof item) fail("An outline of the data was cut short.");
+    std::ranges::copy(packed.first(sizeof item),
+                      std::as_writable_bytes(std::span(&item, 1)).begin());
+    packed = packed.subspan(sizeof item);
+  };
+  for (Lane lane = 0; !packed.empty(); ++lane) {
+    std::uint64_t count = 0;
+    take(notes.emplace_back());
+    for (take(count); count > 0; --count) {
+      take(findings.emplace_back());
+      findings.back().lane = lane;
+    }
+  }
+}
+
 Outline outline_of(const Dataset& dataset, std::size_t memory_limit, std::size_t threads) {
   MemoryBudget budget(memory_limit);
   Monitor monitor;
@@ -19,6 +52,7 @@ Outline outline_of(const Dataset& dataset, std::size_t memory_limit, std::size_t
       outline.notes.push_back(panel.notes(static_cast<Lane>(group.first + member)));
     }
   }
+  outline.findings.assign(panel.findings().begin(), panel.findings().end());
   return outline;
 }
 

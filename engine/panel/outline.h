@@ -14,8 +14,13 @@ struct Outline {
   /// For each lane. If they are given, no file is opened: the data set can be planned, not read.
   std::vector<std::vector<std::string>> fields{};
   std::vector<SymbolNotes> notes{};
+  /// By lane.
+  std::vector<Finding> findings{};
 
   bool stands_for_files() const { return !fields.empty(); }
+  /// The notes and findings, symbol by symbol, so that the parts' bytes can simply be joined.
+  std::vector<std::byte> packed_notes() const;
+  void unpack_notes(std::span<const std::byte> packed);
 };
 
 /// Reads the files, with at most `memory_limit` bytes.

@@ -43,12 +43,14 @@ Panel::Panel(Dataset dataset, Time until, const Resources& resources)
       last_stored_(survey_.calendar.back()),
       salt_(random_word()),
       notes_(lanes(), &resources.budget),
-      ex_dates_(&resources.budget) {
+      ex_dates_(&resources.budget),
+      findings_(&resources.budget) {
   for (const SymbolSource& source : dataset_.symbols) {
     if (dataset_.computed) dataset_.computed->check_source(source.symbol, source.file);
   }
   if (dataset_.outline && dataset_.outline->stands_for_files()) {
     for (Lane lane = 0; lane < lanes(); ++lane) notes_[lane] = dataset_.outline->notes.at(lane);
+    findings_.assign(dataset_.outline->findings.begin(), dataset_.outline->findings.end());
   }
   cut_calendar(until);
   calendar_hash_ = Hasher().add_bytes(std::as_bytes(calendar())).finish();
@@ -68,6 +70,7 @@ Panel::Panel(const Panel& whole, std::span<const std::size_t> groups)
       lineage_(whole.lineage_),
       notes_(&resources_.budget),
       ex_dates_(&resources_.budget),
+      findings_(&resources_.budget),
       stats_(whole.stats_) {
   dataset_.symbols.clear();
   for (const std::size_t position : groups) {
@@ -99,6 +102,10 @@ void Panel::cut_calendar(Time until) {
   const int month = month_number(day_of(std::max(until, calendar.front())));
   const Time horizon = midnight(first_day_of_month(((month / months) + 1) * months));
   calendar.erase(std::ranges::lower_bound(calendar, horizon), calendar.end());
+}
+
+std::span<const Finding> Panel::findings(Lane lane) const {
+  return std::ranges::equal_range(findings(), lane, {}, &Finding::lane);
 }
 
 Hash Panel::fingerprint() const {
@@ -136,7 +143,7 @@ bool Panel::group_has(const Group& group, const Column& column) {
 }
 
 CacheKey Panel::key_of(const Group& group, const Column& column) const {
-  constexpr std::array kKinds{"field-", "python-", "table-", "persisted-"};
+  constexpr std::array kKinds{"field-", "python-", "table-", "persisted-", "delisting-"};
   Hasher hasher;
   hasher.add("tiles").add(group.lineage).add(calendar_hash_).add(column.origin);
   hasher.add(column.name).add(column.lineage);
@@ -170,7 +177,8 @@ std::size_t Panel::resident_bytes() const {
       static_cast<std::size_t>(day_of(calendar().back()) - day_of(calendar().front())) / 365;
   const std::size_t expected = dataset_.restates() ? lanes() * (years + 1) * 2 : 0;
   return (survey_.calendar.capacity() * sizeof(Time)) + (lanes() * sizeof(SymbolNotes)) +
-         (3 * std::max(expected, ex_dates_.size()) * sizeof(ExDate));
+         (3 * std::max(expected, ex_dates_.size()) * sizeof(ExDate)) +
+         (4 * findings_.size() * sizeof(Finding));
 }
 
 void Panel::set_persisted(Remake remake, const Persisted* in_memory) {

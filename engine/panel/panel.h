@@ -86,6 +86,9 @@ class Panel {
   /// By row, then lane. Empty unless the data set restates.
   std::span<const ExDate> ex_dates() const { return ex_dates_; }
   const SymbolNotes& notes(Lane lane) const { return notes_[lane]; }
+  /// By lane. These are what the bars alone show; `DoubtFinder` settles them for an action.
+  std::span<const Finding> findings() const { return findings_; }
+  std::span<const Finding> findings(Lane lane) const;
 
   /// Reads `count` rows of a prepared column, repairing whatever is lost or damaged.
   void read(const Column& column, std::size_t first, std::size_t count, ColumnBlock& block) const;
@@ -101,7 +104,10 @@ class Panel {
   CacheKey notes_key(const Group& group) const;
   std::vector<Column> lease_new(std::span<const Column> columns);
   void remake_missing(std::span<const Column> columns);
-  void add_values(const Column& column, const SymbolSource& source, Transposer& transposer) const;
+  bool reads_bars(const Column& column, const SymbolSource& source) const;
+  /// `bars` is null unless the column reads them.
+  void add_values(const Column& column, const SymbolSource& source, SymbolBars* bars,
+                  Transposer& transposer) const;
   void repair(std::size_t group, const Column& column) const;
   void renew_leases() const;
   Job plan_job(const Group& group, std::span<const Column> columns);
@@ -133,6 +139,7 @@ class Panel {
   const Persisted* in_memory_ = nullptr;
   Buffer<SymbolNotes> notes_;
   Buffer<ExDate> ex_dates_;
+  Findings findings_;
   bool has_notes_ = false;
   /// One shuffle at a time, since `shuffle_bytes` allows for one.
   mutable std::mutex shuffling_;

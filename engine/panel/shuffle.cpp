@@ -4,7 +4,9 @@
 #include <map>
 
 #include "engine/panel/computed_columns.h"
+#include "engine/panel/delisting.h"
 #include "engine/panel/panel.h"
+#include "engine/panel/share_counts.h"
 #include "engine/panel/transposer.h"
 
 namespace liushui {
@@ -76,6 +78,8 @@ void Panel::prepare(std::span<const Column> columns) {
     std::ranges::stable_sort(ex_dates_, {},
                              [](const ExDate& e) { return std::pair(e.row, e.lane); });
     ex_dates_.shrink_to_fit();
+    std::ranges::stable_sort(findings_, {}, &Finding::lane);
+    findings_.shrink_to_fit();
   }
   remake_missing(fresh);
   prepared_.insert(prepared_.end(), fresh.begin(), fresh.end());
@@ -103,15 +107,35 @@ void Panel::run_jobs(std::vector<Job>& jobs) {
                  });
 }
 
-void Panel::add_values(const Column& column, const SymbolSource& source,
+bool Panel::reads_bars(const Column& column, const SymbolSource& source) const {
+  if (column.origin == Column::Origin::kDelisting)
+    return source.delist_date || has_field(column.name);
+  return column.is_stored() || (dataset_.restates() && is_share_count(column));
+}
+
+void Panel::add_values(const Column& column, const SymbolSource& source, SymbolBars* bars,
                        Transposer& transposer) const {
-  const Scratch<double> values(calendar().size(), resources_.budget);
-  if (column.table) {
-    column.table->read(source.symbol, calendar(), values.span());
+  if (column.is_stored()) return transposer.add(bars->read(column.name));
+  if (bars != nullptr) bars->ex_dates();  // so that its working memory is free again
+  const Scratch<double> scratch(calendar().size(), resources_.budget);
+  const std::span<double> values = scratch.span();
+  if (column.origin == Column::Origin::kDelisting) {
+    read_delisting(source.symbol, bars, column.names.get(), calendar(), rulebook_.calendar(),
+                   values);
+  } else if (column.table) {
+    column.table->read(source.symbol, calendar(), values);
+    if (bars != nullptr) restate_share_counts(*bars, *column.table, values);
+    // Values outlast a suspension, but a strategy must not rank a symbol that does not exist.
+    const auto row_of = [&](Day day) {
+      return values.begin() +
+             (std::ranges::lower_bound(calendar(), midnight(day)) - calendar().begin());
+    };
+    std::fill(values.begin(), row_of(source.list_date.value_or(kFirstDay)), kNaN);
+    std::fill(row_of(source.delist_date.value_or(kLastDay)), values.end(), kNaN);
   } else {
-    dataset_.computed->read(column.name, source.symbol, calendar(), values.span());
+    dataset_.computed->read(column.name, source.symbol, calendar(), values);
   }
-  transposer.add(values.span());
+  transposer.add(values);
 }
 
 std::optional<Blob> Panel::shuffle(const Job& job, std::size_t spare_bytes,
@@ -126,24 +150,23 @@ std::optional<Blob> Panel::shuffle(const Job& job, std::size_t spare_bytes,
       opens_files && dataset_.is_daily() ? bar_days_of(group, cache_, budget) : BarDays(budget);
   Buffer<SymbolNotes> notes(&budget);
   Buffer<ExDate> ex_dates(&budget);
+  Findings findings(&budget);
   for (Lane lane = 0; lane < group.width; ++lane) {
     checkpoint();
     const SymbolSource& source = dataset_.symbols[group.first + lane];
     std::optional<SymbolBars> bars;
-    if (opens_files)
+    const auto reads = [&](const Column& column) { return reads_bars(column, source); };
+    if (opens_files || std::ranges::any_of(job.columns, reads))
       bars.emplace(dataset_, source, rulebook_, calendar(), budget, days.times_of(lane));
     if (bars && job.needs_notes) {
       notes.push_back(bars->notes());
       for (const ExDate& found : bars->ex_dates()) {
         ex_dates.push_back({found.row, lane, found.before, found.after});
       }
+      for (const Finding& found : bars->findings()) findings.emplace_back(found).lane = lane;
     }
     for (const Column& column : job.columns) {
-      if (bars && column.is_stored()) {
-        transposer.add(bars->read(column.name));
-      } else {
-        add_values(column, source, transposer);
-      }
+      add_values(column, source, bars && reads(column) ? &*bars : nullptr, transposer);
     }
   }
   check_unchanged(dataset_, group);
@@ -156,6 +179,7 @@ std::optional<Blob> Panel::shuffle(const Job& job, std::size_t spare_bytes,
   if (!job.needs_notes) return std::nullopt;
   Blob blob(budget);
   blob.put<SymbolNotes>(notes);
+  blob.put<Finding>(findings);
   blob.put<ExDate>(ex_dates);
   cache_.store(notes_key(group), blob);
   return blob;
@@ -163,6 +187,8 @@ std::optional<Blob> Panel::shuffle(const Job& job, std::size_t spare_bytes,
 
 void Panel::adopt_notes(const Group& group, Blob blob) {
   std::ranges::copy(blob.take<SymbolNotes>(), notes_.data() + group.first);
+  for (const Finding& found : blob.take<Finding>())
+    findings_.emplace_back(found).lane += static_cast<Lane>(group.first);
   if (!dataset_.restates()) return;
   Buffer<ExDate> found = blob.take<ExDate>();
   for (ExDate& ex_date : found) ex_date.lane += static_cast<Lane>(group.first);

@@ -31,7 +31,7 @@ void fingerprint(const Dataset& dataset, Group& group) {
         if (!action.has_amounts) hasher->add("no amounts");
       }
     }
-    lineage.add(source.delist_date.value_or(0));
+    lineage.add(source.list_date.value_or(0)).add(source.delist_date.value_or(0));
     content.add(source.list_date.value_or(0)).add(source.delist_date.value_or(0));
     for (const Path* path : {&source.file, &source.daily_file}) {
       if (path != &source.file && path->empty()) continue;

@@ -7,31 +7,11 @@
 
 #include "engine/base/error.h"
 #include "engine/base/text.h"
-#include "engine/panel/ex_date_finder.h"
+#include "engine/panel/adjustment_check.h"
 #include "engine/panel/fields.h"
+#include "engine/panel/move_check.h"
 
 namespace liushui {
-namespace {
-
-/// The first row of the first long run of bars on which `side` is steadily 1 or steadily -1.
-/// Rows where it is NaN are passed over.
-template <class Side>
-std::optional<std::size_t> find_persistent(std::size_t rows, Side side) {
-  constexpr int kPersistent = 20;
-  int length = 0;
-  double previous = 0;
-  for (std::size_t row = 0; row < rows; ++row) {
-    const double current = side(row);
-    if (std::isnan(current)) continue;
-    length =
-        (length * static_cast<int>(current * previous > 0)) + 1;  // a branch would be a toss-up
-    previous = current;
-    if (length == kPersistent) return row;
-  }
-  return std::nullopt;
-}
-
-}  // namespace
 
 struct SymbolBars::Daily {
   Daily(const SymbolSource& minutes, bool has_actions, const Rulebook& rulebook,
@@ -61,7 +41,7 @@ SymbolBars::SymbolBars(const Dataset& dataset, const SymbolSource& source, const
       traded_(&budget),
       close_(&budget),
       values_(&budget),
-      ex_dates_(&budget) {
+      found_(budget) {
   if (!file_.has("close")) {
     fail(display(source.file), " has no 'close' column. It has: ", join(file_.fields(), ", "), ".");
   }
@@ -74,14 +54,15 @@ SymbolBars::SymbolBars(const Dataset& dataset, const SymbolSource& source, const
 
 SymbolBars::~SymbolBars() = default;
 
-void SymbolBars::load(std::string_view field) {
-  if (field == loaded_) return;
+std::span<const double> SymbolBars::stored(std::string_view field) {
+  if (field == loaded_) return values_;
   loaded_.clear();
-  load_into(field, values_);
+  read_stored(field, values_);
   loaded_ = field;
+  return values_;
 }
 
-void SymbolBars::load_into(std::string_view field, std::span<double> out) {
+void SymbolBars::read_stored(std::string_view field, std::span<double> out) {
   // A minute file's own `preclose` may be the previous minute's, so the daily one comes first.
   const bool prefers_daily = is_session_field(field) && (!file_.has(field) || field == "preclose");
   if (prefers_daily && daily_bars() != nullptr && daily_bars()->file_.has(field)) {
@@ -95,7 +76,7 @@ void SymbolBars::find_traded_bars() {
   file_.read("close", close_);
   std::ranges::transform(close_, traded_.begin(), [](double close) { return !std::isnan(close); });
   if (!dataset_.verbatim && file_.has("tradestatus")) {
-    load("tradestatus");
+    stored("tradestatus");
     for (std::size_t row = 0; row < traded_.size(); ++row) {
       if (values_[row] == 0) traded_[row] = 0;
     }
@@ -104,8 +85,7 @@ void SymbolBars::find_traded_bars() {
 }
 
 void SymbolBars::drop_sessions_without_volume() {
-  load("volume");
-  const std::span<const double> volume = values_;
+  const std::span<const double> volume = stored("volume");
   const auto has_volume = [](double value) { return value > 0; };
   for (std::size_t row = 0; row < volume.size(); ++row) {
     if (!std::isnan(close_[row]) || !has_volume(volume[row])) continue;
@@ -149,7 +129,7 @@ std::span<const double> SymbolBars::read(std::string_view field) {
   if (field == "close") {
     std::ranges::copy(close_, values_.begin());
   } else {
-    load(field);
+    stored(field);
   }
   loaded_.clear();
   const std::uint8_t* traded = traded_.data();
@@ -186,110 +166,145 @@ std::span<const ExDate> SymbolBars::ex_dates() {
     find_own_ex_dates();
     if (SymbolBars* daily = daily_bars()) adopt_daily_ex_dates(*daily);
   }
-  return ex_dates_;
+  return found_.ex_dates;
 }
 
 void SymbolBars::find_own_ex_dates() {
-  RatioSources sources{calendar_, traded_, close_, {}, {}, !dataset_.has_actions};
-  if (file_.has("factor")) {
-    loaded_.clear();
-    file_.read("factor", values_);
-    sources.factor = values_;
-  }
+  RatioSources sources{.calendar = calendar_,
+                       .traded = traded_,
+                       .close = close_,
+                       .trusts_fillers = !dataset_.has_actions && source_.actions.empty(),
+                       .has_status = dataset_.is_daily() && file_.has("tradestatus"),
+                       .st_mark = [this](std::size_t row) { return stored("is_st")[row]; }};
+  Buffer<double> factor(&budget_);
   Buffer<double> preclose(&budget_);
-  if (file_.has("preclose")) {
-    preclose.resize(calendar_.size());
-    load_into("preclose", preclose);
-    sources.preclose = preclose;
+  for (const auto& [field, column] : {std::pair("factor", &factor), {"preclose", &preclose}}) {
+    if (!file_.has(field)) continue;
+    column->resize(calendar_.size());
+    read_stored(field, *column);
   }
-  FoundExDates found = find_ex_dates(sources, source_, rulebook_, budget_);
-  ex_dates_ = std::move(found.ex_dates);
-  notes_.unexplained_fall = found.unexplained_fall.value_or(kLatest);
-  notes_.rising_preclose = found.rising_preclose.value_or(kLatest);
-  notes_.disputed_action = found.disputed_action.value_or(kLatest);
-  notes_.has_ratios = dataset_.has_actions || file_.has("preclose") || file_.has("factor") ? 1 : 0;
+  sources.factor = factor;
+  sources.preclose = preclose;
+  found_ = find_ex_dates(sources, source_, rulebook_, budget_);
 
   const auto first = static_cast<std::size_t>(std::ranges::find(traded_, 1) - traded_.begin());
   if (first < traded_.size() && dataset_.restates() &&
       (file_.has("preclose") || daily_bars() != nullptr)) {
-    if (preclose.empty()) load("preclose");
-    notes_.first_preclose = (preclose.empty() ? values_ : preclose)[first];
+    notes_.first_preclose = (preclose.empty() ? stored("preclose") : sources.preclose)[first];
   }
 }
 
 // Within the days that it covers, the daily file has the last word.
 void SymbolBars::adopt_daily_ex_dates(SymbolBars& daily) {
   if (!daily.file_.has("preclose") && !daily.file_.has("factor")) return;
+  has_daily_ex_dates_ = true;
   const Time from = daily.calendar_.front() + kSecondsPerDay;
   const Time until = daily.calendar_.back() + kSecondsPerDay;
-  const auto covered = [&](Time time) { return from <= time && time < until; };
-  std::erase_if(ex_dates_, [&](const ExDate& own) { return covered(calendar_[own.row]); });
+  const auto covers = [&](const ExDate& own) {
+    return from <= calendar_[own.row] && calendar_[own.row] < until;
+  };
+  std::erase_if(found_.ex_dates, covers);
+  std::erase_if(found_.unconfirmed, [&](const UnconfirmedStep& own) { return covers(own.step); });
   const auto first_traded = std::ranges::find(traded_, 1) - traded_.begin();
   for (ExDate ex_date : daily.ex_dates()) {
     const auto row =
         std::ranges::lower_bound(calendar_, daily.calendar_[ex_date.row]) - calendar_.begin();
     if (row <= first_traded || std::cmp_equal(row, calendar_.size())) continue;
     ex_date.row = static_cast<std::uint32_t>(row);
-    ex_dates_.push_back(ex_date);
+    found_.ex_dates.push_back(ex_date);
   }
-  std::ranges::stable_sort(ex_dates_, {}, &ExDate::row);
-  if (covered(notes_.unexplained_fall)) notes_.unexplained_fall = kLatest;
-  if (first_traded == std::ssize(traded_)) return;
-  auto last_traded = std::ssize(traded_) - 1;
-  while (traded_.begin()[last_traded] == 0) --last_traded;
-  if (calendar_.begin()[first_traded] >= daily.calendar_.front() &&
-      calendar_.begin()[last_traded] < until) {
-    notes_.has_ratios = 1;
+  std::ranges::stable_sort(found_.ex_dates, {}, &ExDate::row);
+  found_.has_preclose_steps = daily.found_.has_preclose_steps;
+
+  Findings findings(&budget_);
+  for (const Finding& own : found_.findings) add_outside(findings, own, from, until, calendar_);
+  find_false_ex_dates(daily, daily.found_, rulebook_, daily.found_.findings);
+  for (const Finding& finding : daily.found_.findings) {
+    if (first_traded == std::ssize(traded_)) break;
+    const Time start = calendar_.begin()[first_traded];
+    if (finding.last <= start || finding.first > calendar_.back()) continue;
+    findings.push_back(finding);
+    findings.back().first = std::max(finding.first, start);
+    findings.back().last = std::min(finding.last, calendar_.back());
+  }
+  found_.findings = std::move(findings);
+}
+
+void SymbolBars::doubt_prices_below_zero() {
+  bool is_found = false;
+  for (std::size_t row = 0; row < calendar_.size() && !is_found; ++row)
+    is_found = traded_[row] != 0 && close_[row] < 0;
+  // A zero is a bad row. Only subtraction gives less, and it spoils every other price too.
+  if (is_found) {
+    found_.findings.push_back({Flaw::kNotPositive, 0, notes_.first_traded, notes_.last_traded});
+    return;
+  }
+  for (std::size_t row = 0; row < calendar_.size(); ++row) {
+    if (traded_[row] != 0 && close_[row] == 0)
+      add_finding(found_.findings, {Flaw::kNotPositive, 0, calendar_[row], calendar_[row]});
   }
 }
 
-// Vendors adjust prices but not amount and volume, whose quotient then lies outside the bar.
-Time SymbolBars::find_adjusted_prices() {
-  constexpr double kSlack = 0.002;
-  for (const char* field : {"amount", "volume", "low", "high"}) {
-    if (!file_.has(field)) return kLatest;
-  }
-  Buffer<double> average(calendar_.size(), &budget_);
-  file_.read("amount", average);
-  load("volume");
-  for (std::size_t row = 0; row < average.size(); ++row) {
-    average[row] = average[row] > 0 && values_[row] > 0 ? average[row] / values_[row] : kNaN;
-  }
-  const auto beyond = [&](const Buffer<double>& price, double only) {
-    return find_persistent(average.size(), [&, only](std::size_t row) {
-      const double gap = average[row] - price[row];
-      if (std::isnan(gap)) return kNaN;
-      const double is_far = std::abs(gap) > kSlack * average[row] ? 1 : 0;
-      return std::copysign(gap * only >= 0 ? is_far : 0, gap);
-    });
+// The file's own `preclose` is on the file's own basis, whatever that is.
+void SymbolBars::doubt_ex_dates_on_adjusted_prices() {
+  const auto doubt = [&](const ExDate& step) {
+    const Time time = calendar_[step.row];
+    add_finding(found_.findings, {Flaw::kAdjustedTwice, 0, time, time});
   };
-  // Outside the bar implies on one side of the close, which spares most files two more columns.
-  if (!beyond(close_, 0)) return kLatest;
-  for (const auto& [field, side] : {std::pair("high", 1), std::pair("low", -1)}) {
-    load(field);
-    if (const auto row = beyond(values_, side)) return calendar_[*row];
+  if (has_daily_ex_dates_) {
+    std::ranges::for_each(found_.ex_dates, doubt);
+  } else {
+    std::ranges::for_each(found_.unconfirmed, doubt, &UnconfirmedStep::step);
   }
-  return kLatest;
 }
 
-SymbolNotes SymbolBars::notes() {
-  const Board board = rulebook_.classify(source_.symbol).board;
-  if (dataset_.prices != Prices::kAdjusted && board != Board::kIndex) {
-    notes_.looks_adjusted = find_adjusted_prices();
-  }
+void SymbolBars::inspect() {
+  if (std::exchange(is_inspected_, true)) return;
+  const Security security = rulebook_.classify(source_.symbol);
+  const bool can_be_held = security.board != Board::kIndex &&
+                           security.board != Board::kConvertible &&
+                           security.board != Board::kBShare;
+  // First, while the volume is still loaded.
+  const Adjustment adjustment = can_be_held ? find_adjustment(*this) : Adjustment{};
   notes_.last_row = file_.last_time();
   notes_.keeps_suspended_days = file_.has("tradestatus") ? 1 : 0;
   constexpr std::size_t kManyInAYear = 24;
   const auto days = static_cast<std::size_t>(day_of(calendar_.back()) - day_of(calendar_.front()));
-  notes_.has_too_many_ex_dates = ex_dates().size() > kManyInAYear * ((days / 365) + 1) ? 1 : 0;
+  notes_.has_too_many_ex_dates =
+      ex_dates().size() > source_.actions.size() + (kManyInAYear * ((days / 365) + 1)) ? 1 : 0;
+  bool is_positive = true;
   for (std::size_t row = calendar_.size(); row-- > 0;) {
     if (traded_[row] == 0 && !std::isnan(close_[row])) notes_.keeps_suspended_days = 1;
     if (traded_[row] == 0) continue;
     notes_.first_traded = calendar_[row];
     notes_.last_traded = std::max(notes_.last_traded, calendar_[row]);
-    if (close_[row] <= 0) notes_.price_not_positive = calendar_[row];
+    is_positive &= close_[row] > 0;
   }
+  Findings& findings = found_.findings;
+  if (!can_be_held || notes_.first_traded == kLatest) return findings.clear();
+
+  const bool is_raw = dataset_.prices != Prices::kAdjusted;
+  if (is_raw && dataset_.verbatim && !file_.has("preclose") && !file_.has("factor"))
+    findings.push_back({Flaw::kUnrecorded, 0, notes_.first_traded, notes_.last_traded});
+  if (is_raw && adjustment.from != kLatest) {
+    notes_.looks_adjusted = adjustment.from;
+    notes_.has_wrong_units = adjustment.has_wrong_units ? 1 : 0;
+    if (!adjustment.has_wrong_units) doubt_ex_dates_on_adjusted_prices();
+  }
+  if (!is_positive) doubt_prices_below_zero();
+  if (adjustment.subtractive && is_positive) findings.push_back(*adjustment.subtractive);
+  find_false_ex_dates(*this, found_, rulebook_, findings);
+  if (security.recognised) find_impossible_moves(*this, found_, rulebook_, findings);
+}
+
+SymbolNotes SymbolBars::notes() {
+  inspect();
   return notes_;
+}
+
+std::span<const Finding> SymbolBars::findings() {
+  inspect();
+  return found_.findings;
 }
 
 }  // namespace liushui

@@ -8,7 +8,7 @@
 #include "engine/market/rulebook.h"
 #include "engine/panel/bar_file.h"
 #include "engine/panel/dataset.h"
-#include "engine/panel/ex_date.h"
+#include "engine/panel/ex_date_finder.h"
 
 namespace liushui {
 
@@ -22,13 +22,11 @@ struct SymbolNotes {
   Time last_row = kEarliest;
   /// Nonzero if the file has rows for suspended days, so that a missing row is missing data.
   std::uint64_t keeps_suspended_days = 0;
-  Time unexplained_fall = kLatest;
-  Time disputed_action = kLatest;
-  Time rising_preclose = kLatest;
+  /// From when the amount / volume of a raw file lies outside its bars.
   Time looks_adjusted = kLatest;
-  Time price_not_positive = kLatest;
   Time volume_without_close = kLatest;
-  std::uint32_t has_ratios = 0;
+  /// Nonzero if that is so because volume is not in shares, or amount not in yuan.
+  std::uint32_t has_wrong_units = 0;
   std::uint32_t has_too_many_ex_dates = 0;
 };
 
@@ -36,7 +34,7 @@ struct SymbolNotes {
 class SymbolBars {
  public:
   /// Memory for each calendar row, besides the file's own working memory.
-  static constexpr std::size_t kBytesPerRow = (3 * sizeof(double)) + 1;
+  static constexpr std::size_t kBytesPerRow = (4 * sizeof(double)) + 1;
 
   /// An empty `calendar` stands for the file's own timestamps. `known_times` is for
   /// `BarFile::align`.
@@ -47,9 +45,19 @@ class SymbolBars {
   SymbolBars& operator=(const SymbolBars&) = delete;
   ~SymbolBars();
 
+  const Dataset& dataset() const { return dataset_; }
+  const SymbolSource& source() const { return source_; }
+  MemoryBudget& budget() const { return budget_; }
   const BarFile& file() const { return file_; }
   std::span<const Time> calendar() const { return calendar_; }
   std::span<const std::uint8_t> traded() const { return traded_; }
+
+  /// Unadjusted, with the prices of filler rows.
+  std::span<const double> closes() const { return close_; }
+  /// A field as the files have it, on filler rows too, and NaN if they lack it. Valid until the
+  /// next call on this object.
+  std::span<const double> stored(std::string_view field);
+  void read_stored(std::string_view field, std::span<double> out);
 
   /// NaN where the bar is absent. Valid until the next call on this object. Finding suspensions
   /// takes "volume", so that is not decoded again if it is read first.
@@ -57,18 +65,20 @@ class SymbolBars {
   /// Ascending, with lane 0. Empty unless the files hold raw prices.
   std::span<const ExDate> ex_dates();
   SymbolNotes notes();
+  /// With lane 0, in no order. They depend on nothing that the cache's lineage leaves out.
+  std::span<const Finding> findings();
 
  private:
   void find_traded_bars();
   void drop_sessions_without_volume();
-  void load(std::string_view field);
-  void load_into(std::string_view field, std::span<double> out);
   void load_from_daily_file(std::string_view field, std::span<double> out);
   SymbolBars* daily_bars();
   void find_own_ex_dates();
   void adopt_daily_ex_dates(SymbolBars& daily);
   void adjust_prices();
-  Time find_adjusted_prices();
+  void inspect();
+  void doubt_prices_below_zero();
+  void doubt_ex_dates_on_adjusted_prices();
 
   const Dataset& dataset_;
   const SymbolSource& source_;
@@ -82,8 +92,11 @@ class SymbolBars {
   Buffer<double> values_;
   /// The stored field that `values_` holds, unchanged on traded rows; else empty.
   std::string loaded_;
-  Buffer<ExDate> ex_dates_;
+  FoundExDates found_;
   bool has_ex_dates_ = false;
+  /// Whether some of those came from the daily file.
+  bool has_daily_ex_dates_ = false;
+  bool is_inspected_ = false;
   SymbolNotes notes_;
   struct Daily;
   std::unique_ptr<Daily> daily_;

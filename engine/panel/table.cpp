@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <ranges>
 
 #include "engine/base/error.h"
 #include "engine/base/nan.h"
@@ -28,21 +29,39 @@ Table::Table(Path scratch_folder, TableFill fill, bool is_condition, std::vector
       fill_(fill),
       is_condition_(is_condition),
       texts_(std::move(texts)),
-      lineage_(Hasher().add(fill).finish()) {}
+      lineage_(Hasher().add(fill).finish()) {
+  for (std::size_t i = 0; i < texts_.size(); ++i) text_places_.emplace(text_code(texts_[i]), i);
+}
+
+std::string_view Table::text_of(double code) const {
+  const auto found = text_places_.find(code);
+  return found == text_places_.end() ? std::string_view() : texts_[found->second];
+}
+
+std::vector<std::string> Table::symbols() const {
+  const auto keys = std::views::keys(by_symbol_);
+  return {keys.begin(), keys.end()};
+}
 
 void Table::add(const std::string& symbol, std::span<const Time> times,
                 std::span<const double> values) {
   if (times.size() != values.size()) fail("A table needs one value for each date of ", symbol, ".");
   std::vector<Entry> entries;
+  std::size_t place = 0;
   for (std::size_t i = 0; i < times.size(); ++i) {
     const Time known = known_at(times[i]);
     if (i > 0 && known <= entries.back().known) {
       fail("A table's dates for ", symbol, " do not ascend at ", format_time(times[i]), ".");
     }
     entries.push_back({known, std::isfinite(values[i]) ? values[i] : kNaN});
-    if (fill_ != TableFill::kSnapshot) continue;
-    const auto place = std::ranges::lower_bound(snapshots_, known);
-    if (place == snapshots_.end() || *place != known) snapshots_.insert(place, known);
+    if (fill_ == TableFill::kForward) continue;
+    // Most symbols have the same dates, so the next one is tried first.
+    if (place == dates_.size() || dates_[place] != known) {
+      const auto found = std::ranges::lower_bound(dates_, known);
+      place = static_cast<std::size_t>(found - dates_.begin());
+      if (found == dates_.end() || *found != known) dates_.insert(found, known);
+    }
+    ++place;
   }
   const Bytes bytes = std::as_bytes(std::span(entries));
   by_symbol_[symbol] = {spool_.append(bytes), entries.size()};
@@ -55,8 +74,7 @@ std::span<double> Table::rows_of(Time known, std::span<const Time> calendar,
   std::size_t end = calendar.size();
   if (fill_ == TableFill::kNone) {
     end = first < end && day_of(calendar[first]) == day_of(known) ? first + 1 : first;
-  } else if (const auto next = std::ranges::upper_bound(snapshots_, known);
-             next != snapshots_.end()) {
+  } else if (const auto next = std::ranges::upper_bound(dates_, known); next != dates_.end()) {
     end = first_row_from(*next, calendar);
   }
   return out.subspan(first, end - first);
@@ -80,6 +98,61 @@ void Table::read(const std::string& symbol, std::span<const Time> calendar,
       calendar = calendar.first(static_cast<std::size_t>(rows.data() - out.data()));
     }
   }
+}
+
+std::vector<Table::Entry> Table::entries_of(const std::string& symbol) const {
+  const auto found = by_symbol_.find(symbol);
+  if (found == by_symbol_.end()) return {};
+  std::vector<Entry> entries(found->second.count);
+  spool_.read(found->second.offset, std::as_writable_bytes(std::span(entries)));
+  return entries;
+}
+
+std::vector<std::size_t> Table::first_rows(const std::string& symbol,
+                                           std::span<const Time> calendar) const {
+  std::vector<std::size_t> rows;
+  for (const Entry& entry : entries_of(symbol))
+    rows.push_back(first_row_from(entry.known, calendar));
+  return rows;
+}
+
+bool Table::is_true_within(const std::string& symbol, Time first, Time last) const {
+  const std::vector<Entry> entries = entries_of(symbol);
+  for (std::size_t i = 0; i < entries.size() && entries[i].known <= known_at(last); ++i) {
+    Time until = i + 1 < entries.size() ? entries[i + 1].known : kLatest;
+    if (fill_ == TableFill::kNone) until = entries[i].known + 1;
+    if (const auto next = std::ranges::upper_bound(dates_, entries[i].known); next != dates_.end())
+      until = std::min(until, *next);
+    if (until > known_at(first) && is_true(entries[i].value)) return true;
+  }
+  return false;
+}
+
+std::vector<Table::Unseen> Table::unseen(std::span<const std::string> symbols,
+                                         std::span<const Time> calendar) const {
+  const auto is_between_bars = [&](Time known) {
+    const std::size_t row = first_row_from(known, calendar);
+    return row > 0 && row < calendar.size() && day_of(calendar[row]) != day_of(known);
+  };
+  if (fill_ != TableFill::kNone || std::ranges::none_of(dates_, is_between_bars)) return {};
+  std::map<std::size_t, Unseen> by_row;
+  for (const std::string& symbol : symbols) {
+    const std::vector<Entry> entries = entries_of(symbol);
+    const auto has_value_on = [&](Time bar) {
+      const auto entry =
+          std::ranges::lower_bound(entries, midnight(day_of(bar)), {}, &Entry::known);
+      return entry != entries.end() && entry->known <= midnight(day_of(bar)) + kMarketClose;
+    };
+    for (const Entry& entry : entries) {
+      if (std::isnan(entry.value) || !is_between_bars(entry.known)) continue;
+      const std::size_t row = first_row_from(entry.known, calendar);
+      if (has_value_on(calendar[row - 1]) || has_value_on(calendar[row])) continue;
+      const bool is_date = time_of_day(entry.known) == kMarketClose;
+      by_row.try_emplace(row, Unseen{row, entry.known - (is_date ? kMarketClose : 0), symbol});
+    }
+  }
+  const auto found = std::views::values(by_row);
+  return {found.begin(), found.end()};
 }
 
 }  // namespace liushui

@@ -39,10 +39,31 @@ class Table {
   bool has(const std::string& symbol) const { return by_symbol_.contains(symbol); }
   bool is_condition() const { return is_condition_; }
   const std::vector<std::string>& texts() const { return texts_; }
+  /// Empty for a code that is not one of them.
+  std::string_view text_of(double code) const;
   const Hash& lineage() const { return lineage_; }
+  std::vector<std::string> symbols() const;
 
   /// Fills one value for each calendar row, NaN where there is none.
   void read(const std::string& symbol, std::span<const Time> calendar, std::span<double> out) const;
+
+  /// The rows on which the symbol's values first show, ascending.
+  std::vector<std::size_t> first_rows(const std::string& symbol,
+                                      std::span<const Time> calendar) const;
+  /// Whether the symbol has a value other than 0 at some time from `first` to `last`.
+  bool is_true_within(const std::string& symbol, Time first, Time last) const;
+
+  /// A value of a `kNone` table that falls between two bars, so that neither shows it.
+  struct Unseen {
+    /// The bar after it.
+    std::size_t row = 0;
+    Time time = 0;
+    std::string symbol;
+  };
+  /// One for each such gap in the calendar, ascending. A value does not count if its symbol has
+  /// another in the session on either side, as in a table with a row for every calendar day.
+  std::vector<Unseen> unseen(std::span<const std::string> symbols,
+                             std::span<const Time> calendar) const;
 
  private:
   struct Entry {
@@ -58,13 +79,16 @@ class Table {
   std::span<double> rows_of(Time known, std::span<const Time> calendar,
                             std::span<double> out) const;
 
+  std::vector<Entry> entries_of(const std::string& symbol) const;
+
   Spool spool_;
   TableFill fill_;
   bool is_condition_;
   std::vector<std::string> texts_;
+  std::map<double, std::size_t> text_places_;
   std::map<std::string, Series> by_symbol_;
-  /// Of a snapshot: when any of its rows became known, ascending.
-  std::vector<Time> snapshots_;
+  /// When any of its rows became known, ascending. Not kept for `kForward`.
+  std::vector<Time> dates_;
   Hash lineage_;
 };
 

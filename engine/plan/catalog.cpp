@@ -40,17 +40,39 @@ std::optional<Column> Catalog::find_column(const std::string& name) const {
     return Column{name, Column::Origin::kComputed, dataset.computed->is_condition(name)};
   }
   std::string field = standard_field(name);
-  const auto loader = dataset.tables.find(name);
-  if (loader == dataset.tables.end()) {
+  if (!dataset.tables.contains(name)) {
     return panel_.has_field(field) ? std::optional(Column{std::move(field)}) : std::nullopt;
   }
   if (panel_.has_field(field)) {
     fail("'", name, "' is both a table and a column of the bar files. Rename the table.");
   }
+  const std::shared_ptr<const Table> found = table(name);
+  return Column{name, Column::Origin::kTable, found->is_condition(), found->lineage(), false,
+                found};
+}
+
+std::shared_ptr<const Table> Catalog::table(const std::string& name) const {
   std::shared_ptr<const Table>& table = tables_[name];
-  if (!table) table = loader->second();
-  return Column{name, Column::Origin::kTable, table->is_condition(), table->lineage(), false,
-                table};
+  if (!table) table = panel_.dataset().tables.at(name)();
+  return table;
+}
+
+std::optional<Column> Catalog::delisting_column() const {
+  const Dataset& dataset = panel_.dataset();
+  if (dataset.verbatim) return std::nullopt;
+  if (dataset.tables.contains("is_delisting")) return find_column("is_delisting");
+  Column column{"is_delisting", Column::Origin::kDelisting, true};
+  if (dataset.tables.contains("name") && !table("name")->texts().empty()) {
+    column.names = table("name");
+    column.lineage = column.names->lineage();
+  }
+  const auto is_dated = [](const SymbolSource& source) {
+    return source.list_date || source.delist_date;
+  };
+  const bool can_tell =
+      column.names || panel_.has_field("is_delisting") ||
+      (panel_.has_field("is_st") && std::ranges::any_of(dataset.symbols, is_dated));
+  return can_tell ? std::optional(column) : std::nullopt;
 }
 
 Unit Catalog::unit_of(const Column& column) const {

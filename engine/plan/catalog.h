@@ -34,7 +34,12 @@ class Catalog {
   /// Of a symbol outside the data set. Null if there is no way to find one.
   std::shared_ptr<Panel> outside_panel(const std::string& symbol) const;
 
+  /// Empty if the data cannot tell.
+  std::optional<Column> delisting_column() const;
+
  private:
+  std::shared_ptr<const Table> table(const std::string& name) const;
+
   const Panel& panel_;
   Indicators indicators_;
   mutable std::map<std::string, std::shared_ptr<const Table>> tables_;

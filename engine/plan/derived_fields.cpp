@@ -32,12 +32,12 @@ Derivation derive_limit(const Catalog& catalog, bool is_upper, bool on_daily_bar
   if (catalog.has_column("preclose") && (catalog.panel().dataset().is_daily() || has_daily_files)) {
     base = on_daily_bars ? concat("fill_null(", base, ", preclose)") : "preclose";
   }
-  return {
-      concat("_price_limit(", base, ", ", column_or("is_st", "0"), ", ", column_or("low", "close"),
-             ", ", column_or("high", "close"), is_upper ? ", 1)" : ", -1)"),
-      {},
-      catalog.has_column("is_st") ? std::nullopt
-                                  : std::optional(Warning{WarningCode::kLimitsWithoutSt})};
+  return {concat("_price_limit(", base, ", ", catalog.has_column("is_st") ? kStMark : "0", ", ",
+                 column_or("low", "close"), ", ", column_or("high", "close"),
+                 is_upper ? ", 1)" : ", -1)"),
+          {},
+          catalog.has_column("is_st") ? std::nullopt
+                                      : std::optional(Warning{WarningCode::kLimitsWithoutSt})};
 }
 
 Derivation derive_market_value(const Catalog& catalog) {
@@ -67,6 +67,11 @@ Derivation derive_field(const std::string& name, const Catalog& catalog, bool on
   const Dataset& dataset = catalog.panel().dataset();
   if (name == "returns") return {"close / delay(close, 1) - 1"};
   if (name == "listed_days") return derive_listed_days(dataset);
+  if (name == "is_delisting") {
+    return {"",
+            "is_delisting needs a column of that name, a table called name, or an ST column and "
+            "securities with delist_date."};
+  }
   if (dataset.prices != Prices::kRaw) {
     return {"", concat(name,
                        " needs the prices that traded, and these are adjusted. Use "

@@ -11,9 +11,13 @@
 
 namespace liushui {
 
-inline constexpr std::array<std::string_view, 7> kDerivedFields{
-    "vwap",       "returns",      "listed_days",       "up_limit",
-    "down_limit", "market_value", "float_market_value"};
+inline constexpr std::array<std::string_view, 8> kDerivedFields{
+    "vwap",       "returns",      "listed_days",        "up_limit",
+    "down_limit", "market_value", "float_market_value", "is_delisting"};
+
+/// The ST mark as it is stored, which decides the price limits. The field `is_st` is true in a
+/// delisting period too.
+inline constexpr std::string_view kStMark = "_st_mark";
 
 inline bool is_derived_field(std::string_view name) {
   return std::ranges::count(kDerivedFields, name) > 0;

@@ -61,16 +61,17 @@ NodeId add_operator(Plan& plan, Node node) {
   std::vector<Operands::Operand> operands;
   for (const NodeId input : node.inputs) {
     operands.push_back({plan[input].unit, plan[input].value});
-    node.has_foreign_basis |= plan[input].has_foreign_basis;
+    node.foreign_bases.insert(plan[input].foreign_bases.begin(), plan[input].foreign_bases.end());
   }
-  if (node.has_state() && node.has_foreign_basis) {
-    node.caveat = Warning{WarningCode::kForeignBasis};
+  if (node.has_state()) {
+    for (const std::string& symbol : node.foreign_bases)
+      node.caveats.push_back({WarningCode::kForeignBasis, {}, 1, {{symbol}}});
   }
   node.unit = node.info->unit({operands, node.length});
   node.value = value_of(node, operands);
   node.follows_bars = follows_bars(plan, node);
   find_yield(plan, node);
-  if (node.is_condition) node.has_foreign_basis = false;
+  if (node.is_condition) node.foreign_bases.clear();
   return plan.add(std::move(node));
 }
 

@@ -67,12 +67,13 @@ NodeId Plan::add_column(const Column& column, Unit unit) {
   if (const std::optional<NodeId> known = find_column(column)) return *known;
   columns_.push_back(column);
   const bool is_text = column.table && !column.table->texts().empty();
-  column_nodes_.push_back(add({.kind = Node::Kind::kColumn,
-                               .column = columns_.size() - 1,
-                               .unit = unit,
-                               .is_condition = column.is_condition,
-                               .texts = is_text ? column.table : nullptr,
-                               .follows_bars = column.origin != Column::Origin::kTable}));
+  column_nodes_.push_back(
+      add({.kind = Node::Kind::kColumn,
+           .column = columns_.size() - 1,
+           .unit = unit,
+           .is_condition = column.is_condition,
+           .texts = is_text ? column.table : nullptr,
+           .follows_bars = !column.table && column.origin != Column::Origin::kDelisting}));
   return column_nodes_.back();
 }
 
@@ -90,6 +91,36 @@ std::vector<bool> Plan::needed_by(std::span<const NodeId> roots) const {
     for (const NodeId input : nodes_[id].inputs) needed[input] = true;
   }
   return needed;
+}
+
+std::vector<Column> Plan::columns_for(std::span<const NodeId> roots) const {
+  const std::vector<bool> needed = needed_by(roots);
+  std::vector<Column> columns;
+  for (std::size_t i = 0; i < columns_.size(); ++i) {
+    if (needed[column_nodes_[i]]) columns.push_back(columns_[i]);
+  }
+  return columns;
+}
+
+std::size_t Plan::reach_of(NodeId root, int bars_per_session) const {
+  // What a Python indicator reads is not known. This is a usual window.
+  constexpr std::size_t kIndicatorReach = 20;
+  std::vector<std::size_t> reaches(root + 1);
+  for (NodeId id = 0; id <= root; ++id) {
+    const Node& node = nodes_[id];
+    std::size_t& reach = reaches[id];
+    for (const NodeId input : node.inputs) reach = std::max(reach, reaches[input]);
+    if (node.kind == Node::Kind::kDaily) {
+      const std::size_t sessions = node.inner->reach_of(node.inner->outputs().front(), 1) + 1;
+      reach += sessions * static_cast<std::size_t>(bars_per_session);
+    } else if (node.warm_up() != WarmUp::kNone) {
+      reach += node.length;
+    } else if (node.kind == Node::Kind::kColumn &&
+               columns_[node.column].origin == Column::Origin::kComputed) {
+      reach = kIndicatorReach;
+    }
+  }
+  return reaches[root];
 }
 
 }  // namespace liushui

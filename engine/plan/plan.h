@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -44,10 +45,10 @@ struct Node {
   std::shared_ptr<const Table> texts{};
   /// False for a value that has yet to be blanked on absent bars.
   bool follows_bars = true;
-  /// Whether it holds another symbol's price or volume, whose ex-dates are not the lane's own.
-  bool has_foreign_basis = false;
+  /// The other symbols whose price or volume it holds. Their ex-dates are not the lane's own.
+  std::set<std::string> foreign_bases{};
   /// What the user should be warned of, if it is computed.
-  std::optional<Warning> caveat{};
+  std::vector<Warning> caveats{};
 
   // The plan sets the rest, from the node and its inputs.
 
@@ -77,9 +78,7 @@ class Plan {
   /// Each column is there once.
   NodeId add_column(const Column& column, Unit unit);
   std::optional<NodeId> find_column(const Column& column) const;
-  void set_caveat(NodeId id, std::optional<Warning> caveat) {
-    nodes_[id].caveat = std::move(caveat);
-  }
+  void set_caveat(NodeId id, Warning caveat) { nodes_[id].caveats = {std::move(caveat)}; }
   void add_output(NodeId id) { outputs_.push_back(id); }
 
   const Node& operator[](NodeId id) const { return nodes_[id]; }
@@ -88,6 +87,11 @@ class Plan {
   const std::vector<NodeId>& outputs() const { return outputs_; }
   /// For each node, whether one of `roots` depends on it, or is it.
   std::vector<bool> needed_by(std::span<const NodeId> roots) const;
+  /// The columns among those nodes.
+  std::vector<Column> columns_for(std::span<const NodeId> roots) const;
+  /// How many bars before the current one a node's windows cover. A recursion counts as a window of
+  /// its length.
+  std::size_t reach_of(NodeId root, int bars_per_session) const;
 
  private:
   void trace_lineage(Node& node) const;

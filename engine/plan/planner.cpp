@@ -5,6 +5,8 @@
 
 #include "engine/base/nan.h"
 #include "engine/base/text.h"
+#include "engine/panel/computed_columns.h"
+#include "engine/panel/fields.h"
 #include "engine/plan/derived_fields.h"
 #include "engine/plan/nodes.h"
 
@@ -78,6 +80,8 @@ NodeId Planner::add_name(const Frame& frame, const Expression& name) {
   if (const auto bound = frame.bound.find(name.name); bound != frame.bound.end()) {
     return bound->second.node;
   }
+  if (name.name == kStMark && catalog_.has_column("is_st"))
+    return add_column(frame, catalog_.find_column("is_st").value());
   const std::string* text = find_indicator(name.name);
   const bool is_open = std::ranges::find(open_, name.name) != open_.end();
   if (text != nullptr && !is_open) return add_indicator(name.name, *text);
@@ -103,25 +107,50 @@ NodeId Planner::add_field(const Frame& frame, const Expression& name) {
   // Minutes' vwap does not add up to a day's.
   const bool is_days_vwap = name.name == "vwap" && on_daily_bars_ && !dataset.is_daily();
   const std::optional<Column> column = catalog_.find_column(name.name);
-  if (column && !is_days_vwap) {
-    if (column->is_stored() && !dataset.verbatim && !dataset.allows_missing_fields) {
-      const std::string_view text = frame.text.substr(0, frame.text.find('\n'));
-      catalog_.panel().require_field(column->name, concat('"', text, "\" reads"));
-    }
-    const NodeId id = plan_.add_column(*column, catalog_.unit_of(*column));
-    const auto is_listed = [&](const SymbolSource& source) {
-      return column->table->has(source.symbol);
-    };
-    if (column->table && std::ranges::none_of(dataset.symbols, is_listed)) {
-      plan_.set_caveat(id, Warning{WarningCode::kTableWithoutSymbols, {name.name}});
-    }
-    return id;
+  if (name.name == "is_delisting" && (!column || column->is_stored())) {
+    if (const std::optional<Column> found = catalog_.delisting_column())
+      return on_bars(plan_, add_column(frame, *found));
   }
+  if (column && standard_field(column->name) == "is_st") return add_st(frame, *column);
+  if (column && !is_days_vwap) return add_column(frame, *column);
   const Derivation derived = derive_field(name.name, catalog_, on_daily_bars_);
   if (derived.formula.empty()) reject(frame, name, derived.problem);
   const NodeId id = add_formula(derived.formula, {{}, {}, &frame, &name});
-  plan_.set_caveat(id, derived.caveat);
+  if (derived.caveat) plan_.set_caveat(id, *derived.caveat);
   return id;
+}
+
+NodeId Planner::add_column(const Frame& frame, const Column& column) {
+  const Dataset& dataset = catalog_.panel().dataset();
+  if (column.is_stored() && !dataset.verbatim && !dataset.allows_missing_fields) {
+    const std::string_view text = frame.text.substr(0, frame.text.find('\n'));
+    catalog_.panel().require_field(column.name, concat('"', text, "\" reads"));
+  }
+  const NodeId id = plan_.add_column(column, catalog_.unit_of(column));
+  const auto is_listed = [&](const SymbolSource& source) {
+    return column.table->has(source.symbol);
+  };
+  if (column.table && std::ranges::none_of(dataset.symbols, is_listed)) {
+    plan_.set_caveat(id, Warning{WarningCode::kTableWithoutSymbols, {column.name}});
+  }
+  if (column.origin != Column::Origin::kComputed) return id;
+  if (const std::optional<WarningCase>& leak = dataset.computed->leak(column.name))
+    plan_.set_caveat(id, Warning{WarningCode::kLooksAhead, {}, 1, {*leak}});
+  return id;
+}
+
+// `not is_st` is written to keep out of such stocks, and they lose the mark as they leave.
+NodeId Planner::add_st(const Frame& frame, const Column& mark) {
+  const NodeId stored = add_column(frame, mark);
+  const std::optional<Column> delisting = catalog_.delisting_column();
+  if (!delisting) return stored;
+  const auto call = [&](std::string_view name, std::vector<NodeId> inputs) {
+    return add_operator(plan_, {.info = find_operator(name), .inputs = std::move(inputs)});
+  };
+  const NodeId zero = add_number(plan_, 0);
+  const NodeId leaves = call("fill_null", {add_column(frame, *delisting), zero});
+  const NodeId marked = call("where", {leaves, add_number(plan_, 1), stored});
+  return plan_[stored].follows_bars ? on_bars(plan_, marked) : marked;
 }
 
 NodeId Planner::add_formula(std::string_view formula, Frame frame) {

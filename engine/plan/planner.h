@@ -58,6 +58,8 @@ class Planner {
   const std::string* find_indicator(const std::string& name) const;
   NodeId add_indicator(const std::string& name, const std::string& text);
   NodeId add_field(const Frame& frame, const Expression& name);
+  NodeId add_column(const Frame& frame, const Column& column);
+  NodeId add_st(const Frame& frame, const Column& mark);
   NodeId add_formula(std::string_view formula, Frame frame);
 
   NodeId add_call(const Frame& frame, const Expression& call);

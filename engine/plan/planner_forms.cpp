@@ -44,8 +44,10 @@ NodeId Planner::add_equality(const Frame& frame, const Expression& call) {
 
 Node Planner::finish_inner(Plan inner, NodeId result, Node::Kind kind) const {
   inner.add_output(on_bars(inner, result));
-  std::optional<Warning> caveat;
-  for (const Node& node : inner.nodes()) caveat = node.caveat ? node.caveat : caveat;
+  Warnings caveats;
+  for (const Node& node : inner.nodes()) {
+    for (const Warning& caveat : node.caveats) caveats.add(caveat);
+  }
   const auto plan = std::make_shared<const Plan>(optimize(std::move(inner), passes_));
   const Node& root = (*plan)[plan->outputs().front()];
   return {.kind = kind,
@@ -53,8 +55,8 @@ Node Planner::finish_inner(Plan inner, NodeId result, Node::Kind kind) const {
           .unit = root.unit,
           .is_condition = root.is_condition,
           .texts = root.texts,
-          .has_foreign_basis = root.has_foreign_basis,
-          .caveat = caveat};
+          .foreign_bases = root.foreign_bases,
+          .caveats = caveats.all()};
 }
 
 NodeId Planner::add_daily(const Frame& frame, const Expression& call) {
@@ -80,11 +82,11 @@ NodeId Planner::add_of(const Frame& frame, const Expression& call) {
   const std::optional<Lane> lane = catalog_.lane_of(symbol);
   if (!lane) return add_outside(frame, call, symbol);
   const NodeId value = on_bars(plan_, add(frame, call.arguments.back()));
-  return add_operator(plan_, {.info = find_operator("_pick"),
-                              .inputs = {value},
-                              .parameter = static_cast<double>(*lane),
-                              .has_foreign_basis = moves_with_basis(
-                                  plan_[value], catalog_.panel().dataset(), symbol)});
+  Node pick{
+      .info = find_operator("_pick"), .inputs = {value}, .parameter = static_cast<double>(*lane)};
+  if (moves_with_basis(plan_[value], catalog_.panel().dataset(), symbol))
+    pick.foreign_bases.insert(symbol);
+  return add_operator(plan_, std::move(pick));
 }
 
 NodeId Planner::add_outside(const Frame& frame, const Expression& call, const std::string& symbol) {
@@ -101,7 +103,7 @@ NodeId Planner::add_outside(const Frame& frame, const Expression& call, const st
   if (inner[result].crosses_symbols)
     reject(frame, call, outsider + ", so it is in no cross-section.");
   Node node = finish_inner(std::move(inner), result, Node::Kind::kOutside);
-  node.has_foreign_basis |= moves_with_basis(node, panel->dataset(), symbol);
+  if (moves_with_basis(node, panel->dataset(), symbol)) node.foreign_bases.insert(symbol);
   node.unit = {};
   node.outside = panel;
   return plan_.add(std::move(node));

@@ -1,4 +1,5 @@
 #include "engine/stream/compute.h"
+#include "engine/panel/data_warnings.h"
 
 #include <algorithm>
 #include <cmath>
@@ -36,8 +37,21 @@ std::vector<ValueKind> kinds_of(const Plan& plan, std::size_t count) {
   return kinds;
 }
 
-std::vector<Warning> warnings_of(const Source& source) {
+std::vector<Warning> warnings_of(const Source& source, const Plan& plan) {
   Warnings warnings;
+  const Panel& panel = source.panel();
+  for (const Finding& finding : source.findings()) {
+    // Bars that end show as NaN, which misleads nobody.
+    if (finding.is_doubt() && finding.flaw != Flaw::kBarsEnd)
+      report(finding, panel.dataset(), warnings);
+  }
+  for (const Column& column : plan.columns()) {
+    if (!column.table) continue;
+    for (const Table::Unseen& unseen : source.unseen(*column.table)) {
+      if (unseen.row > source.first_row())
+        warnings.add(WarningCode::kTableUnseen, unseen.symbol, unseen.time, column.name);
+    }
+  }
   source.add_warnings(warnings);
   source.add_caveats(warnings);
   return warnings.all();
@@ -62,7 +76,7 @@ Computed compute(const Dataset& dataset, const Indicators& indicators,
   Computed result{{times.begin(), times.end()},
                   std::vector<std::vector<double>>(expressions.size()),
                   kinds_of(action.demanded.plan, expressions.size()),
-                  warnings_of(source)};
+                  warnings_of(source, action.demanded.plan)};
   for (std::vector<double>& values : result.values) values.reserve(times.size() * lanes);
   ParallelPlan(action, spare_bytes_of(action) / 2)
       .run(times.size(), [&](std::size_t query, std::size_t /*row*/, const double* values,
@@ -108,7 +122,9 @@ std::vector<ValueKind> Batches::kinds() const {
   return kinds_of(action_.demanded.plan, expressions_);
 }
 
-std::vector<Warning> Batches::warnings() const { return warnings_of(*action_.source); }
+std::vector<Warning> Batches::warnings() const {
+  return warnings_of(*action_.source, action_.demanded.plan);
+}
 
 std::size_t Batches::row_bytes() const {
   return action_.source->panel().lanes() * entry_bytes(expressions_);

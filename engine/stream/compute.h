@@ -28,7 +28,7 @@ struct Computed {
 
 /// Of the plan's first `count` outputs.
 std::vector<ValueKind> kinds_of(const Plan& plan, std::size_t count);
-std::vector<Warning> warnings_of(const Source& source);
+std::vector<Warning> warnings_of(const Source& source, const Plan& plan);
 
 /// `universe`, unless empty, is a condition that scopes the cross-sections.
 Demand demand_for(const Indicators& indicators, const std::vector<std::string>& expressions,

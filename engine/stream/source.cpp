@@ -110,7 +110,8 @@ void Source::add_stored_fields(Plan& plan) const {
 Plan Source::finish(Plan plan) {
   const std::vector<bool> needed = plan.needed_by(plan.outputs());
   for (NodeId id = 0; id < needed.size(); ++id) {
-    if (needed[id] && plan[id].caveat) caveats_.add(*plan[id].caveat);
+    if (!needed[id]) continue;
+    for (const Warning& caveat : plan[id].caveats) caveats_.add(caveat);
   }
   return optimize(std::move(plan), passes_, kept_);
 }
@@ -150,13 +151,52 @@ void Source::prepare(const Plan& plan) {
   shuffle_seconds_ += shuffling.seconds();
 }
 
+std::span<const Finding> Source::findings() const {
+  const std::scoped_lock lock(mutex_);
+  if (!findings_)
+    findings_.emplace(settle_findings(*panel_, *rulebook_, panel_->calendar()[end_ - 1]));
+  return *findings_;
+}
+
+std::span<const Table::Unseen> Source::unseen(const Table& table) const {
+  const std::scoped_lock lock(mutex_);
+  const auto [known, is_new] = unseen_.try_emplace(&table);
+  if (is_new && table.fill() == TableFill::kNone) {
+    std::vector<std::string> symbols;
+    for (const SymbolSource& source : panel_->dataset().symbols) symbols.push_back(source.symbol);
+    known->second = table.unseen(symbols, panel_->calendar().first(end_));
+  }
+  return known->second;
+}
+
 void Source::add_warnings(Warnings& warnings) const {
-  warn_about_data(*panel_, panel_->calendar()[end_ - 1], warnings);
+  warn_about_data(*panel_, findings(), panel_->calendar()[end_ - 1], warnings);
+}
+
+Time Source::first_ex_date(const std::string& symbol) const {
+  const std::optional<Lane> lane = catalog_->lane_of(symbol);
+  const std::shared_ptr<Panel> outside = lane ? nullptr : catalog_->outside_panel(symbol);
+  if (outside) outside->prepare({});
+  const Panel& panel = outside ? *outside : *panel_;
+  // An outline has no ex-dates, so there any may be.
+  if (panel.dataset().outline) return panel_->calendar()[first_];
+  const auto found = std::ranges::find(panel.ex_dates(), lane.value_or(0), &ExDate::lane);
+  if (found == panel.ex_dates().end()) return kLatest;
+  const Time time = panel.calendar()[found->row];
+  return time <= panel_->calendar()[end_ - 1] ? time : kLatest;
 }
 
 void Source::add_caveats(Warnings& warnings) const {
   const std::scoped_lock lock(mutex_);
-  for (const Warning& caveat : caveats_.all()) warnings.add(caveat);
+  for (Warning caveat : caveats_.all()) {
+    if (caveat.code == WarningCode::kForeignBasis) {
+      for (WarningCase& own : caveat.cases) own.time = first_ex_date(own.subject);
+      std::erase_if(caveat.cases, [](const WarningCase& own) { return own.time == kLatest; });
+      caveat.count = caveat.cases.size();
+      if (caveat.count == 0) continue;
+    }
+    warnings.add(caveat);
+  }
 }
 
 ActionStats Source::stats() const {

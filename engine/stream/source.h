@@ -50,9 +50,13 @@ class Source {
   std::size_t held_bytes() const { return held_.size(); }
   void evict_held();
 
-  /// What is doubtful in the data.
+  /// What is amiss in the bars up to the action's end, by first bar. The panel must be prepared.
+  std::span<const Finding> findings() const;
+  /// Those of a table's values that no bar shows.
+  std::span<const Table::Unseen> unseen(const Table& table) const;
+  /// What the action assumes of the bars. Doubts are left out.
   void add_warnings(Warnings& warnings) const;
-  /// What the plans made so far assume.
+  /// What the plans made so far assume, and doubt.
   void add_caveats(Warnings& warnings) const;
   /// All but what only the action's own loop knows.
   ActionStats stats() const;
@@ -63,6 +67,8 @@ class Source {
   void add_queries(Plan& plan, std::span<const Query> queries) const;
   void add_stored_fields(Plan& plan) const;
   Plan finish(Plan plan);
+  /// `kLatest` if it has none by the action's end.
+  Time first_ex_date(const std::string& symbol) const;
 
   ActionOptions options_;
   Monitor monitor_;
@@ -81,6 +87,8 @@ class Source {
 
   mutable std::mutex mutex_;
   Warnings caveats_;
+  mutable std::optional<Findings> findings_;
+  mutable std::map<const Table*, std::vector<Table::Unseen>> unseen_;
   double shuffle_seconds_ = 0;
 };
 

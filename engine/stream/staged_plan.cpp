@@ -96,6 +96,6 @@ std::vector<ValueKind> StagedPlan::kinds() const {
   return kinds_of(whole_, whole_.outputs().size());
 }
 
-std::vector<Warning> StagedPlan::warnings() const { return warnings_of(source_); }
+std::vector<Warning> StagedPlan::warnings() const { return warnings_of(source_, whole_); }
 
 }  // namespace liushui

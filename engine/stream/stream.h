@@ -67,6 +67,14 @@ class Stream {
   const Node& node_of(Series series) const {
     return entries_[series].pipeline->plan()[entries_[series].node];
   }
+  std::vector<Column> columns_of(Series series) const {
+    return entries_[series].pipeline->plan().columns_for({&entries_[series].node, 1});
+  }
+  /// How many earlier bars its value depends on.
+  std::size_t reach_of(Series series) const {
+    return entries_[series].pipeline->plan().reach_of(entries_[series].node,
+                                                      panel().dataset().bars_per_session());
+  }
   bool is_condition(Series series) const { return node_of(series).is_condition; }
 
   /// One value for each lane, valid until `advance`.

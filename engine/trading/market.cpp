@@ -52,6 +52,7 @@ Market::Market(Stream& stream, const Rules& rules, std::span<double> last_prices
       session_high_(stream.lanes(), kNaN, &budget),
       securities_(stream.lanes(), &budget),
       standings_(stream.lanes(), &budget),
+      with_wrong_units_(stream.lanes(), budget),
       distinct_rules_(&budget) {
   for (Lane lane = 0; lane < lanes(); ++lane) {
     securities_[lane] = rules.rulebook->classify(symbol(lane), dataset().symbols[lane].name);
@@ -66,7 +67,21 @@ Market::Market(Stream& stream, const Rules& rules, std::span<double> last_prices
                 [this](Time time, const double* close, std::span<const ExDate> ex_dates) {
                   observe(time, close, ex_dates);
                 });
+  if (stream.first_row() > 0) take_findings(stream.panel().calendar()[stream.first_row() - 1]);
   await_session(day_of(stream.panel().calendar()[stream.first_row()]));
+}
+
+void Market::take_findings(Time until) {
+  std::size_t count = 0;
+  while (count < findings_ahead_.size() && findings_ahead_[count].first <= until) ++count;
+  new_findings_ = findings_ahead_.first(count);
+  findings_ahead_ = findings_ahead_.subspan(count);
+}
+
+void Market::rely_on_units(Lane lane) {
+  if (stream_.panel().notes(lane).has_wrong_units == 0 || with_wrong_units_.contains(lane)) return;
+  with_wrong_units_.insert(lane);
+  warn(WarningCode::kWrongUnits, lane);
 }
 
 void Market::await_session(Day day) {
@@ -94,6 +109,11 @@ void Market::see_bar(Time time) {
   now_ = time;
   close_ = cursor_of(kClose).value().row();
   observe(time, close_, stream_.ex_dates());
+  take_findings(time);
+  for (const Finding& finding : new_findings_) {
+    // That is no ex-date for a holder, but the exchange sets its limits around the lower price.
+    if (finding.flaw == Flaw::kLossBooked) previous_close_[finding.lane] = finding.to;
+  }
   if (rules_.price_limits && !dataset().is_daily()) track_session_range(is_new_session);
 }
 

@@ -4,6 +4,7 @@
 #include <deque>
 #include <vector>
 
+#include "engine/base/lane_set.h"
 #include "engine/base/warnings.h"
 #include "engine/stream/stream.h"
 #include "engine/trading/price_limits.h"
@@ -49,6 +50,10 @@ class Market {
   bool is_open() const { return is_open_; }
   std::span<const ExDate> ex_dates() const { return stream_.ex_dates(); }
 
+  /// Those that begin on this bar, or since the last.
+  std::span<const Finding> new_findings() const { return new_findings_; }
+  std::span<const Finding> findings(Lane lane) const { return stream_.panel().findings(lane); }
+
   bool traded(Lane lane) const { return !std::isnan(close_[lane]); }
   double field(Field field, Lane lane) {
     if (field == kClose) return close_[lane];
@@ -85,11 +90,15 @@ class Market {
   /// A quick test that no limit can lie between two prices, or beyond them toward the last close.
   bool is_far_from_limits(Lane lane, double low, double high);
 
+  /// Says that a fill's size or price came from this bar's volume or amount.
+  void rely_on_units(Lane lane);
+
   /// Records an assumption about `lane` on this bar.
   void warn(WarningCode code, Lane lane) { warnings_.add(code, symbol(lane), now_); }
 
  private:
   void observe(Time time, const double* close, std::span<const ExDate> ex_dates);
+  void take_findings(Time until);
   void track_session_range(bool is_new_session);
   const std::optional<FieldCursor>& cursor_of(Field field) {
     if (!is_found_[field]) find(field);
@@ -119,6 +128,8 @@ class Market {
   bool is_open_ = false;
   Day observed_day_ = kFirstDay;
   const double* close_ = nullptr;
+  std::span<const Finding> findings_ahead_ = stream_.source().findings();
+  std::span<const Finding> new_findings_;
   std::array<bool, kFields> is_found_{};
   std::array<std::optional<FieldCursor>, kFields> cursors_;
   std::span<double> last_;
@@ -128,6 +139,7 @@ class Market {
   Buffer<double> session_high_;
   Buffer<Security> securities_;
   Buffer<Standing> standings_;
+  LaneSet with_wrong_units_;
   /// Most symbols share their rules with many others.
   std::pmr::deque<SecurityRules> distinct_rules_;
 };

@@ -12,6 +12,12 @@ std::int64_t generous(Rate rate) { return rate.units + 1; }
 
 Shares times(Shares shares, Rate rate) { return scale_down(shares, generous(rate), Rate::kScale); }
 
+bool is_booked(const CorporateAction& action, std::span<const Finding> findings) {
+  return action.has_amounts && std::ranges::none_of(findings, [&](const Finding& finding) {
+           return finding.flaw == Flaw::kActionSkipped && finding.first == midnight(action.ex_date);
+         });
+}
+
 std::size_t count_due(const Dataset& dataset) {
   std::size_t count = 0;
   for (const SymbolSource& source : dataset.symbols)
@@ -39,7 +45,7 @@ Registrar::Registrar(Market& market, Ledger& ledger, OrderBook& orders, const Ru
     // Nothing is held, and no order is priced, on a basis from before the symbol's first bar.
     const Day after = std::max(market.last_bar_day(), market.first_traded_day(lane));
     for (const CorporateAction& action : source.actions) {
-      if (dataset.restates() && action.ex_date > after)
+      if (dataset.restates() && action.ex_date > after && is_booked(action, market.findings(lane)))
         schedule_.push_back({action.ex_date, lane, &action});
     }
     if (source.delist_date) schedule_.push_back({*source.delist_date, lane});
@@ -78,6 +84,11 @@ void Registrar::book_due() {
 
 void Registrar::open_bar() {
   book_due();
+  for (const Finding& finding : market_.new_findings()) {
+    if (finding.flaw != Flaw::kActionUndone || !market_.dataset().restates()) continue;
+    explained_.insert(finding.lane);
+    divide_by_ratio({0, finding.lane, finding.from, finding.to});
+  }
   for (const ExDate& ex_date : market_.ex_dates()) ledger_.prefetch_lane(ex_date.lane);
   for (const ExDate& ex_date : market_.ex_dates())
     ledger_.holding(ex_date.lane).lots.prefetch_oldest();

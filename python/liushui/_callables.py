@@ -10,6 +10,7 @@ import pandas as pd
 from liushui._cutoff import last_second
 from liushui._errors import Error
 from liushui._indicators import BARE, Indicator
+from liushui._leaks import Leak, quick_leaks, tested_places
 from liushui._native import core
 from liushui._options import seconds_of, to_index
 from liushui._progress import Show
@@ -46,6 +47,8 @@ class CallableStage:
         self.names: dict[str, None] = {}
         self.units: dict[str, int] = {}
         """Of the outputs that have shown theirs. Zeros and NaN fit any unit."""
+        self.leaks: dict[str, Leak] = {}
+        """Of the outputs that failed the cut test."""
         self._conditions: set[str] = set()
         self._dataset = dataset
         self._indicators = indicators
@@ -58,22 +61,37 @@ class CallableStage:
     def run(self, symbols: Sequence[str], show: Show | None, prepare: Prepare | None) -> None:
         """`prepare` may drop rows of each frame, and add columns, which are then stored too."""
         rulebook = core.Rulebook()
+        tested = tested_places(len(symbols))
 
         def run_one(place: int) -> set[str]:
             if show is not None:
                 show("indicators", place, len(symbols))
             self._unchanged = set()
             stored = core.SymbolFrame(self._dataset, place, rulebook)
-            self._run_symbol(symbols[place], stored, prepare)
+            has_values = self._run_symbol(symbols[place], stored, prepare, place in tested)
+            if place in tested and not has_values:
+                tested.add(place + 1)
             return self._unchanged
 
         for place, unchanged in enumerate([run_one(place) for place in range(len(symbols))]):
             # A column that a later symbol's call changed replaces the stored one for all symbols.
             if not unchanged.isdisjoint(self.names):
                 run_one(place)
+        for name, leak in self.leaks.items():
+            self._store.set_leak(self._alias(name), *leak)
         self._dataset.set_computed(self._store)
 
-    def _run_symbol(self, symbol: str, stored: core.SymbolFrame, prepare: Prepare | None) -> None:
+    def outputs_on(self, symbol: str, bars: pd.DataFrame) -> Outputs:
+        """Stores nothing."""
+        outputs: Outputs = {}
+        for name, function in self._indicators.items():
+            outputs |= self._call(name, function, bars.assign(**outputs), symbol)
+        return outputs
+
+    def _run_symbol(
+        self, symbol: str, stored: core.SymbolFrame, prepare: Prepare | None, is_tested: bool
+    ) -> bool:
+        """Returns whether it had values, without which the cut test shows nothing."""
         names, factor = stored.names, stored.factor()
         units = dict(zip(names, stored.units, strict=True))
         self._store.set_source(symbol, stored)
@@ -88,13 +106,17 @@ class CallableStage:
             factor = factor[whole.get_indexer(bars.index)]
             outputs = {name: bars[name].to_numpy(np.float64) for name in bars.columns[len(names) :]}
         if bars.empty:
-            return
+            return False
+        given = bars
         for number, (name, indicator) in enumerate(self._indicators.items(), 1):
             latest = _without_repeats(self._call(name, indicator, bars, symbol), outputs)
             units |= self._units_of(name, latest, bars, units, symbol)
             outputs |= latest
             if number < len(self._indicators):
                 bars = bars.assign(**latest)
+        if is_tested and self._indicators:
+            found = quick_leaks(symbol, given, outputs, partial(self.outputs_on, symbol))
+            self.leaks = found | self.leaks
         times = seconds_of(bars.index)
         for name, output in outputs.items():
             unit = units.get(name, 0)
@@ -105,6 +127,7 @@ class CallableStage:
             self._store.add(
                 self._alias(name), unit, name in self._conditions, symbol, times, values
             )
+        return any(np.isfinite(output).any() for output in outputs.values())
 
     def _call(self, name: str, indicator: Indicator, bars: pd.DataFrame, symbol: str) -> Outputs:
         try:

@@ -1,8 +1,5 @@
 """Looks for a Python indicator whose past changes with its future."""
 
-from collections.abc import Iterator, Mapping
-from typing import Any
-
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
@@ -11,18 +8,16 @@ from liushui import _indicators
 from liushui._callables import CallableStage, frame_of
 from liushui._clock import DAY
 from liushui._errors import Error
+from liushui._leaks import differences
 from liushui._lookahead.cuts import Cuts, Leak, spread
 from liushui._native import core
 from liushui._options import seconds_of
 from liushui._progress import Show
 from liushui._rerun import Rerun
-from liushui._units import Outputs
 
 # A rare condition shows its leak on few cuts, so a few symbols are each cut more often.
 _LEAST_CUTS_IN_ALL = 100
 _GOLDEN_RATIO = 0.618
-# Vectorised sums may round otherwise on a shorter array.
-_ROUNDING = 1e-9
 
 
 class IndicatorCheck:
@@ -69,17 +64,17 @@ class IndicatorCheck:
         return cautions
 
     def _check_symbol(self, symbol: str, lane: int, bars: pd.DataFrame) -> Leak | None:
-        whole = self._outputs(symbol, bars)
+        whole = self._stage.outputs_on(symbol, bars)
         self.names |= dict.fromkeys(whole)
         for rows in self._lengths(lane, seconds_of(bars.index)):
             try:
-                short = self._outputs(symbol, bars.iloc[:rows])
+                short = self._stage.outputs_on(symbol, bars.iloc[:rows])
             except Exception as error:
                 self._failures.append(f"For {symbol}, on {rows} bars: {error!r}")
                 continue
             self.compared += 1
-            for name, row in _differences(whole, short):
-                if any(_differences(whole, self._outputs(symbol, bars))):
+            for name, row in differences(whole, short):
+                if any(differences(whole, self._stage.outputs_on(symbol, bars))):
                     raise Error(
                         f"Indicator {name!r} differs between two calls on the same bars of "
                         f"{symbol}, so it cannot be checked. Seed its random numbers, and let it "
@@ -102,22 +97,3 @@ class IndicatorCheck:
             cuts = spread(times[:-1][(days >= first) & (days <= last)], count, phase)
         lengths = np.unique(np.searchsorted(times, cuts, side="right"))
         return [int(rows) for rows in lengths if 0 < rows < len(times)]
-
-    def _outputs(self, symbol: str, bars: pd.DataFrame) -> Outputs:
-        outputs: Outputs = {}
-        for name, function in self._functions.items():
-            outputs |= self._stage._call(name, function, bars.assign(**outputs), symbol)
-        return outputs
-
-
-def _differences(whole: Outputs, short: Mapping[str, Any]) -> Iterator[tuple[str, int]]:
-    """Each output that differs, with its first such row."""
-    for name, values in whole.items():
-        if name not in short:
-            continue
-        later, earlier = values[: len(short[name])], short[name]
-        sizes = np.abs(later[np.isfinite(later)])
-        typical = float(np.median(sizes)) if sizes.size else 0.0
-        same = np.isclose(earlier, later, _ROUNDING, _ROUNDING * typical, equal_nan=True)
-        if not same.all():
-            yield name, int(same.argmin())

@@ -8,6 +8,7 @@ import numpy as np
 
 from liushui._callables import CallableStage
 from liushui._errors import Error
+from liushui._leaks import Leak
 from liushui._native import core
 from liushui._sweep.shipping import Parcel, unpack
 
@@ -18,11 +19,12 @@ class Kind(NamedTuple):
     unit: int | None
     """None if the symbols had no values that could tell."""
     is_condition: bool
+    leak: Leak | None = None
 
     def joined(self, later: Self) -> "Kind":
         """As on one machine, the first symbols to show a unit decide it."""
         unit = later.unit if self.unit is None else self.unit
-        return Kind(unit, self.is_condition or later.is_condition)
+        return Kind(unit, self.is_condition or later.is_condition, self.leak or later.leak)
 
     def fits(self, planned: Self) -> bool:
         has_its_unit = self.unit in (None, planned.unit or 0)
@@ -66,11 +68,16 @@ class PythonColumns:
         stage = CallableStage(dataset, unpack(self.functions), store)
         stage.names |= dict.fromkeys(self.kinds)
         stage.run(symbols, None, None)
-        return {name: Kind(stage.units.get(name), store.is_condition(name)) for name in stage.names}
+        return {
+            name: Kind(stage.units.get(name), store.is_condition(name), stage.leaks.get(name))
+            for name in stage.names
+        }
 
     def _empty_store(self, dataset: core.Dataset) -> core.ComputedColumns:
         store = core.ComputedColumns(dataset)
         for name, kind in self.kinds.items():
             unit = kind.unit or 0
             store.add(name, unit, kind.is_condition, "", np.empty(0, np.int64), np.empty(0))
+            if kind.leak is not None:
+                store.set_leak(name, *kind.leak)
         return store

@@ -1,0 +1,137 @@
+#include "engine/backtest/doubt_watch.h"
+
+#include <algorithm>
+
+namespace liushui {
+namespace {
+
+/// Whether the bars themselves are wrong, rather than what happened between two sessions. Then a
+/// purchase is wrong too, and so is a decision that looked back on them.
+bool spoils_prices(const Finding& finding) {
+  return finding.code() == WarningCode::kImpossibleMove ||
+         finding.code() == WarningCode::kSubtractivePrices;
+}
+
+}  // namespace
+
+DoubtWatch::DoubtWatch(Stream& stream, Warnings& warnings, MemoryBudget& budget)
+    : stream_(stream), warnings_(warnings), ahead_(stream.source().findings()), watched_(&budget) {}
+
+void DoubtWatch::open_bar(const IsHeld& is_held) { look(stream_.next_row() - 1, is_held); }
+
+void DoubtWatch::carry_on(const IsHeld& is_held) {
+  const Time now = stream_.panel().calendar()[stream_.end_row() - 1];
+  for (const Finding& finding : stream_.source().findings()) {
+    if (finding.is_doubt() && finding.last >= midnight(day_of(now)) && is_held(finding.lane))
+      raise(finding, now);
+  }
+}
+
+void DoubtWatch::raise(const Finding& finding, Time now) {
+  if (!raised_.insert(&finding).second) return;
+  const bool is_span = finding.first != finding.last && finding.flaw != Flaw::kBarsEnd;
+  warnings_.add(finding.code(), stream_.panel().dataset().symbols[finding.lane].symbol,
+                is_span ? std::clamp(now, finding.first, finding.last) : finding.first,
+                finding.detail());
+}
+
+void DoubtWatch::finish(const IsHeld& is_held) {
+  look(stream_.end_row(), is_held);
+  if (untouched_.count > 0) warnings_.add(untouched_);
+}
+
+bool DoubtWatch::is_touched(const Watched& watched, std::size_t row) const {
+  const Finding& finding = *watched.finding;
+  if (spoils_prices(finding)) return true;
+  const std::span<const Time> calendar = stream_.panel().calendar();
+  if (row > watched.last || row == stream_.end_row()) return false;
+  const bool opens_session = row > 0 && day_of(calendar[row]) != day_of(calendar[row - 1]);
+  return finding.flaw == Flaw::kBarsEnd ? opens_session && row > watched.first
+                                        : opens_session || finding.first == finding.last;
+}
+
+void DoubtWatch::look(std::size_t row, const IsHeld& is_held) {
+  const std::span<const Time> calendar = stream_.panel().calendar().first(stream_.end_row());
+  const auto row_of = [&](Time time) {
+    return static_cast<std::size_t>(std::ranges::lower_bound(calendar, time) - calendar.begin());
+  };
+  const Time now = calendar[std::min(row, calendar.size() - 1)];
+  for (; !ahead_.empty() && ahead_.front().first <= now; ahead_ = ahead_.subspan(1)) {
+    const Finding& finding = ahead_.front();
+    if (finding.is_doubt())
+      watched_.push_back({&finding, row_of(finding.first), row_of(finding.last)});
+  }
+  const Dataset& dataset = stream_.panel().dataset();
+  std::erase_if(watched_, [&](const Watched& watched) {
+    const Finding& finding = *watched.finding;
+    const std::string& symbol = dataset.symbols[finding.lane].symbol;
+    // What is bought on a bar shows as held on the next, and was decided on the one before.
+    const std::size_t last = watched.last + (spoils_prices(finding) ? reach_ + 1 : 0);
+    if (row <= last && is_held(finding.lane) && is_touched(watched, row)) {
+      raise(finding, now);
+      return true;
+    }
+    // Until the strategy has read its first bar, the reach of its windows is not known.
+    if (row == stream_.first_row() || (row < last && row < calendar.size())) return false;
+    if (watched.last >= stream_.first_row() && finding.flaw != Flaw::kBarsEnd &&
+        ++untouched_.count <= Warning::kCasesShown) {
+      untouched_.cases.push_back(
+          {symbol, finding.first, std::string(kind_of(finding.code()).name)});
+    }
+    return true;
+  });
+}
+
+void DoubtWatch::meet(Stream::Series series) {
+  reach_ = std::max(reach_, stream_.reach_of(series));
+  std::vector<const Table*>& own = tables_of_[series];
+  for (const Column& column : stream_.columns_of(series)) {
+    if (!column.table) continue;
+    const std::span<const Table::Unseen> unseen = stream_.source().unseen(*column.table);
+    if (tables_.try_emplace(column.table.get(), UnseenTable{column.name, unseen}).second)
+      warn_about_members(column);
+    if (!unseen.empty()) own.push_back(column.table.get());
+  }
+  needs_care_.resize(std::max(needs_care_.size(), series + 1), 1);
+  needs_care_[series] = own.empty() ? 0 : 1;
+}
+
+void DoubtWatch::examine(Stream::Series series, std::size_t rows) {
+  if (!tables_of_.contains(series)) meet(series);
+  reach_ = std::max(reach_, rows - 1);
+  for (const Table* table : tables_of_[series]) {
+    UnseenTable& unseen = tables_.at(table);
+    // A value was meant for the decision just before it or just after it.
+    for (; unseen.next < unseen.rows.size(); ++unseen.next) {
+      const Table::Unseen& value = unseen.rows[unseen.next];
+      if (value.row > stream_.next_row()) break;
+      if (value.row + rows >= stream_.next_row() && value.row > stream_.first_row())
+        warnings_.add(WarningCode::kTableUnseen, value.symbol, value.time, unseen.name);
+    }
+  }
+}
+
+void DoubtWatch::warn_about_members(const Column& column) {
+  const Table& table = *column.table;
+  const bool lists_members =
+      table.is_condition() || (table.fill() == TableFill::kSnapshot && table.texts().empty());
+  if (!lists_members) return;
+  const std::span<const Time> calendar = stream_.panel().calendar();
+  std::set<std::string_view> present;
+  for (const SymbolSource& source : stream_.panel().dataset().symbols)
+    present.insert(source.symbol);
+  Warning missing{WarningCode::kMembersWithoutBars};
+  std::size_t members = 0;
+  for (const std::string& symbol : table.symbols()) {
+    if (!table.is_true_within(symbol, calendar[stream_.first_row()],
+                              calendar[stream_.end_row() - 1]))
+      continue;
+    ++members;
+    if (!present.contains(symbol) && ++missing.count <= Warning::kCasesShown)
+      missing.cases.push_back({symbol});
+  }
+  missing.arguments = {concat(missing.count), concat(members), column.name};
+  if (missing.count > 0) warnings_.add(missing);
+}
+
+}  // namespace liushui

@@ -1,0 +1,181 @@
+#include "engine/panel/adjustment_check.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <numeric>
+
+namespace liushui {
+namespace {
+
+constexpr double kAverageSlack = 0.002;
+
+/// The last row of the first long run of bars on which `side` is steadily 1 or steadily -1.
+/// Rows where it is NaN are passed over.
+template <class Side>
+std::optional<std::size_t> find_persistent(std::size_t rows, Side side) {
+  constexpr int kPersistent = 20;
+  int length = 0;
+  double previous = 0;
+  for (std::size_t row = 0; row < rows; ++row) {
+    const double current = side(row);
+    if (std::isnan(current)) continue;
+    // A branch here would be a toss-up.
+    length = (length * static_cast<int>(current * previous > 0)) + 1;
+    previous = current;
+    if (length == kPersistent) return row;
+  }
+  return std::nullopt;
+}
+
+std::optional<std::size_t> find_outside_bars(SymbolBars& bars, std::span<const double> average) {
+  const auto beyond = [&](std::span<const double> price, double only) {
+    return find_persistent(average.size(), [&, only](std::size_t row) {
+      const double gap = average[row] - price[row];
+      if (std::isnan(gap)) return kNaN;
+      const double is_far = std::abs(gap) > kAverageSlack * average[row] ? 1 : 0;
+      return std::copysign(gap * only >= 0 ? is_far : 0, gap);
+    });
+  };
+  // Outside the bar implies on one side of the close, which spares most files two more columns.
+  if (!beyond(bars.closes(), 0)) return std::nullopt;
+  const std::optional<std::size_t> above = beyond(bars.stored("high"), 1);
+  return above ? above : beyond(bars.stored("low"), -1);
+}
+
+bool is_off_by_tens(std::span<const double> average, std::span<const double> closes) {
+  std::size_t off = 0;
+  std::size_t by_tens = 0;
+  for (std::size_t row = 0; row < average.size(); ++row) {
+    const double power = std::log10(average[row] / closes[row]);
+    if (!(std::abs(power) > 0.05)) continue;
+    ++off;
+    if (std::abs(power - std::round(power)) < 0.03) ++by_tens;
+  }
+  return by_tens * 10 > off * 9;
+}
+
+/// Eight sessions, over which the noise of a single one averages out.
+struct Block {
+  Time first = 0;
+  Time last = 0;
+  /// Logarithms of the stored price, and of the traded price over it.
+  double price = 0;
+  double ratio = 0;
+};
+
+Buffer<Block> blocks_of(SymbolBars& bars, std::span<const double> average) {
+  constexpr std::size_t kSessions = 8;
+  Buffer<double> typical(bars.closes().begin(), bars.closes().end(), &bars.budget());
+  for (const char* field : {"high", "low"})
+    std::ranges::transform(typical, bars.stored(field), typical.begin(), std::plus());
+  const std::span<const double> volume = bars.stored("volume");
+  const std::span<const Time> calendar = bars.calendar();
+
+  Buffer<Block> blocks(&bars.budget());
+  Block block;
+  std::array<double, kSessions> ratios{};
+  std::size_t count = 0;
+  for (std::size_t row = 0; row < calendar.size();) {
+    const Time first = calendar[row];
+    double shares = 0;
+    double stored = 0;
+    double paid = 0;
+    for (; row < calendar.size() && day_of(calendar[row]) == day_of(first); ++row) {
+      if (!(average[row] > 0 && typical[row] > 0)) continue;
+      shares += volume[row];
+      stored += volume[row] * typical[row] / 3;
+      paid += volume[row] * average[row];
+    }
+    if (shares == 0) continue;
+    if (count == 0) block = {first};
+    block.price += std::log(stored / shares) / kSessions;
+    ratios.at(count++) = std::log(paid / stored);
+    if (count < kSessions) continue;
+    // The middle half leaves out block trades, and the far side of an ex-date.
+    std::ranges::sort(ratios);
+    block.ratio = std::accumulate(ratios.begin() + 2, ratios.end() - 2, 0.0) / 4;
+    block.last = calendar[row - 1];
+    blocks.push_back(block);
+    count = 0;
+  }
+  return blocks;
+}
+
+struct Slope {
+  double value = 0;
+  /// In standard errors.
+  double significance = 0;
+};
+
+/// Of the change in `ratio` on the fall in `price`, leaving out the jumps at ex-dates.
+Slope fit_slope(std::span<const Block> blocks, MemoryBudget& budget) {
+  constexpr int kRounds = 5;
+  const auto x = [&](std::size_t i) { return blocks[i].price - blocks[i + 1].price; };
+  const auto y = [&](std::size_t i) { return blocks[i + 1].ratio - blocks[i].ratio; };
+  Buffer<double> errors(blocks.size() - 1, &budget);
+  const auto median_of = [&](auto value) {
+    for (std::size_t i = 0; i < errors.size(); ++i) errors[i] = value(i);
+    const auto middle = errors.begin() + (std::ssize(errors) / 2);
+    std::ranges::nth_element(errors, middle);
+    return *middle;
+  };
+  Slope slope{median_of([&](std::size_t i) { return x(i) == 0 ? 0 : y(i) / x(i); })};
+  for (int round = 0; round < kRounds; ++round) {
+    const auto error = [&](std::size_t i) { return std::abs(y(i) - (slope.value * x(i))); };
+    const double deviation = 1.4826 * median_of(error);
+    double xy = 0;
+    double xx = 0;
+    for (std::size_t i = 0; i < errors.size(); ++i) {
+      if (error(i) > 3 * deviation) continue;
+      xy += x(i) * y(i);
+      xx += x(i) * x(i);
+    }
+    slope = {xy / xx, xy / std::sqrt(xx) / deviation};
+  }
+  return slope;
+}
+
+// If stored = k × traded - d, then traded / stored rises as the price falls, by d's share of the
+// price. Adjusting by ratio leaves it flat between ex-dates.
+std::optional<Finding> find_subtraction(SymbolBars& bars, std::span<const double> average) {
+  constexpr std::size_t kLeastBlocks = 8;
+  const Buffer<Block> blocks = blocks_of(bars, average);
+  if (blocks.size() < kLeastBlocks) return std::nullopt;
+  const Slope slope = fit_slope(blocks, bars.budget());
+  // Real files that were adjusted by ratio stay within 4.5 standard errors of 0. A slope of 1 says
+  // only that amount has nothing to do with the price.
+  const bool subtracts = slope.significance > 5.5 && slope.value > 0.005 && slope.value < 0.9;
+  const bool adds = slope.significance < -5.5 && slope.value < -0.005;
+  if (!subtracts && !adds) return std::nullopt;
+  // Prices are as they traded after the last ex-date if they were adjusted forward, and before the
+  // first if backward.
+  const auto is_adjusted = [](const Block& block) { return std::abs(block.ratio) > 0.005; };
+  Finding span{Flaw::kSubtractive, 0, bars.calendar().front(), bars.calendar().back()};
+  const auto first = std::ranges::find_if(blocks, is_adjusted);
+  const auto last = std::find_if(blocks.rbegin(), blocks.rend(), is_adjusted);
+  if (first == blocks.end()) return std::nullopt;
+  if (first != blocks.begin()) span.first = first[-1].first;
+  if (last != blocks.rbegin()) span.last = last[-1].last;
+  return span;
+}
+
+}  // namespace
+
+Adjustment find_adjustment(SymbolBars& bars) {
+  for (const char* field : {"amount", "volume", "low", "high"}) {
+    if (!bars.file().has(field)) return {};
+  }
+  Buffer<double> average(bars.calendar().size(), &bars.budget());
+  bars.read_stored("amount", average);
+  const std::span<const double> volume = bars.stored("volume");
+  for (std::size_t row = 0; row < average.size(); ++row) {
+    average[row] = average[row] > 0 && volume[row] > 0 ? average[row] / volume[row] : kNaN;
+  }
+  const std::optional<std::size_t> outside = find_outside_bars(bars, average);
+  if (!outside) return {};
+  return {bars.calendar()[*outside], is_off_by_tens(average, bars.closes()),
+          find_subtraction(bars, average)};
+}
+
+}  // namespace liushui

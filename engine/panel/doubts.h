@@ -1,0 +1,46 @@
+#pragma once
+
+// The part of a symbol's findings that depends on the action: its dates, its rules, and the
+// reference tables.
+
+#include "engine/panel/finding.h"
+#include "engine/panel/symbol_bars.h"
+
+namespace liushui {
+
+/// Settles what the bars alone left open.
+class DoubtFinder {
+ public:
+  /// `calendar` has the data's timestamps, and `end` is the action's last. All must outlive this.
+  DoubtFinder(const Dataset& dataset, const Rulebook& rulebook, std::span<const Time> calendar,
+              Time end);
+
+  /// Adds those of a symbol's `found` that stand and begin by the end, and any that only show now.
+  void add(Lane lane, const SymbolNotes& notes, std::span<const Finding> found,
+           Findings& out) const;
+
+ private:
+  /// The times for which the table of actions lists all of a symbol's.
+  struct Coverage {
+    Time from = kEarliest;
+    Time until = kEarliest;
+  };
+
+  Coverage coverage_of(const SymbolSource& source) const;
+  bool is_allowed(const Finding& move, const SymbolSource& source) const;
+  bool ends_unexplained(const SymbolSource& source, const SymbolNotes& notes) const;
+
+  const Dataset& dataset_;
+  const Rulebook& rulebook_;
+  std::span<const Time> calendar_;
+  Time end_;
+  bool is_short_;
+  /// Empty if the table is.
+  std::optional<Coverage> table_;
+};
+
+/// One symbol's findings, read straight from its files. `end` is the last day that it should have.
+Findings findings_of(const Dataset& dataset, Lane lane, const Rulebook& rulebook, Time end,
+                     SymbolNotes& notes, MemoryBudget& budget);
+
+}  // namespace liushui

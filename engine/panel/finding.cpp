@@ -1,0 +1,109 @@
+#include "engine/panel/finding.h"
+
+#include <algorithm>
+#include <cmath>
+#include <ranges>
+
+#include "engine/base/error.h"
+
+namespace liushui {
+namespace {
+
+/// Restated prices have many digits, which would only hide the point.
+double shown(double price) { return std::round(price * 1000) / 1000; }
+
+std::string describe_change(double from, double to) {
+  const double percent = std::round(((to / from) - 1) * 1000) / 10;
+  return concat(percent > 0 ? "+" : "", percent, "% from ", shown(from), " to ", shown(to));
+}
+
+}  // namespace
+
+WarningCode Finding::code() const {
+  using enum Flaw;
+  switch (flaw) {
+    case kUnrecorded:
+    case kIncompleteAction:
+    case kRuinousAction:
+    case kOtherBasis:
+    case kUnshownExDate: return WarningCode::kExDatesUnknown;
+    case kBrieflyUnrecorded: return WarningCode::kExDatesAssumed;
+    case kMove:
+    case kEarlyMove:
+    case kFalseFactor:
+    case kFalseAction: return WarningCode::kImpossibleMove;
+    case kSubtractive:
+    case kNotPositive: return WarningCode::kSubtractivePrices;
+    case kReorganisation: return WarningCode::kReorganisation;
+    case kAdjustedTwice: return WarningCode::kAdjustedAsRaw;
+    case kBarsEnd: return WarningCode::kBarsEnd;
+    case kFundIncome: return WarningCode::kFundIncome;
+    case kActionSkipped:
+    case kActionUndone: return WarningCode::kActionOverruled;
+    case kLossBooked: return WarningCode::kLossBooked;
+    case kRowsMissing: return WarningCode::kRowsMissing;
+    case kRisingPreclose: break;
+  }
+  return WarningCode::kRisingExDate;
+}
+
+std::string Finding::detail() const {
+  using enum Flaw;
+  switch (flaw) {
+    case kUnrecorded:
+    case kFundIncome: return concat("until ", format_day(day_of(last)));
+    case kIncompleteAction: return "the action has no amounts, or rights but no rights_price";
+    case kRuinousAction:
+      return concat("the action leaves nothing of a price of ", shown(from),
+                    ": give amounts per share, not per 10");
+    case kOtherBasis: return "preclose or factor steps too often to be on the basis of close";
+    case kUnshownExDate: return "preclose never steps, so it is just the last close: drop it";
+    case kMove:
+    case kEarlyMove:
+    case kReorganisation:
+    case kLossBooked: return describe_change(from, to);
+    case kFalseFactor: return concat("only the factor moves, ", describe_change(from, to));
+    case kFalseAction:
+      return concat("only the action moves the price, ", describe_change(from, to),
+                    ": give amounts per share, not per 10");
+    case kNotPositive: return "a price is zero or less";
+    case kActionSkipped:
+    case kActionUndone:
+      if (!(from > 0 && to > 0)) return {};
+      return concat("preclose is ", shown(to), ", but the actions give ", shown(from));
+    case kRowsMissing:
+    case kRisingPreclose:
+      return concat("preclose is ", shown(to), " after a close of ", shown(from));
+    default: return {};
+  }
+}
+
+void add_finding(Findings& findings, const Finding& finding) {
+  constexpr std::size_t kMostKept = 100;
+  const bool is_booked = finding.flaw == Flaw::kActionUndone || finding.flaw == Flaw::kLossBooked;
+  if (findings.size() >= kMostKept && !is_booked) {
+    const auto latest = std::views::reverse(findings);
+    if (const auto same = std::ranges::find(latest, finding.flaw, &Finding::flaw);
+        same != latest.end()) {
+      same->last = finding.last;
+      return;
+    }
+  }
+  findings.push_back(finding);
+}
+
+void add_outside(Findings& findings, Finding finding, Time from, Time until,
+                 std::span<const Time> calendar) {
+  const auto inside = std::ranges::lower_bound(calendar, from);
+  if (finding.first < from && inside != calendar.begin()) {
+    findings.push_back(finding);
+    findings.back().last = std::min(finding.last, inside[-1]);
+  }
+  const auto after = std::ranges::lower_bound(calendar, until);
+  if (finding.last >= until && after != calendar.end()) {
+    if (finding.first < until) finding.first = *after;
+    findings.push_back(finding);
+  }
+}
+
+}  // namespace liushui

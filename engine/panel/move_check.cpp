@@ -1,0 +1,239 @@
+#include "engine/panel/move_check.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace liushui {
+namespace {
+
+// No limit is narrower but an ST stock's, and vendors' ST marks are often a few days late.
+constexpr double kNarrowestLimit = 0.1;
+// A relisting, a share reform and a delisting period all open without a limit, after a suspension.
+constexpr int kLongSuspension = 5;
+constexpr int kListingSessions = 5;
+// A base that is not the exchange's own figure may be this far from it.
+constexpr double kLooseSlack = 0.015;
+
+int sessions_between(const TradingCalendar& calendar, Time earlier, Time later) {
+  return calendar.sessions_before(day_of(later)) - calendar.sessions_before(day_of(earlier) + 1);
+}
+
+/// The first bar of a session that lies past the limit.
+struct Move {
+  std::size_t row = 0;
+  /// The last close before that session, on this session's basis.
+  double base = 0;
+  /// The session's last close, and the first row of the next session that traded.
+  double close = 0;
+  std::optional<std::size_t> next_row{};
+  double limit = 0;
+  bool is_early = false;
+};
+
+class MoveFinder {
+ public:
+  MoveFinder(SymbolBars& bars, const FoundExDates& found, const Rulebook& rulebook)
+      : bars_(bars),
+        found_(found),
+        rulebook_(rulebook),
+        security_(rulebook.classify(bars.source().symbol)),
+        moves_(&bars.budget()) {}
+
+  void run(Findings& findings) {
+    scan();
+    if (!moves_.empty()) drop_vouched_by_preclose();
+    if (!moves_.empty()) drop_within_stored_limits();
+    if (!moves_.empty() && bars_.dataset().prices == Prices::kAdjusted) drop_penny_ticks();
+    for (const Move& move : moves_) {
+      const Time time = bars_.calendar()[move.row];
+      add_finding(findings, {move.is_early ? Flaw::kEarlyMove : Flaw::kMove, 0, time, time,
+                             move.base, bars_.closes()[move.row]});
+    }
+  }
+
+ private:
+  void scan() {
+    const std::span<const Time> calendar = bars_.calendar();
+    const std::span<const double> closes = bars_.closes();
+    const std::span<const std::uint8_t> traded = bars_.traded();
+    std::span<const ExDate> ahead = found_.ex_dates;
+    double last = kNaN;
+    double base = kNaN;
+    std::size_t last_row = 0;
+    std::size_t earlier_row = 0;
+    Time session_end = kEarliest;
+    bool is_past = false;
+    for (std::size_t row = 0; row < calendar.size(); ++row) {
+      for (; !ahead.empty() && ahead.front().row == row; ahead = ahead.subspan(1)) {
+        last = ahead.front().restate(last, 1);
+        base = ahead.front().restate(base, 1);
+      }
+      if (traded[row] == 0) continue;
+      if (calendar[row] >= session_end) {
+        if (is_past) moves_.back().next_row = row;
+        is_past = false;
+        session_end = midnight(day_of(calendar[row]) + 1);
+        earlier_row = last_row;
+        base = last;
+        ++sessions_;
+      }
+      last = closes[row];
+      last_row = row;
+      if (std::abs(last - base) > (kNarrowestLimit + kMoveSlack) * base && !is_past)
+        is_past = examine(row, earlier_row, base);
+      if (is_past) moves_.back().close = last;
+    }
+  }
+
+  /// Adds the move if it is past the limit, and no suspension explains that.
+  bool examine(std::size_t row, std::size_t earlier_row, double base) {
+    const std::span<const double> closes = bars_.closes();
+    if (!(base > 0 && closes[row] > 0)) return false;
+    const Day day = day_of(bars_.calendar()[row]);
+    if (day > rules_.valid_to) rules_ = rulebook_.rules_for(security_, day, {});
+    const double one_day = limit_on(day);
+    if (!(std::abs((closes[row] / base) - 1) > one_day)) return false;
+
+    const bool is_stock = security_.board != Board::kFund;
+    const int missed = sessions_between(rulebook_.calendar(), bars_.calendar()[earlier_row],
+                                        bars_.calendar()[row]);
+    if (is_stock && missed >= kLongSuspension) return false;
+    // Days without a row may have traded.
+    const auto between = closes.first(row).subspan(earlier_row + 1);
+    const bool is_suspended =
+        bars_.dataset().is_daily() &&
+        std::ranges::count_if(between, [](double close) { return close > 0; }) >= missed;
+    const int days = is_suspended ? 1 : 1 + std::max(missed, 0);
+    const bool is_exact = bars_.dataset().is_daily() && base == closes[earlier_row] &&
+                          bars_.dataset().prices != Prices::kAdjusted;
+    const double slack = (is_exact ? kMoveSlack : kLooseSlack) + (2 * rules_.tick.value() / base);
+    const double limit = closes[row] > base ? std::pow(1 + one_day, days) - 1 + slack
+                                            : 1 - std::pow(1 - one_day, days) + slack;
+    if (std::abs((closes[row] / base) - 1) <= limit) return false;
+    moves_.push_back({.row = row,
+                      .base = base,
+                      .limit = limit,
+                      .is_early = is_stock && sessions_ <= kListingSessions});
+    return true;
+  }
+
+  /// NaN if there is none.
+  double limit_on(Day day) const {
+    // Until the exchange opened, the same codes traded over the counter.
+    static const Day beijing_opened = day_of(to_time("2021-11-15"));
+    constexpr double kWidestFundLimit = 0.2;
+    if (rules_.limit.percent == 0 || (security_.board == Board::kBeijing && day <= beijing_opened))
+      return kNaN;
+    return security_.has_assumed_rules ? kWidestFundLimit : rules_.limit.percent / 100.0;
+  }
+
+  /// The exchange's figures on both sides show that the session had another rule.
+  void drop_vouched_by_preclose() {
+    constexpr int kSessionsWithoutSteps = 250;
+    const bool is_adjusted = bars_.dataset().prices == Prices::kAdjusted;
+    if (!is_adjusted && !found_.has_preclose_steps && sessions_ > kSessionsWithoutSteps) return;
+    const std::span<const double> preclose = bars_.stored("preclose");
+    const auto is_near = [](double a, double b) { return std::abs(a - b) <= kMoveSlack * b; };
+    std::erase_if(moves_, [&](const Move& move) {
+      const bool is_loss = std::ranges::any_of(found_.findings, [&](const Finding& finding) {
+        return finding.flaw == Flaw::kLossBooked && is_near(finding.to, preclose[move.row]);
+      });
+      return (is_loss || is_near(preclose[move.row], move.base)) &&
+             std::abs((move.close / move.base) - 1) > move.limit &&
+             (!move.next_row || is_near(preclose[*move.next_row], move.close));
+    });
+  }
+
+  void drop_within_stored_limits() {
+    if (bars_.dataset().prices == Prices::kAdjusted) return;
+    Buffer<std::uint8_t> is_inside(moves_.size(), 1, &bars_.budget());
+    for (const auto& [field, side] : {std::pair("up_limit", 1), std::pair("down_limit", -1)}) {
+      const std::span<const double> limits = bars_.stored(field);
+      for (std::size_t i = 0; i < moves_.size(); ++i) {
+        for (const double price : {moves_[i].base, bars_.closes()[moves_[i].row]}) {
+          if (!((limits[moves_[i].row] - price) * side >= 0)) is_inside[i] = 0;
+        }
+      }
+    }
+    std::size_t place = 0;
+    std::erase_if(moves_, [&](const Move& /*move*/) { return is_inside[place++] != 0; });
+  }
+
+  /// Adjusting hides how large a tick was next to the price that traded.
+  void drop_penny_ticks() {
+    const std::span<const double> volume = bars_.stored("volume");
+    Buffer<double> shares(&bars_.budget());
+    for (const Move& move : moves_) shares.push_back(volume[move.row]);
+    const std::span<const double> amount = bars_.stored("amount");
+    std::size_t place = 0;
+    std::erase_if(moves_, [&](const Move& move) {
+      const double tick = std::min(rules_.tick.value() * shares[place++] / amount[move.row], 0.1);
+      return std::abs((bars_.closes()[move.row] / move.base) - 1) <= move.limit + tick;
+    });
+  }
+
+  SymbolBars& bars_;
+  const FoundExDates& found_;
+  const Rulebook& rulebook_;
+  Security security_;
+  SecurityRules rules_;
+  Buffer<Move> moves_;
+  int sessions_ = 0;
+};
+
+/// Whether the first price after the step lies nearer to the price before it.
+bool is_unfollowed(SymbolBars& bars, const ExDate& step, const TradingCalendar& calendar) {
+  // A real bar comes within half of even a small step, and opens near a larger one. A close, or the
+  // open after a suspension, may be a whole limit away.
+  constexpr double kLeastStep = 0.03;
+  constexpr double kLeastOpenStep = 0.08;
+  constexpr double kLeastLooseStep = 0.25;
+  const double size = std::abs(std::log(step.after / step.before));
+  if (size < kLeastStep) return false;
+  const std::span<const std::uint8_t> traded = bars.traded();
+  std::size_t row = step.row;
+  std::size_t earlier = step.row - 1;
+  while (row < traded.size() && traded[row] == 0) ++row;
+  while (earlier > 0 && traded[earlier] == 0) --earlier;
+  if (row == traded.size()) return false;
+  const double open = bars.stored("open")[row];
+  const bool is_tight =
+      open > 0 && sessions_between(calendar, bars.calendar()[earlier], bars.calendar()[row]) <= 0;
+  if (!is_tight && size < kLeastLooseStep) return false;
+  const auto shortfall = [&](double price) {
+    return std::log(price / step.after) / std::log(step.before / step.after);
+  };
+  if (!(shortfall(open > 0 ? open : bars.closes()[row]) > 0.6)) return false;
+  return size >= kLeastOpenStep ||
+         shortfall(bars.stored(step.after < step.before ? "low" : "high")[row]) > 0.5;
+}
+
+}  // namespace
+
+void find_impossible_moves(SymbolBars& bars, const FoundExDates& found, const Rulebook& rulebook,
+                           Findings& findings) {
+  MoveFinder(bars, found, rulebook).run(findings);
+}
+
+void find_false_ex_dates(SymbolBars& bars, const FoundExDates& found, const Rulebook& rulebook,
+                         Findings& findings) {
+  // A dated announcement deserves more trust than a factor: only a table in the wrong unit is
+  // wrong again and again.
+  constexpr std::size_t kFalseActions = 3;
+  const bool is_stock = rulebook.classify(bars.source().symbol).board != Board::kFund;
+  Findings actions(&bars.budget());
+  for (const auto& [step, is_action] : found.unconfirmed) {
+    // A stock's shares are hardly ever consolidated, and never by a little.
+    const double rise = (step.after / step.before) - 1;
+    const bool falls_a_little = !is_action && is_stock && rise > kMoveSlack && rise < 0.25;
+    if (!falls_a_little && !is_unfollowed(bars, step, rulebook.calendar())) continue;
+    const Time time = bars.calendar()[step.row];
+    add_finding(is_action ? actions : findings,
+                {is_action ? Flaw::kFalseAction : Flaw::kFalseFactor, 0, time, time, step.before,
+                 step.after});
+  }
+  if (actions.size() >= kFalseActions)
+    findings.insert(findings.end(), actions.begin(), actions.end());
+}
+
+}  // namespace liushui
