@@ -10,6 +10,7 @@ from typing import Annotated
 import typer
 
 import liushui as ls
+from liushui._cli.accept import Accept, accepted_by_new_data
 from liushui._cli.failures import failures_reported, refuse_unknown_options
 from liushui._cli.run_file import is_run_file, read_run_file
 from liushui._cli.script import backtests_in, run_as_main
@@ -46,6 +47,7 @@ def explain(
     period: Annotated[str, typer.Option(metavar="P", help="The length of a bar.")] = "1d",
     adjust: Annotated[str | None, typer.Option(metavar="A", help="bfq, qfq or hfq.")] = None,
     memory_limit: Annotated[str, typer.Option(metavar="SIZE", help="Such as 1GB.")] = "256MB",
+    accept: Accept = None,
 ) -> None:
     """Show a plan's stages, columns, warm-up, cached tiles and memory; for a run, also its times.
 
@@ -54,7 +56,7 @@ def explain(
     liushui explain "rank(ts_std(returns, 20))"
     """
     refuse_unknown_options(what)
-    with failures_reported():
+    with failures_reported(), accepted_by_new_data(accept):
         plans = _plans_of_file(Path(what[0])) if len(what) == 1 else None
         if plans is None:
             data = ls.Data(None, period, adjust, source, datadir=datadir)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 import liushui as ls
+from liushui._cli.accept import Accept, accepting
 from liushui._cli.failures import failures_reported, refuse_unknown_options
 from liushui._cli.report import LanguageOption
 
@@ -59,6 +60,7 @@ def factor(
     study: Annotated[bool, typer.Option(help="Test the factors, or only write them.")] = True,
     report: Annotated[str | None, _option("HTML", "Write a report to this file or folder.")] = None,
     language: LanguageOption = None,
+    accept: Accept = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the tables as JSON.")] = False,
 ) -> None:
     """Test whether factors predict returns that could have been traded.
@@ -83,7 +85,7 @@ def factor(
         given = {name: limit for name, limit in limits.items() if limit is not None}
         terms = {"horizons": bars, "quantiles": quantiles, "every": spacing, "rules": rules}
         spark = None if master is None else stack.enter_context(_session(master))
-        data = ls.Data(listed, period, adjust, source, datadir=datadir)
+        data = accepting(ls.Data(listed, period, adjust, source, datadir=datadir), accept)
         study_options(data, bars, quantiles, universe, spacing, rules)  # before a long build
         build = Build(data, named, start_date, end_date, universe, given)
         place = out

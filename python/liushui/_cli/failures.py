@@ -26,7 +26,7 @@ def failures_reported() -> Iterator[None]:
     except (typer.Exit, typer.BadParameter):
         raise
     except ls.Error as error:
-        print("liushui: error:", _one_line(error), file=sys.stderr)
+        print("liushui: error:", _message(error), file=sys.stderr)
         raise typer.Exit(1) from None
     except Exception as error:
         users_frames = _without_own_frames(error.__traceback__)
@@ -45,9 +45,13 @@ def refuse_unknown_options(arguments: list[str]) -> None:
             raise typer.BadParameter(f"there is no option {text}.")
 
 
-def _one_line(error: Exception) -> str:
+def _message(error: Exception) -> str:
+    """One line, unless it lists doubts: each of those has a line, and so has its mend."""
     notes = [f"({note})" for note in getattr(error, "__notes__", [])]
-    return " ".join(" ".join([str(error), *notes]).splitlines())
+    lines = [*str(error).splitlines(), *notes]
+    if isinstance(error, ls.DataError) or isinstance(error.__cause__, ls.DataError):
+        return "\n".join(lines)
+    return " ".join(" ".join(lines).splitlines())
 
 
 def _is_own(error: Exception) -> bool:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 import liushui as ls
+from liushui._cli.accept import Accept, accepted_by_new_data
 from liushui._cli.failures import failures_reported
 from liushui._cli.run_file import is_run_file, read_run_file
 from liushui._cli.script import backtests_in, run_as_main
@@ -41,13 +42,14 @@ def orders(
     name: Annotated[
         str | None, typer.Option(metavar="VARIABLE", help="Which of a script's backtests to use.")
     ] = None,
+    accept: Accept = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
 ) -> None:
     """List the next session's orders for a real account. Exits with 1 if the data is stale.
 
     Example: liushui orders run.toml --holdings holdings.csv --cash 25000 -o orders.csv
     """
-    with failures_reported():
+    with failures_reported(), accepted_by_new_data(accept):
         from liushui._holdings import read_account
 
         _check_paths(output, [file, holdings])

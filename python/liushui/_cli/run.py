@@ -11,6 +11,7 @@ import typer
 from typer.core import TyperCommand
 
 import liushui as ls
+from liushui._cli.accept import Accept, accepted_by_new_data
 from liushui._cli.failures import failures_reported
 from liushui._cli.report import LanguageOption, OutputOption
 from liushui._cli.run_file import is_run_file, read_run_file
@@ -74,6 +75,7 @@ def run(
         str | None, typer.Option(metavar="HTML", help="Write its report to this file or folder.")
     ] = None,
     language: LanguageOption = None,
+    accept: Accept = None,
     as_json: _JsonOption = False,
 ) -> None:
     """Run a TOML run file, or a script and each Backtest that it leaves in a global variable.
@@ -82,7 +84,7 @@ def run(
     """
     if args and is_run_file(file):
         raise typer.BadParameter(f"a run file takes no arguments, but got {' '.join(args)}")
-    with failures_reported():
+    with failures_reported(), accepted_by_new_data(accept):
         _note_misplaced_options(file, args or [])
         with _stdout_kept_clear(as_json):
             backtests, options = _load(file, args or [], needs_any=bool(as_json or save or report))
@@ -120,7 +122,7 @@ def _load(
 def _note_misplaced_options(file: Path, args: list[str]) -> None:
     """A script that reads no arguments would drop them in silence."""
     given = {arg.partition("=")[0] for arg in args}
-    for option in sorted(given & {"--save", "--report", "--language", "--json"}):
+    for option in sorted(given & {"--save", "--report", "--language", "--accept", "--json"}):
         if option.encode() not in read_script(file):
             print(
                 f"liushui: note: {option} goes to {file}. If it is meant for liushui, put it "

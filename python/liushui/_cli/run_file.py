@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import liushui as ls
+from liushui._cli.accept import accepting
 from liushui._errors import suggest
 
 if TYPE_CHECKING:  # Python 3.15's dataclasses would look "ls.Data" up, and so import pandas
@@ -17,6 +18,7 @@ if TYPE_CHECKING:  # Python 3.15's dataclasses would look "ls.Data" up, and so i
 
 _STRATEGIES = {"rotation": "Rotation", "signals": "Signals"}
 _SECTIONS = ("data", "indicators", "tables", *_STRATEGIES, "rules", "run", "parameters", "grid")
+_FREELY_NAMED = ("indicators", "tables", "parameters", "grid")
 _DATA_PATHS = ("datadir", "securities", "actions", "cache_dir")
 _TABLE_SUFFIXES = (".parquet", ".csv", ".tsv", ".txt")
 _NUMBERS = ("top", "every", "hold", "amount")
@@ -83,7 +85,9 @@ def is_run_file(path: Path) -> bool:
 
 def read_run_file(path: Path) -> RunFile:
     """Paths in the file are relative to its own folder."""
-    sections = _read_sections(path)
+    sections = _read_toml(path)
+    accepted = _take_accepted(path, sections)
+    _check_sections(path, sections)
     folder = path.parent
     with _blaming(path, "indicators"):
         indicators = _expressions(sections.get("indicators", {}))
@@ -91,7 +95,7 @@ def read_run_file(path: Path) -> RunFile:
         tables = {name: _table(spec, folder) for name, spec in sections.get("tables", {}).items()}
     with _blaming(path, "data"):
         fixed = {name: text for name, text in indicators.items() if not _BLANK.search(text)}
-        data = _data(sections.get("data", {}), folder, fixed, tables)
+        data = accepting(_data(sections.get("data", {}), folder, fixed, tables), accepted)
     with _blaming(path, "rules"):
         rules = _rules(sections.get("rules", {}), folder)
     with _blaming(path, "run"):
@@ -109,11 +113,11 @@ def read_run_file(path: Path) -> RunFile:
     return RunFile(data, rules, options, grid, make)
 
 
-def _read_sections(path: Path) -> dict[str, dict[str, Any]]:
+def _read_toml(path: Path) -> dict[str, Any]:
     try:
         if path.stat().st_size > _LARGEST_FILE:
             raise ls.Error(f"{path} is over {_LARGEST_FILE >> 20} MB, so it is not a run file.")
-        sections = tomllib.loads(path.read_text("utf-8-sig"))
+        return tomllib.loads(path.read_text("utf-8-sig"))
     except OSError as error:
         raise ls.Error(f"cannot read {path}: {error.strerror}") from error
     except UnicodeDecodeError as error:
@@ -123,6 +127,28 @@ def _read_sections(path: Path) -> dict[str, dict[str, Any]]:
             f"{path} is not valid TOML: {error}. Text goes in straight quotes, as in top = 10 and "
             'score = "close", and a Windows path in single ones.'
         ) from error
+
+
+def _take_accepted(path: Path, sections: dict[str, Any]) -> list[str]:
+    """From anywhere, since TOML puts a line that is added at the end into the last section."""
+    from liushui._selection import DOUBTS
+
+    accepted = []
+    for name, section in [("", sections), *sections.items()]:
+        if not isinstance(section, dict) or "accept" not in section:
+            continue
+        value = section["accept"]
+        codes = value if isinstance(value, list) else [value]
+        if name in _FREELY_NAMED and not all(code in DOUBTS for code in codes):
+            continue
+        if not all(isinstance(code, str) for code in codes):
+            raise ls.Error(f'{path}: accept is {value!r}, but must name doubts: ["bars_end"].')
+        accepted += codes
+        del section["accept"]
+    return accepted
+
+
+def _check_sections(path: Path, sections: dict[str, Any]) -> None:
     for name, section in sections.items():
         if not isinstance(section, dict):
             raise ls.Error(f"{path}: {name} must be inside a section, such as [data] or [run].")
@@ -131,7 +157,6 @@ def _read_sections(path: Path) -> dict[str, dict[str, Any]]:
                 f"{path}: unknown section [{name}].{suggest(name, _SECTIONS)} "
                 f"Known: {', '.join(_SECTIONS)}."
             )
-    return sections
 
 
 def _strategy_section(path: Path, sections: dict[str, Any]) -> str:
