@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "engine/backtest/unfilled_orders.h"
+
 namespace liushui {
 
 Context::Context(Stream& stream, std::shared_ptr<Account> account, const Rules& rules)
@@ -81,11 +83,13 @@ void Context::target(std::span<const TargetWeight> weights, std::span<const Lane
   check_can_order(0);
   for (const TargetWeight& weight : weights) check_can_order(weight.lane);
   for (const Lane lane : keep) check_can_order(lane);
+  if (unfilled_orders_ != nullptr) unfilled_orders_->note_target(weights, keep);
   portfolio_.target(weights, keep);
 }
 
 OrderHandle Context::order_target(Lane lane, double weight) {
   check_can_order(lane);
+  if (unfilled_orders_ != nullptr) unfilled_orders_->note_target_of(lane, weight);
   return portfolio_.target_one({lane, weight});
 }
 

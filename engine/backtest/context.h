@@ -12,6 +12,7 @@
 namespace liushui {
 
 class Strategy;
+class UnfilledOrders;
 
 enum class Span : std::uint8_t { kSession, kWeek, kMonth };
 
@@ -78,6 +79,8 @@ class Context {
   /// For orders by amount, and exits.
   Portfolio& portfolio() { return portfolio_; }
   OrderBook& orders() { return orders_; }
+  /// Null unless the run is for an order list.
+  UnfilledOrders* unfilled_orders() const { return unfilled_orders_; }
 
  private:
   friend class NextSession;
@@ -106,6 +109,7 @@ class Context {
   OrderBook orders_;
   Portfolio portfolio_;
   Registrar registrar_;
+  UnfilledOrders* unfilled_orders_ = nullptr;
   std::shared_ptr<const Indicators> scope_;
   bool asks_for_last_bars_ = false;
   bool has_ended_ = false;

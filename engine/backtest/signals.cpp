@@ -1,5 +1,6 @@
 #include "engine/backtest/signals.h"
 
+#include "engine/backtest/unfilled_orders.h"
 #include "engine/base/nan.h"
 
 namespace liushui {
@@ -39,6 +40,7 @@ void Signals::enter(Context& context, Lane lane) const {
 void Signals::on_bar(Context& context) {
   LaneSet entering = lanes_where(context, entry_);
   LaneSet leaving = lanes_where(context, exit_);
+  if (auto* unfilled = context.unfilled_orders()) unfilled->note_signals(entering, leaving);
   OrderBook& orders = context.orders();
   for (std::size_t i = 0; i < entering.words().size(); ++i) {
     const std::uint64_t engaged =
