@@ -13,6 +13,7 @@ from typer.testing import CliRunner
 import harness
 import liushui as ls
 from liushui._cli import app
+from liushui._cli.blanks import fill_blanks
 from liushui._cli.run_file import read_run_file
 from liushui._synthetic import write_market
 
@@ -128,6 +129,30 @@ def test_a_grid_varies_arguments_indicators_and_blanks():
     assert "{days} has no value" in liushui("run", "run.toml").stderr
 
 
+def test_a_blank_that_holds_a_sum_is_used_as_a_whole():
+    text = SIMPLE.replace("close", "{gain} / open") + '[parameters]\ngain = "close - open"'
+    expected = harness.backtest(ls.Data(), ls.Rotation("(close - open) / open", top=2))
+    assert figures_of(run(text, "--json"))["digest"] == expected.digest
+
+
+@pytest.mark.parametrize(
+    ("text", "value", "filled"),
+    [
+        ("{x} ** 2", -2, "(-2) ** 2"),
+        ("not {x} and c", "a or b", "not (a or b) and c"),
+        ("f(1 - {x})", "a + b", "f(1 - (a + b))"),
+        ("{x} * 2", 1.5, "1.5 * 2"),
+        ("ts_corr({x}, 5)", "a, b", "ts_corr(a, b, 5)"),
+        ("a {x} b", ">=", "a >= b"),
+        ("a {x}", "- b", "a - b"),
+        ("{x}(close, 5) * 2", "-ts_mean", "-ts_mean(close, 5) * 2"),
+        ('name == "a-{x}-b"', "c d", 'name == "a-c d-b"'),
+    ],
+)
+def test_only_a_blank_that_is_an_operand_is_bracketed(text, value, filled):
+    assert fill_blanks(text, {"x": value}) == filled
+
+
 def test_a_file_saved_on_windows_runs():
     text = f"# 动量\n{SIMPLE}".replace("\n", "\r\n")
     assert figures_of(run(text.encode("utf-8-sig"), "--json")) == figures_of(run(SIMPLE, "--json"))
@@ -152,6 +177,10 @@ def test_json_has_null_for_a_figure_that_is_not_a_number():
         (f"# 动量\n{SIMPLE}".encode("gbk"), "Save it as UTF-8"),
         (f"{SIMPLE}[rules]\nslippage = '0.1%'", "must be a number"),
         (f"{SIMPLE}[rules]\nvolume_limit = true", "must be a number"),
+        (f"{SIMPLE}[rules]\nrisk_free = true", "must be a number"),
+        (f"{SIMPLE}[rules]\nslippage.fund.ticks = true", "slippage.fund.ticks must be a number"),
+        (f"{SIMPLE}accept = true", "must name doubts"),
+        (f"{SIMPLE}accept = ['bars_ends']", "Did you mean 'bars_end'?"),
         (f"{SIMPLE}[run]\ncash = true", "must be a number"),
         (f"{SIMPLE}[run]\nstart_date = 'spring'", "not a date"),
         (f"{SIMPLE}[run]\nbenchmark = 300", "benchmark must be"),

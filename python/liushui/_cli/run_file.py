@@ -1,7 +1,6 @@
 """Reads a TOML file that describes a run. Nothing in such a file is executed."""
 
 import inspect
-import re
 import tomllib
 from collections.abc import Callable, Container, Iterable, Iterator
 from contextlib import contextmanager
@@ -11,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import liushui as ls
 from liushui._cli.accept import accepting
+from liushui._cli.blanks import BLANK, fill_blanks
 from liushui._errors import suggest
 
 if TYPE_CHECKING:  # Python 3.15's dataclasses would look "ls.Data" up, and so import pandas
@@ -22,7 +22,7 @@ _FREELY_NAMED = ("indicators", "tables", "parameters", "grid")
 _DATA_PATHS = ("datadir", "securities", "actions", "cache_dir")
 _TABLE_SUFFIXES = (".parquet", ".csv", ".tsv", ".txt")
 _NUMBERS = ("top", "every", "hold", "amount")
-_BLANK = re.compile(r"\{(\w+)\}")
+_RULE_NUMBERS = ("commission_rate", "min_commission", "slippage", "volume_limit", "risk_free")
 _LARGEST_FILE = 4 << 20
 
 
@@ -62,7 +62,7 @@ class StrategyMaker:
         varying = {
             name: str(changes.get(name, text))
             for name, text in self.indicators.items()
-            if name in changes or _BLANK.search(text)
+            if name in changes or BLANK.search(text)
         }
         if varying:
             strategy.indicators = _filled(varying, values)
@@ -73,7 +73,7 @@ class StrategyMaker:
 
     def blanks(self) -> list[str]:
         texts = [*self.arguments.values(), *self.indicators.values()]
-        return list(dict.fromkeys(name for text in texts for name in _BLANK.findall(str(text))))
+        return list(dict.fromkeys(name for text in texts for name in BLANK.findall(str(text))))
 
     def _kind(self) -> Any:
         return getattr(ls, _STRATEGIES[self.section])
@@ -94,7 +94,7 @@ def read_run_file(path: Path) -> RunFile:
     with _blaming(path, "tables"):
         tables = {name: _table(spec, folder) for name, spec in sections.get("tables", {}).items()}
     with _blaming(path, "data"):
-        fixed = {name: text for name, text in indicators.items() if not _BLANK.search(text)}
+        fixed = {name: text for name, text in indicators.items() if not BLANK.search(text)}
         data = accepting(_data(sections.get("data", {}), folder, fixed, tables), accepted)
     with _blaming(path, "rules"):
         rules = _rules(sections.get("rules", {}), folder)
@@ -182,16 +182,20 @@ def _data(
 def _rules(section: dict[str, Any], folder: Path) -> "ls.Rules":
     if section.get("volume_limit") is False:  # TOML has no None
         section = section | {"volume_limit": None}
-    _refuse_switches(section, ["commission_rate", "min_commission", "slippage", "volume_limit"])
+    _refuse_switches(section, _RULE_NUMBERS)
     rules: ls.Rules = _call(ls.Rules, _with_paths(section, ["tables"], folder))
     return rules
 
 
-def _refuse_switches(section: dict[str, Any], numbers: list[str]) -> None:
+def _refuse_switches(section: dict[str, Any], numbers: Iterable[str]) -> None:
     """Python would take `true` for 1."""
     for name in numbers:
-        if isinstance(section.get(name), bool):
+        value = section.get(name)
+        if isinstance(value, bool):
             raise ls.Error(f"{name} must be a number, not true or false.")
+        if isinstance(value, dict):  # slippage in ticks, or by kind
+            inner = {f"{name}.{key}": each for key, each in value.items()}
+            _refuse_switches(inner, inner)
 
 
 def _expressions(section: dict[str, Any]) -> dict[str, str]:
@@ -231,14 +235,9 @@ def _filled(
 ) -> dict[str, Any]:
     """A blank that is the whole of one of `numbers` gives its value, and not its text."""
 
-    def value_of(blank: re.Match[str]) -> str:
-        if blank[1] not in values:
-            raise ls.Error(f"{blank[0]} has no value. Give it one under [parameters].")
-        return str(values[blank[1]])
-
     def fill(text: str, is_number: bool) -> Any:
-        whole = _BLANK.fullmatch(text) if is_number else None
-        return values[whole[1]] if whole and whole[1] in values else _BLANK.sub(value_of, text)
+        whole = BLANK.fullmatch(text) if is_number else None
+        return values[whole[1]] if whole and whole[1] in values else fill_blanks(text, values)
 
     return {
         name: fill(text, name in numbers) if isinstance(text, str) else text
