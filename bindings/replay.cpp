@@ -1,4 +1,4 @@
-#include <nanobind/stl/tuple.h>
+#include <nanobind/stl/set.h>
 
 #include "bindings/bindings.h"
 #include "engine/backtest/follower.h"
@@ -20,6 +20,9 @@ void bind_order_plan(nb::module_& module) {
       .def_ro("shares", &PlannedOrder::shares)
       .def_ro("placed", &PlannedOrder::placed)
       .def_ro("is_new", &PlannedOrder::is_new)
+      .def_ro("is_retry", &PlannedOrder::is_retry)
+      .def_ro("is_exit", &PlannedOrder::is_exit)
+      .def_ro("is_by_omission", &PlannedOrder::is_by_omission)
       .def_ro("is_late", &PlannedOrder::is_late)
       .def_ro("limit", &PlannedOrder::limit)
       .def_ro("stop", &PlannedOrder::stop)
@@ -30,15 +33,31 @@ void bind_order_plan(nb::module_& module) {
       .def_prop_ro("reason", [](const PlannedOrder& self) {
         return kReasonNames.at(static_cast<std::size_t>(self.reason));
       });
+  nb::class_<RealHolding>(module, "RealHolding")
+      .def(nb::init<Lane, Shares, std::optional<double>>(), nb::arg(), nb::arg(), nb::arg().none());
+  nb::class_<EarlierAccount>(module, "EarlierAccount")
+      .def_ro("bar", &EarlierAccount::bar)
+      .def_ro("holdings", &EarlierAccount::holdings)
+      .def_ro("cash", &EarlierAccount::cash);
+  nb::class_<MissingBars>(module, "MissingBars")
+      .def_ro("proven", &MissingBars::proven)
+      .def_ro("broken_off", &MissingBars::broken_off)
+      .def_ro("assumed_suspended", &MissingBars::assumed_suspended);
   nb::class_<OrderPlan>(module, "OrderPlan")
       .def_ro("last_bar", &OrderPlan::last_bar)
       .def_ro("session", &OrderPlan::session)
-      .def_ro("is_session_known", &OrderPlan::is_session_known)
       .def_ro("equity", &OrderPlan::equity)
       .def_ro("orders", &OrderPlan::orders)
       .def_ro("replayed", &OrderPlan::replayed)
-      .def_ro("traded", &OrderPlan::traded)
-      .def_ro("traded_before", &OrderPlan::traded_before);
+      .def_ro("at_last_target", &OrderPlan::at_last_target)
+      .def_ro("missing", &OrderPlan::missing);
+  module.def(
+      "accepted_doubts_about",
+      [](const Account& replay, const std::set<std::string>& symbols, const Accepted& accepted) {
+        const Warnings doubts = doubts_about(replay, symbols);
+        doubts.refuse_doubts(accepted);
+        return doubts.all();
+      });
 }
 
 }  // namespace
@@ -55,16 +74,8 @@ void bind_replay(nb::module_& module) {
            });
   nb::class_<Follower, Strategy>(module, "Follower")
       .def(nb::init<std::shared_ptr<const Account>>());
-  using Holdings = std::vector<std::tuple<Lane, Shares, std::optional<double>>>;
   nb::class_<NextSession, Strategy>(module, "NextSession")
-      .def("__init__",
-           [](NextSession* self, StrategyPointer strategy, const Holdings& rows, double cash) {
-             std::vector<RealHolding> holdings;
-             holdings.reserve(rows.size());
-             for (const auto& [lane, shares, price] : rows)
-               holdings.push_back({lane, shares, price});
-             new (self) NextSession(std::move(strategy), std::move(holdings), cash);
-           })
+      .def(nb::init<StrategyPointer, std::vector<RealHolding>, double, std::vector<Lane>>())
       .def_prop_ro("plan", &NextSession::plan);
 }
 

@@ -367,7 +367,7 @@ def test_a_backtest_that_has_run_lends_its_start_and_its_unused_strategy():
 
 
 @pytest.mark.parametrize("on_self", [True, False])
-def test_a_replay_that_is_not_the_backtests_run_is_flagged(on_self):
+def test_a_replay_that_is_not_the_backtests_run_is_refused(on_self):
     class Once(ls.Strategy):
         bought = set()  # noqa: RUF012
 
@@ -381,8 +381,11 @@ def test_a_replay_that_is_not_the_backtests_run_is_flagged(on_self):
                 self.order(A, 100)
 
     bt = ls.Backtest(ls.Data.from_frame(bars(A, *[10] * 5)), Once()).run(end_date=DAYS[3])
-    warnings = " ".join(ls.next_orders(bt, {A: 300}, 5000).warnings)
-    assert (f"From {DAYS[1]:%Y-%m-%d} the replay is not" in warnings) != on_self
+    if on_self:
+        assert ls.next_orders(bt, {A: 300}, 5000).orders.empty
+    else:
+        with pytest.raises(ls.Error, match=f"From {DAYS[1]:%Y-%m-%d} the replay is not"):
+            ls.next_orders(bt, {A: 300}, 5000)
 
 
 @pytest.mark.parametrize(
@@ -405,7 +408,7 @@ def test_bars_that_end_on_friday_serve_until_mondays_close(monkeypatch, now, is_
 def test_bars_are_stale_if_they_end_before_the_date_or_the_close_or_are_half_updated():
     assert plan(bars(A, 10, 10), {}, date=DAYS[2]).is_stale
     market = [bars(f"00000{n}.SZ", 10, 10 if n < 4 else None) for n in range(1, 10)]
-    assert "Only 3 symbols" in plan(market, {}).warnings[0]
+    assert "6 files lack" in plan(market, {}).warnings[0]
     times = ["2024-03-04 14:55", "2024-03-04 15:00", "2024-03-05 09:35"]
     assert plan(bars(A, 10, 10, 10, dates=times), {}, period="5m").is_stale
     assert not plan(bars(A, 10, 10, dates=times), {}, period="5m").is_stale

@@ -5,34 +5,80 @@
 namespace liushui {
 namespace {
 
-std::size_t count_traded(Context& context) {
-  return static_cast<std::size_t>(std::ranges::count_if(
-      context.values("close"), [](double close) { return !std::isnan(close); }));
+// Two accounts whose equities differ by less than this would have placed much the same orders.
+constexpr double kSameSize = 0.05;
+
+// After a week, a holding that differs is more likely a later trade than an order that missed.
+bool is_recent(const Context& context, Time time) {
+  constexpr int kSessions = 5;
+  const TradingCalendar& calendar = context.rules().rulebook->calendar();
+  const int age =
+      calendar.sessions_before(day_of(context.now())) - calendar.sessions_before(day_of(time));
+  return age <= kSessions;
 }
 
 double value_or_nan(const std::optional<Price>& price) { return price ? price->value() : kNaN; }
 
 }  // namespace
 
+Warnings doubts_about(const Account& replay, const std::set<std::string>& symbols) {
+  const std::set<std::string> all(replay.symbols().begin(), replay.symbols().end());
+  Warnings doubts;
+  for (Warning doubt : replay.coded_warnings()) {
+    if (!kind_of(doubt.code).is_doubt()) continue;
+    // These two name the symbols where they were seen, but they mislead every decision.
+    if (doubt.code != WarningCode::kLooksAhead && doubt.code != WarningCode::kTableUnseen) {
+      const std::size_t dropped = std::erase_if(doubt.cases, [&](const WarningCase& each) {
+        return all.contains(each.subject) && !symbols.contains(each.subject);
+      });
+      if (dropped > 0 && doubt.cases.empty()) continue;
+      doubt.count -= dropped;
+    }
+    doubts.add(doubt);
+  }
+  return doubts;
+}
+
 NextSession::NextSession(std::shared_ptr<Strategy> strategy, std::vector<RealHolding> holdings,
-                         double cash)
-    : strategy_(std::move(strategy)), holdings_(std::move(holdings)), cash_(Money::of(cash)) {}
+                         double cash, std::vector<Lane> kept)
+    : strategy_(std::move(strategy)),
+      holdings_(std::move(holdings)),
+      cash_(Money::of(cash)),
+      kept_(std::move(kept)) {}
 
 void NextSession::on_start(Context& context) {
   has_adopted_ = false;
   ended_.clear();
+  retries_.clear();
+  previous_closes_.clear();
   plan_ = {};
+  real_shares_.assign(context.lanes(), 0);
+  std::vector<Lane> held;
+  for (const RealHolding& holding : holdings_) {
+    real_shares_.at(holding.lane) = holding.shares;
+    held.push_back(holding.lane);
+  }
+  context.unfilled_orders_ =
+      &unfilled_.emplace(context.market_, context.ledger(), context.orders(), std::move(held));
   strategy_->on_start(context);
 }
 
 void NextSession::on_bar(Context& context) {
-  if (context.stream().next_row() + 1 == context.stream().end_row())
-    plan_.traded_before = count_traded(context);
+  if (context.stream().next_row() + 1 == context.stream().end_row()) {
+    const std::span<const double> closes = context.values("close");
+    previous_closes_.assign(closes.begin(), closes.end());
+  }
+  unfilled_->note_bar();
   adopt_account_when_due(context);
+  if (has_adopted_) {
+    describe_earlier_account(context);
+    retry_exits(context);
+  }
   strategy_->on_bar(context);
 }
 
 void NextSession::on_order(Context& context, const OrderHandle& order) {
+  unfilled_->note_update(order);
   adopt_account_when_due(context);
   if (has_adopted_ && order->id >= first_new_order_ && !order->is_open()) ended_.push_back(order);
   if (strategy_->watches_orders()) strategy_->on_order(context, order);
@@ -42,11 +88,12 @@ void NextSession::adopt_account_when_due(Context& context) {
   if (has_adopted_ || context.stream().next_row() < context.stream().end_row()) return;
   has_adopted_ = true;
   Ledger& ledger = context.ledger();
-  std::vector<Shares> real(context.lanes());
-  for (const RealHolding& holding : holdings_) real.at(holding.lane) = holding.shares;
+  const std::vector<Shares>& real = real_shares_;
+  const double replayed_equity = context.account().equity();
+  replayed_shares_.resize(real.size());
   bool is_same = cash_ == ledger.cash();
   for (Lane lane = 0; lane < real.size(); ++lane) {
-    const Shares replayed = ledger.holding(lane).shares;
+    const Shares replayed = replayed_shares_[lane] = ledger.holding(lane).shares;
     if (replayed > 0) plan_.replayed.emplace_back(lane, replayed);
     is_same = is_same && replayed == real[lane];
   }
@@ -58,14 +105,15 @@ void NextSession::adopt_account_when_due(Context& context) {
   adopt_holdings(context, ledger);
 
   OrderBook& orders = context.orders();
-  orders.collect_updates();
   first_new_order_ = orders.placed();
   for (const OrderHandle& order : orders.open_orders()) {
     if (order->is_exit && real[order->lane] == 0) orders.cancel(order);
   }
   plan_.last_bar = context.now();
   plan_.equity = context.account().equity();
-  plan_.traded = count_traded(context);
+  is_same_size_ = std::abs(plan_.equity - replayed_equity) <= kSameSize * replayed_equity;
+  plan_.missing = find_missing_bars(context.stream().panel(), context.market_, ledger,
+                                    context.rules().rulebook->calendar(), previous_closes_);
 }
 
 void NextSession::adopt_holdings(Context& context, Ledger& ledger) const {
@@ -80,6 +128,81 @@ void NextSession::adopt_holdings(Context& context, Ledger& ledger) const {
     ledger.adopt_shares(holding.lane, holding.shares, context.now());
     ledger.set_average_price(holding.lane, holding.average_price.value_or(known));
   }
+}
+
+void NextSession::describe_earlier_account(Context& context) {
+  const std::optional<Time> bar = unfilled_->target_bar();
+  if (!bar) return;
+  EarlierAccount earlier{.bar = *bar, .cash = cash_.value()};
+  for (const RealHolding& holding : holdings_) {
+    const Lane lane = holding.lane;
+    const bool is_bought_since = replayed_shares_[lane] > 0 && !unfilled_->was_held(lane);
+    if (is_bought_since || !unfilled_->had_price(lane)) {
+      earlier.cash += static_cast<double>(holding.shares) * context.market_.last_prices()[lane];
+    } else {
+      earlier.holdings.push_back(holding);
+    }
+  }
+  plan_.at_last_target = std::move(earlier);
+}
+
+// The strategy decides after this, so a new target replaces these as it would in the backtest.
+void NextSession::retry_exits(Context& context) {
+  for (const UnfilledOrders::Exit& exit : unfilled_->exits()) {
+    const Lane lane = exit.lane;
+    const bool is_unsold = replayed_shares_[lane] == 0 && context.account().holds(lane);
+    if (!is_unsold || context.orders().exiting().contains(lane)) continue;
+    if (std::ranges::count(kept_, lane) > 0) continue;
+    const bool is_same_holding = is_same_size_ && real_shares_[lane] == exit.sold;
+    if (exit.may_be_outdated && !is_same_holding && !is_recent(context, exit.renewed)) continue;
+    retries_[context.portfolio().exit(lane)->id] = {exit.since, exit.is_by_omission};
+  }
+}
+
+std::optional<Shares> NextSession::left_to_trade(Context& context, const Order& order) const {
+  const std::optional<Shares> left = UnfilledOrders::left_to_trade(
+      order, replayed_shares_[order.lane], real_shares_[order.lane], is_same_size_);
+  if (!left || *left == order.remaining() || !order.buys()) return left;
+  return context.lot(order.lane).round_down(*left);
+}
+
+void NextSession::retry_filled_orders(Context& context) {
+  for (const UnfilledOrders::Filled& each : unfilled_->filled()) {
+    if (!is_same_size_ && !is_recent(context, each.time)) continue;
+    const OrderHandle& filled = each.order;
+    // The strategy was told that it had filled, and may have made up for it already.
+    const auto replaces = [&](const OrderHandle& order) {
+      return order->id >= first_new_order_ && order->lane == filled->lane &&
+             order->side == filled->side;
+    };
+    if (std::ranges::any_of(context.orders().open_orders(filled->lane), replaces) ||
+        std::ranges::any_of(ended_, replaces)) {
+      continue;
+    }
+    Order again;
+    again.lane = filled->lane;
+    again.side = filled->side;
+    again.shares = left_to_trade(context, *filled).value_or(0);
+    again.limit = filled->limit;
+    again.is_priced = filled->is_priced;
+    again.until_filled = true;
+    if (again.shares > 0) retries_[context.orders().submit(again)->id] = {filled->placed};
+  }
+}
+
+std::map<std::uint64_t, std::pair<Shares, Shares>> NextSession::find_real_remainders(
+    Context& context) const {
+  std::map<std::uint64_t, std::pair<Shares, Shares>> remainders;
+  context.orders().with_open_orders().for_each([&](Lane lane) {
+    std::vector<OrderHandle> open = context.orders().open_orders(lane);
+    std::erase_if(open, [&](const OrderHandle& order) { return order->id >= first_new_order_; });
+    // Among several, the holding does not show which has filled.
+    if (open.size() != 1 || open.front()->is_exit) return;
+    const Order& order = *open.front();
+    const std::optional<Shares> left = left_to_trade(context, order);
+    if (left && *left != order.remaining()) remainders[order.id] = {*left, order.remaining()};
+  });
+  return remainders;
 }
 
 void NextSession::read_last_bar(Context& context) {
@@ -135,9 +258,16 @@ PlannedOrder NextSession::describe(Context& context, const Order& order) const {
                        .shares = order.is_open() ? order.remaining() : order.shares,
                        .placed = order.placed,
                        .is_new = order.id >= first_new_order_,
+                       .is_exit = order.is_exit,
                        .limit = value_or_nan(order.limit),
                        .stop = value_or_nan(order.stop),
                        .reference_price = reference};
+  if (const auto retry = retries_.find(order.id); retry != retries_.end()) {
+    planned.placed = retry->second.placed;
+    planned.is_new = false;
+    planned.is_retry = true;
+    planned.is_by_omission = retry->second.is_by_omission;
+  }
   const SecurityRules& rules = context.market_.rules(order.lane);
   const std::optional<BandRule> rule = rules.band_rule(plan_.session, outlooks_[order.lane].is_st);
   if (rule && reference > 0 && !context.is_barred(order.lane)) {
@@ -166,11 +296,18 @@ void NextSession::rehearse(Context& context, Matcher& matcher, Order order,
 }
 
 void NextSession::after_last_bar(Context& context) {
-  read_last_bar(context);
   const TradingCalendar& calendar = context.rules().rulebook->calendar();
   plan_.session = calendar.next_session(day_of(plan_.last_bar));
-  plan_.is_session_known = calendar.knows(plan_.session);
+  if (!calendar.knows(plan_.session)) {
+    fail("The trading calendar does not reach ", format_day(plan_.session),
+         ", so the session after ", format_day(day_of(plan_.last_bar)),
+         " is not known, nor whether a week or a month has ended. Upgrade liushui, run `liushui "
+         "update`, or add all of that year's holidays to the 'closures' rule table.");
+  }
+  retry_filled_orders(context);
+  read_last_bar(context);
   context.open_session(*this, plan_.session);
+  const auto remainders = find_real_remainders(context);
   restate_for_session(context);
   for (const OrderHandle& order : context.orders().take_updates()) {
     if (!order->is_open()) ended_.push_back(order);
@@ -192,8 +329,16 @@ void NextSession::after_last_bar(Context& context) {
   rules.volume_limit.reset();
   MemoryBudget unlimited;
   Matcher matcher(context.market_, context.ledger(), rules, unlimited);
-  for (const OrderHandle& order : context.orders().open_orders())
-    rehearse(context, matcher, *order, plan_.orders.emplace_back(describe(context, *order)));
+  for (const OrderHandle& open : context.orders().open_orders()) {
+    Order order = *open;
+    if (const auto found = remainders.find(order.id); found != remainders.end()) {
+      // It is a fraction because an ex-date on the next session may have restated the order.
+      const auto [left, whole] = found->second;
+      order.shares = order.filled + scale_down(order.remaining(), left, whole);
+      if (order.remaining() == 0) continue;
+    }
+    rehearse(context, matcher, order, plan_.orders.emplace_back(describe(context, order)));
+  }
   list_ended(false);
 }
 

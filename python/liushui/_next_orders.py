@@ -7,21 +7,22 @@ import numpy as np
 import pandas as pd
 
 from liushui._backtest import Backtest
+from liushui._builtin import Rotation
 from liushui._callables import frame_of
 from liushui._clock import BEIJING, CLOSE, DAY
 from liushui._data import Selection
 from liushui._errors import Error
 from liushui._holdings import RealAccount, is_code, read_account, refuse_total_costs
 from liushui._native import core
-from liushui._options import DateLike, seconds_of, to_index, to_timestamp
+from liushui._options import DateLike, seconds_of, to_timestamp
 from liushui._order_list import OrderList, tabulate
+from liushui._order_replay import Replay, replay_for_orders, unrepeatable
 from liushui._progress import progress
 from liushui._rerun import Rerun
+from liushui._selection import DOUBTS
+from liushui._staleness import OtherInputs, listed, staleness_by_clock, staleness_of_files
 from liushui._symbols import SymbolIndex
-
-_CLOSE = pd.Timedelta(seconds=CLOSE)
-# Suspensions do not take a fifth of a market in one bar, but an update that broke off does.
-_LEAST_SHARE_TRADED = 0.8
+from liushui._warnings import Notice, notice
 
 
 def next_orders(
@@ -59,21 +60,38 @@ def next_orders(
         options.cash = _worth(account, closes) or options.cash
     with progress() as show:
         selection = rerun.select(show)
-        plan, replayed = _replay(rerun, selection, account, options, show)
-    stale = _staleness(plan, selection, None if date is None else to_timestamp(options.end))
-    differences = _differences(plan, account, selection.symbols)
-    warnings = [*stale, *_cautions(plan, selection, account, lanes, differences)]
+        inputs = OtherInputs(rerun.data, selection)
+        # The replay goes on past every doubt, since only the list shows which of them count.
+        accepted, selection.dataset.accepted = selection.dataset.accepted, set(DOUBTS)
+        held = _real_holdings(account, selection)
+        replay = replay_for_orders(rerun, selection, held, account.cash, options.cash, show)
+    plan, symbols = replay.plan, selection.symbols
+    touched = {*account.holdings, *(core.canonical_symbol(symbols[o.lane]) for o in plan.orders)}
+    doubts = core.accepted_doubts_about(replay.account, touched, accepted)
+    now = _moment_of_decision(None if date is None else to_timestamp(options.end))
+    stale = [
+        *staleness_by_clock(plan, not selection.dataset.bar_minutes, now),
+        *staleness_of_files(plan, symbols),
+        *inputs.staleness(plan.last_bar, _found_nothing(rerun, plan, len(held))),
+    ]
+    differences = _differences(plan, account, symbols)
+    warnings: list[str] = [
+        *doubts,
+        *stale,
+        *_cautions(plan, selection, account, lanes, differences),
+    ]
     if backtest._has_run and not changes:
-        warnings += _departure(backtest, replayed)
+        warnings += _departure(backtest, replay)
+    assumed = [warning for warning in replay.account.warnings() if warning not in doubts]
     return OrderList(
-        orders=tabulate(plan.orders, selection.symbols),
+        orders=tabulate(plan.orders, symbols),
         date=to_timestamp(plan.last_bar),
-        session=_session(plan),
+        session=to_timestamp(plan.session * DAY),
         cash=account.cash,
         equity=plan.equity,
         is_stale=bool(stale),
         differences=differences,
-        warnings=warnings + [f"In the replay: {warning}" for warning in replayed.warnings()],
+        warnings=warnings + [notice("orders_in_replay", warning) for warning in assumed],
     )
 
 
@@ -104,68 +122,36 @@ def _worth(account: RealAccount, closes: dict[str, float]) -> float:
     return round(sum(held, account.cash), 2)
 
 
-def _replay(
-    rerun: Rerun, selection: Selection, account: RealAccount, options: core.Options, show: Any
-) -> tuple[core.OrderPlan, core.Account]:
-    rows = [
-        (lane, account.holdings[symbol].shares, account.holdings[symbol].average_price)
-        for symbol, lane in _find_lanes(account, SymbolIndex(selection.symbols)).items()
-    ]
-    planners: list[core.NextSession] = []
-
-    def wrap(strategy: core.Strategy) -> core.Strategy:
-        planners.append(core.NextSession(strategy, rows, account.cash))
-        return planners[0]
-
-    replayed = rerun.play(selection, options, show, wrap=wrap)
-    return planners[0].plan, replayed
+def _real_holdings(account: RealAccount, selection: Selection) -> list[core.RealHolding]:
+    lanes = _find_lanes(account, SymbolIndex(selection.symbols))
+    held = [(lane, account.holdings[symbol]) for symbol, lane in lanes.items()]
+    return [core.RealHolding(lane, each.shares, each.average_price) for lane, each in held]
 
 
-def _departure(backtest: Backtest, replayed: core.Account) -> list[str]:
-    """Without the last rows: one has the real account, and the other may end in mid-session."""
-    results = replayed.results()
-    again = pd.Series(results["total"], to_index(results["date"])).iloc[:-1]
-    first, again = backtest._totals().iloc[:-1].align(again, join="inner")
-    days = first.index[first != again]
-    if days.empty:
+def _found_nothing(rerun: Rerun, plan: core.OrderPlan, holdings: int) -> bool:
+    """Whether a Rotation has just sold everything and bought nothing."""
+    exits = [order.is_new and order.is_exit for order in plan.orders]
+    return isinstance(rerun.strategy, Rotation) and 0 < holdings == sum(exits) == len(exits)
+
+
+def _departure(backtest: Backtest, replay: Replay) -> list[Notice]:
+    day = replay.departure(backtest._totals())
+    if day is None:
         return []
-    return [
-        f"From {days[0]:%Y-%m-%d} the replay is not the backtest's own run. Unless the data or the "
-        "code has changed, the strategy keeps state in globals or on its class, or draws unseeded "
-        "random numbers, and these are not the backtest's orders."
-    ]
+    if backtest._finished().manifest["data"]["fingerprint"] == replay.account.data_fingerprint:
+        raise unrepeatable(day)
+    return [notice("orders_data_changed", f"{day:%Y-%m-%d}")]
 
 
 def _now() -> pd.Timestamp:
     return pd.Timestamp(dt.datetime.now(BEIJING).replace(tzinfo=None))
 
 
-def _session(plan: core.OrderPlan) -> pd.Timestamp:
-    return to_timestamp(plan.session * DAY)
-
-
-def _staleness(plan: core.OrderPlan, selection: Selection, date: pd.Timestamp | None) -> list[str]:
-    last, session = to_timestamp(plan.last_bar), _session(plan)
+def _moment_of_decision(date: pd.Timestamp | None) -> pd.Timestamp:
     now = _now()
-    if date is not None and date.date() != now.date():
-        now = date.normalize() + _CLOSE
-    found = []
-    if session + _CLOSE <= now:
-        found.append(
-            f"The bars end on {last:%Y-%m-%d}, and the next session, {session:%Y-%m-%d}, is over. "
-            "Update the data."
-        )
-    closed = last if selection.dataset.bar_minutes else now
-    if closed < last.normalize() + _CLOSE:
-        found.append(
-            f"The bars of {last:%Y-%m-%d} are from before its close. Update the data after 15:00."
-        )
-    if plan.traded + 1 < _LEAST_SHARE_TRADED * plan.traded_before:
-        found.append(
-            f"Only {plan.traded} symbols have the last bar, while {plan.traded_before} had the one "
-            "before it. If an update broke off, finish it."
-        )
-    return [f"Stale data: {message}" for message in found]
+    if date is None or date.date() == now.date():
+        return now
+    return date.normalize() + pd.Timedelta(seconds=CLOSE)
 
 
 def _differences(plan: core.OrderPlan, account: RealAccount, symbols: list[str]) -> pd.DataFrame:
@@ -187,26 +173,20 @@ def _cautions(
     account: RealAccount,
     lanes: dict[str, int],
     differences: pd.DataFrame,
-) -> list[str]:
+) -> list[Notice]:
     outside = [symbol for symbol in account.holdings if symbol not in lanes]
     unexpected = differences["symbol"][differences["replayed"] == 0]
     missing = differences["symbol"][differences["held"] == 0]
-    by_case = {
-        "Held but not in the data, so left out of the orders and of equity": outside,
-        "Held, but not in the replay": [symbol for symbol in unexpected if symbol not in outside],
-        "In the replay, but not held": list(missing),
+    by_code = {
+        "orders_outside_data": outside,
+        "orders_only_held": [symbol for symbol in unexpected if symbol not in outside],
+        "orders_only_replayed": list(missing),
     }
-    cautions = [f"{case}: {', '.join(symbols)}." for case, symbols in by_case.items() if symbols]
+    cautions = [notice(code, ", ".join(symbols)) for code, symbols in by_code.items() if symbols]
+    if suspended := [selection.symbols[lane] for lane in plan.missing.assumed_suspended]:
+        cautions.append(notice("orders_assumed_suspended", listed(suspended)))
     if any(order.is_late for order in plan.orders):
-        cautions.append(
-            "The backtest fills orders on the bar that decides them. That bar has closed, so "
-            "real prices will differ from the ones it assumes."
-        )
+        cautions.append(notice("orders_late"))
     if selection.adjust == "qfq":
-        cautions.append("Prices are forward-adjusted: they are real only since the last ex-date.")
-    if not plan.is_session_known:
-        cautions.append(
-            f"The trading calendar does not reach {_session(plan):%Y-%m-%d}, which is only the "
-            "next weekday. Add the holidays to the 'closures' rule table."
-        )
+        cautions.append(notice("orders_forward_adjusted"))
     return cautions

@@ -152,6 +152,7 @@ def _note(order: core.PlannedOrder) -> str:
     notes = [
         _NOTES[order.reason].format(feasible=order.feasible) if order.reason else "",
         "" if order.is_new else "Still open from an earlier decision.",
+        "The account does not show it as filled." if order.is_retry else "",
         "The backtest filled it on the last bar." if order.is_late else "",
     ]
     return " ".join(filter(None, notes))
