@@ -153,6 +153,18 @@ def test_only_a_blank_that_is_an_operand_is_bracketed(text, value, filled):
     assert fill_blanks(text, {"x": value}) == filled
 
 
+def test_rules_take_slippage_in_ticks_and_by_kind():
+    Path("run.toml").write_text(f"""{SIMPLE}
+        [rules]
+        named_prices = true
+        risk_free = 0.01
+        slippage = {{ stock = {{ ticks = 2 }}, fund = 0.002 }}
+    """)
+    slippage = {"stock": ls.ticks(2), "fund": 0.002}
+    expected = ls.Rules(slippage=slippage, named_prices=True, risk_free=0.01)
+    assert read_run_file(Path("run.toml")).rules == expected
+
+
 def test_a_file_saved_on_windows_runs():
     text = f"# 动量\n{SIMPLE}".replace("\n", "\r\n")
     assert figures_of(run(text.encode("utf-8-sig"), "--json")) == figures_of(run(SIMPLE, "--json"))
