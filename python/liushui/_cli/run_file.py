@@ -1,7 +1,6 @@
 """Reads a TOML file that describes a run. Nothing in such a file is executed."""
 
 import inspect
-import re
 import tomllib
 from collections.abc import Callable, Container, Iterable, Iterator
 from contextlib import contextmanager
@@ -10,6 +9,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import liushui as ls
+from liushui._cli.accept import accepting
+from liushui._cli.blanks import BLANK, fill_blanks
 from liushui._errors import suggest
 
 if TYPE_CHECKING:  # Python 3.15's dataclasses would look "ls.Data" up, and so import pandas
@@ -17,10 +18,11 @@ if TYPE_CHECKING:  # Python 3.15's dataclasses would look "ls.Data" up, and so i
 
 _STRATEGIES = {"rotation": "Rotation", "signals": "Signals"}
 _SECTIONS = ("data", "indicators", "tables", *_STRATEGIES, "rules", "run", "parameters", "grid")
+_FREELY_NAMED = ("indicators", "tables", "parameters", "grid")
 _DATA_PATHS = ("datadir", "securities", "actions", "cache_dir")
 _TABLE_SUFFIXES = (".parquet", ".csv", ".tsv", ".txt")
 _NUMBERS = ("top", "every", "hold", "amount")
-_BLANK = re.compile(r"\{(\w+)\}")
+_RULE_NUMBERS = ("commission_rate", "min_commission", "slippage", "volume_limit", "risk_free")
 _LARGEST_FILE = 4 << 20
 
 
@@ -60,7 +62,7 @@ class StrategyMaker:
         varying = {
             name: str(changes.get(name, text))
             for name, text in self.indicators.items()
-            if name in changes or _BLANK.search(text)
+            if name in changes or BLANK.search(text)
         }
         if varying:
             strategy.indicators = _filled(varying, values)
@@ -71,7 +73,7 @@ class StrategyMaker:
 
     def blanks(self) -> list[str]:
         texts = [*self.arguments.values(), *self.indicators.values()]
-        return list(dict.fromkeys(name for text in texts for name in _BLANK.findall(str(text))))
+        return list(dict.fromkeys(name for text in texts for name in BLANK.findall(str(text))))
 
     def _kind(self) -> Any:
         return getattr(ls, _STRATEGIES[self.section])
@@ -83,15 +85,17 @@ def is_run_file(path: Path) -> bool:
 
 def read_run_file(path: Path) -> RunFile:
     """Paths in the file are relative to its own folder."""
-    sections = _read_sections(path)
+    sections = _read_toml(path)
+    accepted = _take_accepted(path, sections)
+    _check_sections(path, sections)
     folder = path.parent
     with _blaming(path, "indicators"):
         indicators = _expressions(sections.get("indicators", {}))
     with _blaming(path, "tables"):
         tables = {name: _table(spec, folder) for name, spec in sections.get("tables", {}).items()}
     with _blaming(path, "data"):
-        fixed = {name: text for name, text in indicators.items() if not _BLANK.search(text)}
-        data = _data(sections.get("data", {}), folder, fixed, tables)
+        fixed = {name: text for name, text in indicators.items() if not BLANK.search(text)}
+        data = accepting(_data(sections.get("data", {}), folder, fixed, tables), accepted)
     with _blaming(path, "rules"):
         rules = _rules(sections.get("rules", {}), folder)
     with _blaming(path, "run"):
@@ -109,11 +113,11 @@ def read_run_file(path: Path) -> RunFile:
     return RunFile(data, rules, options, grid, make)
 
 
-def _read_sections(path: Path) -> dict[str, dict[str, Any]]:
+def _read_toml(path: Path) -> dict[str, Any]:
     try:
         if path.stat().st_size > _LARGEST_FILE:
             raise ls.Error(f"{path} is over {_LARGEST_FILE >> 20} MB, so it is not a run file.")
-        sections = tomllib.loads(path.read_text("utf-8-sig"))
+        return tomllib.loads(path.read_text("utf-8-sig"))
     except OSError as error:
         raise ls.Error(f"cannot read {path}: {error.strerror}") from error
     except UnicodeDecodeError as error:
@@ -123,6 +127,28 @@ def _read_sections(path: Path) -> dict[str, dict[str, Any]]:
             f"{path} is not valid TOML: {error}. Text goes in straight quotes, as in top = 10 and "
             'score = "close", and a Windows path in single ones.'
         ) from error
+
+
+def _take_accepted(path: Path, sections: dict[str, Any]) -> list[str]:
+    """From anywhere, since TOML puts a line that is added at the end into the last section."""
+    from liushui._selection import DOUBTS
+
+    accepted = []
+    for name, section in [("", sections), *sections.items()]:
+        if not isinstance(section, dict) or "accept" not in section:
+            continue
+        value = section["accept"]
+        codes = value if isinstance(value, list) else [value]
+        if name in _FREELY_NAMED and not all(code in DOUBTS for code in codes):
+            continue
+        if not all(isinstance(code, str) for code in codes):
+            raise ls.Error(f'{path}: accept is {value!r}, but must name doubts: ["bars_end"].')
+        accepted += codes
+        del section["accept"]
+    return accepted
+
+
+def _check_sections(path: Path, sections: dict[str, Any]) -> None:
     for name, section in sections.items():
         if not isinstance(section, dict):
             raise ls.Error(f"{path}: {name} must be inside a section, such as [data] or [run].")
@@ -131,7 +157,6 @@ def _read_sections(path: Path) -> dict[str, dict[str, Any]]:
                 f"{path}: unknown section [{name}].{suggest(name, _SECTIONS)} "
                 f"Known: {', '.join(_SECTIONS)}."
             )
-    return sections
 
 
 def _strategy_section(path: Path, sections: dict[str, Any]) -> str:
@@ -157,16 +182,20 @@ def _data(
 def _rules(section: dict[str, Any], folder: Path) -> "ls.Rules":
     if section.get("volume_limit") is False:  # TOML has no None
         section = section | {"volume_limit": None}
-    _refuse_switches(section, ["commission_rate", "min_commission", "slippage", "volume_limit"])
+    _refuse_switches(section, _RULE_NUMBERS)
     rules: ls.Rules = _call(ls.Rules, _with_paths(section, ["tables"], folder))
     return rules
 
 
-def _refuse_switches(section: dict[str, Any], numbers: list[str]) -> None:
+def _refuse_switches(section: dict[str, Any], numbers: Iterable[str]) -> None:
     """Python would take `true` for 1."""
     for name in numbers:
-        if isinstance(section.get(name), bool):
+        value = section.get(name)
+        if isinstance(value, bool):
             raise ls.Error(f"{name} must be a number, not true or false.")
+        if isinstance(value, dict):  # slippage in ticks, or by kind
+            inner = {f"{name}.{key}": each for key, each in value.items()}
+            _refuse_switches(inner, inner)
 
 
 def _expressions(section: dict[str, Any]) -> dict[str, str]:
@@ -206,14 +235,9 @@ def _filled(
 ) -> dict[str, Any]:
     """A blank that is the whole of one of `numbers` gives its value, and not its text."""
 
-    def value_of(blank: re.Match[str]) -> str:
-        if blank[1] not in values:
-            raise ls.Error(f"{blank[0]} has no value. Give it one under [parameters].")
-        return str(values[blank[1]])
-
     def fill(text: str, is_number: bool) -> Any:
-        whole = _BLANK.fullmatch(text) if is_number else None
-        return values[whole[1]] if whole and whole[1] in values else _BLANK.sub(value_of, text)
+        whole = BLANK.fullmatch(text) if is_number else None
+        return values[whole[1]] if whole and whole[1] in values else fill_blanks(text, values)
 
     return {
         name: fill(text, name in numbers) if isinstance(text, str) else text
