@@ -5,6 +5,7 @@ import sys
 import time
 
 from bench import (
+    check_cost,
     factoring,
     importing,
     memory,
@@ -22,6 +23,7 @@ from bench.rows import Part
 
 MODULES = (
     speed,
+    check_cost,
     factoring,
     sweeping,
     whole_market,

@@ -33,6 +33,7 @@ class Dataset:
     period: str = "1d"
     adjust: str = "qfq"
     has_gaps: bool = False
+    is_derived: bool = False  # adjusted from raw bars, as a vendor's are
     copies: int = 1  # the symbols that share each walk, as hard links to one file
 
     @property
@@ -56,6 +57,7 @@ SMALL = Dataset("Small", 300, 1250)
 FACTOR_PANEL = Dataset("Factor panel", 296, 1250)
 MARKET = Dataset("Market", 5000, 2500, has_gaps=True)
 RAW_MARKET = Dataset("Raw market", 5000, 2500, adjust="bfq", has_gaps=True)
+ADJUSTED_MARKET = Dataset("Adjusted market", 5000, 2500, has_gaps=True, is_derived=True)
 MINUTES = Dataset("Minutes", 300, 250, period="1m")
 LONG_SMALL = Dataset("Long small", 300, 12_500)
 LONG_MARKET = Dataset("Long market", 5000, 25_000, has_gaps=True, copies=10)
@@ -116,6 +118,8 @@ def _timestamps(dataset: Dataset) -> pd.DatetimeIndex:
 def _bars(dataset: Dataset, random: np.random.Generator, stamps: pd.DatetimeIndex) -> pd.DataFrame:
     if dataset.has_gaps:
         stamps = stamps[walks.traded_rows(random, len(stamps))]
+    if dataset.is_derived:
+        return walks.forward_adjusted(walks.raw_daily_bars(random, stamps))
     if dataset.adjust == "bfq":
         return walks.raw_daily_bars(random, stamps)
     return walks.adjusted_bars(random, stamps, dataset.bars_per_session)

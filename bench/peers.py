@@ -1,4 +1,4 @@
-"""The peers, each installed from PyPI into an environment of its own on first use."""
+"""The peers, each installed into an environment of its own on first use."""
 
 import os
 import platform
@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bench.errors import BenchError
-from bench.workspace import WORKSPACE, progress
+from bench.workspace import REPOSITORY, WORKSPACE, progress
 
 NEWER_RUNTIME = ("sysroot_linux-64=2.39", "libstdcxx")
 
@@ -84,6 +84,8 @@ def _newer_loader(name: str) -> list[str]:
 
 # QKA 2.0.0, of July 2026, imports requests without declaring it.
 QKA = Peer("QKA", ("qka==2.0.0", "requests", "pandas==3.1.*", "dask==2026.11.*"))
+# liushui 0.1.0, from this repository's history.
+UNCHECKED = Peer("liushui-0.1.0", (f"git+{REPOSITORY.as_uri()}@c0a2d96",))
 POLARS = Peer("Polars", ("polars==1.44.2",))
 # vectorbt 0.28 fails to import beside Plotly 7.
 VECTORBT = Peer("vectorbt", ("vectorbt==0.28.5", "plotly<6", "numba==0.68.*", "pyarrow"))

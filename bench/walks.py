@@ -39,6 +39,15 @@ def raw_daily_bars(random: np.random.Generator, stamps: pd.DatetimeIndex) -> pd.
     return pd.DataFrame({**columns, "preclose": preclose}, index=stamps)
 
 
+def forward_adjusted(raw: pd.DataFrame) -> pd.DataFrame:
+    """By ratio. As with vendors, volume and amount stay as they traded."""
+    factor = (raw["close"].shift() / raw["preclose"]).fillna(1).cumprod()
+    bars = raw.drop(columns="preclose")
+    prices = ["open", "high", "low", "close"]
+    bars[prices] = bars[prices].mul(factor / factor.iloc[-1], axis=0).round(2)
+    return bars
+
+
 def _walk(random: np.random.Generator, count: int, volatility: float) -> Floats:
     span = np.log(HIGHEST_PRICE / LOWEST_PRICE)
     steps = volatility * random.standard_normal(count).clip(-4, 4)
