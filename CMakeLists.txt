@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.24)
-project(liushui VERSION 0.1.0 LANGUAGES CXX)
+project(liushui VERSION 0.2.0 LANGUAGES CXX)
 
 option(LIUSHUI_PYTHON "Build the Python extension" OFF)
 option(LIUSHUI_TESTS "Build the C++ tests" OFF)

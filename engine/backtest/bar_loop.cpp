@@ -57,6 +57,7 @@ void Context::play_bar(Strategy& strategy, Time time, bool ends_session) {
   if (ends_session) orders_.end_session(OrderBook::Phase::kAfterStrategy);
   notify(strategy);
 
+  market_.missed().for_each([this](Lane lane) { doubts_.miss(lane); });
   if (market_.dataset().verbatim) {
     account_->ledger_.record(time);
   } else if (ends_session) {

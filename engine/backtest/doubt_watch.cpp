@@ -19,6 +19,15 @@ DoubtWatch::DoubtWatch(Stream& stream, Warnings& warnings, MemoryBudget& budget)
 
 void DoubtWatch::open_bar(const IsHeld& is_held) { look(stream_.next_row() - 1, is_held); }
 
+void DoubtWatch::miss(Lane lane) {
+  const std::size_t row = stream_.next_row() - 1;
+  if (stream_.panel().notes(lane).last_row >= stream_.panel().calendar()[row]) return;
+  for (const Watched& watched : watched_) {
+    if (watched.finding->lane == lane && watched.finding->flaw == Flaw::kBarsEnd)
+      raise(*watched.finding, kLatest);
+  }
+}
+
 void DoubtWatch::carry_on(const IsHeld& is_held) {
   const Time now = stream_.panel().calendar()[stream_.end_row() - 1];
   for (const Finding& finding : stream_.source().findings()) {
@@ -73,7 +82,7 @@ void DoubtWatch::look(std::size_t row, const IsHeld& is_held) {
     }
     // Until the strategy has read its first bar, the reach of its windows is not known.
     if (row == stream_.first_row() || (row < last && row < calendar.size())) return false;
-    if (watched.last >= stream_.first_row() && finding.flaw != Flaw::kBarsEnd &&
+    if (watched.last >= stream_.first_row() && !raised_.contains(&finding) &&
         ++untouched_.count <= Warning::kCasesShown) {
       untouched_.cases.push_back(
           {symbol, finding.first, std::string(kind_of(finding.code()).name)});

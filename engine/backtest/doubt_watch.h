@@ -19,6 +19,8 @@ class DoubtWatch {
 
   /// Call when the stream has advanced, before anything is traded on that bar.
   void open_bar(const IsHeld& is_held);
+  /// Says that an order found no bar to fill on, which matters if the symbol's bars have ended.
+  void miss(Lane lane);
   /// For an account that goes on after the last bar: raises the doubts that last until then.
   void carry_on(const IsHeld& is_held);
   /// Call once, with what is held or about to be after the last bar.

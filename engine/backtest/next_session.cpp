@@ -309,6 +309,9 @@ void NextSession::after_last_bar(Context& context) {
   retry_filled_orders(context);
   read_last_bar(context);
   context.open_session(*this, plan_.session);
+  context.doubts_.carry_on([&](Lane lane) {
+    return context.account().holds(lane) || context.orders().with_open_orders().contains(lane);
+  });
   const auto remainders = find_real_remainders(context);
   restate_for_session(context);
   for (const OrderHandle& order : context.orders().take_updates()) {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <numeric>
+#include <limits>
 
 namespace liushui {
 namespace {
@@ -59,44 +59,64 @@ bool is_off_by_tens(std::span<const double> average, std::span<const double> clo
 struct Block {
   Time first = 0;
   Time last = 0;
-  /// Logarithms of the stored price, and of the traded price over it.
+  /// Logarithms of a multiple of the stored price, and of the traded price over the stored one.
   double price = 0;
   double ratio = 0;
 };
 
+/// Keeps the mean of all but the two lowest and the two highest values, without a branch.
+class TrimmedMean {
+ public:
+  void add(double value) {
+    sum_ += value;
+    lowest_ = {std::min(lowest_[0], value), std::min(lowest_[1], std::max(lowest_[0], value))};
+    highest_ = {std::max(highest_[0], value), std::max(highest_[1], std::min(highest_[0], value))};
+  }
+  double of(int count) const {
+    return (sum_ - lowest_[0] - lowest_[1] - highest_[0] - highest_[1]) / (count - 4);
+  }
+
+ private:
+  static constexpr double kInfinity = std::numeric_limits<double>::infinity();
+
+  double sum_ = 0;
+  std::array<double, 2> lowest_{kInfinity, kInfinity};
+  std::array<double, 2> highest_{-kInfinity, -kInfinity};
+};
+
 Buffer<Block> blocks_of(SymbolBars& bars, std::span<const double> average) {
-  constexpr std::size_t kSessions = 8;
-  Buffer<double> typical(bars.closes().begin(), bars.closes().end(), &bars.budget());
+  constexpr int kSessions = 8;
+  Buffer<double> tripled(bars.closes().begin(), bars.closes().end(), &bars.budget());
   for (const char* field : {"high", "low"})
-    std::ranges::transform(typical, bars.stored(field), typical.begin(), std::plus());
+    std::ranges::transform(tripled, bars.stored(field), tripled.begin(), std::plus());
   const std::span<const double> volume = bars.stored("volume");
   const std::span<const Time> calendar = bars.calendar();
 
   Buffer<Block> blocks(&bars.budget());
-  Block block;
-  std::array<double, kSessions> ratios{};
-  std::size_t count = 0;
+  Time first = 0;
+  double prices = 0;
+  // Trimming leaves out block trades, and the far side of an ex-date.
+  TrimmedMean ratios;
+  int count = 0;
   for (std::size_t row = 0; row < calendar.size();) {
-    const Time first = calendar[row];
+    const Time start = calendar[row];
     double shares = 0;
     double stored = 0;
     double paid = 0;
-    for (; row < calendar.size() && day_of(calendar[row]) == day_of(first); ++row) {
-      if (!(average[row] > 0 && typical[row] > 0)) continue;
+    for (; row < calendar.size() && calendar[row] < start + (kSecondsPerDay / 2); ++row) {
+      if (!(average[row] > 0 && tripled[row] > 0)) continue;
       shares += volume[row];
-      stored += volume[row] * typical[row] / 3;
+      stored += volume[row] * tripled[row];
       paid += volume[row] * average[row];
     }
     if (shares == 0) continue;
-    if (count == 0) block = {first};
-    block.price += std::log(stored / shares) / kSessions;
-    ratios.at(count++) = std::log(paid / stored);
-    if (count < kSessions) continue;
-    // The middle half leaves out block trades, and the far side of an ex-date.
-    std::ranges::sort(ratios);
-    block.ratio = std::accumulate(ratios.begin() + 2, ratios.end() - 2, 0.0) / 4;
-    block.last = calendar[row - 1];
-    blocks.push_back(block);
+    if (count == 0) first = start;
+    prices += stored / shares;
+    ratios.add(paid / stored);
+    if (++count < kSessions) continue;
+    blocks.push_back({first, calendar[row - 1], std::log(prices), std::log(3 * ratios.of(count))});
+    prices = 0;
+    ratios = {};
     count = 0;
   }
   return blocks;
@@ -110,7 +130,7 @@ struct Slope {
 
 /// Of the change in `ratio` on the fall in `price`, leaving out the jumps at ex-dates.
 Slope fit_slope(std::span<const Block> blocks, MemoryBudget& budget) {
-  constexpr int kRounds = 5;
+  constexpr int kRounds = 2;
   const auto x = [&](std::size_t i) { return blocks[i].price - blocks[i + 1].price; };
   const auto y = [&](std::size_t i) { return blocks[i + 1].ratio - blocks[i].ratio; };
   Buffer<double> errors(blocks.size() - 1, &budget);
@@ -166,15 +186,16 @@ Adjustment find_adjustment(SymbolBars& bars) {
   for (const char* field : {"amount", "volume", "low", "high"}) {
     if (!bars.file().has(field)) return {};
   }
-  Buffer<double> average(bars.calendar().size(), &bars.budget());
-  bars.read_stored("amount", average);
+  const std::span<const double> amount = bars.stored("amount");
+  Buffer<double> average(amount.begin(), amount.end(), &bars.budget());
   const std::span<const double> volume = bars.stored("volume");
   for (std::size_t row = 0; row < average.size(); ++row) {
     average[row] = average[row] > 0 && volume[row] > 0 ? average[row] / volume[row] : kNaN;
   }
   const std::optional<std::size_t> outside = find_outside_bars(bars, average);
   if (!outside) return {};
-  return {bars.calendar()[*outside], is_off_by_tens(average, bars.closes()),
+  const bool is_raw = bars.dataset().prices != Prices::kAdjusted;
+  return {bars.calendar()[*outside], is_raw && is_off_by_tens(average, bars.closes()),
           find_subtraction(bars, average)};
 }
 

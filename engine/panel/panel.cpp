@@ -158,7 +158,7 @@ CacheKey Panel::notes_key(const Group& group) const {
 
 std::size_t Panel::row_bytes() const {
   const TileShape shape{calendar().size(), survey_.groups.front().width};
-  return (shape.rows * SymbolBars::kBytesPerRow) + Transposer::least_bytes(shape);
+  return (shape.rows * SymbolBars::bytes_per_row(dataset_)) + Transposer::least_bytes(shape);
 }
 
 std::size_t Panel::shuffle_bytes() const {

@@ -55,6 +55,12 @@ SymbolBars::SymbolBars(const Dataset& dataset, const SymbolSource& source, const
 SymbolBars::~SymbolBars() = default;
 
 std::span<const double> SymbolBars::stored(std::string_view field) {
+  if (const auto* name = std::ranges::find(kKeptFields, field);
+      name != kKeptFields.end() && dataset_.is_daily()) {
+    const auto [kept, is_new] = kept_.try_emplace(*name, calendar_.size(), &budget_);
+    if (is_new) read_stored(field, kept->second);
+    return kept->second;
+  }
   if (field == loaded_) return values_;
   loaded_.clear();
   read_stored(field, values_);
@@ -76,9 +82,9 @@ void SymbolBars::find_traded_bars() {
   file_.read("close", close_);
   std::ranges::transform(close_, traded_.begin(), [](double close) { return !std::isnan(close); });
   if (!dataset_.verbatim && file_.has("tradestatus")) {
-    stored("tradestatus");
+    const std::span<const double> status = stored("tradestatus");
     for (std::size_t row = 0; row < traded_.size(); ++row) {
-      if (values_[row] == 0) traded_[row] = 0;
+      if (status[row] == 0) traded_[row] = 0;
     }
   }
   if (!dataset_.verbatim && file_.has("volume")) drop_sessions_without_volume();
@@ -126,11 +132,8 @@ void SymbolBars::load_from_daily_file(std::string_view field, std::span<double> 
 std::span<const double> SymbolBars::read(std::string_view field) {
   const bool adjusts = dataset_.derives_prices() && unit_of_field(field) == 1;
   if (adjusts) ex_dates();
-  if (field == "close") {
-    std::ranges::copy(close_, values_.begin());
-  } else {
-    stored(field);
-  }
+  const std::span<const double> values = field == "close" ? closes() : stored(field);
+  if (values.data() != values_.data()) std::ranges::copy(values, values_.begin());
   loaded_.clear();
   const std::uint8_t* traded = traded_.data();
   for (std::size_t row = 0; row < values_.size(); ++row) {

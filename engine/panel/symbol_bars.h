@@ -3,6 +3,8 @@
 #include <cstdint>
 #include <memory>
 #include <span>
+#include <array>
+#include <map>
 
 #include "engine/base/nan.h"
 #include "engine/market/rulebook.h"
@@ -34,7 +36,9 @@ struct SymbolNotes {
 class SymbolBars {
  public:
   /// Memory for each calendar row, besides the file's own working memory.
-  static constexpr std::size_t kBytesPerRow = (4 * sizeof(double)) + 1;
+  static std::size_t bytes_per_row(const Dataset& dataset) {
+    return ((4 + (dataset.is_daily() ? kKeptFields.size() : 0)) * sizeof(double)) + 1;
+  }
 
   /// An empty `calendar` stands for the file's own timestamps. `known_times` is for
   /// `BarFile::align`.
@@ -57,10 +61,9 @@ class SymbolBars {
   /// A field as the files have it, on filler rows too, and NaN if they lack it. Valid until the
   /// next call on this object.
   std::span<const double> stored(std::string_view field);
-  void read_stored(std::string_view field, std::span<double> out);
 
   /// NaN where the bar is absent. Valid until the next call on this object. Finding suspensions
-  /// takes "volume", so that is not decoded again if it is read first.
+  /// takes "volume", so in minute files that is decoded only once if it is read first.
   std::span<const double> read(std::string_view field);
   /// Ascending, with lane 0. Empty unless the files hold raw prices.
   std::span<const ExDate> ex_dates();
@@ -69,8 +72,12 @@ class SymbolBars {
   std::span<const Finding> findings();
 
  private:
+  /// Both the checks and most actions read these, so a daily file's are decoded once and kept.
+  static constexpr std::array<std::string_view, 4> kKeptFields{"volume", "amount", "high", "low"};
+
   void find_traded_bars();
   void drop_sessions_without_volume();
+  void read_stored(std::string_view field, std::span<double> out);
   void load_from_daily_file(std::string_view field, std::span<double> out);
   SymbolBars* daily_bars();
   void find_own_ex_dates();
@@ -92,6 +99,7 @@ class SymbolBars {
   Buffer<double> values_;
   /// The stored field that `values_` holds, unchanged on traded rows; else empty.
   std::string loaded_;
+  std::map<std::string_view, Buffer<double>> kept_;
   FoundExDates found_;
   bool has_ex_dates_ = false;
   /// Whether some of those came from the daily file.

@@ -21,7 +21,7 @@ std::string listed(const std::vector<std::string>& items) {
 std::string describe_columns(const Plan& plan) {
   std::map<Column::Origin, std::vector<std::string>> names;
   for (const Column& column : plan.columns()) names[column.origin].push_back(column.name);
-  constexpr std::array kLabels{"Columns", "From Python", "Tables", "Persisted"};
+  constexpr std::array kLabels{"Columns", "From Python", "Tables", "Persisted", "Derived"};
   std::string text;
   for (const auto& [origin, own] : names)
     text += line(kLabels.at(static_cast<std::size_t>(origin)), listed(own));

@@ -53,6 +53,7 @@ Market::Market(Stream& stream, const Rules& rules, std::span<double> last_prices
       securities_(stream.lanes(), &budget),
       standings_(stream.lanes(), &budget),
       with_wrong_units_(stream.lanes(), budget),
+      missed_(stream.lanes(), budget),
       distinct_rules_(&budget) {
   for (Lane lane = 0; lane < lanes(); ++lane) {
     securities_[lane] = rules.rulebook->classify(symbol(lane), dataset().symbols[lane].name);
@@ -109,6 +110,7 @@ void Market::see_bar(Time time) {
   now_ = time;
   close_ = cursor_of(kClose).value().row();
   observe(time, close_, stream_.ex_dates());
+  missed_.clear();
   take_findings(time);
   for (const Finding& finding : new_findings_) {
     // That is no ex-date for a holder, but the exchange sets its limits around the lower price.

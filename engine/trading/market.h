@@ -90,6 +90,10 @@ class Market {
   /// A quick test that no limit can lie between two prices, or beyond them toward the last close.
   bool is_far_from_limits(Lane lane, double low, double high);
 
+  /// Says that an order found no bar to fill on.
+  void miss(Lane lane) { missed_.insert(lane); }
+  /// The symbols for which that was so on this bar.
+  const LaneSet& missed() const { return missed_; }
   /// Says that a fill's size or price came from this bar's volume or amount.
   void rely_on_units(Lane lane);
 
@@ -140,6 +144,7 @@ class Market {
   Buffer<Security> securities_;
   Buffer<Standing> standings_;
   LaneSet with_wrong_units_;
+  LaneSet missed_;
   /// Most symbols share their rules with many others.
   std::pmr::deque<SecurityRules> distinct_rules_;
 };

@@ -30,7 +30,7 @@ if _TYPE_CHECKING:
     from liushui._update import update
     from liushui._walk_forward import walk_forward
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "Backtest",
     "Broker",

@@ -1,0 +1,323 @@
+"""A run uses the right answer where the bars show it, and stops where they do not."""
+
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import liushui as ls
+from doubt_cases import action, codes, doubts, framed, growth, hold
+from sample_bars import A, C, bars, days, store, walks
+from store_support import minute_walk
+
+DAYS = days(200, "2023-07-03")
+DAYS = DAYS[~DAYS.isin(pd.bdate_range("2023-09-29", "2023-10-06"))][:100]
+NO_ACTIONS = pd.DataFrame(columns=["symbol", "ex_date", "cash"])
+
+
+def day(row):
+    return str(DAYS[row].date())
+
+
+def flat(count=60, price=10.0, **columns):
+    return bars([price] * count, DAYS[:count], **columns)
+
+
+def stepped(before, after, row=30, **columns):
+    """`preclose` and the price both step at `row`."""
+    prices = [before] * row + [after] * (60 - row)
+    return bars(prices, DAYS[:60], preclose=prices, **columns)
+
+
+def suspended(frame, rows):
+    frame = frame.assign(tradestatus=1.0)
+    frame.loc[frame.index[rows], ["tradestatus", "volume", "amount"]] = 0
+    return frame
+
+
+UNKNOWN = flat().drop(columns="preclose")
+
+
+def test_one_error_lists_every_kind_with_its_cases_its_mend_and_how_to_accept():
+    broken = bars([10] * 30 + [5] * 10, DAYS[:40]).drop(columns="preclose")
+    with pytest.raises(ls.DataError) as raised:
+        hold(framed({A: flat(), C: broken}), C)
+    error = pickle.loads(pickle.dumps(raised.value))
+    assert list(error.doubts.columns) == ["code", "symbol", "date", "detail"]
+    assert error.doubts.set_index("code").date.to_dict() == {
+        "ex_dates_unknown": DAYS[1],
+        "impossible_move": DAYS[30],
+        "bars_end": DAYS[39],
+    }
+    for part in ("-50% from 10 to 5", "liushui import", 'accept=["ex_dates_unknown", "impossible'):
+        assert part in str(error)
+
+
+def test_an_accepted_doubt_heads_the_warnings_and_others_still_stop():
+    bt = hold(framed({C: UNKNOWN}, accept=["ex_dates_unknown"]))
+    assert codes(bt.warnings)[0] == "ex_dates_unknown"
+    assert doubts(hold, framed({C: UNKNOWN}, accept=["bars_end"])) == [
+        ("ex_dates_unknown", C, day(1))
+    ]
+    with pytest.raises(ls.Error, match="Did you mean 'bars_end'"):
+        framed({C: UNKNOWN}, accept=["bar_end"])
+
+
+def test_a_doubt_counts_only_for_the_symbols_and_sessions_that_were_held():
+    holed = flat()
+    holed.loc[DAYS[30:40], "preclose"] = np.nan
+    data = framed({A: flat(), C: holed})
+    assert "doubts_not_held" in codes(hold(data, A).warnings)
+    assert growth(hold(data, C, until=DAYS[29])) == growth(hold(data, C, start=DAYS[39])) == 1
+    assert doubts(hold, data, C, until=DAYS[30]) == [("ex_dates_unknown", C, day(30))]
+    assert doubts(hold, data, C, start=DAYS[38]) == [("ex_dates_unknown", C, day(39))]
+
+
+def test_a_false_fall_that_a_score_looked_back_on_counts():
+    split = bars([20] * 30 + [10] * 30, DAYS[:60]).drop(columns="preclose")
+    falling = bars(np.linspace(10, 9.41, 60), DAYS[:60])
+    data = framed({A: falling, C: split}, actions=NO_ACTIONS)
+    reversal = ls.Backtest(data, ls.Rotation("-close / delay(close, 10)", top=1))
+    assert doubts(reversal.run, start_date=DAYS[35]) == [("impossible_move", C, day(30))]
+    assert set(reversal.run(start_date=DAYS[45]).fills.symbol) == {A}
+
+
+def test_actions_that_show_what_is_stored_warn_instead():
+    data = framed({C: UNKNOWN})
+    for show in (data.get, lambda: data.compute("close"), lambda: list(data.batches("close"))):
+        with pytest.warns(UserWarning, match=f"ex_dates_unknown.*{C}"):
+            show()
+
+
+def test_labels_stop_unless_the_universe_leaves_the_symbol_out():
+    frames = {A: flat(), C: flat(price=20).drop(columns="preclose")}
+    data = framed(frames)
+    assert doubts(ls.forward_returns, data, 5) == [("ex_dates_unknown", C, day(2))]
+    assert doubts(ls.analyze, data, "close", quantiles=2) == [("ex_dates_unknown", C, day(2))]
+    assert set(ls.forward_returns(data, 5, universe="close < 15").label) == {0}
+
+
+def test_twenty_sessions_only_warn():
+    assert "ex_dates_assumed" in codes(hold(framed({C: UNKNOWN[:20]})).warnings)
+    assert doubts(hold, framed({C: UNKNOWN[:21]})) == [("ex_dates_unknown", C, day(1))]
+
+
+def test_a_table_of_actions_covers_its_symbols_up_to_its_end():
+    long = flat(100).drop(columns="preclose")
+    early = action(C, DAYS[2], cash=0.001)
+    assert growth(hold(framed({C: long}, actions=NO_ACTIONS))) == 1
+    assert doubts(hold, framed({C: long}, actions=action(A, DAYS[99], cash=1)))[0][2] == day(1)
+    # 90 days after 5 July is in the October holiday.
+    assert doubts(hold, framed({C: long}, actions=early)) == [("ex_dates_unknown", C, "2023-10-09")]
+    for later in (action(A, DAYS[99], cash=1), action(C, DAYS[99], cash=0)):
+        bt = hold(framed({C: long}, actions=pd.concat([early, later])))
+        assert growth(bt) == pytest.approx(1.0001)
+
+
+def test_a_blank_action_goes_by_preclose_or_else_stops():
+    blank = action(C, DAYS[30], cash=np.nan)
+    assert growth(hold(framed({C: stepped(10, 9.5)}, actions=blank))) == 1
+    bare = stepped(10, 9.5).drop(columns="preclose")
+    assert doubts(hold, framed({C: bare}, actions=blank)) == [("ex_dates_unknown", C, day(30))]
+
+
+@pytest.mark.parametrize("rows", [slice(0, 0), slice(28, 33)], ids=["traded", "suspended"])
+def test_a_transfer_that_preclose_does_not_show_went_to_others(rows):
+    data = framed({C: suspended(flat(), rows)}, actions=action(C, DAYS[30], transfer=1.25))
+    bt = hold(data, cash=10_000)
+    assert bt.results["total"].iloc[-1] == 10_000
+    assert "action_overruled" in codes(bt.warnings)
+
+
+@pytest.mark.parametrize("listed", [{"cash": 5}, {"cash": 50}, {"rights": 0.3}, {"cash": 0}])
+def test_preclose_overrules_an_action_that_does_not_fit(listed):
+    bt = hold(framed({C: stepped(10, 9.5)}, actions=action(C, DAYS[30], **listed)))
+    assert growth(bt) == 1
+    assert list(bt.events.kind) == ["ex_date"]
+
+
+def test_a_misdated_action_is_not_booked_twice():
+    assert growth(hold(framed({C: stepped(10, 5)}, actions=action(C, DAYS[29], bonus=1)))) == 1
+
+
+def test_a_preclose_made_by_shifting_close_does_not_overrule():
+    shifted = bars([10] * 30 + [5] * 30, DAYS[:60])
+    assert growth(hold(framed({C: shifted}, actions=action(C, DAYS[30], bonus=1)))) == 1
+    dividends = pd.concat([action(C, DAYS[row], cash=0.1) for row in (10, 30, 50)])
+    found = doubts(hold, framed({C: flat()}, actions=dividends))
+    assert found == [("ex_dates_unknown", C, day(row)) for row in (10, 30, 50)]
+
+
+def test_a_preclose_on_another_basis_stops():
+    assert doubts(hold, framed({C: flat(preclose=9.9)}))[0][:2] == ("ex_dates_unknown", C)
+
+
+@pytest.mark.parametrize("rows", [slice(0, 0), slice(29, 30)], ids=["traded", "suspended"])
+def test_a_reorganisation_stops_until_an_action_says_what_holders_got(rows):
+    frames = {C: suspended(stepped(6.37, 4.36, is_st=1), rows)}
+    assert doubts(hold, framed(frames)) == [("reorganisation", C, day(30))]
+    nothing = framed(frames, actions=action(C, DAYS[30], cash=0))
+    bt = hold(nothing, cash=63_700)
+    assert bt.results["total"].iloc[-1] == 43_600
+    assert bt.events.empty
+    assert ls.forward_returns(nothing, 5).label.min() == pytest.approx(4.36 / 6.37 - 1)
+    all_of_it = framed(frames, actions=action(C, DAYS[30], transfer=0.461))
+    assert hold(all_of_it, cash=63_700).results["total"].iloc[-1] == pytest.approx(14_610 * 4.36)
+
+
+def test_limits_after_a_reorganisation_go_by_preclose():
+    frame = stepped(6.37, 4.36, is_st=1)
+    frame.loc[DAYS[30], ["open", "low"]] = 4.14  # 4.36 less 5%
+    data = framed({C: frame}, actions=action(C, DAYS[30], cash=0))
+
+    class Sell(ls.Strategy):
+        def on_bar(self, date):
+            if date in (DAYS[0], DAYS[29]):
+                self.order(C, 100 if date == DAYS[0] else -100)
+
+    assert ls.Backtest(data, Sell()).run().orders.reason.iloc[-1] == "limit_down"
+
+
+@pytest.mark.parametrize("scale", [2, 0.5, 1.05, 0.99])
+def test_a_factor_that_steps_alone_stops(scale):
+    frame = UNKNOWN.assign(factor=[1] * 30 + [scale] * 30)
+    assert set(doubts(hold, framed({C: frame}))) == {("impossible_move", C, day(30))}
+
+
+JUMP = bars([10] * 30 + [14] * 30, DAYS[:60])
+BARE_JUMP = JUMP.drop(columns="preclose")
+VOUCHED = {
+    "preclose": (JUMP, {}),
+    "a long suspension": (BARE_JUMP.drop(DAYS[20:30]), {}),
+    "missing rows": (BARE_JUMP.drop(DAYS[27:30]), {}),
+    "a new listing": (BARE_JUMP[28:], {}),
+    "published limits": (BARE_JUMP.assign(up_limit=99999.0, down_limit=0.01), {}),
+    "a list_date": (BARE_JUMP, {"securities": pd.DataFrame({"symbol": [C], "list_date": DAYS[30]})}),
+}
+
+
+@pytest.mark.parametrize("case", VOUCHED)
+def test_a_move_past_the_limit_runs_if_something_vouches_for_it(case):
+    frame, options = VOUCHED[case]
+    assert growth(hold(framed({C: frame}, actions=NO_ACTIONS, **options))) == pytest.approx(1.4)
+
+
+def test_a_move_past_the_limit_stops_otherwise():
+    old = pd.DataFrame({"symbol": [C], "list_date": ["2000-01-04"]})
+    bad_close = flat()
+    bad_close.loc[DAYS[30], "close"] = 14
+    for data in (
+        framed({C: BARE_JUMP}, actions=NO_ACTIONS),
+        framed({C: BARE_JUMP}, adjust="hfq"),
+        framed({C: BARE_JUMP[28:]}, actions=NO_ACTIONS, securities=old),
+        framed({C: bad_close}),
+    ):
+        assert doubts(hold, data) == [("impossible_move", C, day(30))]
+
+
+def test_a_rule_table_can_widen_the_limit():
+    wide = pd.DataFrame([{"exchange": "SH", "code": "600000", "percent": 50}])
+    data = framed({C: BARE_JUMP}, actions=NO_ACTIONS)
+    bt = ls.Backtest(data, ls.Rotation("close", top=1), ls.Rules(tables={"limits": wide})).run()
+    assert bt.metrics["total_return_pct"] > 35
+
+
+def test_a_lost_row_is_a_return_and_a_long_hole_is_a_doubt():
+    falling = bars(np.linspace(10, 7.05, 60).round(2), DAYS[:60], tradestatus=1)
+    bt = hold(framed({C: falling.drop(DAYS[30])}))
+    assert growth(bt) == pytest.approx(0.705)
+    assert "rows_missing" in codes(bt.warnings)
+    assert doubts(hold, framed({C: falling.drop(DAYS[30:40])})) == [("ex_dates_unknown", C, day(40))]
+
+
+def test_bars_that_end_stop_a_holder_unless_securities_says_why():
+    frames = {A: flat(), C: flat(30)}
+    assert doubts(hold, framed(frames), C) == [("bars_end", C, day(29))]
+    assert doubts(ls.forward_returns, framed(frames), 1) == [("bars_end", C, day(29))]
+    assert growth(hold(framed(frames), C, until=DAYS[29])) == 1
+    gone = pd.DataFrame({"symbol": [C], "delist_date": [DAYS[31]]})
+    assert list(hold(framed(frames, securities=gone), C).events.kind) == ["delisted"]
+    still_suspended = {A: flat(), C: suspended(flat(), slice(30, 60))}
+    assert "stale_holding" in codes(hold(framed(still_suspended), C).warnings)
+
+
+def test_a_money_fund_needs_its_income_listed():
+    fund = "511990.SH"
+    frames = {fund: flat(price=100)}
+    assert doubts(hold, framed(frames, actions=NO_ACTIONS)) == [("fund_income", fund, day(1))]
+    income = pd.concat([action(fund, DAYS[row], cash=0.15) for row in (20, 40)])
+    assert growth(hold(framed(frames, actions=income))) == pytest.approx(1.003)
+    assert growth(hold(framed({"511880.SH": flat(price=100)}))) == 1
+
+
+def test_an_action_on_prices_that_allow_for_it_already_stops():
+    adjusted = flat(price=9.8, amount=[1e7] * 30 + [9.8e6] * 30).drop(columns="preclose")
+    data = framed({C: adjusted}, actions=action(C, DAYS[30], cash=0.2))
+    assert doubts(hold, data) == [("adjusted_as_raw", C, day(30))]
+
+
+def test_volume_in_lots_stops_once_it_cuts_an_order():
+    in_lots = framed({C: flat(volume=10_000.0, amount=1e7)})
+    bt = ls.Backtest(in_lots, ls.Rotation("close", top=1))
+    assert "looks_adjusted" in codes(bt.run(cash=10_000).warnings)
+    assert doubts(bt.run, cash=1e6) == [("wrong_units", C, day(1))]
+
+
+def test_minute_bars_are_covered_by_the_daily_file_alone(tmp_path):
+    minutes = minute_walk(DAYS[:30], 60)
+    store(tmp_path, {C: minutes.assign(preclose=minutes.close.shift())}, "tdx/60m/bfq")
+    data = ls.Data(datadir=tmp_path, period="60m")
+    assert doubts(hold, data) == [("ex_dates_unknown", C, day(1))]
+    daily = bars(minutes.close.iloc[3::4].to_numpy(), DAYS[:30])
+    store(tmp_path, {C: daily[:25]})
+    assert doubts(hold, data) == [("ex_dates_unknown", C, day(25))]
+    store(tmp_path, {C: daily})
+    assert growth(hold(data)) == pytest.approx(minutes.close.iloc[-1] / minutes.close.iloc[0])
+
+
+LEAKS = {
+    "centred": lambda bars: bars.close.rolling(5, center=True).mean() / bars.close,
+    "shifted": lambda bars: bars.close.shift(-1) / bars.close,
+    "standardised": lambda bars: (bars.close - bars.close.mean()) / bars.close.std(),
+}
+
+
+@pytest.mark.parametrize("case", LEAKS)
+def test_an_indicator_that_looks_ahead_stops_whatever_reads_it(case):
+    data = framed(walks(), indicators={"x": LEAKS[case], "y": lambda bars: bars.x * 2})
+    for score in ("x", "rank(y)"):
+        assert doubts(ls.Backtest(data, ls.Rotation(score, top=1)).run)[0][:2] == ("looks_ahead", A)
+    assert doubts(ls.analyze, data, "x", quantiles=2)[0][0] == "looks_ahead"
+    with pytest.warns(UserWarning, match="looks_ahead"):
+        data.compute("x")
+    assert len(ls.Backtest(data, ls.Rotation("close", top=1)).run().fills) > 0
+
+
+def test_honest_indicators_pass_the_cut_test():
+    def needs_many(bars):
+        if len(bars) < 55:
+            raise ValueError("too short")
+        return bars.close
+
+    indicators = {
+        "random": ls.indicator(lambda bars: np.random.default_rng().random(len(bars)), unit=0),
+        "late": lambda bars: bars.close * (1 if len(bars) > 55 else np.nan),
+    }
+    for more in ({}, {"needs_many": needs_many}):
+        data = framed(walks(), indicators=indicators | more)
+        assert len(ls.Backtest(data, ls.Rotation("random + late", top=1)).run().fills) > 0
+
+
+def test_a_window_over_another_symbols_price_stops_if_that_has_an_ex_date():
+    rotation = ls.Rotation(f'close / ts_mean(of("{A}", close), 5)', top=1)
+    bt = ls.Backtest(framed({A: stepped(10, 5), C: flat()}), rotation)
+    assert doubts(bt.run) == [("foreign_basis", A, day(30))]
+    assert "foreign_basis" not in codes(bt.run(end_date=DAYS[29]).warnings)
+
+
+def test_the_doubts_are_the_same_cold_and_warm(tmp_path):
+    store(tmp_path, {C: BARE_JUMP})
+    data = ls.Data(datadir=tmp_path, cache_dir=tmp_path / "cache")
+    expected = [("ex_dates_unknown", C, day(1)), ("impossible_move", C, day(30))]
+    assert doubts(hold, data) == doubts(hold, data) == expected

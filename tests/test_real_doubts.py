@@ -1,0 +1,209 @@
+"""Real bars, spoilt as users' data is: a run is right or stops, and sound data never stops."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import liushui as ls
+from doubt_cases import (
+    PRICES,
+    action,
+    codes,
+    doubts,
+    factor_of,
+    framed,
+    growth,
+    hold,
+    real_actions,
+    real_bars,
+    true_growth,
+)
+from sample_bars import store
+
+GREE, BANK, MERCHANTS = "000651.SZ", "000001.SZ", "600036.SH"
+
+
+def panel(market, **options):
+    return ls.Data(datadir=market / "datadir", source="baostock", **options)
+
+
+def full_panel(market, **options):
+    securities = market / "reference/stock_list.csv"
+    return panel(market, securities=securities, actions=real_actions(market), **options)
+
+
+def test_rows_without_preclose_stop(market):
+    bars = real_bars(market, GREE)
+    assert growth(hold(framed({GREE: bars}))) == pytest.approx(true_growth(bars), rel=1e-5)
+    bars.loc["2019":, "preclose"] = np.nan
+    assert doubts(hold, framed({GREE: bars})) == [("ex_dates_unknown", GREE, "2019-01-02")]
+    assert doubts(hold, framed({GREE: bars.drop(columns="preclose")})) == [
+        ("ex_dates_unknown", GREE, "2015-01-06"),
+        ("impossible_move", GREE, "2015-07-03"),
+    ]
+
+
+def test_a_table_that_ends_early_or_lists_another_symbol_stops(market):
+    bars = real_bars(market, MERCHANTS)
+    bare = {MERCHANTS: bars.drop(columns="preclose")}
+    whole = framed(bare, actions=real_actions(market))
+    assert doubts(hold, whole) == [("ex_dates_unknown", MERCHANTS, "2021-10-26")]
+    other = framed(bare, actions=real_actions(market, GREE))
+    assert doubts(hold, other) == [("ex_dates_unknown", MERCHANTS, "2015-01-06")]
+
+    own = real_actions(market, MERCHANTS).query("ex_date > '2016'")
+    bt = hold(framed(bare, actions=own), start="2016-01-04", end="2021-09-30")
+    worth = bars.close["2021-09-30"] + own.cash.sum()
+    assert growth(bt) == pytest.approx(worth / bars.close["2016-01-04"], rel=1e-5)
+
+
+@pytest.mark.parametrize("symbol", ["600188.SH", BANK, GREE, "600519.SH", "600660.SH", "601919.SH"])
+def test_prices_adjusted_by_subtraction_stop(market, symbol):
+    data = ls.Data([symbol], datadir=market / "datadir", source="akshare")
+    found = doubts(hold, data, start="2019-01-02", end="2023-02-13")
+    assert ("subtractive_prices", symbol) in [case[:2] for case in found]
+
+
+def test_a_fund_adjusted_by_subtraction_stops(market):
+    bars = pd.read_csv(market.parent / "awkward/subtractive/510300.csv", index_col="date")
+    frames = {"510300.SH": bars.rename(columns={"成交额": "amount"}).assign(volume=bars.volume * 100)}
+    found = doubts(hold, framed(frames, adjust="qfq"), end="2015-06-08")
+    assert "subtractive_prices" in [code for code, *_ in found]
+
+
+def test_files_adjusted_by_ratio_run_and_are_right(market):
+    data = panel(market, adjust="qfq")
+    for symbol in data.symbols:
+        raw = real_bars(market, symbol)
+        start, end = raw[:"2020-08-24"].query("volume > 0").index[[0, -1]]
+        bt = hold(data, symbol, start, end)
+        assert growth(bt) == pytest.approx(true_growth(raw, start, end), rel=1e-3)
+
+
+def test_a_consolidation_that_the_dividends_lack_stops(market):
+    fund, month = "510500.SH", {"start": "2015-04-01", "end": "2015-04-30"}
+    bars = pd.read_csv(market.parent / "awkward/etf/510500.csv", index_col="trade_date")
+    frames = {fund: bars[[*PRICES, "volume"]].rename_axis("date")}
+    paid = action(fund, "2024-05-17", cash=0.087)
+    covering = pd.concat([action(fund, "2013-03-15", cash=0), paid])
+    for table in (paid, covering):
+        found = doubts(hold, framed(frames, actions=table), **month)
+        assert ("impossible_move", fund, "2015-04-15") in found
+    mended = pd.concat([covering, action(fund, "2015-04-15", transfer=0.28032483 - 1)])
+    assert growth(hold(framed(frames, actions=mended), **month)) == pytest.approx(1.138, abs=1e-3)
+
+
+def test_amounts_for_ten_shares_go_by_preclose_or_stop(market):
+    bars, span = real_bars(market, MERCHANTS), {"start": "2016-01-04", "end": "2021-09-30"}
+    table = real_actions(market, MERCHANTS)
+    table["cash"] *= 10
+    bt = hold(framed({MERCHANTS: bars}, actions=table), **span)
+    assert growth(bt) == pytest.approx(true_growth(bars, **span), rel=1e-5)
+    assert "action_overruled" in codes(bt.warnings)
+    bare = framed({MERCHANTS: bars.drop(columns="preclose")}, actions=table)
+    assert doubts(hold, bare, **span)[0] == ("impossible_move", MERCHANTS, "2016-07-13")
+
+
+def test_dead_stocks_stop_a_rotation_without_securities(market):
+    cheapest = ls.Rotation("-close", top=5, every="month")
+    found = doubts(ls.Backtest(panel(market), cheapest).run, cash=1e6, start_date="2017-01-01")
+    listings = pd.read_csv(market / "reference/stock_list.csv").dropna(subset="delist_date")
+    assert {code for code, *_ in found} == {"bars_end"}
+    assert {symbol for _, symbol, _ in found} <= set(listings.symbol)
+
+
+def test_a_centred_indicator_stops(market):
+    centred = {"x": lambda bars: bars.close.rolling(5, center=True).mean() / bars.close}
+    bt = ls.Backtest(full_panel(market, indicators=centred), ls.Rotation("x", top=3))
+    assert doubts(bt.run, start_date="2022-01-01", end_date="2022-12-31")[0][0] == "looks_ahead"
+
+
+def test_the_real_panel_raises_no_doubt_with_every_symbol_labelled_and_held(market):
+    data = full_panel(market)
+    assert ls.forward_returns(data, 20).index.get_level_values("symbol").nunique() == 202
+    bt = ls.Backtest(data, ls.Rotation("close", top=202, every="week")).run(cash=1e8)
+    assert bt.fills.symbol.nunique() == 202
+    assert not {"doubts_not_held", "action_overruled"} & set(codes(bt.warnings))
+
+
+def test_the_lost_row_of_a_real_file_is_a_return(market):
+    bars = real_bars(market, "689009.SH")["2021-02-04":"2021-02-08"]
+    bt = hold(panel(market, symbols=["689009.SH"]), start="2021-02-04", end="2021-02-08")
+    assert growth(bt) == pytest.approx(bars.close.iloc[-1] / bars.close.iloc[0], rel=1e-5)
+
+
+# Their prices moved far while they paid well, with bonus issues, rights and long suspensions.
+PAYERS = [BANK, GREE, MERCHANTS, "600188.SH", "600660.SH", "000333.SZ", "600011.SH", "600519.SH"]
+LAST = "2021-09-30"
+
+
+def drop_preclose(bars, actions, row, size):
+    bars.iloc[row : row + 1 + int(size * 500), bars.columns.get_loc("preclose")] = np.nan
+    return bars, {}
+
+
+def cut_actions(bars, actions, row, size):
+    kept = actions[actions.ex_date < bars.index[row]]
+    return bars.drop(columns="preclose"), {"actions": kept}
+
+
+def subtract_dividends(bars, actions, row, size):
+    for paid in actions.query("ex_date > '2015-01-05'").itertuples():
+        earlier = bars.index < paid.ex_date
+        left = bars.loc[earlier, PRICES] - paid.cash + paid.rights * paid.rights_price
+        bars.loc[earlier, PRICES] = left / (1 + paid.bonus + paid.rights)
+    return bars.round(2).drop(columns="preclose"), {"adjust": "qfq"}
+
+
+def scale_factor(bars, actions, row, size):
+    factor = factor_of(bars)
+    factor.iloc[row:] *= 1.1 + size if row % 2 else 0.99 - size / 2
+    return bars.assign(factor=factor).drop(columns="preclose"), {}
+
+
+def end_early(bars, actions, row, size):
+    return bars[:row], {}
+
+
+@pytest.mark.parametrize(
+    "damage", [drop_preclose, cut_actions, subtract_dividends, scale_factor, end_early]
+)
+def test_a_run_on_damaged_data_is_right_or_names_the_symbol_and_date(
+    market, tmp_path_factory, damage
+):
+    outcomes = set()
+
+    @settings(max_examples=40)
+    @given(st.integers(0, 2**32 - 1))
+    def check(seed):
+        random = np.random.default_rng(seed)
+        symbol = random.choice(PAYERS)
+        clean = real_bars(market, symbol)[:LAST]
+        traded = clean.query("volume > 0").index
+        first = random.integers(len(traded) - 60)
+        start, end = traded[first], traded[random.integers(first + 40, len(traded))]
+        actions = real_actions(market, symbol)
+        bars, options = damage(clean.copy(), actions, random.integers(30, 1600), random.random())
+        datadir = tmp_path_factory.mktemp("damaged")
+        frames = {symbol: bars, "600000.SH": real_bars(market, "600000.SH")[:LAST]}
+        store(datadir, frames, f"x/1d/{options.get('adjust', 'bfq')}")
+        try:
+            result = growth(hold(ls.Data(datadir=datadir, **options), symbol, start, end))
+        except ls.DataError as error:
+            assert set(error.doubts.symbol) == {symbol}
+            assert error.doubts.date.notna().all()
+            assert f"{symbol} on {error.doubts.date[0]:%F}" in str(error)
+            outcomes.add("stopped")
+        else:
+            table = actions if "actions" in options else None
+            expected = growth(hold(framed({symbol: clean}, actions=table), symbol, start, end))
+            paid = actions[actions.ex_date.between(start, end)].cash.sum()
+            tax = 0.2 * paid / clean.close[start]
+            assert abs(result - expected) <= tax + 1e-6
+            outcomes.add("right")
+
+    check()
+    # Subtraction spoils all but a file's last weeks.
+    assert outcomes == ({"stopped"} if damage is subtract_dividends else {"stopped", "right"})
