@@ -1,17 +1,59 @@
 #include "engine/market/trading_calendar.h"
 
 #include <algorithm>
+#include <array>
 
 namespace liushui {
+namespace {
+
+/// A public holiday closes at least so many weekdays within `days` days of a date.
+struct Holiday {
+  int month;
+  int day;
+  int days;
+  int least_closed;
+  bool is_from_2008;
+};
+
+constexpr Day kNewYear2008 = 13'879;
+
+// The Mid-Autumn Festival is left out, because in some years it is part of National Day's week.
+constexpr std::array<Holiday, 6> kHolidays{{
+    {1, -1, 5, 1, false},   // New Year, which may be taken from 30 December
+    {1, 15, 45, 4, false},  // Spring Festival
+    {4, 2, 6, 1, true},     // Qingming
+    {4, 29, 9, 1, false},   // Labour Day
+    {5, 25, 35, 1, true},   // Dragon Boat Festival
+    {9, 28, 11, 4, false},  // National Day
+}};
+
+}  // namespace
 
 void TradingCalendar::close(Day first, Day last) {
   for (Day day = first; day <= last; ++day) {
     closed_.insert(std::ranges::upper_bound(closed_, day), day);
   }
-  // A New Year holiday may start in December, which says nothing of the rest of that year.
-  const int january = month_number(last) / 12 * 12;
-  first_known_ = std::min(first_known_, first_day_of_month(january));
-  last_known_ = std::max(last_known_, first_day_of_month(january + 12) - 1);
+  for (int january = month_number(first) / 12 * 12; january <= month_number(last); january += 12) {
+    const std::pair year(first_day_of_month(january), first_day_of_month(january + 12) - 1);
+    if (std::ranges::count(known_, year) == 0 && has_every_holiday(january)) known_.push_back(year);
+  }
+}
+
+bool TradingCalendar::has_every_holiday(int january) const {
+  const Day new_year = first_day_of_month(january);
+  return std::ranges::all_of(kHolidays, [&](const Holiday& holiday) {
+    const Day first = first_day_of_month(january + holiday.month - 1) + holiday.day - 1;
+    int closed = 0;
+    for (Day day = first; day < first + holiday.days; ++day) {
+      if (weekday(day) < 5 && !is_open(day)) ++closed;
+    }
+    return closed >= holiday.least_closed || (holiday.is_from_2008 && new_year < kNewYear2008);
+  });
+}
+
+bool TradingCalendar::knows(Day day) const {
+  return std::ranges::any_of(
+      known_, [day](const auto& span) { return span.first <= day && day <= span.second; });
 }
 
 void TradingCalendar::set_sessions(std::span<const Day> sessions) {
@@ -22,8 +64,7 @@ void TradingCalendar::set_sessions(std::span<const Day> sessions) {
     if (!std::ranges::binary_search(sessions, day)) closed_.push_back(day);
   }
   std::ranges::sort(closed_);
-  first_known_ = std::min(first_known_, sessions.front());
-  last_known_ = std::max(last_known_, sessions.back());
+  known_.emplace_back(sessions.front(), sessions.back());
 }
 
 bool TradingCalendar::is_open(Day day) const {

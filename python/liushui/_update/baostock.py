@@ -18,6 +18,7 @@ _STOCK = "1"
 _MOST_REQUESTS = 45_000  # an address is blacklisted past 50,000 a day
 _PASSING = ("10001001", "10001005", "10002", "10004001", "10004002", "10005001")
 _ACCOUNT = "10001"
+_HOLIDAYS_IN_A_YEAR = range(10, 31)  # on weekdays
 _INDEX_FIELDS = (*PRICES, "volume", "amount", "preclose")
 _DAILY_FIELDS = (*_INDEX_FIELDS, "tradestatus", "isST", "turn")
 _DIVIDENDS = {
@@ -76,9 +77,16 @@ class Baostock(Vendor):
         return super().serves(symbol, kind, period) and not symbol.endswith(".BJ")
 
     def calendar(self, last: int) -> pd.DataFrame:
-        year_end = f"{show_day(last)[:4]}-12-31"
+        # The session after a day in December may lie in the next year.
+        today = pd.Timestamp(show_day(last))
+        year_end = f"{today.year + (today.month == 12)}-12-31"
         reply = self._query(self.client.query_trade_dates, "1990-12-19", year_end)
         days = picked(reply, {"date": "calendar_date", "is_open": "is_trading_day"})
+        # Until its holidays are published, a year's rows would hide those that are built in.
+        is_later = days["date"].dt.year > today.year
+        holidays = is_later & (days["date"].dt.weekday < 5) & (days["is_open"] == 0)
+        if holidays.sum() not in _HOLIDAYS_IN_A_YEAR:
+            days = days[~is_later]
         return days[days["is_open"] == 1]
 
     def listings(self) -> pd.DataFrame:
