@@ -94,7 +94,8 @@ class Ledger:
         elif growth > 0:
             self._scale_lots(symbol, 1 + growth, 1)
             self.note(symbol, "bonus_shares", self.held(symbol) - held)
-            self.locked[symbol] += self.held(symbol) - held if locks else 0
+            if locks and self.day <= date(2022, 11, 30):
+                self.locked[symbol] += self.held(symbol) - held
         if offered := int(held * action.rights):
             affordable = int(max(self.cash, ZERO) / action.rights_price)
             taken = min(offered, affordable) if self.rules.rights == "subscribe" else 0

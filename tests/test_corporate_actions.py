@@ -124,17 +124,26 @@ class TestNewShares:
         assert [held[A]["avg_price"] for held in bt.strategy.held[1:]] == [10, 5]
 
     @pytest.mark.parametrize(
-        ("terms", "price"), [({"transfer": 1}, 5), ({"rights": 1, "rights_price": 2}, 6)]
+        ("symbol", "ex_date", "terms", "price", "waits"),
+        [
+            (A, "2022-11-30", {"transfer": 1}, 5, False),
+            (A, "2022-11-30", {"rights": 1, "rights_price": 2}, 6, False),
+            (SHANGHAI, "2022-11-30", {"transfer": 1}, 5, True),
+            (SHANGHAI, "2022-12-01", {"transfer": 1}, 5, False),
+            ("600188.SH", "2023-07-17", {"bonus": 1}, 5, False),
+            (SHANGHAI, "2023-07-17", {"rights": 1, "rights_price": 2}, 6, True),
+        ],
     )
-    @pytest.mark.parametrize(
-        ("symbol", "sales"), [(A, [(2, -2000)]), (SHANGHAI, [(2, -1000), (3, -1000)])]
-    )
-    def test_in_shanghai_they_sell_from_the_next_session(self, symbol, sales, terms, price):
+    def test_in_shanghai_some_sell_from_the_next_session(
+        self, symbol, ex_date, terms, price, waits
+    ):
+        dates = pd.bdate_range(end=pd.Timestamp(ex_date) + pd.offsets.BDay(), periods=4)
         bt = play(
-            bars(symbol, 10, 10, price, price),
+            bars(symbol, 10, 10, price, price, dates=dates),
             {0: order(symbol, 1000), 1: target({})},
-            actions=action(symbol, DAYS[2], **terms),
+            actions=action(symbol, ex_date, **terms),
         )
+        sales = [(2, -1000), (3, -1000)] if waits else [(2, -2000)]
         assert [(number, shares) for number, _, shares, _ in fills(bt)[1:]] == sales
 
     @pytest.mark.parametrize(("held", "left", "cash"), [(500, {A: 2}, 100), (100, {}, 100)])

@@ -187,3 +187,9 @@ def test_a_damaged_record_is_named(tmp_path, offset, value, cause):
     with pytest.raises(ls.Error, match=cause):
         imported(tmp_path, bytes(content), "sh600000.day")
     assert not contents(tmp_path)
+
+
+def test_a_551_file_is_a_fund_priced_in_thousandths(tmp_path):
+    bars, report = imported(tmp_path, day_records(BARS, 1000), "sh551030.day")
+    assert list(report.table.symbol) == ["551030.SH"]
+    assert list(bars.close) == list(BARS.close)

@@ -326,3 +326,19 @@ def test_the_command_says_what_it_concluded_and_goes_on_after_a_failure(tmp_path
     (entry,) = json.loads(result.stdout)["imported"]
     assert (entry["symbol"], entry["rows"], entry["added"]) == ("000001.SZ", 40, 0)
     assert command(tmp_path, "--column", "close").exit_code == 2
+
+
+@pytest.mark.parametrize(
+    ("name", "symbol"),
+    [
+        ("551030.csv", "551030.SH"),
+        ("932000.csv", "932000.CSI"),
+        ("000922.CSI.csv", "000922.CSI"),
+        ("全收益_H00300.csv", "H00300.CSI"),
+        ("932000CNY010.CSI.csv", "932000CNY010.CSI"),
+        ("980017.csv", "980017.SZ"),
+    ],
+)
+def test_a_name_gives_a_551_fund_or_another_publishers_index(tmp_path, name, symbol):
+    row = imported(tmp_path, traded().to_csv(), name)[1].table.iloc[0]
+    assert row.symbol == symbol

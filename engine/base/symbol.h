@@ -10,10 +10,11 @@ namespace liushui {
 using Lane = std::uint32_t;
 
 /// Any vendor's spelling (sh.600000, SH600000, 600000.XSHG, 600000) as 600000.SH. Bare digits
-/// name the stock or fund, never the index. Text that is no A-share code comes back unchanged.
+/// name the stock or fund, never an index that shares them. An index that only China Securities
+/// Index publishes is 932000.CSI or H00300.CSI. Text that is no A-share code comes back unchanged.
 std::string canonical_symbol(std::string_view spelling);
 
-/// "SH", "SZ" or "BJ" for a canonical symbol, else empty.
+/// "SH", "SZ", "BJ" or "CSI" for a canonical symbol, else empty.
 std::string_view exchange_of(std::string_view canonical);
 
 }  // namespace liushui

@@ -13,6 +13,19 @@ namespace {
 constexpr std::array<std::string_view, 8> kBoardNames{"main", "chinext", "star",        "beijing",
                                                       "fund", "index",   "convertible", "b_share"};
 
+constexpr std::array<std::string_view, 8> kFundNames{"ordinary",  "star_chinext",   "bond",
+                                                     "money",     "money_accruing", "gold",
+                                                     "commodity", "cross_border"};
+
+FundKind fund_named(std::string_view name) {
+  const auto* found = std::ranges::find(kFundNames, lower_case(name));
+  if (found == kFundNames.end()) {
+    fail("Unknown kind of fund '", name, "'.",
+         suggest(name, {kFundNames.begin(), kFundNames.end()}));
+  }
+  return static_cast<FundKind>(found - kFundNames.begin());
+}
+
 std::vector<std::string> split(std::string_view text, char separator) {
   std::vector<std::string> parts;
   for (std::size_t start = 0; start <= text.size();) {
@@ -36,7 +49,7 @@ Board board_named(std::string_view name) {
 }
 
 bool Scope::covers(const Security& security) const {
-  return (!board || *board == security.board) &&
+  return (!board || *board == security.board) && (!fund || fund == security.fund) &&
          (exchange.empty() || exchange == security.exchange) &&
          security.code.starts_with(code_prefix);
 }
@@ -104,6 +117,7 @@ Day RuleRow::day(std::string_view column) const {
 Scope RuleRow::scope() const {
   Scope scope;
   if (!text("board").empty()) scope.board = board_named(text("board"));
+  if (!text("fund").empty()) scope.fund = fund_named(text("fund"));
   scope.exchange = text("exchange");
   scope.code_prefix = text("code");
   // Spreadsheets turn the code 000001 into 1, which must not pass for the start of a code.
@@ -113,8 +127,8 @@ Scope RuleRow::scope() const {
   if (!text("from").empty()) scope.from = day("from");
   if (!text("to").empty()) scope.to = day("to");
   if (!scope.exchange.empty() && scope.exchange != "SH" && scope.exchange != "SZ" &&
-      scope.exchange != "BJ") {
-    reject("exchange", "SH, SZ, BJ or blank");
+      scope.exchange != "BJ" && scope.exchange != "CSI") {
+    reject("exchange", "SH, SZ, BJ, CSI or blank");
   }
   if (!(is_whole || is_start) || scope.code_prefix.size() > 6 ||
       !std::ranges::all_of(scope.code_prefix, is_digit)) {

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -22,6 +24,20 @@ enum class Board : std::uint8_t {
 std::string_view name_of(Board board);
 Board board_named(std::string_view name);
 
+/// What a fund holds, as far as that decides its rules.
+enum class FundKind : std::uint8_t {
+  kOrdinary,
+  kStarChiNext,
+  kBond,
+  /// Pays its income in new units.
+  kMoney,
+  /// Gathers its income in its price.
+  kMoneyAccruing,
+  kGold,
+  kCommodity,
+  kCrossBorder,
+};
+
 struct Security {
   std::string exchange;
   std::string code;
@@ -32,11 +48,14 @@ struct Security {
   bool has_assumed_rules = false;
   /// True for a money fund whose price stays near par, because its income is paid in new units.
   bool pays_income_in_units = false;
+  /// Set for funds alone.
+  std::optional<FundKind> fund{};
 };
 
 /// The securities and days that a row of a rule table covers. A blank cell matches everything.
 struct Scope {
   std::optional<Board> board;
+  std::optional<FundKind> fund;
   std::string exchange;
   std::string code_prefix;
   Day from = kFirstDay;

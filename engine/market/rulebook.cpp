@@ -32,6 +32,22 @@ DividendTax read_dividend_tax(const RuleRow& row) {
           rate(row, "withheld")};
 }
 
+Settlement read_settlement(const RuleRow& row) {
+  const auto is_set = [&](std::string_view column) { return row.whole(column, 0, 1) == 1; };
+  return {is_set("sell_after"), is_set("new_shares_after"),
+          is_set(row.text("rights_after").empty() ? "new_shares_after" : "rights_after")};
+}
+
+Asset asset_of(const Security& security) {
+  if (!security.fund) return Asset::kStock;
+  switch (*security.fund) {
+    case FundKind::kBond: return Asset::kBondFund;
+    case FundKind::kMoney:
+    case FundKind::kMoneyAccruing: return Asset::kMoneyFund;
+    default: return Asset::kFund;
+  }
+}
+
 std::vector<std::string> header_of(std::string_view table) {
   std::vector<std::string> names;
   for (const auto& [name, csv] : builtin_tables()) {
@@ -54,8 +70,16 @@ std::optional<BandRule> SecurityRules::band_rule(Day day, bool is_st) const {
   return rule.up_percent == 0 ? std::nullopt : std::optional(rule);
 }
 
-Rulebook::Rulebook() {
+Rulebook::Rulebook() : Rulebook(builtin()) {}
+
+Rulebook::Rulebook(FromText /*tag*/) {
   for (const auto& [name, csv] : builtin_tables()) extend(name, csv);
+  settled_funds_.clear();
+}
+
+const Rulebook& Rulebook::builtin() {
+  static const Rulebook kBuiltin{FromText{}};
+  return kBuiltin;
 }
 
 void Rulebook::extend(std::string_view table, std::string_view csv) {
@@ -65,9 +89,16 @@ void Rulebook::extend(std::string_view table, std::string_view csv) {
 void Rulebook::add_row(std::string_view table, const RuleRow& row) {
   constexpr int kLargestLot = 1'000'000;
   const Scope scope = row.scope();
+  const bool is_for_funds = scope.board == Board::kFund || !scope.code_prefix.empty();
+  if ((table == "limits" || table == "settlement") && is_for_funds && !scope.fund) {
+    settled_funds_.push_back(scope);
+  }
   if (table == "boards") {
     if (!scope.board) row.reject("board", "the name of a board");
     boards_.insert(boards_.begin(), scope);
+  } else if (table == "funds") {
+    if (!scope.fund) row.reject("fund", "a kind of fund, such as cross_border");
+    funds_.add(scope, *scope.fund);
   } else if (table == "closures") {
     const Day first = row.day("from");
     if (row.day("to") - first > 366) row.reject("to", "within a year of 'from'");
@@ -84,8 +115,7 @@ void Rulebook::add_row(std::string_view table, const RuleRow& row) {
     sizes_.add(scope, {Price::of(row.number("tick", 1e-6, 100)),
                        {row.whole("minimum", 1, kLargestLot), row.whole("step", 1, kLargestLot)}});
   } else if (table == "settlement") {
-    settlement_.add(scope,
-                    {row.whole("sell_after", 0, 1) == 1, row.whole("new_shares_after", 0, 1) == 1});
+    settlement_.add(scope, read_settlement(row));
   } else if (table == "stamp_duty") {
     stamp_duty_.add(scope, {rate(row, "buy"), rate(row, "sell")});
   } else if (table == "transfer_fee") {
@@ -96,16 +126,28 @@ void Rulebook::add_row(std::string_view table, const RuleRow& row) {
   }
 }
 
-Security Rulebook::classify(std::string_view canonical_symbol, std::string_view /*name*/) const {
+Security Rulebook::classify(std::string_view canonical_symbol, std::string_view name) const {
   const std::string_view exchange = exchange_of(canonical_symbol);
   if (exchange.empty()) return {"SZ", "", Board::kMain, false};
-  Security security{std::string(exchange), std::string(canonical_symbol.substr(0, 6))};
+  Security security{std::string(exchange),
+                    std::string(canonical_symbol.substr(0, canonical_symbol.find('.')))};
   for (const Scope& row : boards_) {
     security.board = row.board.value_or(Board::kMain);
-    security.has_assumed_rules = security.board == Board::kFund;
-    if (row.covers(security)) return security;
+    if (!row.covers(security)) continue;
+    if (security.board == Board::kFund) classify_fund(security, name);
+    return security;
   }
   return {"SZ", security.code, Board::kMain, false};
+}
+
+void Rulebook::classify_fund(Security& fund, std::string_view name) const {
+  std::optional<FundKind> kind = funds_.find(fund);
+  if (!kind) kind = fund_kind_by_name(fund, name);
+  fund.fund = kind.value_or(FundKind::kOrdinary);
+  fund.pays_income_in_units = kind == FundKind::kMoney;
+  fund.has_assumed_rules = !kind && std::ranges::none_of(settled_funds_, [&](const Scope& row) {
+    return row.covers(fund);
+  });
 }
 
 ListingPeriod Rulebook::listing_period(const Security& security, Day list_date) const {
@@ -123,6 +165,7 @@ SecurityRules Rulebook::rules_for(const Security& security, Day day,
   SecurityRules rules;
   Day& valid_to = rules.valid_to = kLastDay;
   const Sizes sizes = sizes_.find(security, day, valid_to);
+  rules.asset = asset_of(security);
   rules.tick = sizes.tick;
   rules.lot = sizes.lot;
   rules.limit = limits_.find(security, day, valid_to);

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "engine/base/money.h"
+#include "engine/market/funds.h"
 #include "engine/market/limits.h"
 #include "engine/market/lots.h"
 #include "engine/market/rule_table.h"
@@ -39,6 +40,8 @@ struct Settlement {
   bool t_plus_one = true;
   /// Bonus shares cannot be sold on the ex-date itself.
   bool new_shares_locked = false;
+  /// The same for the shares of a rights issue.
+  bool rights_locked = false;
 
   bool operator==(const Settlement&) const = default;
 };
@@ -61,9 +64,14 @@ struct ListingPeriod {
   bool operator==(const ListingPeriod&) const = default;
 };
 
+/// Securities whose spreads are alike.
+enum class Asset : std::uint8_t { kStock, kFund, kBondFund, kMoneyFund };
+inline constexpr std::size_t kAssets = 4;
+
 /// Everything that applies to one security on one day.
 struct SecurityRules {
   Day valid_to = kFirstDay;
+  Asset asset = Asset::kStock;
   Price tick;
   LotRule lot;
   DailyLimit limit;
@@ -108,11 +116,21 @@ class Rulebook {
     int down_percent = 0;
   };
 
+  struct FromText {};
+
+  explicit Rulebook(FromText /*tag*/);
+  /// Parsed once, since rulebooks are made often.
+  static const Rulebook& builtin();
+
+  void classify_fund(Security& fund, std::string_view name) const;
   void add_row(std::string_view table, const RuleRow& row);
   ListingPeriod listing_period(const Security& security, Day list_date) const;
 
-  /// Newest first.
+  /// Newest first. Stocks come last in the built-in table, so that they are found soonest.
   std::vector<Scope> boards_;
+  FundCodes funds_;
+  /// The funds that added rows give a limit or a settlement.
+  std::vector<Scope> settled_funds_;
   DatedTable<DailyLimit> limits_;
   DatedTable<int> limit_step_;
   DatedTable<ListingRule> listings_;

@@ -155,11 +155,11 @@ void Registrar::issue_shares(Lane lane, const CorporateAction& action) {
     issue.cash = worth(1, Price::of(market_.opening_reference(lane)) * fraction, kFen);
   }
   if (issue.shares != 0) ledger_.post(issue);
-  lock_new_shares(lane, issue.shares);
+  if (market_.rules(lane).settlement.new_shares_locked) lock_new_shares(lane, issue.shares);
 }
 
 void Registrar::lock_new_shares(Lane lane, Shares shares) {
-  if (shares > 0 && rules_.t_plus_one && market_.rules(lane).settlement.new_shares_locked) {
+  if (shares > 0 && rules_.t_plus_one) {
     ledger_.set_locked(lane, ledger_.holding(lane).locked + shares);
   }
 }
@@ -175,7 +175,7 @@ void Registrar::offer_rights(Lane lane, Shares entitled, Price price) {
     rights.shares = taken;
     rights.cash = -worth(taken, price, kFen);
     ledger_.post(rights);
-    lock_new_shares(lane, taken);
+    if (market_.rules(lane).settlement.rights_locked) lock_new_shares(lane, taken);
   }
   if (taken < entitled) ledger_.post(event(lane, EventKind::kRightsLapsed));
 }

@@ -13,20 +13,25 @@ from liushui._native import core
 from liushui._store.files import safe_name
 from liushui._tables import restore_zeros
 
-_EXCHANGE = "xshg|xshe|xbei|shse|szse|bjse|sse|bse|sh|sz|bj|ss"
+_EXCHANGE = "xshg|xshe|xbei|shse|szse|bjse|sse|bse|sh|sz|bj|ss|csi"
 _IN_NAME = re.compile(
     rf"(?:(?<![a-z])({_EXCHANGE})[.#_-]?)?(?<!\d)(\d{{6}})(?!\d)(?:[._-]?({_EXCHANGE})(?![a-z]))?",
+    re.IGNORECASE,
+)
+# China Securities Index gives its total-return indices, among others, a letter.
+_LETTERED_INDEX = re.compile(
+    r"(?<![a-z\d])(?:h\d{5}(?![a-z\d])|(?:[a-z]\d{5}|\d{6}[a-z]+\d*)(?=[._-]csi(?![a-z])))",
     re.IGNORECASE,
 )
 # After a date, 153000 is the time of saving and no fund.
 _SAVED_AT = re.compile(r"(?<!\d)20\d\d-?\d\d-?\d\d[-_ T]1\d[0-5]\d[0-5]\d(?![\d.]*[SB][HZJ]|\d)")
 # Six digits in a name may also be a month, such as 202401.
 _LIKELY_CODE = re.compile(
-    r"00[0-3]|30[0-2]|399|60[0135]|68[89]|5[0-368]|1[568]|1[12]|43|8[379]|9[02]0"
+    r"00[0-3]|30[0-2]|399|60[0135]|68[89]|5[0-3568]|1[568]|1[12]|43|8[379]|9[02]0|93[0-2]|98"
 )
 _SECURITY = re.compile(
-    r"(000|5[0-368]|60[0135]|68[89]|11[0138]|900)\d+\.SH"
-    r"|(00[0-3]|30[0-2]|399|1[568]|12[3-8]|20)\d+\.SZ|\d+\.BJ"
+    r"(000|5[0-3568]|60[0135]|68[89]|11[0138]|900)\d+\.SH"
+    r"|(00[0-3]|30[0-2]|399|1[568]|12[3-8]|20|98)\d+\.SZ|\d+\.BJ|\w+\.CSI"
 )
 _DAYS_TO_EXPORT = 9  # after the last bar: the longest holidays
 _RULEBOOK = core.Rulebook()
@@ -45,7 +50,7 @@ def in_cell(text: str) -> str:
     """A name or a total in the symbol column must not become a stock."""
     symbol = spelling(text)
     is_hong_kong = re.fullmatch(r"0\d{4}", text)  # a code that lost zeros has lost them all
-    if is_hong_kong or not re.fullmatch(r"\d{6}|[A-Z]*\d+\.[A-Z]+", symbol):
+    if is_hong_kong or not re.fullmatch(r"\d{6}|[A-Z]*\d+\.[A-Z]+|\w+\.CSI", symbol):
         raise Error(f"Its symbol column holds {text!r}, which is not a code such as 600000.SH.")
     return symbol
 
@@ -76,11 +81,13 @@ def named_in(names: Iterable[str], dates: Collection[str] = ()) -> str | None:
     Digits among `dates` count only with an exchange that has such a security.
     """
     for name in names:
+        rest = _SAVED_AT.sub(" ", _LETTERED_INDEX.sub(" ", name))
         found = {
             spelling(f"{code}.{before or after}" if before or after else code)
-            for before, code, after in _IN_NAME.findall(_SAVED_AT.sub(" ", name))
+            for before, code, after in _IN_NAME.findall(rest)
             if before or after or _LIKELY_CODE.match(code)
         }
+        found |= {canonical(f"{code}.CSI") for code in _LETTERED_INDEX.findall(name)}
         found = {text for text in found if text[:6] not in dates or is_security(text)}
         if len(found) == 1:
             return found.pop()
