@@ -34,6 +34,7 @@ class Market:
         self.listed = {STOCK: "1999-11-10", PAUSED: "1991-04-03", DELISTED: "1991-05-06"}
         self.dividends = {STOCK: [(EX_DATE, 0.2, 0.0, 0.3)]}
         self.rights = {}
+        self.names = [(PAUSED, "某股份", "19910403"), (PAUSED, "*ST某", compact(ST_DATE))]
         self.sessions = DAYS
         self.faults = []
         """Each is (words of a request, fault), and is used once."""
@@ -224,8 +225,7 @@ class Web:
             ]
             return pd.DataFrame(rows, columns=["ts_code", "name", "list_date", "delist_date"])
         if call == "namechange":
-            rows = [(PAUSED, "某股份", "19910403"), (PAUSED, "*ST某", compact(ST_DATE))]
-            return pd.DataFrame(rows, columns=["ts_code", "name", "start_date"])
+            return pd.DataFrame(market.names, columns=["ts_code", "name", "start_date"])
         if call == "dividend":
             rows = [
                 (stage, "20221231", compact(day), None, None, cash, cash * 0.9, b + t, b or None, t)
@@ -256,6 +256,8 @@ class Web:
     def site(self, url, query, fault):
         if url.hostname == "push2his.eastmoney.com":
             return {"data": None} if fault == "empty" else self.eastmoney(query)
+        if url.hostname == "www.csindex.com.cn":
+            return self.csindex(query)
         if url.hostname == "finance.sina.com.cn":
             return f'var datelist="{",".join(map(iso, self.market.sessions))}";'
         if url.hostname == "vip.stock.finance.sina.com.cn":
@@ -264,7 +266,7 @@ class Web:
 
     def eastmoney(self, query):
         assert query.get("fqt", "0") == "0"
-        symbol = query["secid"][2:] + (".SH" if query["secid"][0] == "1" else ".SZ")
+        symbol = query["secid"][2:] + {"0": ".SZ", "1": ".SH", "2": ".CSI"}[query["secid"][0]]
         if symbol not in self.market.daily:
             return {"data": None}
         minutes = int(query.get("klt", 1)) % 101
@@ -295,6 +297,14 @@ class Web:
         rows = rows.iloc[:, : 7 if query["fields2"].endswith("f58") else 10]
         lines = rows.fillna(0).to_csv(header=False).splitlines()
         return {"data": {"trends" if minutes == 1 else "klines": lines}}
+
+    def csindex(self, query):
+        code = query["indexCode"]
+        closes = self.market.between(f"{code}.CSI", query["startDate"], query["endDate"]).close
+        rows = [
+            [compact(day), code, *[None] * 7, close, *[None] * 6] for day, close in closes.items()
+        ]
+        return {"data": rows}
 
     def sina_actions(self, code):
         def table(levels, width, rows):

@@ -83,7 +83,7 @@ def update(source, service, tmp_path):
 @pytest.fixture
 def read(source, tmp_path):
     def stored(name, period="1d", datadir="data"):
-        folder = f"{source}/{period}/bfq" if name[0].isdigit() else "reference"
+        folder = f"{source}/{period}/bfq" if "." in name else "reference"
         return pd.read_parquet(tmp_path / datadir / folder / f"{name}.parquet")
 
     return stored

@@ -22,6 +22,7 @@ _BAR |= {"volume": "成交量", "amount": "成交额"}
 _LOTS = {"volume": 100}
 _DIVIDENDS = {"ex_date": "除权除息日", "cash": "派息", "bonus": "送股", "transfer": "转增"}
 _RIGHTS = {"ex_date": "除权日", "rights": "配股方案", "rights_price": "配股价格"}
+_TRIPPING = ("stock_zh_a_hist_min_em", "stock_zh_index_daily_em", "stock_zh_index_hist_csindex")
 _LISTED = ("证券代码", "证券简称", "上市日期")
 
 
@@ -78,12 +79,12 @@ class Akshare(Vendor):
     def bars(self, request: Request) -> pd.DataFrame:
         if request.period != "1d":
             return self._minute_bars(request)
-        code = request.symbol[:6]
+        code, exchange = request.symbol.split(".")
         span = {"start_date": compact_day(request.first), "end_date": compact_day(request.last)}
+        if not code.isdigit():
+            return self._publishers_bars(code, span, request.last)
         if request.kind == "index":
-            reply = self._query(
-                "stock_zh_index_daily_em", request.symbol[-2:].lower() + code, **span
-            )
+            reply = self._query("stock_zh_index_daily_em", exchange.lower() + code, **span)
             return picked(reply, same_names("date", *_BAR), _LOTS)
         call = "stock_zh_a_hist" if request.kind == "stock" else "fund_etf_hist_em"
         reply = self._query(call, code, adjust="", **span)
@@ -112,6 +113,14 @@ class Akshare(Vendor):
                 pd.concat(rows).dropna(subset="ex_date").drop_duplicates(),
             )
         return self._last_actions[1]
+
+    def _publishers_bars(self, code: str, span: dict[str, str], last: int) -> pd.DataFrame:
+        """Total-return indices come from China Securities Index, in 万手 and 亿元."""
+        reply = self._query("stock_zh_index_hist_csindex", code, **span)
+        columns = {"date": "日期", **_BAR, "amount": "成交金额"}
+        bars = picked(reply, columns, {"volume": 1e6, "amount": 1e8})
+        # A level that is dated on a holiday would make a session of it.
+        return bars[bars["date"].isin(self.calendar(last)["date"])]
 
     def _minute_bars(self, request: Request) -> pd.DataFrame:
         reply = self._query(
@@ -149,9 +158,9 @@ class Akshare(Vendor):
 
 
 def _means_no_bars(call: str, error: Exception) -> bool:
-    """Two calls trip over a reply that is null or has no rows."""
+    """Some calls trip over a reply that is null or has no rows."""
     tripped = isinstance(error, TypeError) or "Expected axis has 0 elements" in str(error)
-    return tripped and call in ("stock_zh_a_hist_min_em", "stock_zh_index_daily_em")
+    return tripped and call in _TRIPPING
 
 
 def _precloses(bars: pd.DataFrame, actions: pd.DataFrame) -> NDArray[np.float64]:

@@ -74,7 +74,7 @@ class Baostock(Vendor):
             self._hang_up()
 
     def serves(self, symbol: str, kind: str, period: str) -> bool:
-        return super().serves(symbol, kind, period) and not symbol.endswith(".BJ")
+        return super().serves(symbol, kind, period) and not symbol.endswith((".BJ", ".CSI"))
 
     def calendar(self, last: int) -> pd.DataFrame:
         # The session after a day in December may lie in the next year.

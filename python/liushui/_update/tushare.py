@@ -27,6 +27,8 @@ _LEAST_PAGE_ROWS = 1000
 _MANY_SYMBOLS, _FEW_DAYS = 100, 30
 _DAILY_CALLS = {"stock": "daily", "fund": "fund_daily", "index": "index_daily"}
 _BAR = {**same_names(*PRICES, "amount"), "volume": "vol"}
+# In its delisting period a stock loses its ST mark, and is named 退市某某 or 某某退.
+_MARKS = {"is_st": "ST", "is_delisting": "退"}
 _DIVIDENDS = {
     **same_names("ex_date", "record_date", "pay_date", "end_date"),
     "cash": "cash_div_tax",
@@ -82,15 +84,16 @@ class Tushare(Vendor):
         reply = self._days(_DAILY_CALLS[request.kind], request)
         columns = {"date": "trade_date", **_BAR, "preclose": "pre_close"}
         bars = picked(reply, columns, {"volume": 100, "amount": 1000})
-        if request.kind != "stock" or len(bars) == 0:
+        if request.kind == "index" or len(bars) == 0:
             return bars
         query = partial(self._days, "stk_limit", request)
         limits = self._if_allowed("stk_limit", "price limits", query)
         if len(limits):
             limits = picked(limits, {"date": "trade_date", **same_names("up_limit", "down_limit")})
             bars = bars.merge(limits, on="date", how="left")
-        if len(self._names):
-            bars["is_st"] = self._is_st(request.symbol, bars["date"])
+        if request.kind == "stock" and len(self._names):
+            for field, mark in _MARKS.items():
+                bars[field] = self._is_marked(request.symbol, bars["date"], mark)
         return bars
 
     def actions(self, symbol: str, years: list[int]) -> pd.DataFrame:
@@ -140,10 +143,10 @@ class Tushare(Vendor):
         names = picked(reply, {"symbol": "ts_code", "name": "name", "date": "start_date"})
         return names.dropna().sort_values("date")
 
-    def _is_st(self, symbol: str, dates: "pd.Series[pd.Timestamp]") -> list[bool]:
+    def _is_marked(self, symbol: str, dates: "pd.Series[pd.Timestamp]", mark: str) -> list[bool]:
         """By the name in force on each date, never by today's."""
         names = self._names[self._names["symbol"] == symbol]
-        flags = [False, *("ST" in name.upper() for name in names["name"])]
+        flags = [False, *(mark in name.upper() for name in names["name"])]
         return [flags[row] for row in names["date"].searchsorted(dates, side="right")]
 
     def _if_allowed(self, call: str, what: str, query: Callable[[], pd.DataFrame]) -> pd.DataFrame:

@@ -98,7 +98,7 @@ class Vendor(ABC):
         """Tells how many symbols are about to be asked for."""
 
     def serves(self, symbol: str, kind: str, period: str) -> bool:
-        if not re.fullmatch(r"\d{6}\.(SH|SZ|BJ)", symbol):
+        if not re.fullmatch(r"\d{6}\.(SH|SZ|BJ)|[A-Z\d]+\.CSI", symbol):
             return False
         return kind in ("stock", "fund", "index") if period == "1d" else kind == "stock"
 
