@@ -5,6 +5,7 @@ import sys
 import time
 
 from bench import (
+    cancelling,
     factoring,
     importing,
     memory,
@@ -28,6 +29,7 @@ MODULES = (
     spark_factors,
     spark_sweep,
     scaling,
+    cancelling,
     startup,
     memory,
     importing,

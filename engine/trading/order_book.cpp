@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <unordered_set>
+#include <utility>
 
 namespace liushui {
 namespace {
@@ -49,15 +50,30 @@ OrderBook::OrderBook(Market& market, Ledger& ledger, Journal& journal, const Rul
       exiting_(market.lanes(), budget),
       order_bytes_(budget) {}
 
+OrderBook::Node*& OrderBook::list_of(const Order& order) {
+  LaneOrders& lists = open_by_lane_[order.lane];
+  return order.from_target ? lists.targets : lists.explicit_orders;
+}
+
+const OrderBook::Entry* OrderBook::find(const Order& order) const {
+  const auto found =
+      std::ranges::lower_bound(orders_, order.id, {}, [](const Entry& entry) { return entry->id; });
+  return found != orders_.end() && found->get() == &order ? &*found : nullptr;
+}
+
+void OrderBook::enqueue(const Node* first) {
+  for (const Node* node = first; node != nullptr; node = node->next) queue_.push_back(find(*node));
+}
+
 OrderBook::Entry OrderBook::admit(const Order& order) {
   Entry entry;
   if (spare_.empty()) {
-    entry = std::make_shared<Order>(order);
+    entry = std::make_shared<Node>();
   } else {
     entry = std::move(spare_.back());
     spare_.pop_back();
-    *entry = order;
   }
+  *entry = Node{order};
   entry->id = placed_++;
   entry->placed = market_.now();
   return entry;
@@ -67,7 +83,9 @@ OrderHandle OrderBook::submit(const Order& order) {
   if (order_bytes_.size() < (orders_.size() + 1) * kBytesPerOrder)
     order_bytes_.resize((orders_.size() + 1) * kBytesPerOrder);
   orders_.push_back(admit(order));
-  ++open_by_lane_[order.lane];
+  Node* node = orders_.back().get();
+  node->next = std::exchange(list_of(order), node);
+  if (node->next != nullptr) node->next->previous = node;
   with_open_orders_.insert(order.lane);
   if (order.is_exit) exiting_.insert(order.lane);
   return orders_.back();
@@ -94,7 +112,13 @@ void OrderBook::close(Order& order, Reason reason) {
 
 void OrderBook::finish(const Entry& order, Reason reason) {
   close(*order, reason);
-  if (--open_by_lane_[order->lane] == 0) with_open_orders_.erase(order->lane);
+  ++finished_;
+  (order->previous != nullptr ? order->previous->next : list_of(*order)) = order->next;
+  if (order->next != nullptr) order->next->previous = order->previous;
+  const LaneOrders& left = open_by_lane_[order->lane];
+  if (left.explicit_orders == nullptr && left.targets == nullptr) {
+    with_open_orders_.erase(order->lane);
+  }
   if (order->is_exit) exiting_.erase(order->lane);
   if (collects_updates_) updates_.push_back(order);
 }
@@ -106,38 +130,54 @@ void OrderBook::drop_finished() {
     order = nullptr;
   }
   std::erase(orders_, nullptr);
+  finished_ = 0;
+}
+
+void OrderBook::drop_finished_if_many() {
+  if (2 * finished_ > orders_.size()) drop_finished();
 }
 
 template <class Visit>
 void OrderBook::for_open_orders(Lane lane, Visit visit) {
-  for (std::size_t i = 0; i < orders_.size() && with_open_orders_.contains(lane); ++i) {
-    if (orders_[i]->lane == lane && orders_[i]->is_open()) visit(orders_[i]);
-  }
+  if (!with_open_orders_.contains(lane)) return;
+  queue_.clear();
+  enqueue(open_by_lane_[lane].explicit_orders);
+  enqueue(open_by_lane_[lane].targets);
+  std::ranges::sort(queue_);  // by address, which is as submitted
+  for (const Entry* order : queue_) visit(*order);
 }
 
 void OrderBook::cancel(const OrderHandle& order) {
-  for_open_orders(order->lane, [&](const Entry& open) {
-    if (open != order) return;
-    open->reason = Reason::kNone;
-    finish(open, Reason::kCancelled);
-  });
+  const Entry* open = order->is_open() ? find(*order) : nullptr;
+  if (open == nullptr) return;
+  (*open)->reason = Reason::kNone;
+  finish(*open, Reason::kCancelled);
+  drop_finished_if_many();
 }
 
 void OrderBook::cancel_targets(std::optional<Lane> lane) {
   if (lane && !with_open_orders_.contains(*lane)) return;
-  for (const Entry& order : orders_) {
-    if (order->from_target && order->is_open() && order->lane == lane.value_or(order->lane)) {
-      finish(order, Reason::kCancelled);
-    }
+  queue_.clear();
+  if (lane) {
+    enqueue(open_by_lane_[*lane].targets);
+  } else {
+    with_open_orders_.for_each([&](Lane each) { enqueue(open_by_lane_[each].targets); });
   }
-  drop_finished();
+  std::ranges::sort(queue_);
+  for (const Entry* order : queue_) finish(*order, Reason::kCancelled);
+  drop_finished_if_many();
 }
 
 std::vector<OrderHandle> OrderBook::open_orders(std::optional<Lane> lane) const {
   std::vector<OrderHandle> open;
-  if (lane && !with_open_orders_.contains(*lane)) return open;
-  for (const Entry& order : orders_) {
-    if (order->is_open() && order->lane == lane.value_or(order->lane)) open.push_back(order);
+  if (lane) {
+    for (const Node* node : {open_by_lane_[*lane].explicit_orders, open_by_lane_[*lane].targets}) {
+      for (; node != nullptr; node = node->next) open.push_back(*find(*node));
+    }
+  } else {
+    for (const Entry& order : orders_) {
+      if (order->is_open()) open.push_back(order);
+    }
   }
   std::ranges::sort(open, goes_first,
                     [](const OrderHandle& order) -> const Order& { return *order; });
@@ -169,7 +209,7 @@ void OrderBook::match(Phase phase) {
   queue_.clear();
   // Taken side by side, the orders are usually sorted but for a few older exits at the start.
   for (const Side side : {Side::kSell, Side::kBuy}) {
-    for (Entry& order : orders_) {
+    for (const Entry& order : orders_) {
       if (order->side == side && is_matched_in(phase, *order)) queue_.push_back(&order);
     }
   }

@@ -10,8 +10,8 @@ namespace liushui {
 class OrderBook {
  public:
   enum class Phase : std::uint8_t { kBeforeStrategy, kAfterStrategy };
-  static constexpr std::size_t kBytesPerOrder = sizeof(Order) + 32;
-  static constexpr std::size_t kBytesPerLane = Matcher::kBytesPerLane + sizeof(std::uint32_t);
+  static constexpr std::size_t kBytesPerOrder = sizeof(Order) + (2 * sizeof(void*)) + 32;
+  static constexpr std::size_t kBytesPerLane = Matcher::kBytesPerLane + (2 * sizeof(void*));
 
   OrderBook(Market& market, Ledger& ledger, Journal& journal, const Rules& rules,
             MemoryBudget& budget);
@@ -49,8 +49,22 @@ class OrderBook {
   std::vector<OrderHandle> take_updates();
 
  private:
-  using Entry = std::shared_ptr<Order>;
+  /// While it is open, an order is in one of its symbol's two lists.
+  struct Node : Order {
+    Node* previous = nullptr;
+    Node* next = nullptr;
+  };
+  struct LaneOrders {
+    Node* explicit_orders = nullptr;
+    Node* targets = nullptr;
+  };
+  using Entry = std::shared_ptr<Node>;
 
+  Node*& list_of(const Order& order);
+  /// Null for an order that is not queued here.
+  const Entry* find(const Order& order) const;
+  /// Adds the open orders of a list to `queue_`.
+  void enqueue(const Node* first);
   Entry admit(const Order& order);
   bool is_matched_in(Phase phase, const Order& order) const;
   bool is_idle_in(Phase phase) const;
@@ -60,6 +74,8 @@ class OrderBook {
   void finish(const Entry& order, Reason reason);
   void close(Order& order, Reason reason);
   void drop_finished();
+  /// Waits until half have ended, so that ending many orders one by one takes linear time.
+  void drop_finished_if_many();
   template <class Visit>
   void for_open_orders(Lane lane, Visit visit);
 
@@ -72,8 +88,11 @@ class OrderBook {
   Buffer<Entry> orders_;
   /// Ended orders that nobody has a handle on, for reuse.
   Buffer<Entry> spare_;
-  Buffer<Entry*> queue_;
-  Buffer<std::uint32_t> open_by_lane_;
+  /// How many of `orders_` have ended.
+  std::size_t finished_ = 0;
+  /// The orders that the current call works through.
+  Buffer<const Entry*> queue_;
+  Buffer<LaneOrders> open_by_lane_;
   LaneSet with_open_orders_;
   LaneSet exiting_;
   Reservation order_bytes_;
