@@ -21,6 +21,10 @@ void bind_rules(nb::module_& module) {
       .def("extend", &Rulebook::extend)
       .def("set_sessions",
            [](Rulebook& self, const std::vector<Day>& days) { self.set_sessions(days); })
+      .def("pays_income_in_units",
+           [](const Rulebook& self, std::string_view symbol, std::string_view name) {
+             return self.classify(symbol, name).pays_income_in_units;
+           })
       .def("board", [](const Rulebook& self, std::string_view symbol) {
         return name_of(self.classify(symbol).board);
       });
@@ -33,11 +37,24 @@ void bind_rules(nb::module_& module) {
       .value("never", LimitFill::kNever)
       .value("opened", LimitFill::kOpened)
       .value("traded", LimitFill::kTraded);
+  nb::enum_<Asset>(module, "Asset")
+      .value("stock", Asset::kStock)
+      .value("fund", Asset::kFund)
+      .value("bond_fund", Asset::kBondFund)
+      .value("money_fund", Asset::kMoneyFund);
+  nb::class_<Slippage>(module, "Slippage")
+      .def(nb::init<double, bool>())
+      .def_ro("size", &Slippage::size)
+      .def_ro("is_in_ticks", &Slippage::is_in_ticks);
   nb::class_<Rules>(module, "Rules")
       .def(nb::init<>())
       .def_rw("commission_rate", &Rules::commission_rate)
       .def_rw("min_commission", &Rules::min_commission)
       .def_rw("slippage", &Rules::slippage)
+      .def("set_slippage", &Rules::set_slippage)
+      .def("slippage_of", &Rules::slippage_of)
+      .def_rw("named_prices", &Rules::named_prices)
+      .def_rw("risk_free", &Rules::risk_free)
       .def_rw("volume_limit", &Rules::volume_limit)
       .def_rw("fill", &Rules::fill)
       .def_rw("limit_fill", &Rules::limit_fill)

@@ -193,4 +193,5 @@ def random_rules(seed):
         "delisting": ["write_off"],
         "rights": ["decline"],
     }
-    return ls.Rules(**{name: draw.choice(v) for name, v in others.items() if draw.random() < 0.25})
+    drawn = {name: draw.choice(v) for name, v in others.items() if draw.random() < 0.25}
+    return ls.Rules(named_prices=True, **drawn)

@@ -271,13 +271,20 @@ class ReferenceBroker(Ledger):
         st = bar.st and self.market.has_st_column
         down, up = law.band(symbol, bar.preclose, law.limit_rate(symbol, self.day, st))
         is_outside = bar.low < down or bar.high > up
-        looks_st = not self.market.has_st_column and bar.close in law.band(
-            symbol, bar.preclose, law.limit_rate(symbol, self.day, st=True)
-        )
-        if bar.high == bar.low and (is_outside or looks_st):
-            down, up = UNLIMITED if is_outside else (down, up)
+        if bar.high == bar.low and is_outside:
+            down, up = UNLIMITED
             return (down, bar.close) if bar.close > bar.preclose else (bar.close, up)
         return UNLIMITED if is_outside else (down, up)
+
+    def _locks(self, symbol):
+        """The limits that stop fills, which include those that the stock may have as ST."""
+        bar, (down, up) = self.bar(symbol), self._limits(symbol)
+        if self.market.has_st_column or not self.rules.price_limits:
+            return down, up
+        st_down, st_up = law.band(symbol, bar.preclose, law.limit_rate(symbol, self.day, st=True))
+        if bar.low < st_down or bar.high > st_up:
+            return down, up
+        return st_down if bar.low == st_down else down, st_up if bar.high == st_up else up
 
     def _within_limits(self, symbol, price):
         down, up = self._limits(symbol)
@@ -286,7 +293,7 @@ class ReferenceBroker(Ledger):
     def _fill(self, order, quote, wholly=False):
         """Fills what it can, and returns what stopped the rest."""
         symbol, bar, rules = order.symbol, self.bar(order.symbol), self.rules
-        down, up = self._limits(symbol)
+        down, up = self._locks(symbol)
         allowed = {"never": False, "opened": bar.high > bar.low, "traded": True}[rules.limit_fill]
         if (quote >= up if order.buys else quote <= down) and not allowed:
             return "limit_up" if order.buys else "limit_down"

@@ -35,11 +35,18 @@ class TestErrors:
         with pytest.raises(ls.Error, match=f"weight of {A}.*{shown}"):
             play(flat(A), {0: step(weight)})
 
-    def test_weights_may_pass_one_only_by_a_billionth(self):
-        bt = play(flat(A, B), {0: target({A: 0.5, B: 0.5 + 9e-10})})
+    def test_weights_may_pass_one_only_by_an_optimisers_noise(self):
+        bt = play(flat(A, B), {0: target({A: 0.5, B: 0.5000001})})
         assert holdings(bt) == {A: 5000, B: 5000}
-        with pytest.raises(ls.Error, match=r"add up to 1\.000000002"):
-            play(flat(A, B), {0: target({A: 0.5, B: 0.5 + 2e-9})})
+        assert holdings(play(flat(A), {0: order_target(A, 1.0000001)})) == {A: 10_000}
+        with pytest.raises(ls.Error, match=r"add up to 1\.0001"):
+            play(flat(A, B), {0: target({A: 0.5, B: 0.5001})})
+
+    @pytest.mark.parametrize("noise", [-1e-12, 1e-12])
+    def test_a_weight_that_is_only_noise_is_zero(self, noise):
+        steps = {0: order(A, 150), 1: target({A: noise, B: noise})}
+        bt = play(flat(A, B), steps, free(lots=False))
+        assert outcomes(bt) == [(150, "filled", "")] * 2
 
     @pytest.mark.parametrize("shares", [100.5, math.nan, math.inf, "100", 10**30])
     def test_shares_that_are_no_whole_number(self, shares):

@@ -162,7 +162,7 @@ def test_the_page_on_factor_libraries():
 
 @beside_a_market
 def test_the_page_on_trading():
-    assert set(manual.follow("trading.md")["rules"].tables) == {"limits", "settlement"}
+    assert set(manual.follow("trading.md")["rules"].tables) == {"funds", "limits"}
 
 
 @beside_a_market

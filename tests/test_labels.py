@@ -114,7 +114,7 @@ def test_minute_bars_take_their_limits_and_ex_dates_from_the_session(tmp_path):
     times = [day + pd.Timedelta(hours=hour) for day in DAYS[:3] for hour in (11.5, 15)]
     minutes = bars([20, 20, 10.5, 11, 11, 11.55], pd.DatetimeIndex(times, name="date"))
     store(tmp_path, {A: minutes.drop(columns="preclose")}, "baostock/60m/bfq")
-    store(tmp_path, {A: bars([20, 11, 11.55], preclose=[20, 10, 11])})
+    store(tmp_path, {A: bars([20, 11, 11.55], preclose=[20, 10, 11], isST=0.0)})
     labels = reference.forward_returns(ls.Data(period="60m", datadir=tmp_path), 1)
     # The third signal would buy at 11, a tenth above the ex-rights price.
     assert list(labels.index.get_level_values("date")) == [times[0], times[1], times[3]]

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import liushui as ls
+import scenario
 from sample_bars import days, rotation, stored, walks
 
 FRAMES = walks(90)
@@ -148,3 +149,22 @@ def test_it_says_what_no_cut_can_reach(datadir):
     data = ls.Data(datadir=datadir, tables={"model": ls.Table(model, fill="none")})
     result = ls.check_lookahead(ls.Backtest(data, Precomputed()))
     assert result.warnings[0].endswith("taken on trust: model, scores, WEIGHTS.")
+
+
+class BuysRisers(ls.Strategy):
+    def __init__(self, field):
+        self.field = field
+
+    def on_bar(self, date):
+        rose = self.get("close") > self.get("open")
+        for symbol, price in self.get(self.field)[rose].items():
+            self.broker.buy(symbol, price, 100)
+
+
+@pytest.mark.parametrize("rules", [ls.Rules(named_prices=True), ls.Rules.qka()])
+def test_a_fill_at_a_price_that_has_passed_is_a_leak(rules):
+    data = ls.Data.from_frame(scenario.bars(scenario.A, 10, 10, scenario.WIDE, 10))
+    assert ls.check_lookahead(ls.Backtest(data, BuysRisers("close"), rules))
+    leak = ls.check_lookahead(ls.Backtest(data, BuysRisers("open"), rules)).leak
+    assert (leak.kind, leak.symbol, leak.date) == ("price", scenario.A, scenario.DAYS[2])
+    assert "000001.SZ on 2024-03-06 at a price other than the latest" in str(leak)

@@ -92,6 +92,21 @@ def test_return_and_risk_follow_their_formulas(held):
     assert {key: held.metrics[key] for key in expected} == close_to(expected)
 
 
+def test_the_risk_free_rate_can_be_set(held):
+    bt = run(STOCK, {0: 800}, ls.Rules.frictionless(min_commission=50, risk_free=0.01))
+    annual = (TOTALS.iloc[-1] / 10_000) ** (YEAR / 300) - 1
+    assert bt.digest == held.digest
+    assert bt.metrics["sharpe_ratio"] == close_to((annual - 0.01) / RETURNS.std() / YEAR**0.5)
+    downside = empyrical.downside_risk(RETURNS, 0, annualization=YEAR)
+    assert bt.metrics["sortino_ratio"] == close_to((annual - 0.01) / downside)
+
+
+@pytest.mark.parametrize("rate", [3, math.nan, "0.03", None])
+def test_a_bad_risk_free_rate_is_refused(rate):
+    with pytest.raises(ls.Error, match="risk_free is"):
+        ls.Rules(risk_free=rate)
+
+
 def test_return_and_risk_agree_with_empyrical(held):
     from_cash = TOTALS / TOTALS.shift(fill_value=10_000) - 1
     annual = empyrical.annual_return(from_cash, annualization=YEAR)

@@ -96,10 +96,10 @@ def test_limits_come_from_the_last_sessions_close(tmp_path, minutes, sign, side)
     assert fills(bt)[1:] == [(two[3], side, 100, moves[3])]
 
 
-def test_a_one_price_minute_bar_at_five_percent_is_not_locked(tmp_path, minutes):
+def test_a_session_at_five_percent_is_locked_if_the_stock_may_be_st(tmp_path, minutes):
     data = store(tmp_path, minutes, {A: bars(minutes, 10, 10.5)})
     bt = harness.backtest(data, Script((stamps(0, minutes)[-1], 100)), NO_COSTS)
-    assert fills(bt) == [(stamps(1, minutes)[0], "buy", 100, 10.5)]
+    assert endings(bt) == [(0, "refused", "limit_up")]
 
 
 def test_a_bar_outside_the_band_lifts_the_limits_for_its_session_only(tmp_path, minutes):

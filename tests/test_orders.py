@@ -26,6 +26,7 @@ from scenario import (
     flat,
     free,
     order,
+    order_target,
     outcomes,
     play,
     refused,
@@ -227,16 +228,22 @@ class TestKinds:
 class TestBroker:
     def test_it_fills_at_once_and_says_whether_it_did(self):
         steps = {1: [buy_now(A, 10.2, 100), buy_now(A, 10.51, 100), sell_now(A, 10.2, 100)]}
-        bt = play(bars(A, 10, WIDE), steps)
+        bt = play(bars(A, 10, WIDE), steps, free(named_prices=True))
         assert bt.strategy.returned == [True, False, False]
         assert outcomes(bt) == [filled(100), refused("price"), refused("t_plus_one")]
         assert not warned(bt, "other than the close")
 
     @pytest.mark.parametrize("price", [9.5, 10.5])
     def test_a_price_other_than_the_close_is_counted(self, price):
-        bt = play(bars(A, 10, WIDE), {1: buy_now(A, price, 100)})
+        bt = play(bars(A, 10, WIDE), {1: buy_now(A, price, 100)}, free(named_prices=True))
         assert fills(bt) == [(1, A, 100, price)]
         assert warned(bt, "other than the close")
+
+    @pytest.mark.parametrize("step", [buy_now, sell_now])
+    @pytest.mark.parametrize("rules", [ls.Rules(), ls.Rules.frictionless()])
+    def test_by_default_a_price_other_than_the_latest_raises(self, step, rules):
+        with pytest.raises(ls.Error, match=rf"names 10 for {A}.*is 10\.2.*named_prices=True"):
+            play(bars(A, 10, WIDE), {0: buy_now(A, 10, 100), 1: step(A, 10, 100)}, rules)
 
     def test_it_fills_wholly_or_not_at_all(self):
         steps = {
@@ -267,6 +274,16 @@ class TestBroker:
 
 
 class TestCancel:
+    def test_cancelling_most_of_many_orders_leaves_the_rest_in_their_turn(self):
+        symbols = [A, B, A] * 20
+        placed = [order(symbol, 100 * number) for number, symbol in enumerate(symbols, 1)]
+        cancelled = [number * 7 % 60 for number in range(50)]
+        steps = [*placed, order_target(A, 0.5), *map(cancel, cancelled * 2), order_target(A, 0)]
+        bt = play(flat(A, B), {0: steps}, cash=1e7)
+        kept = sorted(set(range(60)) - set(cancelled))
+        assert fills(bt) == [(1, symbols[number], 100 * (number + 1), 10) for number in kept]
+        assert outcomes(bt).count(CANCELLED) == 51
+
     def test_a_cancelled_order_does_not_fill(self):
         assert outcomes(play(flat(A), {0: [order(A, 100), cancel(0)]})) == [CANCELLED]
 

@@ -289,3 +289,21 @@ def test_a_moving_average_strategy_has_finite_equity_on_every_day(
     assert (bt.results["cash"] >= 0).all()
     assert bt.fills["symbol"].nunique() > 190
     assert (bt.orders["reason"] == "").equals(bt.orders["status"] == "filled")
+
+
+def test_without_the_st_column_no_order_fills_on_a_true_limit(panel, securities):
+    was_st = panel["isST"].groupby("symbol").transform("max") == 1
+    rows = panel[was_st].drop(columns=["isST", "traded", "upper", "lower"]).reset_index()
+    accept = ["reorganisation", "impossible_move", "bars_end"]
+    data = ls.Data.from_frame(rows, securities=securities, accept=accept)
+    rotation = ls.Rotation("close / delay(close, 1)", top=3)
+    bt = harness.backtest(data, rotation, cash=1e6, start_date="2019-01-01", end_date="2021-12-31")
+    fills = bt.fills.join(panel, on=KEY)
+    limit = fills["upper"].where(fills["side"] == "buy", fills["lower"])
+    assert (fills["isST"] == 1).sum() > 1000
+    # Many orders met an open on the 5% limit of a bar that then traded away from it.
+    sessions = bt.results.index
+    tried = bt.orders.query("reason == 'limit_up'")
+    tried = tried.assign(date=sessions[sessions.searchsorted(tried["date"]) + 1])
+    assert len(tried.join(panel, on=KEY).query("isST == 1 and low < open == upper")) > 10
+    assert fills.loc[fills["open"] == limit, KEY].to_dict("records") == []

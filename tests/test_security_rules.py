@@ -103,11 +103,30 @@ class TestPriceLimits:
 
     @pytest.mark.parametrize(
         ("last_bar", "reasons"),
-        [(10.5, NO_BUY), (9.5, NO_SALE), (10.49, BOTH_FILL), (bar(10.5, 10.5, 10, 10), BOTH_FILL)],
+        [
+            (10.5, NO_BUY),
+            (9.5, NO_SALE),
+            (10.49, BOTH_FILL),
+            (bar(10.5, 10.5, 10, 10), NO_BUY),
+            (bar(9.5, 10.5, 9.5, 10), NO_SALE),
+            (bar(10.5, 10.51, 10, 10), BOTH_FILL),
+            (bar(10.5, 10.5, 9.49, 10), BOTH_FILL),
+        ],
     )
-    def test_without_st_a_one_price_bar_at_five_percent_is_locked(self, last_bar, reasons):
+    def test_without_st_a_price_at_five_percent_is_locked_unless_passed(self, last_bar, reasons):
         assert reasons_on(last_bar, columns={"is_st": None}) == reasons
         assert reasons_on(last_bar, columns={"is_st": 0.0}) == BOTH_FILL
+
+    def test_without_st_a_minute_at_five_percent_is_locked_until_the_session_passes_it(self):
+        market = bars(
+            A, *[10] * 4, bar(10.5, 10.5, 10.4, 10.4), 10.6, 10.5, dates=HOURS, is_st=None
+        )
+        bt = play(market, dict.fromkeys([3, 5], order(A, 100)), free(), period="60m")
+        assert [fill[0] for fill in fills(bt)] == [5, 6]
+
+    def test_without_st_an_order_may_be_priced_past_five_percent(self):
+        market = bars(A, 10, bar(10.2, 10.5, 10, 10), is_st=None)
+        assert fills(play(market, {0: order(A, 100, limit=10.9)})) == [(1, A, 100, 10.2)]
 
     @pytest.mark.parametrize(
         ("price", "reasons"),
@@ -159,6 +178,22 @@ class TestSecurities:
         assert outcomes(bt) == [refused("not_tradable")] * 3
         assert warned(bt, symbol)
 
+    @pytest.mark.parametrize(
+        ("spelling", "index"),
+        [
+            ("932000", "932000.CSI"),
+            ("932000.SH", "932000.CSI"),
+            ("csi932000", "932000.CSI"),
+            ("h00300", "H00300.CSI"),
+            ("H00300.XSHG", "H00300.CSI"),
+            ("932000CNY010.csi", "932000CNY010.CSI"),
+            ("980017", "980017.SZ"),
+        ],
+    )
+    def test_other_publishers_indices_are_not_tradable(self, spelling, index):
+        bt = play(flat(spelling), {0: order(index, 100)})
+        assert outcomes(bt) == [refused("not_tradable")]
+
     def test_a_bank_and_an_index_share_their_digits(self):
         steps = {0: [order("000001.SH", 100), order("000001.SZ", 100)]}
         assert holdings(play(flat("000001.SH", "000001.SZ"), steps)) == {"000001.SZ": 100}
@@ -179,11 +214,11 @@ class TestSecurities:
 
 class TestRuleTables:
     def test_a_fund_can_be_made_t_plus_zero(self):
-        gold = "518880.SH"
-        steps = {0: [step(s, 10, 100) for s in (ETF, gold) for step in (buy_now, sell_now)]}
-        rules = overriding("settlement", code="518880", sell_after=0, new_shares_after=0)
-        assert play(flat(ETF, gold), steps).strategy.returned == [True, False, True, False]
-        assert play(flat(ETF, gold), steps, rules).strategy.returned == [True, False, True, True]
+        other = "510500.SH"
+        steps = {0: [step(s, 10, 100) for s in (ETF, other) for step in (buy_now, sell_now)]}
+        rules = overriding("settlement", code="510500", sell_after=0, new_shares_after=0)
+        assert play(flat(ETF, other), steps).strategy.returned == [True, False, True, False]
+        assert play(flat(ETF, other), steps, rules).strategy.returned == [True, False, True, True]
 
     def test_a_fund_can_be_given_a_wider_limit(self):
         rules = overriding("limits", code="510300", percent=20)
@@ -207,5 +242,5 @@ class TestRuleTables:
         assert not warned(bt, "unrecognised")
 
     def test_tables_can_be_a_folder(self, tmp_path):
-        (tmp_path / "limits.csv").write_text("code,percent\n000001,3\n")
+        (tmp_path / "limits.csv").write_text("code,percent,Remarks\n000001,3,a trial\n")
         assert reasons_on(bar(10.3, 10.3, 10, 10), free(tables=tmp_path)) == NO_BUY

@@ -98,7 +98,7 @@ def test_02_to_09_a_limit_refuses_and_one_tick_inside_fills(
         lambda s: s.broker.sell(symbol, lower, 100),
         lambda s: s.broker.sell(symbol, round(lower + tick, 3), 100),
     ]
-    assert outcomes(play(market, {1: steps}, free(t_plus_one=False))) == [
+    assert outcomes(play(market, {1: steps}, free(t_plus_one=False, named_prices=True))) == [
         (0, "refused", "limit_up"),
         (100, "filled", ""),
         (0, "refused", "limit_down"),

@@ -60,8 +60,8 @@ Metrics curve_metrics(const EquityCurve& curve) {
       {"total_return_pct", (growth - 1) * 100},
       {"annual_return_pct", annual * 100},
       {"annual_volatility_pct", volatility * 100},
-      {"sharpe_ratio", ratio(annual - kRiskFreeRate, volatility)},
-      {"sortino_ratio", ratio(annual - kRiskFreeRate, downside)},
+      {"sharpe_ratio", ratio(annual - curve.risk_free, volatility)},
+      {"sortino_ratio", ratio(annual - curve.risk_free, downside)},
       {"max_drawdown_pct", deepest * 100},
       {"longest_drawdown_days", static_cast<double>(longest)},
       {"calmar_ratio", ratio(annual, -deepest)},
@@ -75,7 +75,7 @@ Metrics benchmark_metrics(const EquityCurve& curve, std::span<const double> benc
   std::vector<double> active(own.size());
   std::ranges::transform(own, market, active.begin(), std::minus<>());
   const double beta = ratio(covariance(own, market), covariance(market, market));
-  const double risk_free = kRiskFreeRate / periods_per_year;
+  const double risk_free = curve.risk_free / periods_per_year;
   const double alpha = (mean(own) - risk_free) - (beta * (mean(market) - risk_free));
   const double tracking_error = deviation(active) * std::sqrt(periods_per_year);
   const double benchmark_growth = benchmark.back() / benchmark.front();

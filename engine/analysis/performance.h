@@ -11,7 +11,6 @@
 namespace liushui {
 
 inline constexpr double kSessionsPerYear = 243;
-inline constexpr double kRiskFreeRate = 0.03;
 
 /// Named figures, in the order they are shown.
 using Metrics = std::vector<std::pair<std::string, double>>;
@@ -22,6 +21,8 @@ struct EquityCurve {
   double periods_per_year = kSessionsPerYear;
   /// The first peak that drawdown is measured from.
   double first_peak = initial;
+  /// A yearly rate.
+  double risk_free = 0;
 };
 
 /// Return, risk, and their ratios. A ratio whose divisor is zero or unknown is 0.

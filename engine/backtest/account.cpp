@@ -17,11 +17,12 @@ double average(Money total, std::size_t count) {
 }  // namespace
 
 Account::Account(std::shared_ptr<MemoryBudget> budget, std::vector<std::string> symbols, Money cash,
-                 bool like_qka, const JournalOptions& journal)
+                 const Rules& rules, const JournalOptions& journal)
     : budget_(std::move(budget)),
       symbols_(std::move(symbols)),
       initial_cash_(cash),
-      like_qka_(like_qka),
+      like_qka_(rules.like_qka),
+      risk_free_(rules.risk_free),
       journal_(symbols_, journal, *budget_),
       prices_(symbols_.size(), kNaN, budget_.get()),
       ledger_(cash, prices_, journal_, *budget_) {}
@@ -57,8 +58,8 @@ Metrics Account::metrics() const {
   }
   if (totals.empty()) return {};
   const double initial = initial_cash_.value();
-  Metrics metrics =
-      curve_metrics({initial, totals, periods_per_year(), like_qka_ ? totals.front() : initial});
+  Metrics metrics = curve_metrics(
+      {initial, totals, periods_per_year(), like_qka_ ? totals.front() : initial, risk_free_});
 
   const TradeTotals& trades = ledger_.totals();
   const auto sales = static_cast<double>(trades.wins + trades.losses);

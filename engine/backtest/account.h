@@ -7,6 +7,7 @@
 #include "engine/base/warnings.h"
 #include "engine/stream/options.h"
 #include "engine/trading/ledger.h"
+#include "engine/trading/rules.h"
 
 namespace liushui {
 
@@ -26,7 +27,7 @@ class Account {
   static constexpr std::size_t kBytesPerLane = sizeof(Holding) + (5 * sizeof(double));
 
   Account(std::shared_ptr<MemoryBudget> budget, std::vector<std::string> symbols, Money cash,
-          bool like_qka, const JournalOptions& journal);
+          const Rules& rules, const JournalOptions& journal);
 
   /// Canonical, by lane.
   const std::vector<std::string>& symbols() const { return symbols_; }
@@ -57,6 +58,7 @@ class Account {
   std::vector<std::string> symbols_;
   Money initial_cash_;
   bool like_qka_;
+  double risk_free_;
   Journal journal_;
   /// The last price of each lane, which the market keeps up to date.
   Buffer<double> prices_;

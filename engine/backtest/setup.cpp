@@ -33,7 +33,7 @@ std::shared_ptr<Account> open_account(const Stream& stream, std::shared_ptr<Memo
   symbols.reserve(stream.lanes());
   for (const SymbolSource& source : stream.panel().dataset().symbols)
     symbols.push_back(source.symbol);
-  return std::make_shared<Account>(std::move(budget), std::move(symbols), cash, rules.like_qka,
+  return std::make_shared<Account>(std::move(budget), std::move(symbols), cash, rules,
                                    JournalOptions{stream.panel().scratch_folder(), equity_rows});
 }
 

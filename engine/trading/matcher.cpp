@@ -19,9 +19,13 @@ Matcher::Matcher(Market& market, Ledger& ledger, const Rules& rules, MemoryBudge
       ledger_(ledger),
       rules_(rules),
       fees_(rules),
-      slippage_(Rate::of(rules.slippage)),
       volume_limit_(Rate::of(rules.volume_limit.value_or(0))),
-      volume_used_(market.lanes(), &budget) {}
+      volume_used_(market.lanes(), &budget) {
+  for (std::size_t asset = 0; asset < kAssets; ++asset) {
+    const Slippage slippage = rules.slippage_of(static_cast<Asset>(asset));
+    (slippage.is_in_ticks ? slips_[asset].ticks : slips_[asset].of_price) = Rate::of(slippage.size);
+  }
+}
 
 void Matcher::prefetch_lane(Lane lane) const {
   market_.prefetch_lane(lane);
@@ -44,36 +48,46 @@ Reason Matcher::match(Order& order) {
   if (!market_.traded(lane)) return Reason::kSuspended;
   const double base = market_price(order);
   if (!is_price(base) || !is_price(market_.field(Market::kClose, lane))) return Reason::kPrice;
+  const Price quoted = Price::of(base);
+  const double reach = (slipped(lane, quoted, true) - quoted).value();
   const bool is_clear =
-      !order.is_priced &&
-      market_.is_far_from_limits(lane, base * (1 - rules_.slippage), base * (1 + rules_.slippage));
+      !order.is_priced && market_.is_far_from_limits(lane, base - reach, base + reach);
   const Limits limits = is_clear ? Limits{} : market_.limits(lane);
-  if (!order.is_priced) return execute(order, Price::of(base), limits, false);
-  const std::optional<Price> price = priced_order_price(order, Price::of(base));
+  if (!order.is_priced) return execute(order, quoted, limits, false);
+  const std::optional<Price> price = priced_order_price(order, quoted);
   if (!order.stop && order.limit && limits.excludes(*order.limit)) return Reason::kPrice;
   return price ? execute(order, *price, limits, false) : Reason::kNone;
 }
 
+bool Matcher::is_latest(Lane lane, double price) const {
+  const double latest = market_.last_prices()[lane];
+  return is_price(latest) && Price::of(price) == Price::of(latest);
+}
+
 Reason Matcher::match_now(Order& order, double price) {
   const Lane lane = order.lane;
+  const bool could_fill = is_price(price) && (market_.traded(lane) || rules_.like_qka);
+  const bool is_named = could_fill && !is_latest(lane, price);
+  if (is_named && !rules_.named_prices) {
+    fail("broker.", order.buys() ? "buy" : "sell", " names ", price, " for ", market_.symbol(lane),
+         ", whose latest price is ", market_.last_prices()[lane],
+         ". The strategy has seen the whole bar, so any other price looks ahead. Pass the close, "
+         "or use order() to trade on the next bar. Rules(named_prices=True) allows it.");
+  }
   if (const Reason illegal = check_order(order); illegal != Reason::kNone) return illegal;
   if (!order.buys() && order.shares > ledger_.holding(lane).shares) return Reason::kPosition;
   if (!rules_.like_qka && !market_.traded(lane)) return Reason::kSuspended;
   if (!is_price(price)) return Reason::kPrice;
   const Price named = Price::of(price);
   const double close = market_.field(Market::kClose, lane);
-  const bool is_close = market_.traded(lane) && named == Price::of(close);
-  if (!is_close && !rules_.like_qka &&
+  if (is_named && !rules_.like_qka &&
       !(named >= Price::of(std::min(close, market_.field(Market::kLow, lane))) &&
         named <= Price::of(std::max(close, market_.field(Market::kHigh, lane))))) {
     return Reason::kPrice;
   }
   const Reason reason =
       execute(order, named, market_.traded(lane) ? market_.limits(lane) : Limits{}, true);
-  if (reason != Reason::kNone) return reason;
-  if (!is_close) {
-    market_.warn(WarningCode::kNamedPrice, lane);
-  }
+  if (is_named && reason == Reason::kNone) market_.warn(WarningCode::kNamedPrice, lane);
   return reason;
 }
 
@@ -148,13 +162,30 @@ Reason Matcher::check_limits(const Order& order, Price price, const Limits& limi
   return order.buys() ? Reason::kLimitUp : Reason::kLimitDown;
 }
 
-Price Matcher::after_slippage(const Order& order, Price price, const Limits& limits) const {
-  Price slipped = price * (order.buys() ? kOne + slippage_ : kOne - slippage_);
+// Amount and volume are never adjusted, so their quotient shows what a share really cost.
+Price Matcher::tick_near(Lane lane, Price price) {
+  const Price tick = market_.rules(lane).tick;
+  if (market_.dataset().prices == Prices::kRaw) return tick;
+  const double amount = market_.field(Market::kAmount, lane);
+  const double raw = amount > 0 ? amount / market_.field(Market::kVolume, lane) : 0;
+  return is_price(raw) && raw >= tick.value() ? Price::of(tick.value() * price.value() / raw)
+                                              : tick;
+}
+
+Price Matcher::slipped(Lane lane, Price price, bool upward) {
+  const Slip& slip = slips_[static_cast<std::size_t>(market_.rules(lane).asset)];
+  if (slip.ticks == Rate{}) return price * (upward ? kOne + slip.of_price : kOne - slip.of_price);
+  const Price distance = tick_near(lane, price) * slip.ticks;
+  return upward ? price + distance : price - distance;
+}
+
+Price Matcher::after_slippage(const Order& order, Price price, const Limits& limits) {
+  Price worse = slipped(order.lane, price, order.buys());
   for (const std::optional<Price>& bound : {limits.farthest_price(order.buys()), order.limit}) {
-    if (bound && !within(order, slipped, *bound)) slipped = *bound;
+    if (bound && !within(order, worse, *bound)) worse = *bound;
   }
   // A vendor's limit can lie inside the bar, and slippage never improves a price.
-  return within(order, price, slipped) ? std::max(slipped, Price{1}) : price;
+  return within(order, price, worse) ? std::max(worse, Price{1}) : price;
 }
 
 Shares Matcher::volume_left(Lane lane) {

@@ -18,7 +18,8 @@ class Matcher {
   /// Fills what it can of a pending order. Returns what stops the rest: `kNone` if nothing is left,
   /// or if the order is only waiting for its price.
   Reason match(Order& order);
-  /// Fills all of `order` at a price that the strategy names, or nothing.
+  /// Fills all of `order` at a price that the strategy names, or nothing. Throws for any price but
+  /// the latest, unless the rules allow named prices.
   Reason match_now(Order& order, double price);
   /// As `match`, for a session that has no bar yet: at `reference`, or at the order's own price.
   /// A sale that waits for a price counts as filled, but brings in nothing.
@@ -35,12 +36,22 @@ class Matcher {
     Shares shares = 0;
   };
 
+  /// One of the two is zero.
+  struct Slip {
+    Rate of_price;
+    Rate ticks;
+  };
+
+  bool is_latest(Lane lane, double price) const;
   Reason check_order(const Order& order);
   double market_price(const Order& order);
   /// Empty while the bar does not reach the order's stop or limit.
   std::optional<Price> priced_order_price(Order& order, Price open);
   Reason check_limits(const Order& order, Price price, const Limits& limits);
-  Price after_slippage(const Order& order, Price price, const Limits& limits) const;
+  /// In the run's prices, which may be adjusted.
+  Price tick_near(Lane lane, Price price);
+  Price slipped(Lane lane, Price price, bool upward);
+  Price after_slippage(const Order& order, Price price, const Limits& limits);
   Shares volume_left(Lane lane);
   void resize(Fill& fill, const Order& order, Shares shares);
   /// Each sets the fill's shares and fees, and returns why they are fewer than the order wants.
@@ -52,7 +63,7 @@ class Matcher {
   Ledger& ledger_;
   const Rules& rules_;
   FeeSchedule fees_;
-  Rate slippage_;
+  std::array<Slip, kAssets> slips_{};
   Rate volume_limit_;
   Buffer<VolumeUsed> volume_used_;
 };

@@ -1,9 +1,12 @@
 #include "engine/trading/portfolio.h"
 
+#include <algorithm>
+
 namespace liushui {
 namespace {
 
-constexpr double kWeightSlack = 1e-9;
+// Optimisers meet their constraints only to about a millionth, and so do sums of float32.
+constexpr double kWeightSlack = 1e-5;
 
 Order target_order(Lane lane, Side side, Shares shares) {
   Order order;
@@ -17,7 +20,7 @@ Order target_order(Lane lane, Side side, Shares shares) {
 }  // namespace
 
 void Portfolio::check(const TargetWeight& weight) const {
-  if (weight.weight >= 0 && weight.weight <= 1 + kWeightSlack) return;
+  if (weight.weight >= -kWeightSlack && weight.weight <= 1 + kWeightSlack) return;
   fail("The weight of ", market_.symbol(weight.lane), " is ",
        std::isnan(weight.weight) ? "NaN" : concat(weight.weight),
        ", but a weight is a share of equity from 0 to 1. Short sales and leverage are not "
@@ -35,7 +38,7 @@ void Portfolio::target(std::span<const TargetWeight> weights, std::span<const La
            " is named twice in the target, or both weighted and kept.");
     }
     named_.insert(weight.lane);
-    sum += weight.weight;
+    sum += std::max(weight.weight, 0.0);
   }
   if (sum > 1 + kWeightSlack)
     fail("The weights add up to ", sum, ", which is more than 1. Scale them down.");
@@ -57,9 +60,11 @@ OrderHandle Portfolio::target_one(TargetWeight weight) {
 OrderHandle Portfolio::move_to(const TargetWeight& weight, Money equity) {
   const Lane lane = weight.lane;
   const Shares held = ledger_.holding(lane).shares;
-  if (weight.weight == 0) return held > 0 ? exit(lane) : nullptr;
   // To the fen, so that a weight such as 1/3 does not fall a hair short of a whole lot.
-  const Money wanted = portion(equity, Rate::of(weight.weight), kFen);
+  const Money wanted = portion(equity, Rate::of(std::clamp(weight.weight, 0.0, 1.0)), kFen);
+  const bool is_noise =
+      weight.weight <= kWeightSlack && !(wanted.value() >= market_.last_prices()[lane]);
+  if (weight.weight <= 0 || is_noise) return held > 0 ? exit(lane) : nullptr;
   const double priority = weight.priority.value_or(weight.weight);
   if (held == 0) return buy_amount(lane, wanted, priority);
   const Price price = Price::of(market_.last_prices()[lane]);

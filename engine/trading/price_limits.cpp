@@ -53,13 +53,14 @@ Limits inferred(const SessionFacts& session, const SecurityRules& rules) {
   const std::optional<Limits> band = computed(session, rules, is_true(session.is_st));
   if (!band) return {};
   if (band->excludes(low) || band->excludes(high)) return special;
-  if (one_price && std::isnan(session.is_st)) {
-    const Limits st = computed(session, rules, true).value_or(*band);
-    if (st.up != band->up && !st.excludes(high) && (st.at_up(high) || st.at_down(high))) {
-      return locked_at(high, st.at_up(high), *band);
-    }
-  }
-  return *band;
+  if (!std::isnan(session.is_st)) return *band;
+  Limits limits = *band;
+  const Limits st = computed(session, rules, true).value_or(limits);
+  // A price past either ST limit shows that the stock is not ST.
+  if (st.excludes(low) || st.excludes(high)) return limits;
+  if (st.up != limits.up && st.at_up(high)) limits.st_up = high;
+  if (st.down != limits.down && st.at_down(low)) limits.st_down = low;
+  return limits;
 }
 
 }  // namespace
@@ -83,6 +84,8 @@ Limits limits_of(const SessionFacts& session, const SecurityRules& rules) {
   if (has_up && has_down) return {stored(session.stored_down), stored(session.stored_up)};
   Limits limits = inferred(session, rules);
   const Price margin{limits.slack.units / 2};
+  if (has_up) limits.st_up.reset();
+  if (has_down) limits.st_down.reset();
   if (has_up) limits.up = stored(session.stored_up) + margin;
   if (has_down) limits.down = stored(session.stored_down) - margin;
   return limits;

@@ -13,10 +13,19 @@ struct Limits {
   bool is_special = false;
   /// How near a price must come to count as at a limit. Adjusted prices are not on the tick.
   Price slack{};
+  /// The session's low or high, where that is on the limit that it would have as an ST stock, and
+  /// nothing says whether it is one. It stops fills like a limit, but orders may be priced past it.
+  std::optional<Price> st_down{};
+  std::optional<Price> st_up{};
 
-  bool at_up(Price price) const { return up && price >= *up - slack; }
-  bool at_down(Price price) const { return down && price <= *down + slack; }
+  bool at_up(Price price) const {
+    return (up && price >= *up - slack) || (st_up && price >= *st_up);
+  }
+  bool at_down(Price price) const {
+    return (down && price <= *down + slack) || (st_down && price <= *st_down);
+  }
   std::optional<Price> farthest_price(bool upward) const {
+    if (const std::optional<Price>& st = upward ? st_up : st_down) return st;
     const Price half{slack.units / 2};
     if (upward) return up ? std::optional(*up - half) : std::nullopt;
     return down ? std::optional(*down + half) : std::nullopt;

@@ -10,6 +10,13 @@ void check_fraction(const char* name, double value) {
     fail(name, " is ", value, ", but must be at least 0 and below 1: 0.001 means 0.1%.");
 }
 
+void check_slippage(Slippage slippage) {
+  if (!slippage.is_in_ticks) return check_fraction("slippage", slippage.size);
+  if (!(slippage.size >= 0 && slippage.size <= 10'000)) {
+    fail("slippage is ", slippage.size, " ticks, but must be from 0 to 10,000.");
+  }
+}
+
 }  // namespace
 
 Rules Rules::frictionless() {
@@ -25,13 +32,29 @@ Rules Rules::qka() {
   rules.commission_rate = 0.00025;
   rules.min_commission = 5;
   rules.slippage = 0.001;
-  rules.like_qka = true;
+  rules.like_qka = rules.named_prices = true;
   return rules;
+}
+
+Slippage Rules::slippage_of(Asset asset) const {
+  const auto own = [&](Asset of) { return asset_slippage.at(static_cast<std::size_t>(of)); };
+  const bool is_narrow = asset == Asset::kBondFund || asset == Asset::kMoneyFund;
+  Slippage general{slippage};
+  if (is_narrow) general = own(Asset::kFund).value_or(general);
+  if (is_narrow && !like_qka && !general.is_in_ticks && general.size > 0) general = {1, true};
+  return own(asset).value_or(general);
 }
 
 void Rules::validate() const {
   check_fraction("commission_rate", commission_rate);
   check_fraction("slippage", slippage);
+  for (const std::optional<Slippage>& own : asset_slippage) {
+    if (own) check_slippage(*own);
+  }
+  if (!(risk_free > -1 && risk_free < 1)) {
+    fail("risk_free is ", risk_free,
+         ", but must be a yearly rate between -1 and 1: 0.03 means 3%.");
+  }
   check_fraction("stamp_duty_rate", qka_stamp_duty);
   if (!(min_commission >= 0 && min_commission <= 1e9)) {
     fail("min_commission is ", min_commission, ", but must be from 0 to a billion yuan.");

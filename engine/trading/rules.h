@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -13,6 +14,13 @@ enum class FillTiming : std::uint8_t { kNextOpen, kNextClose, kNextVwap, kClose 
 /// When an order may fill at the price limit that works against it.
 enum class LimitFill : std::uint8_t { kNever, kOpened, kTraded };
 
+/// How much worse than the quoted price a fill is.
+struct Slippage {
+  /// A share of the price, or a number of ticks.
+  double size = 0;
+  bool is_in_ticks = false;
+};
+
 /// How orders become fills. The defaults are the exchanges' rules and a common broker's charges.
 struct Rules {
   /// No cost, volume cap, price limit, lot or T+1.
@@ -22,7 +30,10 @@ struct Rules {
 
   double commission_rate = 0.00025;
   double min_commission = 5;
+  /// A share of the price. See `slippage_of`.
   double slippage = 0.001;
+  /// By `Asset`. Where one is set, it replaces `slippage`.
+  std::array<std::optional<Slippage>, kAssets> asset_slippage{};
   /// The share of a bar's volume that its fills may take.
   std::optional<double> volume_limit = 0.25;
   FillTiming fill = FillTiming::kNextOpen;
@@ -34,11 +45,22 @@ struct Rules {
   bool taxes = true;
   bool write_off_delisted = false;
   bool subscribe_rights = true;
+  /// Lets an immediate order name any price within the bar, though the bar has been seen.
+  bool named_prices = false;
+  /// Yearly, for the metrics alone: cash earns nothing.
+  double risk_free = 0.03;
   std::shared_ptr<const Rulebook> rulebook = std::make_shared<const Rulebook>();
 
   /// Leaves amounts unrounded, and charges `qka_stamp_duty` on sales.
   bool like_qka = false;
   double qka_stamp_duty = 0.0005;
+
+  void set_slippage(Asset asset, Slippage own) {
+    asset_slippage.at(static_cast<std::size_t>(asset)) = own;
+  }
+  /// Bond and money funds follow other funds unless they have their own, but take one tick in
+  /// place of a share of the price: they cost about 100 yuan, and are quoted a tick apart.
+  Slippage slippage_of(Asset asset) const;
 
   /// Throws if a figure is out of range.
   void validate() const;

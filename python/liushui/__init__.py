@@ -25,6 +25,7 @@ if _TYPE_CHECKING:
     from liushui._rules import Rules
     from liushui._saved import load
     from liushui._sizing import SizingAccessor
+    from liushui._slippage import ticks
     from liushui._strategy import Strategy
     from liushui._sweep import sweep
     from liushui._update import update
@@ -59,6 +60,7 @@ __all__ = [
     "resample",
     "spark",
     "sweep",
+    "ticks",
     "update",
     "walk_forward",
 ]
@@ -87,6 +89,7 @@ _MODULES = {
     "next_orders": "_next_orders",
     "resample": "_resample",
     "sweep": "_sweep",
+    "ticks": "_slippage",
     "update": "_update",
     "walk_forward": "_walk_forward",
 }

@@ -12,12 +12,16 @@ import numpy as np
 from liushui._errors import Error, choose, suggest
 from liushui._native import core
 from liushui._options import real_number
+from liushui._slippage import Slippage, read_slippage, scaled_slippage, set_slippage
 from liushui._tables import TableLike, UserTable, read_table
 
-_NUMBERS = ("commission_rate", "min_commission", "slippage")
+_COMMISSION = ("commission_rate", "min_commission")
 _SWITCHES = ("t_plus_one", "price_limits", "lots", "taxes")
+_IGNORED_COLUMNS = ("", "unnamed: 0", "note", "notes", "remark", "remarks", "comment", "备注")
 _NO_FRICTION: dict[str, Any] = (
-    {"volume_limit": None} | dict.fromkeys(_NUMBERS, 0.0) | dict.fromkeys(_SWITCHES, False)
+    {"volume_limit": None, "slippage": 0.0}
+    | dict.fromkeys(_COMMISSION, 0.0)
+    | dict.fromkeys(_SWITCHES, False)
 )
 
 
@@ -25,13 +29,17 @@ _NO_FRICTION: dict[str, Any] = (
 class Rules:
     """The exchanges' rules, by board and by date, and a common broker's charges.
 
+    `slippage` is a share of the price, `ticks(n)`, or a dict of those by kind: "stock", "fund",
+    "bond_fund" and "money_fund". The last two slip one tick in place of a share, unless named.
     `taxes` covers stamp duty, transfer fee and dividend tax. `tables` adds rows to the built-in
     rule tables: a folder of CSV files, or a dict from table names to frames or files.
+    `named_prices` lets `broker.buy` and `sell` name a price other than the latest.
+    `risk_free` is the yearly rate in the Sharpe and Sortino ratios and in alpha.
     """
 
     commission_rate: float = 0.00025
     min_commission: float = 5
-    slippage: float = 0.001
+    slippage: Slippage = 0.001
     volume_limit: float | None = 0.25
     fill: str = "next_open"
     limit_fill: str = "never"
@@ -43,16 +51,21 @@ class Rules:
     rights: str = "subscribe"
     _: KW_ONLY
     tables: Any = None
+    named_prices: bool = False
+    risk_free: float = 0.03
     _qka_stamp_duty: float | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
         # Read now and kept as text, so that the rules stay what they were when the files change.
         object.__setattr__(self, "tables", _read_rule_tables(self.tables))
+        object.__setattr__(self, "slippage", read_slippage(self.slippage))
         self._native([])
 
     @classmethod
     def frictionless(cls, **overrides: Any) -> "Rules":
         """No cost, volume cap, price limit, lot or T+1, but for the overrides."""
+        if isinstance(by_kind := read_slippage(overrides.get("slippage", 0.0)), Mapping):
+            overrides["slippage"] = {"stock": 0.0, "fund": 0.0, **by_kind}
         return cls(**(_NO_FRICTION | overrides))
 
     @classmethod
@@ -67,14 +80,16 @@ class Rules:
             commission_rate=commission_rate,
             min_commission=5 if commission_rate else 0,
             slippage=slippage,
+            named_prices=True,
             _qka_stamp_duty=real_number("stamp_duty_rate", stamp_duty_rate),
         )
 
     def _native(self, sessions: list[int]) -> core.Rules:
         rules = core.Rules()
-        for name in _NUMBERS:
+        for name in (*_COMMISSION, "risk_free"):
             setattr(rules, name, real_number(name, getattr(self, name)))
-        for name in _SWITCHES:
+        set_slippage(rules, self.slippage)
+        for name in (*_SWITCHES, "named_prices"):
             if not isinstance(value := getattr(self, name), bool | np.bool_):
                 raise Error(f"{name} is {value!r}, but must be True or False.")
             setattr(rules, name, bool(value))
@@ -94,6 +109,9 @@ class Rules:
         rules.validate()
         rules.set_rulebook(self._rulebook(sessions))
         return rules
+
+    def _scaled_slippage(self, factor: float) -> Slippage:
+        return scaled_slippage(self._native([]), factor)
 
     def _rulebook(self, sessions: list[int]) -> core.Rulebook:
         rulebook = core.Rulebook()
@@ -133,7 +151,7 @@ def _read_rule_table(name: str, table: TableLike) -> CsvText:
             f"Unknown rule table {name!r}.{suggest(name, builtin)} Known: {', '.join(builtin)}."
         )
     rows = read_table(table, f"Rule table {name!r}", builtin[name].splitlines()[0].split(","))
-    columns = [column for column in rows.frame.columns if column not in ("", "note", "unnamed: 0")]
+    columns = [column for column in rows.frame.columns if column not in _IGNORED_COLUMNS]
     lines = [columns, *zip(*(_cells(rows, column) for column in columns), strict=True)]
     for cell in (cell for line in lines for cell in line):
         if "," in cell or "\n" in cell:

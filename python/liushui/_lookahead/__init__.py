@@ -52,6 +52,7 @@ def check_lookahead(
 ) -> LookaheadCheck:
     """Rerun on data that is cut off early, and name the first indicator or order that differs.
 
+    A fill at a price that the strategy named, other than the latest, is a leak too.
     Given a `Data`, only its indicators are checked. `cuts` is a number of dates, or the dates.
     `run_options` are as for `audit`.
     """

@@ -20,7 +20,7 @@ Cuts = int | list[int]
 @dataclass(frozen=True)
 class Leak:
     kind: str
-    """"indicator" or "order"."""
+    """"indicator", "order", or "price" for a fill at a price that had passed."""
     name: str | None
     """The indicator's."""
     symbol: str
@@ -30,6 +30,11 @@ class Leak:
     without_future: float | str
 
     def __str__(self) -> str:
+        if self.kind == "price":
+            return (
+                f"broker.buy or broker.sell filled {self.symbol} on {_when(self.date)} at a price "
+                "other than the latest, after the strategy had seen the whole bar."
+            )
         subject = "The order" if self.name is None else f"Indicator {self.name!r}"
         return (
             f"{subject} for {self.symbol} on {_when(self.date)} is {self.with_future} on all the "

@@ -17,6 +17,7 @@ from liushui._native import core
 from liushui._options import to_timestamp
 from liushui._progress import Show
 from liushui._rerun import Rerun
+from liushui._warnings import Notice
 
 
 def first_leaking_order(
@@ -33,6 +34,8 @@ def first_leaking_order(
             return _placed(rerun.play(selection, options, show), selection.symbols)
 
     account = rerun.play(selection, rerun.options(), show)
+    if leak := _named_price(account):
+        return leak, []
     whole = _placed(account, selection.symbols)
     chosen = _order_cuts(cuts, account.orders()["date"], account.results()["date"])
     for cut in chosen:
@@ -62,6 +65,16 @@ def uncut_inputs(strategy: object) -> list[str]:
         reachable |= {name: method.__globals__[name] for name in read}
     kinds = (pd.DataFrame, pd.Series, np.ndarray)
     return [name for name, value in reachable.items() if isinstance(value, kinds)]
+
+
+def _named_price(account: core.Account) -> Leak | None:
+    """No cut shows this leak, since the bar that decides the order also fills it."""
+    for warning in account.warnings():
+        if isinstance(warning, Notice) and warning.code == "named_price":
+            symbol, date, _ = warning.cases[0]
+            time = pd.Timestamp(date)
+            return Leak("price", None, symbol, time, time, "a named price", "the latest price")
+    return None
 
 
 def _placed(account: core.Account, symbols: list[str]) -> pd.DataFrame:

@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from liushui._formats import write
+from liushui._formats import NUMBER, write
 from liushui._report import engine_section, fills_file, return_sections, run_figures, trade_sections
 from liushui._report.blocks import Block, Column, Fact, Facts, Page, Section, Table
 from liushui._report.html import OutputPath, choose_path, write_page
@@ -86,6 +86,7 @@ def _setup(manifest: Mapping[str, Any], words: Words) -> Section:
     ]
     rules = manifest["rules"] | {"tables": ", ".join(manifest["rules"]["tables"] or ()) or None}
     rules = {k: v for k, v in rules.items() if v is not None or k == "volume_limit"}
+    rules["slippage"] = _slippage(rules.get("slippage"), words)
     inputs = {
         **{name: value for name, value in parameters.items() if name not in _DESCRIBED_APART},
         **manifest["data"],
@@ -101,6 +102,18 @@ def _setup(manifest: Mapping[str, Any], words: Words) -> Section:
     if "terms" in parameters:
         blocks.append(_terms(parameters["terms"], words))
     return Section("setup", words("page.setup"), blocks)
+
+
+def _slippage(slippage: Any, words: Words) -> Any:
+    if not isinstance(slippage, Mapping):
+        return slippage
+    if "ticks" in slippage:
+        return words("settings.ticks", count=write(slippage["ticks"], NUMBER))
+    return "; ".join(
+        f"{words.label('settings', kind)} "
+        + (_slippage(slip, words) if isinstance(slip, Mapping) else write(slip, NUMBER))
+        for kind, slip in slippage.items()
+    )
 
 
 def _terms(terms: list[dict[str, Any]], words: Words) -> Table:

@@ -1,5 +1,6 @@
 """`Backtest` with QKA's costs, arguments and results."""
 
+import dataclasses
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -74,6 +75,11 @@ class Backtest(_backtest.Backtest):
         return self
 
     @property
+    def rules(self) -> Rules:
+        rules, rate = super().rules, real_number("risk_free_rate", self.risk_free_rate)
+        return rules if rate == _DEFAULT_RISK_FREE else dataclasses.replace(rules, risk_free=rate)
+
+    @property
     def results(self) -> pd.DataFrame | None:  # type: ignore[override]
         """`cash, value, total, positions, trades` after each bar. None before the run."""
         outcome = self._outcome
@@ -140,13 +146,9 @@ class Backtest(_backtest.Backtest):
 
     def _amend_metrics(self, closes: "pd.Series[float] | None") -> None:
         metrics = self._finished().manifest["metrics"]
-        risk_free = real_number("risk_free_rate", self.risk_free_rate)
-        if risk_free != _DEFAULT_RISK_FREE and metrics["annual_volatility_pct"] > 0:
-            excess = metrics["annual_return_pct"] - risk_free * 100
-            metrics["sharpe_ratio"] = excess / metrics["annual_volatility_pct"]
         if closes is not None:
             whole = metrics.get("benchmark_return_pct")
-            metrics |= _benchmark.compare(self._totals(), closes, risk_free)
+            metrics |= _benchmark.compare(self._totals(), closes, self.rules.risk_free)
             if whole is not None and abs(whole - metrics["benchmark_return_pct"]) > _UNSEEN_POINTS:
                 self._finished().manifest["warnings"].append(
                     notice("qka_benchmark", f"{whole:+.2f}")
@@ -157,7 +159,9 @@ class Backtest(_backtest.Backtest):
 def _showing_rates(broker: _broker.Broker, rules: core.Rules) -> Iterator[None]:
     """The strategy reads the run's rates from its broker. A later run does not inherit them."""
     own = {name: getattr(broker, name) for name in _RATES}
-    vars(broker).update(commission_rate=rules.commission_rate, slippage=rules.slippage)
+    slippage = rules.slippage_of(core.Asset.stock)
+    share = 0.0 if slippage.is_in_ticks else slippage.size
+    vars(broker).update(commission_rate=rules.commission_rate, slippage=share)
     if rules.like_qka:
         vars(broker).update(stamp_duty_rate=rules.qka_stamp_duty)
     try:
