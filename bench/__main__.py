@@ -6,6 +6,7 @@ import time
 
 from bench import (
     check_cost,
+    cancelling,
     factoring,
     importing,
     memory,
@@ -30,6 +31,7 @@ MODULES = (
     spark_factors,
     spark_sweep,
     scaling,
+    cancelling,
     startup,
     memory,
     importing,
