@@ -129,16 +129,13 @@ std::map<std::string, std::vector<std::string>> labels() {
 
 void bind_analysis(nb::module_& module) {
   module.def(
-      "benchmark_metrics",
-      [](const InputArray<double>& totals, const InputArray<double>& benchmark, double initial,
-         double periods_per_year, double risk_free) {
+      "benchmark_metrics", [](const InputArray<double>& totals, const InputArray<double>& benchmark,
+                              double initial, double periods_per_year, double risk_free) {
         if (totals.size() != benchmark.size() || totals.size() == 0)
           throw nb::value_error("unequal or empty series");
         return benchmark_metrics({initial, span_of(totals), periods_per_year, initial, risk_free},
                                  span_of(benchmark));
-      },
-      nb::arg("totals"), nb::arg("benchmark"), nb::arg("initial"), nb::arg("periods_per_year"),
-      nb::arg("risk_free") = Rules().risk_free);
+      });
   module.def("drawdowns", [](const InputArray<double>& totals, double first_peak) {
     const auto position = [](std::optional<std::size_t> at) {
       return at ? static_cast<std::int64_t>(*at) : -1;

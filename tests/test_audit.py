@@ -164,3 +164,26 @@ def test_bad_arguments(bt):
         ls.audit(bt.data)
     with pytest.raises(ls.Error, match="Did you mean 'start_date'"):
         ls.audit(bt, startdate="2020-01-01")
+
+
+@pytest.mark.parametrize(
+    ("slippage", "lost"), [(0.001, 10.1), (ls.ticks(1), 1.1), ({"bond_fund": 0.002}, 30)]
+)
+def test_each_kinds_slippage_is_doubled_or_taken_away(slippage, lost):
+    market = [bars(symbol, 100, 100) for symbol in (A, "511010.SH")]
+    result = audited(market, {0: [order(A, 100), order("511010.SH", 100)]}, free(slippage=slippage))
+    gains = [gain(result, case) for case in ("no costs", "as run", "doubled costs")]
+    assert gains == [0, -lost, -2 * lost]
+
+
+def test_alpha_goes_by_the_risk_free_rate_in_a_run_and_in_a_sweep():
+    data = ls.Data.from_frame(bars(A, 10, 10, 10, 10))
+    levels = pd.Series([100.0, 101, 99, 102], DAYS[:4])
+    rules = ls.Rules(risk_free=0.01)
+    idle = ls.Backtest(data, ls.Signals("0", "0", 1), rules).run(benchmark=levels)
+    grid = {"amount": [1]}
+    sweep = ls.sweep(
+        data, lambda amount: ls.Signals("0", "0", amount), grid, rules=rules, benchmark=levels
+    )
+    expected = pytest.approx(((1 - 0.01 / 243) ** 243 - 1) * 100)
+    assert [idle.metrics["alpha_pct"], sweep.table["alpha_pct"][0]] == [expected] * 2

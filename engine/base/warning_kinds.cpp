@@ -72,8 +72,9 @@ constexpr auto kWarningKinds = [] {
       {kUnadjustedVolume, "unadjusted_volume",
        "Without an amount column, the volume cap compares adjusted shares with unadjusted volume."},
       {kNoStColumn, "no_st_column",
-       "The data has no ST or limit-price column, so the 5% limit of ST stocks is seen only on "
-       "daily bars locked at one price."},
+       "The data has no ST or limit-price column, so a price on the 5% limit of ST stocks counts "
+       "as "
+       "locked unless its session has gone past that limit."},
       {kExposureNan, "exposure_nan",
        "Rotation's exposure was NaN, as during its warm-up, which counts as 0."},
       {kCalendarUnknown, "calendar_unknown",
@@ -82,8 +83,8 @@ constexpr auto kWarningKinds = [] {
       {kUnrecognisedCode, "unrecognised_code",
        "An unrecognised code is traded as a Shenzhen main-board stock."},
       {kFundRulesAssumed, "fund_rules_assumed",
-       "A fund's code does not show its rules: it has a 10% limit and T+1 unless the rule tables "
-       "say otherwise."},
+       "Neither a fund's code nor its name in securities shows its rules, so it has a 10% limit "
+       "and T+1. Give its kind in the 'funds' rule table."},
       {kNotTradable, "not_tradable",
        "Orders for indices, convertible bonds and B shares are refused: an index cannot be traded, "
        "and the others' rules are not modelled."},
@@ -142,8 +143,8 @@ constexpr auto kWarningKinds = [] {
       {kLabelAdjustedPrices, "label_adjusted_prices",
        "Prices are adjusted, so price limits are judged from returns."},
       {kLabelNoStColumn, "label_no_st_column",
-       "With no ST or limit-price column, an ST stock at its 5% limit is left out only on daily "
-       "bars at one price."},
+       "With no ST or limit-price column, a price on the 5% limit of ST stocks counts as locked "
+       "unless its session has gone past that limit."},
       {kCacheReadOnly, "cache_read_only",
        "The cache folder is read-only, so a temporary one stands in. Choose another with cache_dir "
        "or LIUSHUI_CACHE."},

@@ -111,9 +111,12 @@ def _rule_cases(rules: Rules) -> dict[str, Rules]:
         return None if rules._qka_stamp_duty is None else rules._qka_stamp_duty * factor
 
     def costs(factor: int) -> dict[str, Any]:
-        names = ("commission_rate", "min_commission", "slippage")
+        names = ("commission_rate", "min_commission")
         scaled = {name: getattr(rules, name) * factor for name in names}
-        return scaled | {"_qka_stamp_duty": stamp_duty(factor)}
+        return scaled | {
+            "slippage": rules._scaled_slippage(factor),
+            "_qka_stamp_duty": stamp_duty(factor),
+        }
 
     changes: dict[str, dict[str, Any]] = {
         "no price limits": {"price_limits": False},

@@ -205,6 +205,7 @@ def _add_benchmark(outcome: Outcome, levels: "pd.Series[float]", periods_per_yea
         levels,
         outcome.manifest["metrics"]["initial_cash"],
         periods_per_year,
+        outcome.manifest["rules"]["risk_free"],
     )
     results["benchmark"] = aligned.to_numpy()
     outcome.manifest["metrics"] |= metrics

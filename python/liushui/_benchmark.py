@@ -33,7 +33,11 @@ def read_benchmark(benchmark: Any, data: Data) -> "pd.Series[float]":
 
 
 def compare(
-    totals: "pd.Series[float]", levels: "pd.Series[float]", cash: float, periods_per_year: float
+    totals: "pd.Series[float]",
+    levels: "pd.Series[float]",
+    cash: float,
+    periods_per_year: float,
+    risk_free: float,
 ) -> tuple["pd.Series[float]", dict[str, float], list[str]]:
     """The benchmark on the run's dates, the metrics against it, and what was assumed."""
     days = pd.DatetimeIndex(totals.index).normalize()
@@ -51,7 +55,8 @@ def compare(
         assumed.append(notice("benchmark_gaps", gaps))
     own, other = (np.asarray(series[covered], np.float64) for series in (totals, aligned))
     initial = cash if covered[0] else own[0]
-    return aligned, dict(core.benchmark_metrics(own, other, initial, periods_per_year)), assumed
+    metrics = core.benchmark_metrics(own, other, initial, periods_per_year, risk_free)
+    return aligned, dict(metrics), assumed
 
 
 def _is_path(benchmark: object) -> bool:

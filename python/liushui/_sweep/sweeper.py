@@ -160,7 +160,11 @@ class Sweeper:
         account = Runner(setting).idle_account()
         dates = to_index(account.results()["date"])
         return Tabulator(
-            dates, account.periods_per_year, list(dict(account.metrics())), self._levels
+            dates,
+            account.periods_per_year,
+            list(dict(account.metrics())),
+            self._levels,
+            (setting.rules or Rules()).risk_free,
         )
 
     def _identify(self, code: Fingerprint) -> dict[str, str]:

@@ -27,15 +27,19 @@ class Tabulator:
         periods_per_year: float,
         metrics: list[str],
         levels: "pd.Series[float] | None",
+        risk_free: float,
     ) -> None:
         self.dates = dates
         self.periods_per_year = periods_per_year
+        self._risk_free = risk_free
         self._levels = np.full(len(dates), np.nan)
         self._assumed: list[str] = []
         against: dict[str, float] = {}
         if levels is not None:
             flat = pd.Series(1.0, dates)
-            aligned, against, self._assumed = _benchmark.compare(flat, levels, 1, periods_per_year)
+            aligned, against, self._assumed = _benchmark.compare(
+                flat, levels, 1, periods_per_year, risk_free
+            )
             self._levels = aligned.to_numpy(np.float64)
         self._covered = ~np.isnan(self._levels)
         self._metrics = [*metrics, *against]
@@ -61,7 +65,9 @@ class Tabulator:
         totals = log.totals(entry)[self._covered]
         initial = entry.metrics["initial_cash"] if self._covered[0] else totals[0]
         levels = self._levels[self._covered]
-        return dict(core.benchmark_metrics(totals, levels, initial, self.periods_per_year))
+        return dict(
+            core.benchmark_metrics(totals, levels, initial, self.periods_per_year, self._risk_free)
+        )
 
 
 def parameter_columns(sets: list[Parameters], names: list[str]) -> dict[str, Any]:
