@@ -1,11 +1,16 @@
 #include <nanobind/stl/set.h>
+#include <nanobind/stl/tuple.h>
 #include <cmath>
 #include "bindings/bindings.h"
 #include "engine/backtest/backtest.h"
+#include "engine/market/bare_codes.h"
+#include "engine/market/code_changes.h"
 #include "engine/panel/computed_columns.h"
 #include "engine/panel/fields.h"
+#include "engine/panel/stamps.h"
 #include "engine/panel/symbol_frame.h"
 #include "engine/panel/table.h"
+#include "engine/panel/twins.h"
 
 namespace liushui::python {
 namespace {
@@ -19,6 +24,62 @@ void add_symbol(Dataset& dataset, std::string symbol, Path file, std::optional<P
                              delist_date,
                              {},
                              std::move(name)});
+}
+
+/// Of the symbol that was added last.
+void set_former_files(Dataset& dataset, std::optional<Path> file, std::optional<Path> daily_file) {
+  SymbolSource& source = dataset.symbols.at(dataset.symbols.size() - 1);
+  source.former_file = std::move(file).value_or(Path());
+  source.former_daily_file = std::move(daily_file).value_or(Path());
+}
+
+auto merged_calendar(const Dataset& dataset, const std::vector<InputArray<Time>>& parts) {
+  MemoryBudget unlimited;
+  Buffer<Time> calendar(&unlimited);
+  for (const InputArray<Time>& part : parts) merge_into(calendar, span_of(part), dataset);
+  return to_array(std::vector<Time>(calendar.begin(), calendar.end()));
+}
+
+/// Finds twins among symbols whose bars the caller reads, one at a time.
+struct TwinFinder {
+  std::vector<SymbolSource> symbols;
+  std::vector<HistoryMarks> marks;
+
+  void add(std::string symbol, const InputArray<Time>& times, const InputArray<double>& close,
+           const InputArray<double>& volume) {
+    if (close.size() != times.size() || volume.size() != times.size() ||
+        !std::ranges::is_sorted(span_of(times))) {
+      fail("The bars of ", symbol, " need ascending times, and a close and a volume for each.");
+    }
+    marks.push_back(mark_history(span_of(times), span_of(close), span_of(volume)));
+    symbols.push_back({std::move(symbol), {}});
+  }
+
+  std::vector<std::tuple<std::string, std::string, Day>> found() const {
+    const auto marks_of = [this](std::size_t place) -> const HistoryMarks& { return marks[place]; };
+    std::vector<std::tuple<std::string, std::string, Day>> named;
+    for (const auto& [first, second, day] : find_twins(symbols, marks_of)) {
+      named.emplace_back(symbols[first].symbol, symbols[second].symbol, day);
+    }
+    return named;
+  }
+};
+
+void bind_codes(nb::module_& module) {
+  nb::class_<CodeChange>(module, "CodeChange")
+      .def_ro("former", &CodeChange::former)
+      .def_ro("current", &CodeChange::current)
+      .def_ro("day", &CodeChange::day);
+  module.def("find_code_change", [](std::string_view symbol) {
+    const CodeChange* change = find_code_change(symbol);
+    return change == nullptr ? std::nullopt : std::optional(*change);
+  });
+  module.def("current_symbol", current_symbol);
+  module.def("may_be_index_or_stock", may_be_index_or_stock);
+  nb::class_<TwinFinder>(module, "TwinFinder")
+      .def(nb::init<>())
+      .def("add", &TwinFinder::add)
+      .def("found", &TwinFinder::found);
 }
 
 using Rows = nb::ndarray<const double, nb::shape<-1, 9>, nb::device::cpu>;
@@ -113,6 +174,8 @@ void bind_dataset(nb::module_& module) {
       .def_rw("accepted", &Dataset::accepted)
       .def_rw("action_days", &Dataset::action_days)
       .def("add_symbol", add_symbol)
+      .def("set_former_files", set_former_files, nb::arg().none(), nb::arg().none())
+      .def("merged_calendar", merged_calendar)
       .def("add_table",
            [](Dataset& self, const std::string& name, const nb::callable& load) {
              self.tables[name] = callback<std::shared_ptr<Table>>(load);
@@ -162,6 +225,7 @@ void bind_data(nb::module_& module) {
   module.def("standard_field", standard_field);
   module.def("stored_fields", stored_fields);
   module.def("parse_time", parse_time);
+  bind_codes(module);
   bind_dataset(module);
   bind_symbol_frame(module);
   bind_options(module);

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "engine/market/code_changes.h"
+
 namespace liushui {
 
 Context::Context(Stream& stream, std::shared_ptr<Account> account, const Rules& rules)
@@ -15,7 +17,11 @@ Context::Context(Stream& stream, std::shared_ptr<Account> account, const Rules& 
 
 Lane Context::lane_of(std::string_view symbol) const {
   const std::vector<std::string>& symbols = account_->symbols();
-  const auto found = std::ranges::find(symbols, canonical_symbol(symbol));
+  const std::string canonical = canonical_symbol(symbol);
+  auto found = std::ranges::find(symbols, canonical);
+  if (found == symbols.end()) {
+    found = std::ranges::find(symbols, current_symbol(canonical), current_symbol);
+  }
   if (found == symbols.end()) fail("Unknown symbol '", symbol, "': it is not in this run's data.");
   return static_cast<Lane>(found - symbols.begin());
 }

@@ -144,6 +144,9 @@ constexpr auto kWarningKinds = [] {
       {kCacheReadOnly, "cache_read_only",
        "The cache folder is read-only, so a temporary one stands in. Choose another with cache_dir "
        "or LIUSHUI_CACHE."},
+      {kSameHistory, "same_history",
+       "Two symbols have the same bars, as after a change of code, so one company may be held and "
+       "ranked twice. Delete the file under the former code, or leave it out of symbols."},
       {kNoListDate, "no_list_date",
        "listed_days is NaN for symbols without a list_date, such as {}."},
       {kLimitsWithoutSt, "limits_without_st",

@@ -52,6 +52,7 @@ enum class WarningCode : std::uint8_t {
   kLabelAdjustedPrices,
   kLabelNoStColumn,
   kCacheReadOnly,
+  kSameHistory,
   kNoListDate,
   kLimitsWithoutSt,
   kTableWithoutSymbols,

@@ -4,17 +4,20 @@
 #include <bit>
 #include <cmath>
 #include <cstring>
+#include <limits>
 
 #include "engine/base/error.h"
 #include "engine/base/nan.h"
 #include "engine/base/text.h"
 #include "engine/panel/fields.h"
+#include "engine/panel/stamps.h"
 
 namespace liushui {
 namespace {
 
 constexpr Time kEarliestBar = midnight(0) + kSecondsPerDay;
 constexpr Time kLatestBar = midnight(84'006);  // 2200-01-01
+constexpr std::uint32_t kNoPlace = std::numeric_limits<std::uint32_t>::max();
 
 std::size_t find_time_column(const ParquetFile& file, bool daily) {
   std::vector<std::string_view> names{"date", "datetime",  "trade_date",       "trade_time",
@@ -32,11 +35,19 @@ std::size_t find_time_column(const ParquetFile& file, bool daily) {
 
 }  // namespace
 
-BarFile::BarFile(const Path& path, bool daily, MemoryBudget& budget, const Path& /*former*/)
+BarFile::BarFile(const Path& path, bool daily, MemoryBudget& budget, const Path& former)
+    : BarFile(path, Reading{.daily = daily}, budget, former) {}
+
+BarFile::BarFile(const Dataset& dataset, const SymbolSource& source, MemoryBudget& budget)
+    : BarFile(source.file,
+              Reading{dataset.is_daily(), dataset.verbatim, dataset.prices == Prices::kAdjusted},
+              budget, source.former_file) {}
+
+BarFile::BarFile(const Path& path, Reading reading, MemoryBudget& budget, const Path& former)
     : budget_(budget),
       file_(path, budget),
-      daily_(daily),
-      time_column_(find_time_column(file_, daily)),
+      reading_(reading),
+      time_column_(find_time_column(file_, reading.daily)),
       places_(&budget) {
   if (file_.rows() == 0) fail(display(path), " is empty: it has no rows. Delete or refill it.");
   for (std::size_t column = 0; column < file_.columns().size(); ++column) {
@@ -52,6 +63,74 @@ BarFile::BarFile(const Path& path, bool daily, MemoryBudget& budget, const Path&
                                               fields_.begin())] = column;
     }
   }
+  if (!former.empty()) join_former(former);
+}
+
+void BarFile::join_former(const Path& former) {
+  // NOLINTNEXTLINE(modernize-make-unique): the constructor is private.
+  std::unique_ptr<BarFile> earlier(new BarFile(former, reading_, budget_, {}));
+  const Buffer<Time> own_times = distinct_times();
+  const Buffer<Time> former_times = earlier->distinct_times();
+  first_time_ = own_times.front();
+  // Each file's times, a second copy of them while it is aligned, and one column.
+  constexpr std::size_t kBytesPerRow = (2 * sizeof(Time)) + sizeof(double);
+  joining_bytes_ =
+      earlier->working_bytes() + ((file_.rows() + earlier->file_.rows()) * kBytesPerRow);
+  if (former_times.front() >= first_time_) return;
+  // Where either is blank, a bar counts as suspended.
+  for (const char* field : {"close", "volume"}) {
+    if (has(field) == earlier->has(field)) continue;
+    fail(display(path()), " and ", display(former), " hold one company, but only one has '", field,
+         "'. Add that column to the other, or delete a file.");
+  }
+  former_ = std::move(earlier);
+  find_former_scale(own_times, former_times);
+  for (const std::string& field : former_->fields()) {
+    if (!has(field)) fields_.push_back(field);
+  }
+}
+
+// Files that were saved at different times may be adjusted to different bases.
+void BarFile::find_former_scale(std::span<const Time> own_times,
+                                std::span<const Time> former_times) {
+  const std::string_view field = reading_.adjusted ? "close" : "factor";
+  if (!has(field) || !former_->has(field)) return;
+  const Buffer<double> own = read_whole(field, own_times);
+  const Buffer<double> earlier = former_->read_whole(field, former_times);
+  double last = kNaN;
+  for (std::size_t row = 0; row < former_times.size(); ++row) {
+    if (!(earlier[row] > 0)) continue;
+    last = earlier[row];
+    const auto same = std::ranges::lower_bound(own_times, former_times[row]);
+    if (same == own_times.end() || *same != former_times[row]) continue;
+    const double value = own.begin()[same - own_times.begin()];
+    if (!(value > 0)) continue;
+    former_scale_ = value / last;
+    return;
+  }
+  if (!reading_.adjusted) {
+    // A factor only grows, so one that falls has started again.
+    const auto first = std::ranges::find_if(own, [](double value) { return value > 0; });
+    if (first != own.end() && *first < last) former_scale_ = *first / last;
+    return;
+  }
+  constexpr double kRounding = 1e-4;
+  if (std::abs(read_whole("preclose", own_times).front() - last) <= kRounding * last) return;
+  fail(display(path()), " and ", display(former_->path()),
+       " hold one company's adjusted prices, and nothing shows that they have the same basis. "
+       "Store its whole history in the first, or use raw prices.");
+}
+
+Buffer<double> BarFile::read_whole(std::string_view field, std::span<const Time> times) {
+  Buffer<double> values(times.size(), &budget_);
+  align(times);
+  read_own(field, values);
+  calendar_ = {};
+  return values;
+}
+
+bool BarFile::has_column(std::string_view field) const {
+  return std::ranges::find(fields_, field) - fields_.begin() < std::ssize(field_columns_);
 }
 
 bool BarFile::has(std::string_view field) const {
@@ -64,12 +143,18 @@ std::size_t BarFile::column_of(std::string_view field) const {
 }
 
 const std::string& BarFile::stored_name(std::string_view field) const {
+  if (former_ && !has_column(field)) return former_->stored_name(field);
   return file_.columns()[column_of(field)];
 }
 
 std::size_t BarFile::working_bytes() const {
-  const std::size_t per_row = sizeof(std::uint32_t) + (in_order_ ? 0 : sizeof(double) + 1);
-  return file_.reader_bytes() + (file_.rows() * per_row);
+  const std::size_t per_row =
+      sizeof(std::uint32_t) + (in_order_ && !has_extra_bars_ ? 0 : sizeof(double) + 1);
+  return file_.reader_bytes() + (file_.rows() * per_row) + joining_bytes_;
+}
+
+bool BarFile::is_left_out(Time time) const {
+  return !reading_.daily && !reading_.verbatim && is_after_hours(time);
 }
 
 Buffer<Time> BarFile::read_times() {
@@ -81,17 +166,27 @@ Buffer<Time> BarFile::read_times() {
            file_.columns()[time_column_], "' column.");
     }
     const Time clock = time % kSecondsPerDay;
-    if (daily_ && clock == kSecondsPerDay - kBeijingOffset) {
+    if (reading_.daily && clock == kSecondsPerDay - kBeijingOffset) {
       fail(display(path()), " has a daily bar stamped ", format_time(time),
            ", which looks like Beijing midnight in UTC. Store the time zone, or Beijing dates.");
     }
-    if (!daily_ && (clock < Time{9} * 3600 || clock > Time{16} * 3600)) {
+    if (!reading_.daily && (clock < Time{9} * 3600 || clock > Time{16} * 3600)) {
       fail(display(path()), " has a minute bar stamped ", format_time(time),
            ", outside trading hours. Store Beijing time, or the time zone, and check the period.");
     }
-    if (daily_) time -= clock;
+    if (reading_.daily) time -= clock;
   }
-  in_order_ = std::ranges::adjacent_find(times, std::greater_equal<>()) == times.end();
+  bool leaves_out = false;
+  if (!reading_.daily && !reading_.verbatim) {
+    const auto is_odd = [](Time time) { return is_extra_bar(time) || is_after_hours(time); };
+    if (std::ranges::any_of(times, is_odd)) {
+      restamp_morning_closes(times);
+      has_extra_bars_ = std::ranges::any_of(times, is_extra_bar);
+      leaves_out = std::ranges::any_of(times, is_after_hours);
+    }
+  }
+  in_order_ =
+      !leaves_out && std::ranges::adjacent_find(times, std::greater_equal<>()) == times.end();
   return times;
 }
 
@@ -100,6 +195,12 @@ Buffer<Time> BarFile::distinct_times() {
   if (!in_order_) {
     std::ranges::sort(times);
     times.erase(std::ranges::unique(times).begin(), times.end());
+    std::erase_if(times, [this](Time time) { return is_left_out(time); });
+  }
+  if (times.empty()) fail(display(path()), " has only bars after the close. Check its times.");
+  if (former_) {
+    const Buffer<Time> earlier = former_->distinct_times();
+    times.insert(times.begin(), earlier.begin(), std::ranges::lower_bound(earlier, first_time_));
   }
   return times;
 }
@@ -108,23 +209,44 @@ void BarFile::align(std::span<const Time> calendar, std::span<const Time> known)
   const Buffer<Time> stored = known.size() == file_.rows() ? Buffer<Time>() : read_times();
   const std::span<const Time> times = stored.empty() ? known : stored;
   calendar_ = calendar;
-  last_time_ = in_order_ ? times.back() : std::ranges::max(times);
+  last_time_ = kEarliest;
   places_.resize(times.size());
   std::size_t place = 0;
   for (std::size_t row = 0; row < times.size(); ++row, ++place) {
     if (place >= calendar.size() || calendar[place] != times[row]) {
+      if (is_left_out(times[row])) {
+        places_[row] = kNoPlace;
+        continue;
+      }
       place = static_cast<std::size_t>(std::ranges::lower_bound(calendar, times[row]) -
                                        calendar.begin());
       if (place < calendar.size() && calendar[place] != times[row]) {
-        fail(display(path()), " changed while it was being read. Run again.");
+        if (!has_extra_bars_ || !is_extra_bar(times[row])) {
+          fail(display(path()), " changed while it was being read. Run again.");
+        }
+        in_order_ = false;
+        places_[row] = kNoPlace;
+        continue;
       }
     }
     places_[row] = static_cast<std::uint32_t>(place);
+    last_time_ = std::max(last_time_, times[row]);
   }
+  if (former_) former_->align({calendar.begin(), std::ranges::lower_bound(calendar, first_time_)});
 }
 
 void BarFile::read(std::string_view field, std::span<double> out) {
-  if (!has(field)) {
+  read_own(field, out);
+  if (!former_) return;
+  const std::span<double> earlier = out.first(std::min(out.size(), former_->calendar_.size()));
+  former_->read(field, earlier);
+  if (reading_.adjusted ? unit_of_field(field) == 1 : field == "factor") {
+    for (double& value : earlier) value *= former_scale_;
+  }
+}
+
+void BarFile::read_own(std::string_view field, std::span<double> out) {
+  if (!has_column(field)) {
     std::ranges::fill(out, kNaN);
     return;
   }

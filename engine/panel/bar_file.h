@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -8,14 +9,18 @@
 
 #include "engine/base/memory.h"
 #include "engine/base/time.h"
+#include "engine/panel/dataset.h"
 #include "engine/store/parquet_file.h"
 
 namespace liushui {
 
 /// One symbol's Parquet file, whatever its row order and column spelling, laid on a calendar.
+/// After a change of code, the file under the former code supplies the dates before it begins.
 class BarFile {
  public:
   BarFile(const Path& path, bool daily, MemoryBudget& budget, const Path& former = {});
+  /// Unless the data set is read verbatim, minute bars are as `stamps.h` has them.
+  BarFile(const Dataset& dataset, const SymbolSource& source, MemoryBudget& budget);
 
   const Path& path() const { return file_.path(); }
   /// Standard names of the columns that hold numbers.
@@ -28,9 +33,10 @@ class BarFile {
 
   /// The file's distinct timestamps, ascending. Call before `align`.
   Buffer<Time> distinct_times();
-  /// Whether the rows are strictly ascending. Known once the times are read.
-  bool is_in_order() const { return in_order_; }
-  /// `calendar` holds every timestamp of the file up to its own last one; later rows are not read.
+  /// Whether the rows are just the distinct timestamps. Known once the times are read.
+  bool is_in_order() const { return in_order_ && !former_; }
+  /// `calendar` holds every timestamp of the file up to its own last one, extra minute bars
+  /// aside. Rows that it lacks are not read.
   /// `known` is empty, or what `distinct_times` gave for a file that was in order.
   void align(std::span<const Time> calendar, std::span<const Time> known = {});
   /// The file's last timestamp, also if that is beyond the calendar. Known once it is aligned.
@@ -39,23 +45,45 @@ class BarFile {
   void read(std::string_view field, std::span<double> out);
 
  private:
+  struct Reading {
+    bool daily = true;
+    bool verbatim = false;
+    bool adjusted = false;
+  };
+
+  BarFile(const Path& path, Reading reading, MemoryBudget& budget, const Path& former);
+
+  bool has_column(std::string_view field) const;
   std::size_t column_of(std::string_view field) const;
   Buffer<Time> read_times();
+  void join_former(const Path& former);
+  void find_former_scale(std::span<const Time> own_times, std::span<const Time> former_times);
+  Buffer<double> read_whole(std::string_view field, std::span<const Time> times);
+  void read_own(std::string_view field, std::span<double> out);
+  bool is_left_out(Time time) const;
   void check_range(std::string_view field, std::span<double> values) const;
   void read_in_order(std::size_t column, std::span<double> out);
   void read_out_of_order(std::size_t column, std::span<double> out);
 
   MemoryBudget& budget_;
   ParquetFile file_;
-  bool daily_;
+  Reading reading_;
   std::size_t time_column_;
   std::vector<std::string> fields_;
+  /// Of the first fields. Any others are the former file's alone.
   std::vector<std::size_t> field_columns_;
   bool in_order_ = true;
+  bool has_extra_bars_ = false;
   Time last_time_ = kEarliest;
   std::span<const Time> calendar_;
   /// Each file row's place in the calendar.
   Buffer<std::uint32_t> places_;
+  /// Null unless it has rows before `first_time_`, which is this file's first.
+  std::unique_ptr<BarFile> former_;
+  Time first_time_ = kEarliest;
+  /// Puts the former file's prices, if they are adjusted, or else its factor on this one's basis.
+  double former_scale_ = 1;
+  std::size_t joining_bytes_ = 0;
 };
 
 }  // namespace liushui

@@ -33,6 +33,7 @@ void warn_about_data(const Panel& panel, Time until, Warnings& warnings) {
     report(notes.price_not_positive, WarningCode::kPriceNotPositive);
     report(notes.volume_without_close, WarningCode::kVolumeWithoutClose);
   }
+  warn_about_twins(panel, until, warnings);
 }
 
 }  // namespace liushui

@@ -2,8 +2,27 @@
 
 #include "engine/base/error.h"
 #include "engine/base/symbol.h"
+#include "engine/market/code_changes.h"
 
 namespace liushui {
+namespace {
+
+void join_changed_codes(std::vector<SymbolSource>& symbols) {
+  for (auto source = symbols.begin(); source != symbols.end();) {
+    const std::string current = current_symbol(source->symbol);
+    const auto successor = current == source->symbol
+                               ? symbols.end()
+                               : std::ranges::find(symbols, current, &SymbolSource::symbol);
+    if (successor == symbols.end()) {
+      ++source;
+    } else {
+      successor->former_file = source->file;
+      source = symbols.erase(source);
+    }
+  }
+}
+
+}  // namespace
 
 Dataset Dataset::from_folder(const Path& folder) {
   Dataset dataset;
@@ -16,6 +35,7 @@ Dataset Dataset::from_folder(const Path& folder) {
   }
   if (error) fail("Cannot list ", display(folder), ": ", error.message(), ".");
   if (dataset.symbols.empty()) fail(display(folder), " holds no <symbol>.parquet file.");
+  join_changed_codes(dataset.symbols);
   return dataset;
 }
 

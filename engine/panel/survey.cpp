@@ -8,6 +8,7 @@
 #include "engine/panel/bar_file.h"
 #include "engine/panel/fields.h"
 #include "engine/panel/outline.h"
+#include "engine/panel/stamps.h"
 #include "engine/panel/tiles.h"
 
 namespace liushui {
@@ -33,7 +34,8 @@ void fingerprint(const Dataset& dataset, Group& group) {
     }
     lineage.add(source.delist_date.value_or(0));
     content.add(source.list_date.value_or(0)).add(source.delist_date.value_or(0));
-    for (const Path* path : {&source.file, &source.daily_file}) {
+    for (const Path* path :
+         {&source.file, &source.daily_file, &source.former_file, &source.former_daily_file}) {
       if (path != &source.file && path->empty()) continue;
       const Fingerprint print = fingerprint_of(*path);
       lineage.add(print.lineage);
@@ -44,31 +46,6 @@ void fingerprint(const Dataset& dataset, Group& group) {
   group.content = content.finish();
 }
 
-/// Quick where `times` has few gaps.
-bool includes(std::span<const Time> calendar, std::span<const Time> times) {
-  while (!times.empty()) {
-    calendar = {std::ranges::lower_bound(calendar, times.front()), calendar.end()};
-    const auto [known, time] = std::ranges::mismatch(calendar, times);
-    if (time == times.begin()) return false;
-    calendar = {known, calendar.end()};
-    times = {time, times.end()};
-  }
-  return true;
-}
-
-void merge_into(Buffer<Time>& calendar, std::span<const Time> times) {
-  if (includes(calendar, times)) return;
-  std::size_t added = 0;
-  auto known = calendar.begin();
-  for (const Time time : times) {
-    while (known != calendar.end() && *known < time) ++known;
-    if (known == calendar.end() || *known != time) ++added;
-  }
-  Buffer<Time> merged(calendar.size() + added, calendar.get_allocator());
-  std::ranges::set_union(calendar, times, merged.begin());
-  calendar.swap(merged);
-}
-
 Buffer<Time> scan(const Dataset& dataset, Group& group, BarDays& days, MemoryBudget& budget,
                   const Checkpoint& checkpoint) {
   Buffer<Time> calendar(&budget);
@@ -76,14 +53,14 @@ Buffer<Time> scan(const Dataset& dataset, Group& group, BarDays& days, MemoryBud
     checkpoint();
     const SymbolSource& source = dataset.symbols[group.first + member];
     const std::uint64_t bit = std::uint64_t{1} << member;
-    BarFile file(source.file, dataset.is_daily(), budget);
+    BarFile file(dataset, source, budget);
     const Buffer<Time> times = file.distinct_times();
-    merge_into(calendar, times);
+    merge_into(calendar, times, dataset);
     if (dataset.is_daily() && file.is_in_order()) days.add(member, times);
     for (const std::string& field : file.fields()) group.fields[field] |= bit;
     std::size_t bytes = file.working_bytes();
     if (!source.daily_file.empty()) {
-      BarFile daily(source.daily_file, true, budget);
+      BarFile daily(source.daily_file, true, budget, source.former_daily_file);
       for (const std::string& field : daily.fields()) {
         if (is_session_field(field)) group.fields[field] |= bit;
       }
@@ -152,7 +129,7 @@ Survey survey_files(const Dataset& dataset, const Cache& cache, const Resources&
   for (std::size_t first = 0; first < dataset.symbols.size(); first += kGroupWidth) {
     survey.groups.push_back({first, std::min(kGroupWidth, dataset.symbols.size() - first)});
   }
-  if (dataset.outline) merge_into(survey.calendar, dataset.outline->calendar);
+  if (dataset.outline) merge_into(survey.calendar, dataset.outline->calendar, dataset);
   if (dataset.outline && dataset.outline->stands_for_files()) {
     for (Group& group : survey.groups) adopt_fields(*dataset.outline, group);
     return survey;
@@ -163,7 +140,7 @@ Survey survey_files(const Dataset& dataset, const Cache& cache, const Resources&
                   const Buffer<Time> times = survey_group(dataset, survey.groups[index], cache,
                                                           resources.budget, checkpoint);
                   const std::scoped_lock lock(merging);
-                  merge_into(survey.calendar, times);
+                  merge_into(survey.calendar, times, dataset);
                 });
   return survey;
 }

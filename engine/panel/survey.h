@@ -29,7 +29,7 @@ struct Group {
 /// What the files hold, found from their footers and dates alone.
 struct Survey {
   std::vector<Group> groups;
-  /// Every timestamp of any file, ascending.
+  /// Every timestamp of any file, ascending, but for the minute bars that `stamps.h` leaves out.
   Buffer<Time> calendar;
 };
 

@@ -55,7 +55,7 @@ SymbolBars::SymbolBars(const Dataset& dataset, const SymbolSource& source, const
       source_(source),
       rulebook_(rulebook),
       budget_(budget),
-      file_(source.file, dataset.is_daily(), budget, source.former_file),
+      file_(dataset, source, budget),
       own_calendar_(calendar.empty() ? file_.distinct_times() : Buffer<Time>(&budget)),
       calendar_(calendar.empty() ? own_calendar_ : calendar),
       traded_(&budget),
@@ -106,6 +106,7 @@ void SymbolBars::find_traded_bars() {
 void SymbolBars::drop_sessions_without_volume() {
   load("volume");
   const std::span<const double> volume = values_;
+  notes_.history = mark_history(calendar_, close_, volume);
   const auto has_volume = [](double value) { return value > 0; };
   for (std::size_t row = 0; row < volume.size(); ++row) {
     if (!std::isnan(close_[row]) || !has_volume(volume[row])) continue;

@@ -9,6 +9,7 @@
 #include "engine/panel/bar_file.h"
 #include "engine/panel/dataset.h"
 #include "engine/panel/ex_date.h"
+#include "engine/panel/twins.h"
 
 namespace liushui {
 
@@ -16,6 +17,7 @@ namespace liushui {
 struct SymbolNotes {
   /// The previous close of the first traded bar, which for a new listing is the issue price.
   double first_preclose = kNaN;
+  HistoryMarks history{};
   Time first_traded = kLatest;
   Time last_traded = kEarliest;
   /// The file's last row, traded or not, also if that is beyond the calendar.

@@ -5,6 +5,7 @@
 
 #include "engine/base/error.h"
 #include "engine/base/nan.h"
+#include "engine/market/code_changes.h"
 
 namespace liushui {
 namespace {
@@ -45,8 +46,12 @@ void Table::add(const std::string& symbol, std::span<const Time> times,
     if (place == snapshots_.end() || *place != known) snapshots_.insert(place, known);
   }
   const Bytes bytes = std::as_bytes(std::span(entries));
-  by_symbol_[symbol] = {spool_.append(bytes), entries.size()};
+  by_symbol_[current_symbol(symbol)] = {spool_.append(bytes), entries.size()};
   lineage_ = Hasher().add(lineage_).add(symbol).add_bytes(bytes).finish();
+}
+
+bool Table::has(const std::string& symbol) const {
+  return by_symbol_.contains(current_symbol(symbol));
 }
 
 std::span<double> Table::rows_of(Time known, std::span<const Time> calendar,
@@ -65,7 +70,7 @@ std::span<double> Table::rows_of(Time known, std::span<const Time> calendar,
 void Table::read(const std::string& symbol, std::span<const Time> calendar,
                  std::span<double> out) const {
   std::ranges::fill(out, kNaN);
-  const auto found = by_symbol_.find(symbol);
+  const auto found = by_symbol_.find(current_symbol(symbol));
   if (found == by_symbol_.end()) return;
   // Newest first, so that each row is written once.
   std::array<Entry, 1024> chunk{};

@@ -32,11 +32,12 @@ class Table {
   Table(Path scratch_folder, TableFill fill, bool is_condition,
         std::vector<std::string> texts = {});
 
+  /// Either code of a company names it.
   /// `times` ascend by when they are known. Midnight stands for that day's close.
   void add(const std::string& symbol, std::span<const Time> times, std::span<const double> values);
 
   TableFill fill() const { return fill_; }
-  bool has(const std::string& symbol) const { return by_symbol_.contains(symbol); }
+  bool has(const std::string& symbol) const;
   bool is_condition() const { return is_condition_; }
   const std::vector<std::string>& texts() const { return texts_; }
   const Hash& lineage() const { return lineage_; }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/base/text.h"
+#include "engine/market/code_changes.h"
 #include "engine/panel/computed_columns.h"
 #include "engine/panel/fields.h"
 #include "engine/plan/derived_fields.h"
@@ -80,7 +81,12 @@ std::string Catalog::describe_unknown(const std::string& name) const {
 
 std::optional<Lane> Catalog::lane_of(const std::string& symbol) const {
   const std::vector<SymbolSource>& symbols = panel_.dataset().symbols;
-  const auto found = std::ranges::find(symbols, symbol, &SymbolSource::symbol);
+  auto found = std::ranges::find(symbols, symbol, &SymbolSource::symbol);
+  if (const CodeChange* change = find_code_change(symbol);
+      change != nullptr && found == symbols.end()) {
+    const std::string& other = symbol == change->former ? change->current : change->former;
+    found = std::ranges::find(symbols, other, &SymbolSource::symbol);
+  }
   if (found == symbols.end()) return std::nullopt;
   return static_cast<Lane>(found - symbols.begin());
 }

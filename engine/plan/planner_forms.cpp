@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/base/text.h"
+#include "engine/market/bare_codes.h"
 #include "engine/plan/nodes.h"
 #include "engine/plan/optimizer.h"
 #include "engine/plan/planner.h"
@@ -77,6 +78,12 @@ NodeId Planner::add_of(const Frame& frame, const Expression& call) {
     reject(frame, call.arguments.front(), "of takes a symbol in quotes, such as \"000300.SH\".");
   }
   const std::string symbol = canonical_symbol(call.arguments.front().name);
+  if (may_be_index_or_stock(call.arguments.front().name)) {
+    const std::string_view code = trim(call.arguments.front().name);
+    reject(frame, call.arguments.front(),
+           concat(code, " may be the index ", code, ".SH or the stock ", symbol,
+                  ". Write one of them."));
+  }
   const std::optional<Lane> lane = catalog_.lane_of(symbol);
   if (!lane) return add_outside(frame, call, symbol);
   const NodeId value = on_bars(plan_, add(frame, call.arguments.back()));

@@ -49,6 +49,14 @@ TEST_F(MarketTest, WindowsAreRestatedOnExDates) {
   EXPECT_EQ(values_of(dataset(), "ts_std(close, 3)"), comparable({kNaN, kNaN, 0}));
 }
 
+TEST_F(MarketTest, AFolderHoldsACompanyOnceUnderItsCurrentCode) {
+  add("830799.BJ", {{"close", {10, 11}}});
+  add("920799.BJ", {{"close", {10, 11, 12}}});
+  ASSERT_EQ(dataset().symbols.size(), 1U);
+  EXPECT_EQ(dataset().symbols.front().symbol, "920799.BJ");
+  EXPECT_EQ(values_of(dataset(), "of(\"830799.BJ\", close)"), (std::vector{10.0, 11.0, 12.0}));
+}
+
 TEST_F(MarketTest, AWindowCountsOnlyTradedBars) {
   add("600000.SH", {{"close", {1, 2, 2, 2, 6, 10}}, {"volume", {1, 1, 0, 0, 1, 1}}});
   EXPECT_EQ(values_of(dataset(), "ts_mean(close, 3)"), comparable({kNaN, kNaN, kNaN, kNaN, 3, 6}));

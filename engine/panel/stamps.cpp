@@ -1,0 +1,103 @@
+#include "engine/panel/stamps.h"
+
+#include <algorithm>
+#include <iterator>
+#include <vector>
+
+namespace liushui {
+namespace {
+
+constexpr Time kMinute = 60;
+constexpr Time kMorningOpen = ((9 * 60) + 30) * kMinute;
+constexpr Time kMorningClose = ((11 * 60) + 30) * kMinute;
+constexpr Time kAfternoonOpen = Time{13} * 60 * kMinute;
+
+/// Those after `after`, up to and including `until`.
+std::span<const Time> stamps_within(std::span<const Time> stamps, Time after, Time until) {
+  return {std::ranges::upper_bound(stamps, after), std::ranges::upper_bound(stamps, until)};
+}
+
+/// Quick where `stamps` has few gaps.
+bool includes(std::span<const Time> calendar, std::span<const Time> stamps) {
+  while (!stamps.empty()) {
+    calendar = {std::ranges::lower_bound(calendar, stamps.front()), calendar.end()};
+    const auto [known, stamp] = std::ranges::mismatch(calendar, stamps);
+    if (stamp == stamps.begin()) return false;
+    calendar = {known, calendar.end()};
+    stamps = {stamp, stamps.end()};
+  }
+  return true;
+}
+
+void add_stamps(Buffer<Time>& calendar, std::span<const Time> stamps) {
+  if (includes(calendar, stamps)) return;
+  std::size_t added = 0;
+  auto known = calendar.begin();
+  for (const Time stamp : stamps) {
+    while (known != calendar.end() && *known < stamp) ++known;
+    if (known == calendar.end() || *known != stamp) ++added;
+  }
+  Buffer<Time> merged(calendar.size() + added, calendar.get_allocator());
+  std::ranges::set_union(calendar, stamps, merged.begin());
+  calendar.swap(merged);
+}
+
+/// Notes each extra bar of `own` that `other` lacks although it has that session.
+void find_unshared(std::span<const Time> own, std::span<const Time> other, Buffer<Time>& found) {
+  while (!own.empty()) {
+    const Time day = midnight(day_of(own.front()));
+    const auto today = stamps_within(own, day - 1, day + kSecondsPerDay - 1);
+    own = own.subspan(today.size());
+    for (const auto extras : {stamps_within(today, day, day + kMorningOpen),
+                              stamps_within(today, day + kMorningClose, day + kAfternoonOpen)}) {
+      for (const Time stamp : extras) {
+        const auto session = stamps_within(other, day, day + kSecondsPerDay - 1);
+        if (!std::ranges::all_of(session, is_extra_bar) &&
+            !std::ranges::binary_search(session, stamp)) {
+          found.push_back(stamp);
+        }
+      }
+    }
+  }
+}
+
+}  // namespace
+
+// A closing bar may be stamped a few seconds late.
+bool is_after_hours(Time stamp) { return time_of_day(stamp) >= kMarketClose + kMinute; }
+
+bool is_extra_bar(Time stamp) {
+  const Time clock = time_of_day(stamp);
+  return clock <= kMorningOpen || (kMorningClose < clock && clock <= kAfternoonOpen);
+}
+
+void restamp_morning_closes(std::span<Time> stamps) {
+  const auto is_at = [](Time clock) {
+    return [clock](Time stamp) { return time_of_day(stamp) == clock; };
+  };
+  // Bars that are stamped at their start have 13:00 too, but never 15:00.
+  if (std::ranges::none_of(stamps, is_at(kMarketClose))) return;
+  std::vector<Time> closes;
+  std::ranges::copy_if(stamps, std::back_inserter(closes), is_at(kMorningClose));
+  std::ranges::sort(closes);
+  for (Time& stamp : stamps) {
+    const Time close = stamp - (kAfternoonOpen - kMorningClose);
+    if (is_at(kAfternoonOpen)(stamp) && !std::ranges::binary_search(closes, close)) stamp = close;
+  }
+}
+
+void merge_into(Buffer<Time>& calendar, std::span<const Time> stamps, const Dataset& dataset) {
+  Buffer<Time> unshared(calendar.get_allocator());
+  if (!dataset.is_daily() && !dataset.verbatim) {
+    find_unshared(calendar, stamps, unshared);
+    find_unshared(stamps, calendar, unshared);
+  }
+  add_stamps(calendar, stamps);
+  if (unshared.empty()) return;
+  std::ranges::sort(unshared);
+  std::erase_if(calendar, [&](Time stamp) {
+    return is_extra_bar(stamp) && std::ranges::binary_search(unshared, stamp);
+  });
+}
+
+}  // namespace liushui

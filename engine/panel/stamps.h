@@ -1,0 +1,26 @@
+#pragma once
+
+#include <span>
+
+#include "engine/base/memory.h"
+#include "engine/base/time.h"
+#include "engine/panel/dataset.h"
+
+namespace liushui {
+
+/// Whether a minute bar holds after-hours trading, which is not modelled.
+bool is_after_hours(Time stamp);
+
+/// Whether a minute bar is one that only some vendors write: an opening auction, stamped 09:30 or
+/// earlier, or a bar in the lunch break.
+bool is_extra_bar(Time stamp);
+
+/// TongDaXin stamps the morning's last bar 13:00. This gives it its true time, 11:30.
+void restamp_morning_closes(std::span<Time> stamps);
+
+/// Adds to a calendar the stamps of a file, or of another calendar. Both ascend, and the order of
+/// merging does not matter. Unless the data set is read verbatim, an extra bar stays only if every
+/// side that has its session has it too: on it, the other symbols would all look suspended.
+void merge_into(Buffer<Time>& calendar, std::span<const Time> stamps, const Dataset& dataset);
+
+}  // namespace liushui
