@@ -11,6 +11,7 @@
 #include "engine/panel/symbol_frame.h"
 #include "engine/panel/table.h"
 #include "engine/panel/twins.h"
+#include "engine/stream/compute.h"
 
 namespace liushui::python {
 namespace {
@@ -38,6 +39,16 @@ auto merged_calendar(const Dataset& dataset, const std::vector<InputArray<Time>>
   Buffer<Time> calendar(&unlimited);
   for (const InputArray<Time>& part : parts) merge_into(calendar, span_of(part), dataset);
   return to_array(std::vector<Time>(calendar.begin(), calendar.end()));
+}
+
+/// Throws for those of the data set's doubts that it does not accept, and gives the others.
+std::vector<Warning> accepted_doubts(const Dataset& dataset, const RunOptions& options) {
+  Warnings doubts;
+  for (const Warning& warning : compute(dataset, {}, {"close"}, options).warnings) {
+    if (kind_of(warning.code).is_doubt()) doubts.add(warning);
+  }
+  doubts.refuse_doubts(dataset.accepted);
+  return doubts.all();
 }
 
 /// Finds twins among symbols whose bars the caller reads, one at a time.
@@ -225,6 +236,7 @@ void bind_data(nb::module_& module) {
   module.def("standard_field", standard_field);
   module.def("stored_fields", stored_fields);
   module.def("parse_time", parse_time);
+  module.def("accepted_doubts", accepted_doubts, nb::call_guard<nb::gil_scoped_release>());
   bind_codes(module);
   bind_dataset(module);
   bind_symbol_frame(module);

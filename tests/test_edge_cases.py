@@ -169,7 +169,7 @@ def test_a_session_has_at_most_one_last_bar_and_none_is_reported():
     times = ["03-04 14:59", "03-05 14:59", "03-05 15:00", "03-05 15:05"]
     frame = bars([10] * 4, dates=pd.to_datetime([f"2024-{time}" for time in times]))
     bt = harness.backtest(ls.Data.from_frame(frame, "1m"), Notes())
-    assert bt.strategy.last == (False, False, True, False)
+    assert bt.strategy.last == (False, False, True)  # the after-hours bar is left out
     assert any("is_last was never true" in warning for warning in bt.warnings)
 
 

@@ -65,7 +65,7 @@ def test_a_backtest_cold_and_warm(data):
 def test_a_computation(data):
     with few_descriptors():
         frame = data.compute("high + low - open + 0 * volume * amount", threads=8)
-    assert frame.shape == (4, 6000)
+    assert frame.shape == (4, 6000 - 3)  # three of these codes are former ones of others
     assert frame.pop(SYMBOLS[-1]).tolist() == RISING
     assert (frame == 10).all(axis=None)
 

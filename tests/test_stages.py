@@ -10,7 +10,7 @@ import pytest
 
 import liushui as ls
 from factor_builds import CROSSING, WITH_EXTRAS, assert_as_local, data_with_extras
-from liushui import qka
+from liushui import _store, qka
 from liushui._options import action_options
 from liushui._synthetic import write_market
 from liushui._synthetic_extras import write_extras
@@ -154,6 +154,48 @@ def test_the_warnings_are_the_local_ones(tmp_path):
     with pytest.warns(UserWarning, match=C) as staged:
         planned(data, "close")
     assert [str(each.message) for each in staged] == [str(each.message) for each in local]
+
+
+def test_twins_in_different_tasks_are_named(tmp_path):
+    own = walk(1).assign(volume=range(100, 6100, 100), amount=NAN)
+    with pytest.warns(UserWarning, match=f"{A} = {C}"):
+        planned(stored(tmp_path, {A: own, B: walk(2), C: own}), "close")
+
+
+def test_accepted_doubts_reach_the_tasks(tmp_path):
+    recipe = sent(planned(stored(tmp_path, walks(), accept="bars_end"), "close").recipe)
+    assert recipe.files.part(range(1, 2)).dataset(None).accepted == {"bars_end"}
+
+
+def test_a_company_under_two_codes_is_one_symbol(tmp_path):
+    whole = walk(7)
+    data = stored(tmp_path, walks() | {"830799.BJ": whole[:40], "920799.BJ": whole[35:]})
+    names = ["rank(ts_mean(close, 5))", 'of("830799.BJ", close)']
+    built = run(planned(data, names))
+    assert built["symbol"].to_pylist().count("920799.BJ") == len(whole)
+    assert_as_local(built, data, names)
+
+
+@pytest.mark.parametrize("clock", ["09:25", "15:30"])
+def test_an_extra_minute_bar_in_one_task_is_left_out(tmp_path, clock):
+    times = pd.DatetimeIndex([day + pd.Timedelta("15h") for day in days(4)], name="date")
+    odd = times.append(pd.DatetimeIndex([f"2023-03-02 {clock}"], name="date")).sort_values()
+    frames = {A: bars([10, 11, 10, 11], times), C: bars([10, 10.5, 10, 10.5, 11], odd)}
+    store(tmp_path, frames, "baostock/60m/bfq")
+    data, names = ls.Data(datadir=tmp_path, period="60m"), ["rank(delay(close, 1))"]
+    built = run(planned(data, names))
+    assert built.num_rows == 2 * len(times)
+    assert_as_local(built, data, names)
+
+
+def test_made_up_bars_get_no_real_table_or_index(tmp_path):
+    store(tmp_path, walks(), "synthetic/1d/bfq")
+    store(tmp_path, {"000300.SH": walk(4)})
+    scores = pd.DataFrame({"symbol": [A], "date": days(1), "value": 1.0})
+    _store.write_table(tmp_path, "score", scores, fill="forward")
+    for name, words in [("score", "score"), ('of("000300.SH", close)', "are made up")]:
+        with pytest.raises(ls.Error, match=words):
+            planned(ls.Data(datadir=tmp_path, source="synthetic"), name)
 
 
 def test_a_small_limit_makes_smaller_tiles_and_too_small_a_one_is_refused(data):

@@ -98,6 +98,10 @@ class Backtest(Result):
             data=self.data,
         )
         if levels is not None:
+            dates = outcome.table("results")["date"]
+            doubts = _benchmark.accepted_doubts(benchmark, self.data, levels, dates)
+            warnings = outcome.manifest["warnings"]
+            warnings[:0] = [doubt for doubt in doubts if doubt not in warnings]
             _add_benchmark(outcome, levels, account.periods_per_year)
         self._outcome = outcome
         return self

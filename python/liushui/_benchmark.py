@@ -1,17 +1,19 @@
 """Reads a benchmark, and compares a run with it."""
 
 import os
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from liushui import _layout, _remote
+from liushui import _outside
 from liushui._data import Data
 from liushui._errors import Error
 from liushui._native import core
-from liushui._options import to_index
+from liushui._options import DEFAULT_MEMORY_LIMIT, action_options, to_index
+from liushui._selection import BarFiles
 from liushui._tables import read_table
 from liushui._warnings import notice
 
@@ -20,10 +22,10 @@ def read_benchmark(benchmark: Any, data: Data) -> "pd.Series[float]":
     """Its closing level on each day."""
     if isinstance(benchmark, pd.Series):
         levels = _from_table(pd.DataFrame({"date": benchmark.index, "close": benchmark.to_numpy()}))
-    elif isinstance(benchmark, os.PathLike) or _is_path(benchmark):
+    elif files := _bars_of(benchmark, data):
+        levels = _from_bars(files, data)
+    elif isinstance(benchmark, os.PathLike | str):
         levels = _from_table(benchmark)
-    elif isinstance(benchmark, str):
-        levels = _from_symbol(benchmark, data)
     else:
         raise Error("benchmark must be a symbol, a path, or a Series of levels indexed by date.")
     levels = levels.dropna()
@@ -54,6 +56,21 @@ def compare(
     return aligned, dict(core.benchmark_metrics(own, other, initial, periods_per_year)), assumed
 
 
+def accepted_doubts(
+    benchmark: Any, data: Data, levels: "pd.Series[float]", dates: "pd.Series[Any] | pd.Index[Any]"
+) -> list[str]:
+    """A symbol's bars raise the doubts that a holding's would over these dates."""
+    days = pd.DatetimeIndex(dates).normalize()
+    shared = levels.index[(levels.index >= days[0]) & (levels.index <= days[-1])]
+    files = _bars_of(benchmark, data)
+    if files is None or files.verbatim or shared.empty:
+        return []
+    if files.prices == core.Prices.BACKWARD_FROM_RAW:
+        files = replace(files, prices=core.Prices.RAW)
+    options = action_options(shared[0].date(), shared[-1].date(), DEFAULT_MEMORY_LIMIT, 1, None)
+    return list(core.accepted_doubts(files.dataset(data._cache_dir), options))
+
+
 def _is_path(benchmark: object) -> bool:
     return isinstance(benchmark, str) and (
         benchmark.lower().endswith((".parquet", ".csv", ".tsv", ".txt"))
@@ -78,41 +95,39 @@ def _from_table(source: Any) -> "pd.Series[float]":
     return levels
 
 
-def _from_symbol(symbol: str, data: Data) -> "pd.Series[float]":
-    # Bare digits mean the stock, but as a benchmark 000300 can only be the index.
-    for spelling in [f"{symbol}.SH", symbol] if symbol.isdigit() else [symbol]:
-        for file, minutes, is_raw in files_of(spelling, data):
-            dataset = core.Dataset()
-            dataset.verbatim, dataset.bar_minutes = True, minutes
-            canonical = core.canonical_symbol(spelling)
-            adjusts = is_raw and core.Rulebook().board(canonical) != "index"
-            dataset.prices = core.Prices.BACKWARD_FROM_RAW if adjusts else core.Prices.ADJUSTED
-            if data._cache_dir is not None:
-                dataset.cache_dir = data._cache_dir
-            dataset.add_symbol(canonical, file, None, None, None, "")
-            computed = core.compute(dataset, {}, ["close"], core.Options(), None)
-            return pd.Series(computed.take(0)[:, 0], to_index(computed.times()))
-    raise Error(
-        f"The benchmark {symbol!r} has no file under {data.datadir}. Add its daily bars, or pass a "
-        "path or a Series."
-    )
+def _bars_of(benchmark: Any, data: Data) -> BarFiles | None:
+    """None for what is read as a table of levels."""
+    if isinstance(benchmark, os.PathLike) or _is_path(benchmark):
+        return _outside.levels_at(data, Path(benchmark).expanduser())
+    if not isinstance(benchmark, str):
+        return None
+    spelling = _meant_by(benchmark, data)
+    files = _outside.levels_of(data, spelling)
+    if files is None:
+        raise Error(
+            f"The benchmark {benchmark!r} has no file under {data.datadir}."
+            f"{_outside.made_up_note(data, spelling)} Add its daily bars, or pass a path or a "
+            "Series."
+        )
+    return files
 
 
-def files_of(symbol: str, data: Data) -> list[tuple[str, int, bool]]:
-    """Each with its bar length and whether it is raw; the run's own source first."""
-    minutes = _layout.BAR_MINUTES[data.period]
-    if file := (data._frame_files or {}).get(core.canonical_symbol(symbol)):
-        return [(file, minutes, data.adjust == "bfq")]
-    sources = [data.datadir / data._source(), *sorted(data.datadir.glob("*"))]
-    places: list[tuple[Path, int]] = [(data.datadir / "index", 0)]
-    for period, length in (("1d", 0), (data.period, minutes)):
-        names = ("index", "bfq", "hfq", "qfq")
-        places += [(source / period / name, length) for source in sources for name in names]
-    folders = [(_layout.Folder(path), length) for path, length in dict.fromkeys(places)]
-    found = [
-        (folder.file_of(symbol), length, folder.path.name == "bfq")
-        for folder, length in folders
-        if symbol in folder
-    ]
-    _remote.fetch(file for file, _, _ in found)
-    return found
+def _from_bars(files: BarFiles, data: Data) -> "pd.Series[float]":
+    computed = core.compute(files.dataset(data._cache_dir), {}, ["close"], core.Options(), None)
+    # A row for a suspended day is no gap.
+    return pd.Series(computed.take(0)[:, 0], to_index(computed.times())).ffill()
+
+
+def _meant_by(symbol: str, data: Data) -> str:
+    """Elsewhere bare digits mean the stock, but as a benchmark 000905 is likelier the index."""
+    code = symbol.strip()
+    index = f"{code}.SH"
+    if code.isdigit() and _outside.files_of(data, index):
+        return index
+    if core.may_be_index_or_stock(code):
+        raise Error(
+            f"The benchmark {symbol!r} may be the index {index}, which has no file under "
+            f"{data.datadir}, or the stock {code}.SZ.{_outside.made_up_note(data, index)} Add the "
+            f"index's daily bars, or write {code}.SZ."
+        )
+    return symbol

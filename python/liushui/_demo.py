@@ -8,7 +8,7 @@ from pathlib import Path
 import pandas as pd
 
 import liushui as ls
-from liushui import _synthetic
+from liushui import _layout, _synthetic
 from liushui._scratch import temporary_root
 from liushui._synthetic_extras import write_extras
 
@@ -37,6 +37,8 @@ def demo_run(datadir: Path | None, seed: int | None) -> Iterator["ls.Backtest"]:
         print(f"This market is synthetic (seed {seed}): its prices and returns mean nothing.")
         if datadir:
             print(f"Its files are kept in {_synthetic.bars_folder(datadir)}")
+            if not _layout.is_only_made_up(datadir):
+                print(f'Real bars are there too, so only source="{_synthetic.SOURCE}" reads these.')
         # A cache of its own, so that the demo leaves nothing behind.
         yield _backtest(market_dir, cache_dir=Path(scratch, "cache"))
 

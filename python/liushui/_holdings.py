@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 
 from liushui import _tables
 from liushui._cells import Notation
+from liushui._codes import company_of
 from liushui._errors import Error
 from liushui._header import split
 from liushui._native import core
@@ -280,10 +281,12 @@ def _read_holdings(table: UserTable) -> dict[str, Holding]:
     rows = zip(
         symbols, _optional_texts(table, _HOLDER), _shares(table, symbols), costs, strict=True
     )
+    named = set(symbols)
     parts: dict[str, dict[str, tuple[int, float]]] = {}
-    for symbol, holder, shares, cost in rows:
+    for code, holder, shares, cost in rows:
         if shares == 0:
             continue
+        symbol = company_of(code) if company_of(code) in named else code
         if holder in parts.setdefault(symbol, {}):
             raise Error(f"{table.name} has two rows for {symbol}. Keep one, with all its shares.")
         parts[symbol][holder] = (shares, cost if cost > 0 else math.nan)

@@ -6,22 +6,34 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
+from typing import NamedTuple
 
 from liushui import _remote
+from liushui._codes import codes_of
 from liushui._errors import Error, choose, suggest
 from liushui._native import core
 
 BAR_MINUTES = {"1d": 0, "1m": 1, "5m": 5, "15m": 15, "30m": 30, "60m": 60, "1h": 60}
 ADJUSTMENTS = ("bfq", "qfq", "hfq")
 KINDS = ("stock", "fund", "index", "convertible", "b_share")
+MADE_UP = "synthetic"
+"""The source that holds made-up bars. They meet no other source's, and no reference table."""
 
 _DEFAULT_SOURCE = "baostock"
 _SUFFIX = ".parquet"
 _ASIDE = ".aside"
 
 
+class Files(NamedTuple):
+    """One company's bars."""
+
+    file: str
+    former: str | None = None
+    """Under its former code, if `file` is under the current one."""
+
+
 class Folder:
-    """The bar files in one folder, by canonical symbol."""
+    """The bar files in one folder, by canonical symbol. A company may be here under two codes."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -42,6 +54,20 @@ class Folder:
 
     def __len__(self) -> int:
         return len(self._stems)
+
+    @property
+    def source(self) -> str:
+        return self.path.parent.parent.name
+
+    def holds(self, symbol: str) -> bool:
+        """Under either code of its company."""
+        return any(code in self._stems for code in codes_of(symbol))
+
+    def files_of(self, spelling: str) -> Files:
+        """Under either code of its company."""
+        own = core.canonical_symbol(spelling)
+        codes = [code for code in codes_of(own) if code in self._stems] or [own]
+        return Files(*(self.file_of(spelling if code == own else code) for code in codes))
 
     def has_any_of(self, kinds: Collection[str] | None) -> bool:
         """By default anything but indices, which are often filed apart as benchmarks."""
@@ -91,6 +117,30 @@ def of_kinds(symbols: list[str], kinds: Collection[str] | None, place: str) -> l
     raise Error(f"{place} holds no symbol of the kinds {', '.join(kinds or KINDS)}.")
 
 
+def is_made_up(source: str) -> bool:
+    """Of a source's name, or of a path that stands for one."""
+    return Path(source).name.lower() == MADE_UP
+
+
+def real_sources(datadir: Path) -> list[str]:
+    """Sorted. Some may hold no bars."""
+    return [name for name in sorted(_names_in(datadir)) if not is_made_up(name)]
+
+
+def sources_beside(datadir: Path, source: str) -> list[str]:
+    """Those whose bars may be read together with this one's, which comes first."""
+    return list(dict.fromkeys([source, *([] if is_made_up(source) else real_sources(datadir))]))
+
+
+def is_only_made_up(datadir: Path) -> bool:
+    """Only then are made-up bars taken without being named."""
+
+    def has_bars(source: str) -> bool:
+        return any(_has_bars(datadir / source / period) for period in BAR_MINUTES)
+
+    return has_bars(MADE_UP) and not any(map(has_bars, real_sources(datadir)))
+
+
 def choose_source(
     datadir: Path, period: str, symbols: list[str] | None, kinds: Collection[str] | None
 ) -> str:
@@ -98,9 +148,16 @@ def choose_source(
         folders = (Folder(datadir / source / period / adjust) for adjust in ADJUSTMENTS)
         if symbols is None:
             return any(folder.has_any_of(kinds) for folder in folders)
-        return any(all(symbol in folder for symbol in symbols) for folder in folders)
+        return any(all(map(folder.holds, symbols)) for folder in folders)
 
-    sources = [name for name in sorted(_names_in(datadir)) if _has_bars(datadir / name / period)]
+    if is_only_made_up(datadir):
+        return MADE_UP
+    sources = [name for name in real_sources(datadir) if _has_bars(datadir / name / period)]
+    if not sources and _has_bars(datadir / MADE_UP / period):
+        raise Error(
+            f"{datadir} holds real bars, but its only {period} bars are made up. Import real ones, "
+            f'or pass source="{MADE_UP}".'
+        )
     if len(sources) > 1:
         sources = list(filter(serves, sources)) or sources
     if len(sources) > 1 and _DEFAULT_SOURCE not in sources:
@@ -118,7 +175,7 @@ def find_bars(
     folders = {name: Folder(period_dir / name) for name in ADJUSTMENTS}
     stored = [name for name, folder in folders.items() if len(folder) > 0]
     # A folder that has every wanted symbol is preferred to one that does not.
-    whole = [name for name in stored if all(symbol in folders[name] for symbol in symbols or ())]
+    whole = [name for name in stored if all(map(folders[name].holds, symbols or ()))]
     usable = whole or stored
     if symbols is None:
         usable = [name for name in usable if folders[name].has_any_of(kinds)] or usable
@@ -135,7 +192,8 @@ def find_bars(
         derived = core.Prices.FORWARD_FROM_RAW if adjust == "qfq" else core.Prices.BACKWARD_FROM_RAW
         return Bars(folders["bfq"], derived, adjust)
     if adjust in stored:
-        folders[adjust].file_of(next(name for name in symbols or () if name not in folders[adjust]))
+        for symbol in symbols or ():
+            folders[adjust].files_of(symbol)
     wanted = f" for {', '.join(symbols[:3])}" if symbols else ""
     raise Error(
         f"There are no bars{wanted} in {period_dir / (adjust or '<adjust>')}. Each symbol needs a "
@@ -144,31 +202,38 @@ def find_bars(
     )
 
 
-def daily_files(minute_folder: Folder, symbols: Iterable[str]) -> dict[str, str]:
-    """Raw daily files for minute bars: the same source's, else the default source's, else any.
+def daily_folders(minute_folder: Folder, symbols: Iterable[str]) -> dict[str, Folder]:
+    """Raw daily bars for minute bars: the same source's, else the default source's, else any.
 
-    One that shows ex-dates comes before one that does not, such as resampled minute bars.
+    A file that shows ex-dates comes before one that does not, such as resampled minute bars.
     """
-    source_dir = minute_folder.path.parent.parent
-    datadir = source_dir.parent
-    sources = dict.fromkeys([source_dir.name, _DEFAULT_SOURCE, *sorted(_names_in(datadir))])
+    datadir = minute_folder.path.parents[2]
+    own, *others = sources_beside(datadir, minute_folder.source)
+    sources = [own, *sorted(others, key=lambda source: source != _DEFAULT_SOURCE)]
     folders = [Folder(datadir / source / "1d" / "bfq") for source in sources]
     found = {}
     for symbol in symbols:
-        files = [folder.file_of(symbol) for folder in folders if symbol in folder]
-        if files:
-            found[symbol] = (
-                next(filter(_shows_ex_dates, files), files[0]) if files[1:] else files[0]
-            )
+        holders = [folder for folder in folders if folder.holds(symbol)]
+        if holders[1:]:
+            showing = (each for each in holders if _shows_ex_dates(each.files_of(symbol).file))
+            found[symbol] = next(showing, holders[0])
+        elif holders:
+            found[symbol] = holders[0]
     return found
 
 
+def daily_files(minute_folder: Folder, symbols: Iterable[str]) -> dict[str, str]:
+    folders = daily_folders(minute_folder, symbols)
+    return {symbol: folder.files_of(symbol).file for symbol, folder in folders.items()}
+
+
 def stored_folders(datadir: Path, source: str | None, period: str | None) -> list[Folder]:
-    """Every folder with bars in it, or those of one source or period."""
+    """Every folder with bars in it, or those of one source or period. All are real, or none."""
     if not datadir.is_dir():
         raise Error(f"The datadir {datadir} does not exist.")
     periods = [choose("period", period, BAR_MINUTES)] if period else list(BAR_MINUTES)
-    sources = [source] if source else sorted(_names_in(datadir))
+    source = source or (MADE_UP if is_only_made_up(datadir) else None)
+    sources = [source] if source else real_sources(datadir)
     folders = [Folder(datadir.joinpath(*place)) for place in product(sources, periods, ADJUSTMENTS)]
     if not any(folders):
         raise Error(f"There are no bars in {datadir / (source or '*') / (period or '*')}.")
@@ -180,16 +245,16 @@ def datadir_of(given: str | os.PathLike[str] | None) -> Path:
 
 
 def chosen_symbols(symbols: Iterable[str] | None, folders: Collection[Folder]) -> list[str]:
-    """Canonical and sorted: those named, which must be stored, or else all."""
+    """Canonical and sorted: the stored codes of those named, or else all."""
     stored = {symbol for folder in folders for symbol in folder}
     if symbols is None:
         return sorted(stored)
     wanted = canonical_symbols(symbols)
     for symbol in wanted:
-        if symbol not in stored:
+        if stored.isdisjoint(codes_of(symbol)):
             near = suggest(symbol, stored, cutoff=0.85)
             raise Error(f"Unknown symbol {symbol!r}: no bars are stored for it.{near}")
-    return wanted
+    return sorted(stored.intersection(code for symbol in wanted for code in codes_of(symbol)))
 
 
 def canonical_symbols(symbols: Iterable[str]) -> list[str]:
@@ -229,9 +294,9 @@ def _has_bars(period_dir: Path) -> bool:
 
 def _has_ratios(folder: Folder, symbols: list[str] | None) -> bool:
     """Judged by one file. A run warns of any other that has none."""
-    stored = [name for name in symbols or () if name in folder] or folder.symbols(None)
+    stored = [name for name in symbols or () if folder.holds(name)] or folder.symbols(None)
     symbol = min(stored, key=core.canonical_symbol)
-    files = [folder.file_of(symbol)]
+    files = [folder.files_of(symbol).file]
     if folder.path.parent.name != "1d":
         files += daily_files(folder, [symbol]).values()
     return any(map(_shows_ex_dates, files))

@@ -8,7 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from liushui._codes import codes_of, company_of
 from liushui._errors import Error, suggest
+from liushui._layout import is_made_up
 from liushui._native import core
 from liushui._tables import TableLike, UserTable, read_table
 
@@ -16,6 +18,7 @@ AMOUNTS = ("cash", "bonus", "transfer", "rights", "rights_price")
 ACTION_COLUMNS = ("symbol", "ex_date", *AMOUNTS, "record_date", "pay_date")
 DATE_COLUMNS = ("ex_date", "record_date", "pay_date", "list_date", "delist_date")
 _SECURITY_COLUMNS = ("symbol", "list_date", "delist_date")
+_NEAR_A_CHANGE = 30  # days
 
 
 class Listing(NamedTuple):
@@ -25,6 +28,7 @@ class Listing(NamedTuple):
 
 
 def read_listings(securities: TableLike) -> dict[str, Listing]:
+    """A company that changed its code has one listing, under both."""
     table = read_table(securities, "securities", _SECURITY_COLUMNS)
     table.require("symbol")
     if "delist_date" not in table:
@@ -38,7 +42,21 @@ def read_listings(securities: TableLike) -> dict[str, Listing]:
         listing = Listing(_day_or_none(first), _day_or_none(last), name)
         if listings.setdefault(symbol, listing)[:2] != listing[:2]:
             raise Error(f"{table.name} has two different rows for {symbol}. Keep one.")
+    for change in filter(None, map(core.find_code_change, list(listings))):
+        if (former := listings.get(change.former)) is not listings.get(change.current):
+            whole = _across(change.day, former, listings.get(change.current))
+            listings[change.former] = listings[change.current] = whole
     return listings
+
+
+def _across(change: int, former: Listing | None, current: Listing | None) -> Listing:
+    """Some vendors delist the former code, and list the current one, on the day of the change."""
+    before, after = former or Listing(), current or Listing()
+    listed = [day for day in (before.listed, after.listed) if day is not None]
+    first = min((day for day in listed if abs(day - change) > _NEAR_A_CHANGE), default=None)
+    is_true_end = before.delisted is not None and before.delisted > change + _NEAR_A_CHANGE
+    last = before.delisted if current is None and is_true_end else after.delisted
+    return Listing(first, last, after.name or before.name)
 
 
 class Actions(NamedTuple):
@@ -49,20 +67,27 @@ class Actions(NamedTuple):
 
 
 def read_actions(actions: TableLike, symbols: Sequence[str]) -> Actions:
+    """`symbols` are canonical, and of different companies. Rows may be under either code."""
     table = read_table(actions, "actions", ACTION_COLUMNS)
     table.require("symbol", "ex_date")
     _refuse_near_misses(table, ACTION_COLUMNS)
     if not any(column in table for column in AMOUNTS):
         raise Error(f"{table.name} has none of the per-share columns {', '.join(AMOUNTS)}.")
-    place_of = {symbol: place for place, symbol in enumerate(symbols)}
+    place_of = {code: place for place, symbol in enumerate(symbols) for code in codes_of(symbol)}
     places = np.array([place_of.get(symbol, -1) for symbol in table.symbols()], np.int64)
     days = np.unique(table.days("ex_date"))
     table = UserTable(table.name, table.frame[places >= 0])
     rows = np.column_stack([places[places >= 0], *_action_dates(table), *_action_amounts(table)])
-    order = np.lexsort((rows[:, 1], rows[:, 0]))
+    formers = {code for symbol in symbols for code in codes_of(symbol)[1:]}
+    is_former = np.array([symbol in formers for symbol in table.symbols()], bool)
+    keys = np.column_stack([rows[:, :2], is_former])
+    order = np.lexsort(keys.T[::-1])
     repeats = np.zeros(len(rows), bool)
-    repeats[order[1:]] = (np.diff(rows[order, :2], axis=0) == 0).all(axis=1)
+    repeats[order[1:]] = (np.diff(keys[order], axis=0) == 0).all(axis=1)
     _refuse_rows(table, repeats, "repeats an ex-date. Drop the copy, or add the two into one row")
+    # Of an ex-date under both codes, the current one's row counts, unless it has no amounts.
+    order = np.lexsort((is_former, np.isnan(rows[:, -1]), rows[:, 1], rows[:, 0]))
+    order = order[(np.diff(rows[order, :2], axis=0, prepend=-1) != 0).any(axis=1)]
     return Actions(rows[order].astype(np.float64), days[~np.isnan(days)].astype(int).tolist())
 
 
@@ -76,7 +101,10 @@ def read_sessions(calendar: TableLike) -> list[int]:
     return sorted({int(day) for day in days[is_open]})
 
 
-def stored_table(datadir: Path, name: str) -> Path | None:
+def stored_table(datadir: Path, name: str, source: str = "") -> Path | None:
+    """The one for bars of `source`. Made-up bars have none: the tables are of real companies."""
+    if is_made_up(source):
+        return None
     path = datadir / "reference" / f"{name}.parquet"
     try:  # is_file() would take a failing disk for no table, and so leave dividends out
         return path if stat.S_ISREG(path.stat().st_mode) else None
@@ -116,10 +144,12 @@ def ex_price(price: float, actions: NDArray[np.float64]) -> float:
 
 def actions_by_symbol(actions: TableLike, symbols: Sequence[str]) -> dict[str, NDArray[np.float64]]:
     """Each symbol's rows of `read_actions` that have amounts. Column 1 is the ex-date."""
-    rows = read_actions(actions, symbols).rows if actions is not None else np.empty((0, 9))
+    companies = list(dict.fromkeys(map(company_of, symbols)))
+    rows = read_actions(actions, companies).rows if actions is not None else np.empty((0, 9))
     rows = rows[~np.isnan(rows[:, -1])]
-    starts = np.searchsorted(rows[:, 0], np.arange(1, len(symbols)))
-    return dict(zip(symbols, np.split(rows, starts), strict=False))
+    starts = np.searchsorted(rows[:, 0], np.arange(1, len(companies)))
+    found = dict(zip(companies, np.split(rows, starts), strict=False))
+    return {symbol: found[company_of(symbol)] for symbol in symbols}
 
 
 def _action_dates(table: UserTable) -> list[NDArray[np.float64]]:

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from liushui import _layout
 from liushui._errors import Error, choose
+from liushui._native import core
 from liushui._progress import progress
 from liushui._store import Shelf, Written, merge, read_bars, write_bars
 from liushui._store.columns import DAY_NS, MINUTE_NS, field, field_names, normalized, times_of
@@ -150,21 +151,26 @@ def _resample_stored(
     if not folders:
         raise Error(f"{datadir / (source or '')} has no minute bars shorter than {period}.")
     wanted = _layout.chosen_symbols(symbols, folders)
-    shelves = [Shelf(datadir, f.path.parts[-3], period, f.path.name) for f in folders]
+    shelves = [Shelf(datadir, f.source, period, f.path.name) for f in folders]
+    # The current code's bars go first, since they count where both codes have a date.
+    wanted.sort(key=lambda symbol: symbol != core.current_symbol(symbol))
     jobs = [
         (f, shelf, s) for f, shelf in zip(folders, shelves, strict=True) for s in wanted if s in f
     ]
-    written: dict[tuple[str, str], Written] = {}
+    written: dict[tuple[str, Path], Written] = {}
+    places: dict[tuple[str, Path], tuple[str, str]] = {}
     with progress() as show:
         # The shortest bars come first. Longer ones fill in the dates that those do not cover.
         for done, (folder, shelf, symbol) in enumerate(jobs, 1):
-            key = (symbol, str(shelf.path_of(symbol)))
+            key = (core.current_symbol(symbol), shelf.path)
             bars = _finished_bars(folder.file_of(symbol), _layout.BAR_MINUTES[period])
             result = _add(shelf, symbol, bars, overwrite and key not in written)
             written[key] = written.get(key, Written()) + result
+            path = shelf.path_of(symbol)
+            places[key] = (core.canonical_symbol(path.stem), str(path))
             if show:
                 show("Resampling", done, len(jobs))
-    rows = [(*key, rows.added, rows.changed) for key, rows in written.items()]
+    rows = [(*places[key], rows.added, rows.changed) for key, rows in written.items()]
     return pd.DataFrame(rows, columns=["symbol", "file", "added", "changed"])
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import ClassVar, Self
 
 from liushui import _layout, _reference, _remote
+from liushui._codes import codes_of, once_each
 from liushui._dated_table import Table, add_tables, checked_tables
 from liushui._errors import Error, choose
 from liushui._native import core
@@ -27,6 +28,9 @@ class BarFiles:
     canonical: list[str]
     files: list[str]
     daily_files: list[str | None]
+    former_files: list[str | None]
+    """Under a former code, with the dates before `files` begin."""
+    former_daily_files: list[str | None]
     listings: list[_reference.Listing]
     actions: _reference.Actions | None
     bar_minutes: int
@@ -36,7 +40,8 @@ class BarFiles:
     accepted: frozenset[str]
 
     def paths(self) -> list[str]:
-        return [*self.files, *filter(None, self.daily_files)]
+        others = [*self.daily_files, *self.former_files, *self.former_daily_files]
+        return [*self.files, *filter(None, others)]
 
     def dataset(self, cache_dir: Path | None) -> core.Dataset:
         dataset = core.Dataset()
@@ -46,10 +51,12 @@ class BarFiles:
         dataset.accepted = set(self.accepted)
         if cache_dir is not None:
             dataset.cache_dir = cache_dir
-        for symbol, file, daily_file, listing in zip(
-            self.canonical, self.files, self.daily_files, self.listings, strict=True
-        ):
-            dataset.add_symbol(symbol, file, daily_file, *listing)
+        for lane, symbol in enumerate(self.canonical):
+            dataset.add_symbol(
+                symbol, self.files[lane], self.daily_files[lane], *self.listings[lane]
+            )
+            if self.former_files[lane] or self.former_daily_files[lane]:
+                dataset.set_former_files(self.former_files[lane], self.former_daily_files[lane])
         if self.actions is not None:
             dataset.set_actions(self.actions.rows)
             dataset.action_days = self.actions.days
@@ -69,6 +76,8 @@ class BarFiles:
             canonical=self.canonical[own],
             files=self.files[own],
             daily_files=self.daily_files[own],
+            former_files=self.former_files[own],
+            former_daily_files=self.former_daily_files[own],
             listings=self.listings[own],
             actions=actions,
         )
@@ -79,6 +88,8 @@ class BarFiles:
             self,
             files=[places[file] for file in self.files],
             daily_files=[file and places[file] for file in self.daily_files],
+            former_files=[file and places[file] for file in self.former_files],
+            former_daily_files=[file and places[file] for file in self.former_daily_files],
         )
 
 
@@ -141,12 +152,14 @@ class DataFiles:
     def symbols(self) -> list[str]:
         """In the caller's spelling, in the order of every result."""
         if self._symbols is None:
-            return self._find_bars().folder.symbols(self._kinds)
-        return (
-            list(self._symbols)
-            if self._verbatim
-            else sorted(self._symbols, key=core.canonical_symbol)
-        )
+            return self._stored_symbols(self._find_bars().folder)
+        if self._verbatim:
+            return list(self._symbols)
+        return sorted(once_each(self._symbols), key=core.canonical_symbol)
+
+    def _stored_symbols(self, folder: _layout.Folder) -> list[str]:
+        symbols = folder.symbols(self._kinds)
+        return symbols if self._verbatim else once_each(symbols)
 
     def _select_files(self) -> Selection:
         _remote.refresh(self.datadir)
@@ -161,20 +174,34 @@ class DataFiles:
         if self._frame_files is not None:
             symbols, adjust = self.symbols, self.adjust or "bfq"
             prices = core.Prices.RAW if adjust == "bfq" else core.Prices.ADJUSTED
-            return self._describe(symbols, list(map(self._frame_file, symbols)), prices, adjust)
+            return self._describe(symbols, list(map(self._in_frame, symbols)), prices, adjust)
         bars = self._find_bars()
         self._refuse_double_counting(bars.adjust)
-        symbols = bars.folder.symbols(self._kinds) if self._symbols is None else self.symbols
-        files = [bars.folder.file_of(symbol) for symbol in symbols]
-        chosen = self._describe(symbols, files, bars.prices, bars.adjust)
-        if self.period == "1d" or bars.prices == core.Prices.ADJUSTED or self._verbatim:
-            return chosen
-        daily = _layout.daily_files(bars.folder, symbols)
-        return replace(chosen, daily_files=[daily.get(symbol) for symbol in symbols])
+        symbols = self._stored_symbols(bars.folder) if self._symbols is None else self.symbols
+        return self._in_folder(symbols, bars, self.period)
+
+    def _in_folder(self, symbols: list[str], bars: _layout.Bars, period: str) -> BarFiles:
+        folder, daily = bars.folder, None
+        if self._verbatim:
+            files = [_layout.Files(folder.file_of(symbol)) for symbol in symbols]
+        else:
+            files = [folder.files_of(symbol) for symbol in symbols]
+        if period != "1d" and bars.prices != core.Prices.ADJUSTED and not self._verbatim:
+            found = _layout.daily_folders(folder, symbols)
+            daily = [found[name].files_of(name) if name in found else None for name in symbols]
+        return self._describe(symbols, files, bars.prices, bars.adjust, period=period, daily=daily)
 
     def _describe(
-        self, symbols: list[str], files: list[str], prices: core.Prices, adjust: str
+        self,
+        symbols: list[str],
+        files: list[_layout.Files],
+        prices: core.Prices,
+        adjust: str,
+        *,
+        period: str | None = None,
+        daily: list[_layout.Files | None] | None = None,
     ) -> BarFiles:
+        daily = daily or [None] * len(files)
         canonical = [core.canonical_symbol(symbol) for symbol in symbols]
         securities = self._given_or_stored(self._securities, "securities")
         listings = {} if securities is None else _reference.read_listings(securities)
@@ -183,11 +210,13 @@ class DataFiles:
         return BarFiles(
             symbols,
             canonical,
-            files,
-            daily_files=[None] * len(files),
+            [own.file for own in files],
+            daily_files=[own.file if own else None for own in daily],
+            former_files=[own.former for own in files],
+            former_daily_files=[own.former if own else None for own in daily],
             listings=[listings.get(symbol, _reference.Listing()) for symbol in canonical],
             actions=_reference.read_actions(actions, canonical) if books_actions else None,
-            bar_minutes=_layout.BAR_MINUTES[self.period],
+            bar_minutes=_layout.BAR_MINUTES[period or self.period],
             prices=prices,
             adjust=adjust,
             verbatim=self._verbatim,
@@ -195,19 +224,34 @@ class DataFiles:
         )
 
     def _add_tables(self, dataset: core.Dataset) -> None:
-        add_tables(dataset, None if self._verbatim else self.datadir, self._tables, self._cache_dir)
+        add_tables(dataset, self._tables_dir(), self._tables, self._cache_dir)
 
-    def _frame_file(self, symbol: str) -> str:
-        file = (self._frame_files or {}).get(core.canonical_symbol(symbol))
-        if file is None:
+    def _frame_files_of(self, symbol: str) -> list[str]:
+        files = self._frame_files or {}
+        codes = [core.canonical_symbol(symbol)] if self._verbatim else codes_of(symbol)
+        return [files[code] for code in codes if code in files]
+
+    def _in_frame(self, symbol: str) -> _layout.Files:
+        if not (files := self._frame_files_of(symbol)):
             raise Error(f"Unknown symbol {symbol!r}: the frame has no rows for it.")
-        return file
+        return _layout.Files(*files)
 
     def _source(self) -> str:
         _remote.list_once(self.datadir)
         return self.source or _layout.choose_source(
             self.datadir, self.period, self._symbols, self._kinds
         )
+
+    def _is_made_up(self) -> bool:
+        if self.source:
+            return _layout.is_made_up(self.source)
+        _remote.list_once(self.datadir)
+        return self._frame_files is None and _layout.is_only_made_up(self.datadir)
+
+    def _tables_dir(self) -> Path | None:
+        """The datadir, if its dated tables are for these bars. Beside real bars, they are real."""
+        is_foreign = self._is_made_up() and not _layout.is_only_made_up(self.datadir)
+        return None if is_foreign or self._verbatim else self.datadir
 
     def _find_bars(self) -> _layout.Bars:
         has_actions = self._given_or_stored(self._actions, "actions") is not None
@@ -220,7 +264,7 @@ class DataFiles:
         if given is not None or self._verbatim:
             return given
         _remote.list_once(self.datadir)
-        return _reference.stored_table(self.datadir, name)
+        return None if self._is_made_up() else _reference.stored_table(self.datadir, name)
 
     def _sessions(self) -> list[int]:
         calendar = self._given_or_stored(None, "calendar")

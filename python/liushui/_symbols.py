@@ -1,13 +1,15 @@
+from liushui._codes import codes_of
 from liushui._errors import Error, suggest
 from liushui._native import core
 
 
 class SymbolIndex:
-    """A run's symbols, found by any vendor's spelling."""
+    """A run's symbols, found by any vendor's spelling, and by either code of a company."""
 
     def __init__(self, names: list[str]) -> None:
         self.names = tuple(names)
-        self._lanes = {core.canonical_symbol(name): lane for lane, name in enumerate(names)}
+        self._lanes = {code: lane for lane, name in enumerate(names) for code in codes_of(name)}
+        self._lanes |= {core.canonical_symbol(name): lane for lane, name in enumerate(names)}
         self._lanes |= {name: lane for lane, name in enumerate(names)}
 
     def find(self, symbol: object) -> int | None:

@@ -8,15 +8,19 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
+from liushui._layout import MADE_UP
 from liushui._reference import known_sessions, sessions_between
+from liushui._stored_parquet import FORMAT_KEY
 
 Floats = NDArray[np.float64]
 Ticks = NDArray[np.int64]
 Flags = NDArray[np.bool_]
 
-SOURCE = "synthetic"
+SOURCE = MADE_UP
 DEFAULT_SEED = 2020
 
 _FIRST_SESSION = "2020-01-02"
@@ -37,6 +41,15 @@ class _Events(NamedTuple):
 
 def bars_folder(datadir: Path) -> Path:
     return datadir / SOURCE / "1d" / "bfq"
+
+
+def holds_demo(datadir: Path) -> bool:
+    """Whether `write_market` wrote there. Unlike the store's files, its own have no version."""
+    try:
+        metadata = pq.read_schema(bars_folder(datadir) / f"{_symbol(0)}.parquet").metadata
+    except (OSError, pa.ArrowException):
+        return False
+    return FORMAT_KEY not in (metadata or {})
 
 
 def write_market(

@@ -20,7 +20,9 @@ from liushui._options import to_timestamp
 from liushui._tables import TableLike, UserTable, read_table
 
 _KEYS = ("symbol", "date")
-_RECORD = np.dtype([("place", np.int32), ("time", np.int64), ("value", np.float64)])
+_RECORD = np.dtype(
+    [("place", np.int32), ("time", np.int64), ("value", np.float64), ("is_former", bool)]
+)
 _FRACTION = re.compile(r"[-+]?\d*\.\d+")
 _INFINITE = re.compile(r"[-+]?inf(inity)?", re.IGNORECASE)
 _MOST_NAMED = 20
@@ -139,7 +141,7 @@ class _Encoder:
         """The values are in the last column."""
         table = UserTable(self._name, frame)
         records = np.empty(len(table), _RECORD)
-        records["place"] = _each_row(table, "symbol", self._places_of)
+        records["place"], records["is_former"] = _each_row(table, "symbol", self._places_of).T
         records["time"] = _seconds(table)
         records["value"], texts, is_condition = _values(table, self.from_text_file)
         self._texts.update(texts)
@@ -148,8 +150,8 @@ class _Encoder:
 
     def in_order(self, records: NDArray[Any]) -> Rows:
         """Sorted, and without repeated rows."""
-        times = records["time"]
-        known = np.where(times % DAY == 0, times + CLOSE, times)
+        records = _without_superseded(records)
+        known = _known(records)
         order = np.lexsort((known, records["place"]))
         places, times, values = (records[field][order] for field in ("place", "time", "value"))
         symbols = list(self._places)
@@ -165,11 +167,36 @@ class _Encoder:
         own = symbols[places[0] : places[-1] + 1]
         return Rows(own, ends, times, values, sorted(self._texts), self._is_condition)
 
-    def _places_of(self, distinct: UserTable) -> list[int]:
+    def _places_of(self, distinct: UserTable) -> list[tuple[int, bool]]:
+        """A company's rows go under its current code. Each says whether it had the former."""
         symbols = distinct.symbols()
-        for symbol in sorted(symbols):
-            self._places.setdefault(symbol, len(self._places))
-        return [self._places[symbol] for symbol in symbols]
+        companies = [core.current_symbol(symbol) for symbol in symbols]
+        for company in sorted(companies):
+            self._places.setdefault(company, len(self._places))
+        pairs = zip(symbols, companies, strict=True)
+        return [(self._places[company], symbol != company) for symbol, company in pairs]
+
+
+def _known(records: NDArray[Any]) -> NDArray[np.int64]:
+    times = records["time"]
+    return np.where(times % DAY == 0, times + CLOSE, times)
+
+
+def _without_superseded(records: NDArray[Any]) -> NDArray[Any]:
+    """A former code's row gives way to the current one's of its date.
+
+    Nor does a blank that merely ends the former code end the company's value.
+    """
+    is_former = records["is_former"]
+    if not is_former.any():
+        return records
+    rows = np.flatnonzero(np.isin(records["place"], np.unique(records["place"][is_former])))
+    own, is_former = records[rows], is_former[rows]
+    known = _known(own)
+    keys = pd.MultiIndex.from_arrays([own["place"], known])
+    current_from = pd.Series(known).mask(is_former).groupby(own["place"]).transform("min")
+    only_ends = np.isnan(own["value"]) & (known >= current_from.to_numpy())
+    return np.delete(records, rows[is_former & (keys.isin(keys[~is_former]) | only_ends)])
 
 
 def _each_row(table: UserTable, column: str, read: Any) -> NDArray[Any]:

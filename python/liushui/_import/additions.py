@@ -21,8 +21,9 @@ from liushui._store.columns import field, times_of
 def add_to_bars(
     file: str, form: str, each: Iterable[Bars], options: Options, report: ImportReport
 ) -> None:
-    found = (path.parent.parent.name for path in options.datadir.glob("*/1d/bfq"))
-    sources = [options.source] if options.source else sorted(found)
+    real = _layout.real_sources(options.datadir)
+    found = [source for source in real if (options.datadir / source / "1d" / "bfq").is_dir()]
+    sources = [options.source] if options.source else found
     shelves = {source: Shelf(options.datadir, source) for source in sources}
     homeless, short, entries = [], [], len(report._entries)
     for bars in each:
@@ -42,7 +43,7 @@ def add_to_bars(
             table = pa.table({"date": stored["date"], **columns}).filter(rows)
             first, last = map(show, days[rows][[0, -1]])
             how = f"{form}; {', '.join(columns)} for stored bars"
-            written = write_bars(shelf, symbol, table)
+            written = write_bars(shelf, shelf.path_of(symbol).stem, table)
             report._entries.append(
                 Entry(file, f"{source}/1d/bfq", symbol, len(table), first, last, written, how)
             )

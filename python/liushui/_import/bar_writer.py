@@ -4,10 +4,13 @@ import functools
 import os
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import pyarrow as pa
 
+from liushui import _synthetic
 from liushui._clock import DAY
+from liushui._codes import company_of
 from liushui._errors import Error
 from liushui._import.basis import Basis, common_basis, converted, find_basis
 from liushui._import.options import Options, UndecidedError
@@ -16,7 +19,7 @@ from liushui._import.report import Entry, ImportReport
 from liushui._import.rows import Bars, Claims
 from liushui._import.symbols import board_of, canonical
 from liushui._import.times import show
-from liushui._layout import Folder
+from liushui._layout import BAR_MINUTES, MADE_UP, Folder, is_made_up
 from liushui._store import Shelf, write_bars
 
 
@@ -82,7 +85,7 @@ class BarWriter:
 
     def write(self, ready: Ready) -> None:
         origin, verdict = ready.origin, ready.basis.verdict
-        source = self._options.source or origin.claims.vendor.name
+        source = self._source_of(origin)
         place = (source, self._options.period or origin.period.name, verdict.adjust)
         self._listed(*place)  # as it was before the first write
         written = write_bars(self._shelf(*place), ready.symbol, ready.table, keep_raw=True)
@@ -104,6 +107,17 @@ class BarWriter:
         elif verdict.adjust != "bfq":
             self._adjusted.setdefault(folder, verdict.adjust)
 
+    def _source_of(self, origin: Origin) -> str:
+        """Made-up bars and real ones must not end up in one source."""
+        given, folders = self._options.source, Path(origin.file).absolute().parts[-4:-1]
+        if folders[:1] == (MADE_UP,) and folders[1] in BAR_MINUTES:
+            if given and not is_made_up(given):
+                raise Error(f"Its bars are made up, so they cannot join the source {given!r}.")
+            return MADE_UP
+        if given and is_made_up(given) and _synthetic.holds_demo(self._options.datadir):
+            raise Error(f"The source {given!r} holds the demo's made-up bars. Choose another.")
+        return given or origin.claims.vendor.name
+
     def write_many(self, origin: Origin, each: Callable[[], Iterable[Bars]]) -> None:
         """Goes through the symbols twice: to conclude, and then to write."""
         bases = find_bases(origin, each(), self._options)
@@ -118,7 +132,8 @@ class BarWriter:
 
     def _is_only_in(self, place: tuple[str, str, str], adjust: str, symbol: str) -> bool:
         """Before this import. An evening's adjusted bars always look raw."""
-        return symbol in self._listed(*place[:2], adjust) and symbol not in self._listed(*place)
+        adjusted, raw = self._listed(*place[:2], adjust), self._listed(*place)
+        return adjusted.holds(symbol) and not raw.holds(symbol)
 
     def warn_of_splits(self) -> None:
         for folder in sorted(self._looked_raw.keys() & self._adjusted.keys()):
@@ -131,7 +146,7 @@ class BarWriter:
         for entry in self._report._entries:
             if entry.symbol and board_of(entry.symbol) != "index":
                 places = held.setdefault(entry.stored_in.split("/")[1], {})
-                places.setdefault(entry.stored_in, set()).add(entry.symbol)
+                places.setdefault(entry.stored_in, set()).add(company_of(entry.symbol))
         for places in held.values():
             if set().union(*places.values()) not in places.values():
                 self._report.warnings.append(

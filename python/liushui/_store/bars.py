@@ -6,6 +6,7 @@ from pathlib import Path
 import pyarrow as pa
 
 from liushui import _layout
+from liushui._codes import codes_of
 from liushui._errors import Error, choose
 from liushui._native import core
 from liushui._store import files, merge, parts
@@ -28,7 +29,16 @@ class Shelf:
         self._folder = _layout.Folder(self.path)
 
     def path_of(self, symbol: str) -> Path:
-        """The symbol's file under whatever spelling it has, else under the canonical one."""
+        """The file of its company, under either code, or else where the symbol's will be."""
+        codes = codes_of(symbol)
+        paths = map(self._path_by_code, codes if codes[1:] else ())
+        stored = (
+            path for path in paths if any(map(os.path.lexists, (path, _layout.aside_of(path))))
+        )
+        return next(stored, None) or self._path_by_code(symbol)
+
+    def _path_by_code(self, symbol: str) -> Path:
+        """Under whatever spelling it has, else under the canonical one."""
         name = files.safe_name("symbol", core.canonical_symbol(symbol))
         if name in self._folder:
             name = self._folder.stem_of(name)
@@ -59,32 +69,49 @@ def write_bars(
     Adjusted prices are joined only if they are shown to share a basis, or if `same_basis` vouches
     for it. Otherwise they replace the stored ones if they span them, and are refused if not.
     With `keep_raw`, raw prices are refused if they contradict more than a few stored ones.
+    A company has one file, which takes its current code once bars come under that.
     """
     path = shelf.path_of(symbol)
     new = merge.in_order(normalized(bars, symbol, daily=shelf.daily), symbol)
     if len(new) == 0:
         return Written()
     with files.writing(shelf.datadir, path):
-        if not files.exists(path) or not _layout.parts_of(path):
-            _put(shelf, path, _alone(new, symbol))
-            return Written(added=len(new))
-        if shelf.raw and not shelf.daily and not replace:
-            in_place = _add_to_months(path, new, keep_raw)
-            if in_place is not None:
-                return in_place
-        stored = merge.in_order(parts.read_bars(path, daily=shelf.daily), str(path))
-        new = merge.named_like(new, stored.column_names)
-        if keep_raw and shelf.raw:
-            merge.refuse_other_closes(stored, new, str(path), daily=shelf.daily)
-        if replace or not (shelf.raw or same_basis or _joins(path, stored, new)):
-            whole = _alone(new, symbol)
-        elif merge.factors_disagree(stored, new):
-            whole = merge.merged(merge.with_factors_of(stored, new), new)
-        else:
-            whole = merge.merged(stored, new)
-        if written := merge.difference(stored, whole):
-            _put(shelf, path, whole)
+        path = shelf.path_of(symbol)  # another writer may have renamed it
+        written = _write(shelf, symbol, path, new, replace, same_basis, keep_raw)
+        if codes_of(symbol) == [core.canonical_symbol(name) for name in (symbol, path.stem)]:
+            os.rename(path, shelf._path_by_code(symbol))
         return written
+
+
+def _write(
+    shelf: Shelf,
+    symbol: str,
+    path: Path,
+    new: pa.Table,
+    replace: bool,
+    same_basis: bool,
+    keep_raw: bool,
+) -> Written:
+    if not files.exists(path) or not _layout.parts_of(path):
+        _put(shelf, path, _alone(new, symbol))
+        return Written(added=len(new))
+    if shelf.raw and not shelf.daily and not replace:
+        in_place = _add_to_months(path, new, keep_raw)
+        if in_place is not None:
+            return in_place
+    stored = merge.in_order(parts.read_bars(path, daily=shelf.daily), str(path))
+    new = merge.named_like(new, stored.column_names)
+    if keep_raw and shelf.raw:
+        merge.refuse_other_closes(stored, new, str(path), daily=shelf.daily)
+    if replace or not (shelf.raw or same_basis or _joins(path, stored, new)):
+        whole = _alone(new, symbol)
+    elif merge.factors_disagree(stored, new):
+        whole = merge.merged(merge.with_factors_of(stored, new), new)
+    else:
+        whole = merge.merged(stored, new)
+    if written := merge.difference(stored, whole):
+        _put(shelf, path, whole)
+    return written
 
 
 def _alone(bars: pa.Table, symbol: str) -> pa.Table:

@@ -14,6 +14,7 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from liushui._codes import codes_of
 from liushui._errors import Error
 from liushui._layout import aside_of
 from liushui._stored_parquet import FORMAT, FORMAT_KEY, refuse_newer
@@ -37,7 +38,10 @@ def safe_name(what: str, name: object) -> str:
 @contextlib.contextmanager
 def writing(datadir: Path, path: Path) -> Iterator[None]:
     """Keeps other writers from `path`. Files share a few locks, so never hold two at once."""
-    lock = os.path.join(datadir, ".locks", str(zlib.crc32(path.name.lower().encode()) % _LOCKS))
+    # Both codes of a company take one lock, since its file is renamed from one to the other.
+    current, *former = codes_of(path.stem)
+    name = f"{current}{path.suffix}" if former else path.name
+    lock = os.path.join(datadir, ".locks", str(zlib.crc32(name.lower().encode()) % _LOCKS))
     try:
         with _locked(lock):
             if not path.parent.is_dir():

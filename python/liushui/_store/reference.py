@@ -11,6 +11,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from liushui import _reference
+from liushui._codes import once_each
 from liushui._errors import Error, choose
 from liushui._layout import datadir_of
 from liushui._native import core
@@ -51,7 +52,7 @@ def write_actions(datadir: Datadir, actions: TableLike) -> Written:
     """By `symbol` and `ex_date`. A blank erases nothing, so rights may come apart from cash."""
 
     def join(stored: pd.DataFrame, new: pd.DataFrame) -> pd.DataFrame:
-        _reference.read_actions(new, new.index.unique("symbol").tolist())
+        _reference.read_actions(new, once_each(new.index.unique("symbol")))
         stored, new = (
             rows.reindex(columns=_reference.ACTION_COLUMNS[2:]) for rows in (stored, new)
         )

@@ -13,14 +13,17 @@ from liushui._check.prices import steps_of
 from liushui._check.rows import wrong_scale
 from liushui._check.subject import Security, Subject
 from liushui._errors import Error
+from liushui._native import core
 from liushui._resample import AFTERNOON_CLOSE
 from liushui._store import Shelf, Written, merge, write_bars
 from liushui._store.columns import DAY_NS, MINUTE_NS, normalized, show_day, times_of
-from liushui._update.vendor import Request, Vendor
+from liushui._update.vendor import Refused, Request, Vendor
 
 DEFAULT_START = int(np.datetime64("2015-01-01").astype(np.int64))
 
 _OVERLAP = 5  # sessions fetched again, to prove that what is stored is raw and to mend its end
+_PER_SHARE = ["cash", "bonus", "transfer", "rights"]
+_REORGANISED = 0.9  # of the last close
 
 
 @dataclass(frozen=True)
@@ -57,20 +60,32 @@ class Download:
         if not years:
             return None
         found = _one_row_a_day(self.vendor.actions(security.symbol, sorted(years)), security.symbol)
+        # An action that is only part of the story would be booked as a loss. So would a vendor's
+        # row of zeros, which says that it does not know, and not that holders got nothing.
+        found = found[(found[_PER_SHARE].fillna(0) != 0).any(axis=1)]
         rows = _reference.read_actions(found, [security.symbol]).rows
-        # An action that is only part of the story would be booked as a loss. Without it, the
-        # engine follows preclose, which keeps the holding's value.
         disputed = steps_of(replace(stored, security=replace(security, actions=rows))).disputed
         step = np.searchsorted(steps.days, rows[:, 1])
         fits = np.append(unexplained & ~disputed, False)[step] & (
             rows[:, 1] > steps.earlier_days[0]
         )
-        if (unexplained & ~np.isin(np.arange(len(steps.days)), step[fits])).any():
-            note = (
+        left = unexplained & ~np.isin(np.arange(len(steps.days)), step[fits])
+        is_st = stored["is_st"][stored.traded] == 1
+        is_doubtful = (is_st[1:] | is_st[:-1]) & (steps.preclose < _REORGANISED * steps.earlier)
+        for row in np.flatnonzero(left & is_doubtful):
+            self.vendor.notes[
+                f"The preclose of {security.symbol}, an ST stock, falls from "
+                f"{steps.earlier[row]:g} to {steps.preclose[row]:g} on "
+                f"{show_day(steps.days[row])}, and {self.vendor.name} has no action that fits. The "
+                "new shares may have gone to creditors, so a run that holds it then stops with the "
+                "doubt reorganisation. Import an action for that day with what holders got: cash=0 "
+                "books the loss."
+            ] = None
+        if (left & ~is_doubtful).any():
+            self.vendor.notes[
                 f"For some ex-dates, such as rights issues, {self.vendor.name} has no action that "
-                "fits preclose. A backtest keeps the holding's value there, but books no dividend."
-            )
-            self.vendor.notes[note] = None
+                "fits preclose. A backtest goes by preclose there, and books no dividend."
+            ] = None
         return found[fits] if fits.any() else None
 
     def _stored(self, security: Security, shelf: Shelf, period: str) -> Subject | None:
@@ -115,6 +130,8 @@ class Download:
     def _fetch(self, request: Request, security: Security, stored: Subject | None) -> pa.Table:
         what, daily = f"The reply of {self.vendor.name}", request.period == "1d"
         frame = self.vendor.bars(request)
+        if (earlier := self._under_former_code(request, frame)) is not None:
+            frame = pd.concat([earlier, frame]) if len(frame) else earlier
         bars = normalized(pa.Table.from_pandas(frame, preserve_index=False), what, daily=daily)
         days = times_of(bars) // DAY_NS
         bars = merge.in_order(bars.filter((days >= request.first) & (days <= request.last)), what)
@@ -124,6 +141,25 @@ class Download:
                 f"{self.vendor.name} sent no bars for {span}. Check the code, or try later."
             )
         return bars
+
+    def _under_former_code(self, request: Request, reply: pd.DataFrame) -> pd.DataFrame | None:
+        """Some vendors move a company's history to its current code, and some leave it behind."""
+        change = core.find_code_change(request.symbol)
+        if change is None or request.first >= change.day:
+            return None
+        day = pd.Timestamp(show_day(change.day))
+        if len(reply) and (reply["date"] < day).any():
+            return None
+        last = min(request.last, change.day - 1)
+        try:
+            earlier = self.vendor.bars(replace(request, symbol=change.former, last=last))
+        except Refused:
+            raise
+        except Error as error:
+            note = f"{request.symbol} may lack its bars from before {day:%Y-%m-%d}. {error}"
+            self.vendor.notes[note] = None
+            return None
+        return earlier[earlier["date"] < day] if len(earlier) else None
 
     def _must_have_bars(self, request: Request, security: Security, stored: Subject | None) -> bool:
         """An empty reply is how vendors report a suspension, a wrong code and an outage alike."""
@@ -157,7 +193,7 @@ def _one_row_a_day(actions: pd.DataFrame, symbol: str) -> pd.DataFrame:
     rows[dates] = rows[dates].astype("datetime64[ns]")
     rows["record_date"] = rows["record_date"].where(rows["record_date"] < rows["ex_date"])
     days = rows.groupby("ex_date")
-    amounts = days[["cash", "bonus", "transfer", "rights"]].sum(min_count=1).round(9)
+    amounts = days[_PER_SHARE].sum(min_count=1).round(9)
     return amounts.join(days[["rights_price", *dates]].max()).reset_index().assign(symbol=symbol)
 
 

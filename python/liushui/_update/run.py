@@ -58,7 +58,7 @@ def update(
     choose(f"period for {source}", period, kind.periods)
     if stored_only and symbols is not None:
         raise Error("Name symbols or ask for the stored ones, but not both.")
-    named = None if symbols is None else _layout.canonical_symbols(symbols)
+    named = None if symbols is None else _companies(_layout.canonical_symbols(symbols))
     start, end = _span(start_date, end_date)
     rate = kind.requests_per_minute if requests_per_minute is None else requests_per_minute
     line = Line(
@@ -130,8 +130,10 @@ class _Run:
         folder = _layout.Folder(self.datadir / self.vendor.name / self.period / "bfq")
         if stored_only and not folder:
             raise Error(f"There are no bars in {folder.path}. Name the symbols to download.")
-        symbols = {*folder, *([] if stored_only else self._stocks_since(download.start))}
-        return sorted(s for s in symbols if self.vendor.serves(s, self._kind(s), self.period))
+        symbols = _companies(
+            [*folder, *([] if stored_only else self._stocks_since(download.start))]
+        )
+        return [s for s in symbols if self.vendor.serves(s, self._kind(s), self.period)]
 
     def _stocks_since(self, start: int | None) -> list[str]:
         listings = self._listings()
@@ -202,7 +204,7 @@ class _Run:
                 self._outages = 0
 
     def _store_listings(self, rows: pd.DataFrame) -> None:
-        rows = rows.dropna(subset=["symbol", "list_date"])
+        rows = rows.dropna(subset="symbol").dropna(subset=["list_date", "delist_date"], how="all")
         rows = rows.assign(symbol=[core.canonical_symbol(symbol) for symbol in rows["symbol"]])
         rows = rows[~(rows["delist_date"] < rows["list_date"])].drop_duplicates("symbol")
         _store.write_securities(self.datadir, rows, current=True)
@@ -217,6 +219,11 @@ class _Run:
         batch, self._actions = self._actions, []
         if batch:
             _store.write_actions(self.datadir, pd.concat(batch))
+
+
+def _companies(symbols: Iterable[str]) -> list[str]:
+    """Sorted, and under their current codes, since vendors stop serving a former one."""
+    return sorted(set(map(core.current_symbol, symbols)))
 
 
 def _now() -> dt.datetime:

@@ -16,7 +16,7 @@ def read_closes(benchmark: Any, data: Data) -> "pd.Series[float]":
     if isinstance(benchmark, str) and data._frame_files is None:
         for name in (data.adjust or "bfq", "index"):
             folder = _layout.Folder(data.datadir / data._source() / data.period / name)
-            if benchmark in folder:
+            if benchmark in folder and _is_meant(benchmark, folder):
                 return _stored_closes(benchmark, folder.file_of(benchmark), data)
     return _benchmark.read_benchmark(benchmark, data)
 
@@ -38,6 +38,11 @@ def compare(
         "benchmark_n_days": len(market),
         "information_ratio": Analysis().information_ratio(own, market),
     }
+
+
+def _is_meant(benchmark: str, folder: _layout.Folder) -> bool:
+    """QKA opens the file of just that name, so 000001 never gives it 000001.SZ."""
+    return not core.may_be_index_or_stock(benchmark) or folder.stem_of(benchmark) == benchmark
 
 
 def _stored_closes(symbol: str, file: str, data: Data) -> "pd.Series[float]":

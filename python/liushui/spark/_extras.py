@@ -82,4 +82,4 @@ def _read_parts(path: Path) -> dict[Path, bytes]:
 
 
 def _loaders(data: Data) -> Mapping[str, Callable[[], Table]]:
-    return table_loaders(data.datadir, data._tables)
+    return table_loaders(data._tables_dir(), data._tables)

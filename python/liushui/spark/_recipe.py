@@ -76,7 +76,7 @@ class Recipe:
         """`findings` are in the order of their symbols."""
         outlines = [found.outline for found in findings]
         whole = Outline(
-            np.unique(np.concatenate([outline.calendar for outline in outlines])),
+            self.files.dataset(None).merged_calendar([outline.calendar for outline in outlines]),
             [fields for outline in outlines for fields in outline.fields],
             b"".join(outline.notes for outline in outlines),
         )

@@ -1,0 +1,29 @@
+"""Companies that changed their code. The engine has the list."""
+
+from collections.abc import Iterable
+
+from liushui._native import core
+
+
+def company_of(spelling: str) -> str:
+    """The canonical symbol under the current code, which is equal for both of a company's."""
+    return core.current_symbol(core.canonical_symbol(spelling))
+
+
+def codes_of(spelling: str) -> list[str]:
+    """The canonical symbols of its company, the current one first."""
+    symbol = core.canonical_symbol(spelling)
+    change = core.find_code_change(symbol)
+    return [symbol] if change is None else [change.current, change.former]
+
+
+def once_each(spellings: Iterable[str]) -> list[str]:
+    """Without a former code whose current one is there too."""
+    symbols = {spelling: core.canonical_symbol(spelling) for spelling in spellings}
+    formers = {former for symbol in symbols.values() for former in _formers_of(symbol)}
+    return [spelling for spelling, symbol in symbols.items() if symbol not in formers]
+
+
+def _formers_of(symbol: str) -> list[str]:
+    change = core.find_code_change(symbol)
+    return [change.former] if change is not None and change.current == symbol else []
