@@ -22,11 +22,13 @@ MEANINGS = (
 
 
 def read_actions(columns: Columns) -> list[Part]:
-    amounts, pers = {}, set()
+    amounts, pers, per_share = {}, set(), {}
     for name in _AMOUNTS:
         if found := _amount(columns, name):
             amounts[name] = np.round(found[0] / found[1], 10)
             pers.add(found[1])
+            if found[1] == 1:
+                per_share["transfer" if name == "new_shares" else name] = _heading(columns, name)
     if "plan" in columns and not amounts:
         amounts, pers = _from_plans(columns), {10}
     _refuse_unread_cash(columns, amounts)
@@ -54,7 +56,14 @@ def read_actions(columns: Columns) -> list[Part]:
     how += "" if is_kept.all() else ", without plans that have no ex-date or were not carried out"
     rows["period"] = columns.texts("period_end" if "period_end" in columns else "end")
     kept = _one_row_a_day(rows[is_kept & ~unpriced], list(amounts))
-    return [Part("actions", kept, how, warning=_unpriced_warning(rows[unpriced]))]
+    return [
+        Part("actions", kept, how, warning=_unpriced_warning(rows[unpriced]), per_share=per_share)
+    ]
+
+
+def _heading(columns: Columns, name: str) -> str:
+    sheet = columns.sheet
+    return sheet.names[sheet.places[name if name in columns else f"{name}_per_some"]]
 
 
 def _unpriced_warning(rows: pd.DataFrame) -> str:

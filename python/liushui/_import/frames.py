@@ -1,7 +1,7 @@
 """Reads a reference table, which is small enough to hold whole, column by column."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -30,6 +30,8 @@ class Part:
     read_as: str
     name: str = ""
     warning: str = ""
+    per_share: Mapping[str, str] = field(default_factory=dict)
+    """Of actions: the heading of each amount that was read as it stands."""
 
 
 class Columns:

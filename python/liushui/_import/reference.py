@@ -1,5 +1,8 @@
 """Tells the tables that are not bars apart by their columns, and hands them to the store."""
 
+import functools
+from collections.abc import Iterator
+
 import pandas as pd
 
 from liushui import _store
@@ -7,6 +10,7 @@ from liushui._errors import Error
 from liushui._import import actions, dated, financials, listings
 from liushui._import.frames import Columns, Part
 from liushui._import.options import NotDataError, Options
+from liushui._import.per_share import Evidence
 from liushui._import.report import Entry, ImportReport
 from liushui._import.sheets import Sheet
 
@@ -54,7 +58,7 @@ def read_reference(sheet: Sheet) -> list[Part]:
 def write_parts(parts: list[tuple[str, Part]], options: Options, report: ImportReport) -> None:
     """Each table is rewritten once, however many files add to it."""
     groups: dict[tuple[object, ...], list[tuple[str, Part]]] = {}
-    for file, part in parts:
+    for file, part in _without_doubtful_actions(parts, options, report):
         report.warnings += [f"{file}: {part.warning}"] if part.warning else []
         # Lists of other shapes complement each other, which is for the store to merge.
         apart = file if part.kind == "calendar" else ""
@@ -75,6 +79,27 @@ def write_parts(parts: list[tuple[str, Part]], options: Options, report: ImportR
                 report._entries.append(entry)
         except Error as error:
             report._failures.append(f"{name_of(files)}: {error}")
+
+
+def _without_doubtful_actions(
+    parts: list[tuple[str, Part]], options: Options, report: ImportReport
+) -> Iterator[tuple[str, Part]]:
+    """The bars of this import are stored by now, so they are evidence too."""
+    evidence = functools.cache(lambda: Evidence(options.datadir))
+    for file, part in parts:
+        case = part.per_share and evidence().for_ten_shares(part.rows, list(part.per_share))
+        if case and options.per != 1:
+            name, heading = next(iter(part.per_share.items()))
+            # A heading that says "per share" outranks --per.
+            mend = f"--column '{heading}={name}_per_10'" if options.per else "--per 10"
+            report._failures.append(
+                f"{file}: It would be read per share, but {case} Pass {mend}, or --per 1 to store "
+                "the amounts as they are."
+            )
+            continue
+        if case:
+            report.warnings.append(f"{file}: It was read per share, as --per says, but {case}")
+        yield file, part
 
 
 def name_of(files: list[str]) -> str:
