@@ -88,7 +88,8 @@ class HadoopFolder:
             marks = {path: self._checked_mark(path, place) for path, place in places.items()}
             yield files.moved({path: str(place) for path, place in places.items()}), marks
         except Error as error:
-            raise Error(str(error).replace(str(inbox), self._origin(files))) from error
+            error.args = (str(error).replace(str(inbox), self._origin(files)),)
+            raise
         finally:
             shutil.rmtree(inbox, ignore_errors=True)
 

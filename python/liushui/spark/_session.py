@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Any
 import liushui
 from liushui._errors import Error
 from liushui._options import DEFAULT_MEMORY_LIMIT, parse_bytes
+from liushui.spark._task_errors import MARK, noted_error
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
@@ -22,9 +23,6 @@ if TYPE_CHECKING:
 _MEGABYTE = 1 << 20
 _LEAST_TASK_MEMORY = 64 * _MEGABYTE
 _OLDEST_SPARK = (4, 1)
-_TASK_ERROR = re.compile(
-    r"^liushui\.Error: (.*?)(?:\n\s*\n|\n\tat |\s*SQLSTATE|\Z)", re.MULTILINE | re.DOTALL
-)
 
 
 def require_classic(spark: object) -> "SparkSession":
@@ -170,11 +168,12 @@ def guarded(function: Callable[..., Iterator[Any]]) -> Callable[..., Iterator[An
     """The same task, which first checks that the executor has this version of liushui."""
     import cloudpickle
 
-    pickled, wanted = cloudpickle.dumps(function), liushui.__version__
+    pickled, wanted, mark = cloudpickle.dumps(function), liushui.__version__, MARK
 
     # Sent by value, so it may use nothing of this module.
     def task(*arguments: Any) -> Iterator[Any]:
         import importlib
+        import json
         import pickle
         import socket
         import sys
@@ -184,12 +183,18 @@ def guarded(function: Callable[..., Iterator[Any]]) -> Callable[..., Iterator[An
         except ImportError:
             found = "no liushui"
         if found != f"liushui {wanted}":
-            raise type("Error", (RuntimeError,), {"__module__": "liushui"})(
+            refusal = type("Error", (RuntimeError,), {"__module__": "liushui"})(
                 f"The driver has liushui {wanted}, but {sys.executable} on the executor at "
                 f"{socket.gethostname()} has {found}. Install the same version there, or send "
                 "this environment with `liushui pack`."
             )
-        yield from pickle.loads(pickled)(*arguments)
+            refusal.add_note(mark + json.dumps({"message": str(refusal)}))
+            raise refusal
+        try:
+            yield from pickle.loads(pickled)(*arguments)
+        except Exception as error:
+            importlib.import_module("liushui.spark._task_errors").note_parts(error)
+            raise
 
     return task
 
@@ -202,8 +207,8 @@ def plain_errors() -> Iterator[None]:
     except Error:
         raise
     except Exception as error:
-        if found := _TASK_ERROR.search(str(error)):
-            raise Error(found[1].strip()) from None
+        if found := noted_error(str(error)):
+            raise found from None
         raise
 
 
