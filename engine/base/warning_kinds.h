@@ -53,6 +53,7 @@ enum class WarningCode : std::uint8_t {
   kLabelAdjustedPrices,
   kLabelNoStColumn,
   kCacheReadOnly,
+  kSameHistory,
   kNoListDate,
   kLimitsWithoutSt,
   kTableWithoutSymbols,
