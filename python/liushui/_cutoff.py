@@ -1,27 +1,24 @@
 """Hides the bars after a moment from every action, for the leak check and for training."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from contextvars import ContextVar
+from contextlib import AbstractContextManager
 
+from liushui import _handover, _scope
 from liushui._clock import DAY
 
-_last_second: ContextVar[int | None] = ContextVar("last_second", default=None)
+_handover.inherit_from_parent()
 
 
 def last_second() -> int | None:
     """None unless the data is cut off."""
-    return _last_second.get()
+    return _scope.current().last_second
 
 
 def end_of_day(second: int) -> int:
     return (second // DAY + 1) * DAY - 1
 
 
-@contextmanager
-def cut_off(last: int | None) -> Iterator[None]:
-    token = _last_second.set(last)
-    try:
-        yield
-    finally:
-        _last_second.reset(token)
+def cut_off(last: int | None) -> AbstractContextManager[None]:
+    """It also binds the threads, pools and processes to which work is handed meanwhile."""
+    if last is not None:
+        _handover.follow_handovers()
+    return _scope.nested(last)
