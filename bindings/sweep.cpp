@@ -1,6 +1,14 @@
 #include "engine/backtest/sweep.h"
 
+#include <nanobind/stl/tuple.h>
+
+#include <algorithm>
+#include <utility>
+
 #include "bindings/bindings.h"
+#include "engine/base/symbol.h"
+#include "engine/base/warnings.h"
+#include "engine/plan/expression.h"
 
 namespace liushui::python {
 namespace {
@@ -25,8 +33,53 @@ void sweep(const Dataset& dataset, const std::vector<Strategy*>& strategies, con
   });
 }
 
+void add_symbols_named(const Expression& expression, std::vector<std::string>& symbols) {
+  const std::vector<Expression>& arguments = expression.arguments;
+  if (expression.name == "of" && !arguments.empty() &&
+      arguments.front().kind == Expression::Kind::kText) {
+    symbols.push_back(canonical_symbol(arguments.front().name));
+  }
+  for (const Expression& argument : arguments) add_symbols_named(argument, symbols);
+}
+
+/// Those that `of` names anywhere in the expression.
+std::vector<std::string> symbols_named(std::string_view text) {
+  std::vector<std::string> symbols;
+  add_symbols_named(parse_expression(text), symbols);
+  return symbols;
+}
+
+/// A code, its arguments, how many cases there were, and each case's subject, date and detail.
+using WarningParts = std::tuple<std::string, std::vector<std::string>, std::size_t,
+                                std::vector<std::tuple<std::string, std::string, std::string>>>;
+
+Warning warning_of(const WarningParts& parts) {
+  const auto& [name, arguments, count, cases] = parts;
+  const std::span<const WarningKind> kinds = warning_kinds();
+  const auto kind = std::ranges::find(kinds, name, &WarningKind::name);
+  if (kind == kinds.end() ||
+      std::cmp_not_equal(std::ranges::count(kind->text, '{'), arguments.size()))
+    fail("The engine has no warning '", name, "' with ", arguments.size(), " arguments.");
+  Warning warning{kind->code, arguments, count};
+  for (const auto& [subject, date, detail] : cases)
+    warning.cases.push_back({subject, parse_time(date).value_or(kLatest), detail});
+  return warning;
+}
+
+nb::object data_error(const std::vector<WarningParts>& doubts) {
+  std::vector<Warning> warnings;
+  warnings.reserve(doubts.size());
+  for (const WarningParts& parts : doubts) warnings.push_back(warning_of(parts));
+  return to_python(DataError(std::move(warnings)));
+}
+
 }  // namespace
 
-void bind_sweep(nb::module_& module) { module.def("run_sweep", sweep); }
+void bind_sweep(nb::module_& module) {
+  module.def("run_sweep", sweep);
+  module.def("symbols_named", symbols_named);
+  module.def("word_warning", warning_of);
+  module.def("data_error", data_error);
+}
 
 }  // namespace liushui::python

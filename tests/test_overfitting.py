@@ -95,7 +95,7 @@ def test_a_sweeps_statistics_count_every_trial_in_its_folder(tmp_path):
     returns = np.column_stack([earlier.returns(), later.returns([1])])
     found = later.overfitting(other_trials=12, blocks=6)
     assert (found["trials"], found["compared"]) == (6 + 2 + 12, 7)
-    assert found["trial"] == later.table.sharpe_ratio.idxmax()
+    assert found["trial"] == later.table.plain_sharpe_ratio.idxmax()
     sharpe, luck, deflated = reference_deflated(returns, 5 + found["trial"], 20)
     figures = [found[name] for name in ("sharpe", "luck_sharpe", "deflated_sharpe")]
     assert figures == pytest.approx([sharpe * 243**0.5, luck * 243**0.5, deflated], rel=1e-9)

@@ -172,10 +172,10 @@ def test_an_old_datadir_is_sound_and_takes_more_rows(old, tmp_path):
 
 def make_newer(path):
     if path.suffix == ".json":
-        path.write_text(json.dumps(json.loads(path.read_bytes()) | {"format_version": 2}))
+        path.write_text(json.dumps(json.loads(path.read_bytes()) | {"format_version": 99}))
     else:
         table = pq.ParquetFile(path).read()
-        pq.write_table(table.replace_schema_metadata({b"liushui.format": b"2"}), path)
+        pq.write_table(table.replace_schema_metadata({b"liushui.format": b"99"}), path)
 
 
 def compute(old, text="close", **options):
@@ -218,7 +218,7 @@ USES = [
 def test_a_newer_format_is_refused_by_name_and_left_alone(old, file, use):
     make_newer(old / file)
     before = (old / file).read_bytes()
-    with pytest.raises(ls.Error, match=r"format version 2, written by .*[Uu]pgrade") as refusal:
+    with pytest.raises(ls.Error, match=r"format version 99, written by .*[Uu]pgrade") as refusal:
         use(old)
     assert str(old / file).removesuffix(os.sep + Path(file).name) in str(refusal.value)
     assert (old / file).read_bytes() == before

@@ -38,7 +38,7 @@ def test_each_row_is_that_backtest_run_alone(data):
     for trial, parameters in enumerate(sets_of(result)):
         alone = harness.backtest(data, cross(**parameters), rules, **options)
         expected = parameters | alone.metrics | {"digest": alone.digest, "error": ""}
-        assert result.table.loc[trial].to_dict() == expected
+        assert result.table.loc[trial].drop("plain_sharpe_ratio").to_dict() == expected
         equity = 2e5 * (1 + result.returns(trial)[trial]).cumprod()
         pd.testing.assert_series_equal(equity, alone.results.total, check_names=False, rtol=1e-12)
     assert any("benchmark covers only" in warning for warning in result.warnings)
@@ -141,7 +141,7 @@ def test_a_trial_that_fails_is_a_row(data):
 
 def test_ranking(swept):
     table = swept.table
-    assert swept.best() == sets_of(swept)[table.sharpe_ratio.idxmax()]
+    assert swept.best() == sets_of(swept)[table.plain_sharpe_ratio.idxmax()]
     assert (
         swept.best(lambda rows: -rows.total_trades) == sets_of(swept)[table.total_trades.idxmin()]
     )

@@ -111,6 +111,20 @@ def test_a_failed_trial_is_null_in_json_and_exits_with_1(data):
     assert "ts_mean" in failed["error"]
 
 
+def test_accept_reaches_the_data(data):
+    script = SCRIPT + (
+        "def make(fast, slow, cross=make):\n"
+        "    if data._accept != ('bars_end', 'reorganisation'):\n"
+        "        raise ls.DataError('It is doubted.')\n"
+        "    return cross(fast, slow)\n"
+    )
+    refused = sweep("a.py", script)
+    assert refused.exit_code != 0
+    assert "4 of 4 trials met a doubt" in refused.output
+    assert sweep("a.py", script, "--accept", "bars_end,reorganisation").exit_code == 0
+    assert "not a doubt" in sweep("a.toml", TOML, "--accept", "bars_ends").output
+
+
 def test_a_script_may_call_sweep_itself(data):
     script = SCRIPT + "result = ls.sweep(data, make, grid)"
     assert "Sweep of 4 trials" in sweep("a.py", script).stdout

@@ -7,6 +7,7 @@ import pytest
 
 import liushui as ls
 from liushui import qka
+from liushui._sweep.log import TrialLog
 from sample_bars import SYMBOLS, store, stored, walk, walks
 from sweep_samples import digests_alone
 
@@ -74,14 +75,16 @@ def test_a_file_that_changes_in_mid_sweep_stops_it(tmp_path, changed, keeps):
     assert not keeps or (out / "trials.log").read_bytes() == b""
 
 
-def test_a_native_trials_index_is_watched_too(tmp_path):
-    def make(top):
-        if top == 2:
-            store_index(tmp_path, 8)
-        return ls.Rotation("close", top, exposure=f"where({RISING}, 1, 0)")
+def test_a_native_trials_index_is_watched_too(tmp_path, monkeypatch):
+    def add_and_meddle(*arguments):
+        store_index(tmp_path, 8)
+        return add(*arguments)
 
-    with pytest.raises(ls.Error, match="changed during the sweep"):
-        ls.sweep(with_index(tmp_path, 7), make, {"top": [1, 2]})
+    add = TrialLog.add
+    monkeypatch.setattr(TrialLog, "add", add_and_meddle)
+    grid = {"score": "close", "top": [1], "exposure": f"where({RISING}, 1, 0)"}
+    with pytest.raises(ls.Error, match=f"bars of {INDEX} changed during the sweep"):
+        ls.sweep(with_index(tmp_path, 7), ls.Rotation, grid)
 
 
 def test_a_file_that_no_trial_reads_may_change(tmp_path):

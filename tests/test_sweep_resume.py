@@ -308,8 +308,8 @@ def test_folders_that_cannot_be_used_are_left_alone(data, out):
     with pytest.raises(ls.Error, match="Cannot keep the trials"):
         ls.sweep(data, cross, GRID, out=out / "trials.log")
     manifest, kept = out / "sweep.json", (out / "trials.log").read_bytes()
-    newer = json.dumps(json.loads(manifest.read_text()) | {"format_version": 2})
-    for text, message in ((newer, "format version 2"), ("[]", "not written by a sweep")):
+    newer = json.dumps(json.loads(manifest.read_text()) | {"format_version": 3})
+    for text, message in ((newer, "format version 3"), ("[]", "not written by a sweep")):
         manifest.write_text(text)
         with pytest.raises(ls.Error, match=message):
             ls.sweep(data, cross, GRID, out=out)

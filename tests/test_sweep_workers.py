@@ -211,7 +211,7 @@ SCRIPT = """
         def on_start(self):
             with open("started", "a") as file:
                 print(self.number, os.getpid(), file=file)
-            while self.number == int(os.environ["HANG"]):
+            while Path(f"hang-{self.number}").exists():
                 time.sleep(0.05)
 
         def on_bar(self, date):
@@ -245,10 +245,12 @@ def test_an_unguarded_script_resumes_after_ctrl_c_and_after_a_kill(data, tmp_pat
     started.touch()
 
     def start(hang):
+        for marker in tmp_path.glob("hang-*"):
+            marker.unlink()
+        (tmp_path / f"hang-{hang}").touch()
         return subprocess.Popen(
             [sys.executable, "script.py", data.datadir],
             cwd=tmp_path,
-            env=os.environ | {"HANG": str(hang)},
             preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
         )
 

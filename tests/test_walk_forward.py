@@ -1,6 +1,11 @@
 """`ls.walk_forward`: its windows, its choices and its one account."""
 
-from concurrent.futures import ThreadPoolExecutor
+import multiprocessing
+import queue
+import subprocess
+import sys
+import threading
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
@@ -9,6 +14,7 @@ import pytest
 import harness
 import liushui as ls
 import scenario
+from liushui._cutoff import cut_off
 from sample_bars import A, C, bars, days, long_table, stored, walks
 from sweep_samples import GRID, Cross, cross, digests_alone, sets_of
 
@@ -124,6 +130,98 @@ def test_a_strategy_that_computes_for_itself_cannot_see_past_its_training(data):
         result = ls.walk_forward(data, Hindsight, [{}], train=30, test=50, executor=pool, cash=1e6)
     expected = digests_alone(data, Known, [{}], end_date=DAYS[29], cash=1e6)
     assert list(result.sweeps[0].table.digest) == expected
+
+
+def on_a_new_thread(work):
+    found = []
+    thread = threading.Thread(target=lambda: found.append(work()))
+    thread.start()
+    thread.join()
+    return found[0]
+
+
+def in_a_pool(work):
+    with ThreadPoolExecutor(1) as pool:
+        return pool.submit(work).result()
+
+
+def in_an_older_thread(work):
+    """It is started by the first trial of a process, and serves all the later ones."""
+    if not hasattr(threading, "requests"):
+        threading.requests = requests = queue.SimpleQueue()
+
+        def serve():
+            for task, answer in iter(requests.get, None):
+                answer.put(task())
+
+        threading.Thread(target=serve, daemon=True).start()
+    threading.requests.put((work, answer := queue.SimpleQueue()))
+    return answer.get()
+
+
+def sessions_seen(data, hand_over, **options):
+    """By each action, in each of two training windows."""
+
+    class Spy(ls.Strategy):
+        def on_start(self):
+            seen = hand_over(
+                lambda: [
+                    len(data.compute("close")),
+                    len(data.get()),
+                    data.batches("close").read_all().num_rows // 3,
+                    len(ls.Data(datadir=data.datadir).compute("close")),
+                ]
+            )
+            raise ls.Error(str(seen))
+
+        def on_bar(self, date):
+            pass
+
+    def make(spying):
+        return Spy() if spying else cross(2, 6)
+
+    result = ls.walk_forward(data, make, {"spying": [False, True]}, train=30, test=25, **options)
+    return [sweep.table.error[1].partition(" (")[0] for sweep in result.sweeps]
+
+
+@pytest.mark.parametrize("hand_over", [on_a_new_thread, in_a_pool, in_an_older_thread])
+def test_no_thread_of_a_worker_sees_the_test_window(data, hand_over):
+    assert sessions_seen(data, hand_over, threads=1) == [str([30] * 4), str([55] * 4)]
+
+
+@pytest.mark.parametrize("hand_over", [on_a_new_thread, in_a_pool])
+def test_nor_does_a_thread_that_a_trial_starts_on_an_executor(data, hand_over):
+    with ThreadPoolExecutor(1) as executor:
+        assert sessions_seen(data, hand_over, executor=executor) == [str([30] * 4), str([55] * 4)]
+
+
+def test_a_cut_off_binds_only_the_work_that_is_handed_over_under_it(data):
+    def count():
+        return len(data.compute("close"))
+
+    with ThreadPoolExecutor(1) as older, ThreadPoolExecutor(1) as newer:
+        begun = threading.Event()
+        bystander = older.submit(lambda: begun.wait() and count())
+        with cut_off(int(DAYS[9].timestamp())):
+            begun.set()
+            assert bystander.result() == 80
+            assert [pool.submit(count).result() for pool in (older, newer)] == [10, 10]
+        assert [pool.submit(count).result() for pool in (older, newer)] == [80, 80]
+
+
+def test_a_cut_off_follows_work_into_a_process_pool(data):
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        with cut_off(int(DAYS[9].timestamp())):
+            assert len(pool.submit(data.compute, "close").result()) == 10
+        assert len(pool.submit(data.compute, "close").result()) == 80
+
+
+def test_a_program_that_a_trial_runs_does_not_see_the_test_window(data):
+    def in_a_program(_):
+        code = "import liushui, sys; print(len(liushui.Data(datadir=sys.argv[1]).compute('close')))"
+        return int(subprocess.check_output([sys.executable, "-c", code, data.datadir]))
+
+    assert sessions_seen(data, in_a_program, threads=1) == ["30", "55"]
 
 
 def test_windows_of_minute_bars_are_whole_sessions():

@@ -10,7 +10,7 @@ from typing import Any, Self
 import pandas as pd
 import pyarrow as pa
 
-from liushui import _indicators, _layout
+from liushui import _indicators, _layout, _recording
 from liushui._batches import named_expressions, open_batches, universe_text
 from liushui._callables import CallableStage, Prepare
 from liushui._dated_table import Table
@@ -23,7 +23,7 @@ from liushui._options import DEFAULT_MEMORY_LIMIT, DateLike, action_options, to_
 from liushui._persist import Persistence
 from liushui._progress import Show, progress
 from liushui._scratch import temporary_root
-from liushui._selection import DataFiles, PathLike, Selection, distinct, set_sessions
+from liushui._selection import BarFiles, DataFiles, PathLike, Selection, distinct, set_sessions
 from liushui._tables import TableLike
 from liushui._values import Decoder
 
@@ -249,7 +249,8 @@ class Data(DataFiles):
 
     def _select(self, more: IndicatorsLike, options: core.Options, show: Show | None) -> Selection:
         """Finds the files, and runs the Python indicators: this object's and `more`."""
-        selection = self._select_files()
+        with _recording.reading_for(self):
+            selection = self._select_files()
         indicators = _indicators.merge(self._indicators, more)
         selection.expressions, functions = _indicators.split(indicators, self._verbatim)
         prepare = self._frame_preparer(indicators, options)
@@ -259,19 +260,28 @@ class Data(DataFiles):
             stage.run([core.canonical_symbol(name) for name in selection.symbols], show, prepare)
             selection.computed = list(stage.names)
             selection.indicator_seconds = time.perf_counter() - started
-        self._add_tables(selection.dataset)
-        selection.dataset.set_symbol_finder(self._dataset_of)
-        self._persistence.attach(selection.dataset)
-        set_sessions(selection.dataset, self._sessions())
+        with _recording.reading_for(self):
+            self._add_tables(selection.dataset)
+            selection.dataset.set_symbol_finder(self._dataset_of)
+            self._persistence.attach(selection.dataset)
+            set_sessions(selection.dataset, self._sessions())
         return selection
 
     def _dataset_of(self, symbol: str) -> core.Dataset:
         from liushui._outside import bars_of
 
-        dataset = bars_of(self, symbol).dataset(self._cache_dir)
-        self._add_tables(dataset)
+        bars = _recording.note_symbol(self, symbol, lambda: bars_of(self, symbol))
+        with _recording.reading_for(self):
+            _recording.note_bars(bars)
+            dataset = bars.dataset(self._cache_dir)
+            self._add_tables(dataset)
         dataset.set_symbol_finder(self._dataset_of)
         return dataset
+
+    def _choose_files(self) -> BarFiles:
+        chosen = super()._choose_files()
+        _recording.note_bars(chosen)
+        return chosen
 
     def _frame_preparer(
         self, indicators: Mapping[str, Any], options: core.Options

@@ -4,6 +4,7 @@ import copy
 import os
 import warnings
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 from typing import Self
@@ -12,6 +13,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from liushui import _recording
 from liushui._clock import CLOSE, DAY
 from liushui._errors import Error, choose
 from liushui._folders.reader import ParquetRows, is_parquet
@@ -120,8 +122,14 @@ def add_tables(
     dataset: core.Dataset, datadir: Path | None, given: dict[str, Table], cache_dir: Path | None
 ) -> None:
     """Nothing is read until an expression names it."""
+    is_recorded = _recording.active() is not None
+
+    def native(load: Callable[[], Table]) -> core.Table:
+        with nullcontext() if is_recorded else _recording.paused():
+            return load()._native(cache_dir)
+
     for name, load in table_loaders(datadir, given).items():
-        dataset.add_table(name, lambda load=load: load()._native(cache_dir))
+        dataset.add_table(name, partial(native, load))
 
 
 def table_loaders(datadir: Path | None, given: dict[str, Table]) -> dict[str, Callable[[], Table]]:

@@ -1,7 +1,7 @@
 """`walk_forward`: parameters chosen on the past, and traded on what came next."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,13 +16,14 @@ from liushui._result import Result
 from liushui._rules import Rules
 from liushui._succession import run_in_turn
 from liushui._sweep import out_folder
+from liushui._sweep.doubts import is_doubt
 from liushui._sweep.executors import AnyExecutor
 from liushui._sweep.grid import Grid, parameter_sets, refuse_clashes
 from liushui._sweep.log import Out, inside
 from liushui._sweep.result import DEFAULT_SCORE, Score, Sweep
 from liushui._sweep.sweeper import Sweeper
 from liushui._sweep.table import parameter_columns
-from liushui._warnings import notice
+from liushui._warnings import Notice, notice
 
 _FIGURES = ("train_score", "train_return_pct", "test_return_pct")
 
@@ -80,6 +81,8 @@ def walk_forward(
     out: str | os.PathLike[str] | None = None,
     samples: int | None = None,
     seed: int = 0,
+    files: Iterable[str | os.PathLike[str]] | None = None,
+    symbols: Iterable[str] | None = None,
     **run_options: Any,
 ) -> WalkForward:
     """Sweep `train` sessions, skip `gap`, trade the best trial for `test`, and move on by `test`.
@@ -96,6 +99,8 @@ def walk_forward(
         rules=rules,
         executor=executor,
         resumable=folder is not None,
+        files=files,
+        symbols=symbols,
         run_options=run_options,
     ) as sweeper:
         refuse_clashes(sweeper.parameters, (*_Window._fields, *_FIGURES))
@@ -106,7 +111,8 @@ def walk_forward(
     options = {name: value for name, value in run_options.items() if name != "start_date"}
     terms = _terms(sweeper, windows, chosen)
     account = run_in_turn(data, terms, rules, name="Walk-forward", **options)
-    account._finished().manifest["warnings"] += _training_warnings(sweeps)
+    manifest = account._finished().manifest
+    manifest["warnings"] = _with_training(manifest["warnings"], sweeps)
     table = _table(windows, sweeps, chosen, by, account)
     return WalkForward(account, table, sweeps, getattr(by, "__name__", str(by)))
 
@@ -168,11 +174,17 @@ def _terms(
     ]
 
 
-def _training_warnings(sweeps: list[Sweep]) -> list[str]:
-    errors = [error for sweep in sweeps for error in sweep.table["error"] if error]
-    if not errors:
-        return []
-    return [notice("training_failed", len(errors), errors[0])]
+def _with_training(own: list[str], sweeps: list[Sweep]) -> list[str]:
+    """A doubt that only the training met still bears on what was chosen."""
+    coded = [text for sweep in sweeps for text in sweep.warnings if isinstance(text, Notice)]
+    known = {text.code for text in own if isinstance(text, Notice)}
+    kept = [text for text in coded if is_doubt(text) or text.code == "inputs_unseen"]
+    found = [*own, *{text.code: text for text in kept if text.code not in known}.values()]
+    if losing := sum(text.code == "no_trial_gained" for text in coded):
+        found.append(notice("training_lost", losing, len(sweeps)))
+    if errors := [error for sweep in sweeps for error in sweep.table["error"] if error]:
+        found.append(notice("training_failed", len(errors), errors[0]))
+    return sorted(found, key=lambda text: not is_doubt(text))
 
 
 def _table(

@@ -56,8 +56,8 @@ def sent(monkeypatch):
     return contents
 
 
-def assert_as_alone(spark, data, make, grid):
-    result = ls.sweep(data, make, grid, executor=spark)
+def assert_as_alone(spark, data, make, grid, **options):
+    result = ls.sweep(data, make, grid, executor=spark, **options)
     assert list(result.table.error) == [""] * len(result.table)
     assert list(result.table.digest) == digests_alone(data, make, sets_of(result))
     assert result.table.total_trades.min() > 0
@@ -132,19 +132,42 @@ def test_tables_other_symbols_and_own_modules_arrive(standalone, driver, sent, m
     against_index = f'ts_corr(close, of("{INDEX}", close), 5)'
     grid = {"score": ["stored", "given", "held", "parted", against_index, None]}
     try:
-        assert assert_as_alone(standalone, data, make, grid).table.digest.nunique() == 6
+        result = assert_as_alone(standalone, data, make, grid, symbols=[OTHER_INDEX])
+        assert result.table.digest.nunique() == 6
         assert unused.read_bytes() not in sent
         assert (folder / "600001.SH.parquet").read_bytes() not in sent
 
         (driver / "desk_limits.py").write_text("def weight():\n    return 0.25\n")
         forget("desk_")
-        assert_as_alone(standalone, data, make, {"score": [None]})
+        assert_as_alone(standalone, data, make, {"score": [None]}, symbols=[OTHER_INDEX])
     finally:
         forget("desk_")
 
     (driver / "parted/.spark-staging-1").mkdir()
     with pytest.raises(ls.Error, match=f"^{driver / 'parted'} is half written"):
         ls.sweep(data, make, {"score": "parted"}, executor=standalone)
+
+
+def test_what_was_not_sent_is_named_with_its_option(spark, tmp_path, monkeypatch):
+    class Reader(ls.Strategy):
+        def on_start(self):
+            self.weight = float(Path("weight").read_text()) if Path("weight").exists() else 0.1
+            self.rising = data.compute(f'of("{300:06d}.SH", close > open)')[A]
+
+        def on_bar(self, date):
+            self.target({A: self.weight * (self.rising[date] == 1)})
+
+    def error(**options):
+        return ls.sweep(data, Reader, [{}], executor=spark, **options).table.error[0]
+
+    data = stored(tmp_path / "datadir", walks())
+    store(tmp_path / "datadir", {INDEX: walk(7)}, "index")
+    monkeypatch.chdir(tmp_path)
+    Path("weight").write_text("0.9")
+    assert f"symbols=['{INDEX}']" in error(files=["weight"])
+    assert "do not have weight" in error(symbols=[INDEX])
+    result = ls.sweep(data, Reader, [{}], executor=spark, files=["weight"], symbols=[INDEX])
+    assert list(result.table.digest) == digests_alone(data, Reader, [{}])
 
 
 def forget(prefix):

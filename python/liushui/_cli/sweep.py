@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 import liushui as ls
+from liushui._cli.accept import Accept, accepted_by_new_data
 from liushui._cli.failures import failures_reported
 from liushui._cli.report import LanguageOption
 from liushui._cli.run_file import is_run_file, read_run_file
@@ -58,12 +59,13 @@ def sweep(
     ] = None,
     by: Annotated[
         str, typer.Option(metavar="METRIC", help="What ranks the trials; high is good.")
-    ] = "sharpe_ratio",
+    ] = "plain_sharpe_ratio",
     top: Annotated[int, typer.Option(min=1, metavar="N", help="Show the best N.")] = 10,
     report: Annotated[
         str | None, typer.Option(metavar="HTML", help="Write a report to this file or folder.")
     ] = None,
     language: LanguageOption = None,
+    accept: Accept = None,
     as_json: Annotated[
         bool, typer.Option("--json", help="Print every trial as JSON, and nothing else.")
     ] = False,
@@ -82,7 +84,7 @@ def sweep(
         "memory_limit": memory_limit,
     }
     with failures_reported():
-        with ExitStack() as stack:
+        with accepted_by_new_data(accept), ExitStack() as stack:
             if as_json:
                 stack.enter_context(redirect_stdout(sys.stderr))
             if master is not None:

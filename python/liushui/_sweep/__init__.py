@@ -1,7 +1,7 @@
 """`sweep`: one backtest for each set of parameters."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -28,6 +28,8 @@ def sweep(
     out: str | os.PathLike[str] | None = None,
     samples: int | None = None,
     seed: int = 0,
+    files: Iterable[str | os.PathLike[str]] | None = None,
+    symbols: Iterable[str] | None = None,
     **run_options: Any,
 ) -> Sweep:
     """Backtest `make(**parameters)` for each set of parameters in `grid`.
@@ -36,6 +38,9 @@ def sweep(
     random. With `out`, a folder or its URL, each trial is kept as it ends and a rerun does only the
     rest. `executor` is a SparkSession or a `concurrent.futures.Executor`. `run_options` are those
     of `Backtest.run`; `memory_limit` and `threads` cover the whole sweep, or one task of a cluster.
+
+    `files` lists what trials read through a library that cannot be watched, or must be sent on
+    Spark. `symbols` lists those that Spark must be sent for an `of` that a trial writes as it runs.
     """
     return run_sweep(
         data,
@@ -47,6 +52,8 @@ def sweep(
         out=out,
         samples=samples,
         seed=seed,
+        files=files,
+        symbols=symbols,
         **run_options,
     )
 
@@ -62,6 +69,8 @@ def run_sweep(
     out: object = None,
     samples: int | None = None,
     seed: int = 0,
+    files: object = None,
+    symbols: object = None,
     **run_options: Any,
 ) -> Sweep:
     """Refuses an unknown `by` before any trial runs."""
@@ -73,6 +82,8 @@ def run_sweep(
         rules=rules,
         executor=executor,
         resumable=folder is not None,
+        files=files,
+        symbols=symbols,
         run_options=run_options,
     ) as sweeper:
         sweeper.check_score(by)

@@ -9,9 +9,10 @@ from liushui._options import DEFAULT_MEMORY_LIMIT
 from liushui._sweep import executors
 from liushui._sweep.outcome import Callback, Outcome
 from liushui._sweep.plan import Errand, Trial
-from liushui._sweep.runner import Runner, Setting
+from liushui._sweep.runner import Remembered, Runner, Setting
 from liushui._sweep.shipping import Packer, Parcel
 from liushui._sweep.workers import Workers
+from liushui._warnings import notice
 
 if TYPE_CHECKING:
     from liushui.spark._sweep import SparkRunner
@@ -22,6 +23,7 @@ class Dispatcher:
         self.warnings: list[str] = []
         self.packer = Packer()
         self._workers = Workers()
+        self._remembered: Remembered = {}
         self._executor = executor if isinstance(executor, Executor) else None
         self._spark: SparkRunner | None = None
         if executors.is_from_spark(executor):
@@ -30,6 +32,10 @@ class Dispatcher:
             self._spark = _sweep.SparkRunner(executor, self.packer.inventory)
         else:
             executors.check_executor(executor)
+
+    @property
+    def is_spark(self) -> bool:
+        return self._spark is not None
 
     @property
     def default_memory_limit(self) -> str | int:
@@ -63,7 +69,7 @@ class Dispatcher:
             teams = {index for index in parcels if trials[index].is_native}
             errand = Errand(setting, callback, teams, title, sessions)
             self._ship(errand, parcels, self._slots(setting, len(parcels)))
-        Runner(setting).run_native(native, callback)
+        Runner(setting, self._remembered).run_native(native, callback)
         for index, outcome in failed.items():
             callback(index, outcome)
 
@@ -99,9 +105,7 @@ class Dispatcher:
             self._workers.run(packed, parcels, sharing, sort)
         elif left := executors.run_on(self._executor, packed, parcels, slots, sort):
             self._executor = None
-            self.warnings.append(
-                f"The executor broke, so the {len(left)} trials that were left ran on this machine."
-            )
+            self.warnings.append(notice("executor_broke", len(left)))
             self._ship(errand, left, self._slots(errand.setting, len(left)))
         if cramped:  # too large for a share of the limit: fewer at once
             self._ship(errand, cramped, sharing // 2)

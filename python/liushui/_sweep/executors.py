@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, TypeAlias
 from liushui._errors import Error
 from liushui._native import core
 from liushui._sweep.outcome import Callback, Outcome, failure
-from liushui._sweep.runner import Runner
+from liushui._sweep.runner import Remembered, Runner
 from liushui._sweep.shipping import Parcel, unpack
 
 if TYPE_CHECKING:
@@ -21,6 +21,9 @@ AnyExecutor: TypeAlias = "Executor | SparkSession | None"
 _CLUSTER_SLOTS = 256
 _BATCHES_A_SLOT = 4
 _LARGEST_BATCH = 64
+
+_remembered: Remembered = {}
+"""An executor's process, with its modules, lasts from one batch and one sweep to the next."""
 
 
 def is_from_spark(executor: object) -> bool:
@@ -50,7 +53,7 @@ def run_batch(version: str, nonce: str, setting: Parcel, parcels: list[Parcel]) 
     """
     if version != core.version():
         raise Error(f"The executor has liushui {core.version()}, but the sweep has {version}.")
-    return Runner(unpack(setting)).run_parcels(parcels)
+    return Runner(unpack(setting), _remembered).run_parcels(parcels)
 
 
 def run_on(

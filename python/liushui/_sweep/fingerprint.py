@@ -4,19 +4,25 @@ A pickle will not do: it names imported code rather than holding it, and its byt
 numbers and on the order of sets.
 """
 
+import contextlib
 import copyreg
 import functools
 import hashlib
 import sys
 import uuid
 from collections import ChainMap
-from collections.abc import MappingView, MutableMapping
+from collections.abc import Iterator, MappingView, MutableMapping
 from types import CellType, CodeType, FunctionType, MappingProxyType, ModuleType
 from typing import Any
 
 from liushui._data import Data
 from liushui._sweep import sources
-from liushui._sweep.imports import modules_imported_by, names_used, own_files_reached
+from liushui._sweep.imports import (
+    modules_imported_by,
+    modules_imported_in,
+    names_used,
+    own_files_reached,
+)
 from liushui._sweep.own_code import is_own, own_modules
 
 _ATOMS = (str, int, float, bool, complex, type(None))
@@ -33,6 +39,10 @@ class Fingerprint:
 
     def __init__(self, value: object, known: "Fingerprint | None" = None) -> None:
         self._hash = hashlib.sha256()
+        self.modules: set[str] = set() if known is None else set(known.modules)
+        """Those that the user's own functions refer to, or import."""
+        self.has_filled_cache = False
+        """Whether one of those functions has results at hand, which no hash covers."""
         # The objects are kept so that their ids stay theirs.
         self._seen: MutableMapping[int, tuple[int, object]] = (
             {} if known is None else ChainMap({}, known._seen)
@@ -99,11 +109,23 @@ class Fingerprint:
             self._add((function.__code__, function.__defaults__, function.__kwdefaults__))
             used = names_used(function.__code__)[0]
             self._add([(name, function.__globals__.get(name)) for name in used])
-            files = own_files_reached(modules_imported_by(function))
+            imported = modules_imported_by(function)
+            files = own_files_reached(imported)
             self._add([file.read_bytes() for file in files.values()])
+            self.modules.update(imported, modules_imported_in(files.values()))
+            for value in (*map(function.__globals__.get, used), *_closed_over(function)):
+                self._note_use(value)
         else:
             self._text(_library(module), function.__code__.co_qualname)
         self._add((function.__closure__, vars(function)))
+
+    def _note_use(self, value: object) -> None:
+        if isinstance(value, ModuleType):
+            self.modules.add(value.__name__)
+        elif callable(value):
+            self.modules.add(str(getattr(value, "__module__", "")))
+        if isinstance(value, functools._lru_cache_wrapper) and is_own(value.__module__):
+            self.has_filled_cache |= value.cache_info().currsize > 0
 
     def _add_class(self, kind: type) -> None:
         if _is_installed(kind):
@@ -123,6 +145,12 @@ class Fingerprint:
             self._add(
                 [own for name, own in sorted(own_modules().items()) if name.startswith(inside)]
             )
+
+
+def _closed_over(function: FunctionType) -> Iterator[object]:
+    for cell in function.__closure__ or ():
+        with contextlib.suppress(ValueError):  # it is empty
+            yield cell.cell_contents
 
 
 def _is_installed(kind: type) -> bool:

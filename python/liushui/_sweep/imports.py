@@ -51,8 +51,24 @@ def own_files_reached(modules: Iterable[str]) -> dict[str, Path]:
             seen.add(top)
             files = _own_files(top)
             found |= files
-            pending += [name for file in files.values() for name in _imports_in(file.read_bytes())]
+            pending += modules_imported_in(files.values())
     return found
+
+
+def modules_imported_in(files: Iterable[Path]) -> list[str]:
+    return [name for file in files for name in _imports_in(file.read_bytes())]
+
+
+@functools.lru_cache(maxsize=1024)
+def is_installed(package: str) -> bool:
+    try:
+        return (
+            package != "__main__"
+            and bool(importlib.util.find_spec(package))
+            and not _own_files(package)
+        )
+    except (ImportError, ValueError):
+        return False
 
 
 def _own_files(name: str) -> dict[str, Path]:

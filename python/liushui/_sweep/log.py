@@ -1,9 +1,11 @@
 """Keeps each trial on disk as it ends, in a file that only grows.
 
 A record is a header (mark, two lengths and a CRC-32), then JSON, then the totals as little-endian
-float64. Reading steps over whatever fails its checksum, so a torn write costs only itself.
+float64. Reading steps over whatever fails its checksum, so a torn write costs only itself. What
+trials read is a record of its own, since it can be long and is mostly the same for all of them.
 """
 
+import hashlib
 import json
 import mmap
 import os
@@ -14,11 +16,11 @@ import time
 import weakref
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import filelock
 import numpy as np
@@ -26,8 +28,10 @@ from numpy.typing import NDArray
 
 from liushui._errors import Error
 from liushui._native import core
+from liushui._recording import Input
 from liushui._scratch import temporary_root
 from liushui._sweep.outcome import Outcome
+from liushui._warnings import parts_of, restored
 
 Out: TypeAlias = Path | str
 """A sweep's folder. Text is a URL."""
@@ -35,7 +39,7 @@ Out: TypeAlias = Path | str
 MANIFEST, TRIALS, PARTS = "sweep.json", "trials.log", "trials-*.log"
 
 _FORMAT = "liushui-sweep"
-_FORMAT_VERSION = 1
+_FORMAT_VERSION = 2
 _DRAFT, _LOCK = "sweep.json.tmp", "sweep.lock"
 _MARK = b"\xffLST"
 _HEADER = struct.Struct("<4sIII")
@@ -54,6 +58,8 @@ class Entry:
     error: str
     offset: int
     """Of the record."""
+    inputs: str | None = None
+    """The name of what it read, among the log's `inputs`. None in format 1, which did not say."""
 
 
 class TrialLog:
@@ -65,7 +71,10 @@ class TrialLog:
         self._file = path.open("a+b", buffering=0)
         self._start = self._end = self._file.seek(0, os.SEEK_END)
         self._sync_due = time.monotonic() + _SYNC_SECONDS
-        self.entries = list(self._read_entries()) if self._start else []
+        self.entries: list[Entry] = []
+        self.inputs: dict[str | None, frozenset[Input]] = {"": frozenset()}
+        if self._start:
+            self._read_records()
 
     def add(self, context: dict[str, str], point: str, key: str, outcome: Outcome) -> Entry:
         fields = {
@@ -75,10 +84,26 @@ class TrialLog:
             "metrics": outcome.metrics,
             "digest": outcome.digest,
             "warnings": outcome.warnings,
+            "notices": list(map(parts_of, outcome.warnings)),
             "error": outcome.error,
+            "inputs": self._name_of(outcome.inputs),
         }
+        offset = self._end
+        self._append(fields, outcome.totals.astype("<f8", copy=False).tobytes())
+        self.entries.append(_entry(fields, offset))
+        return self.entries[-1]
+
+    def _name_of(self, inputs: frozenset[Input]) -> str:
+        listed = sorted(inputs)
+        name = hashlib.sha256(json.dumps(listed).encode()).hexdigest()[:24] if listed else ""
+        if name not in self.inputs:
+            self._append({"name": name, "read": listed})
+            self.inputs[name] = inputs
+        return name
+
+    def _append(self, fields: dict[str, Any], totals: bytes = b"") -> None:
         text = json.dumps(fields).encode()
-        body = text + outcome.totals.astype("<f8", copy=False).tobytes()
+        body = text + totals
         record = _HEADER.pack(_MARK, len(text), len(body), zlib.crc32(body)) + body
         with self._disk_errors():
             written = 0
@@ -86,9 +111,7 @@ class TrialLog:
                 written += self._file.write(record[written:])
             if time.monotonic() >= self._sync_due:
                 self._sync()
-        self.entries.append(Entry(**fields, offset=self._end))  # type: ignore[arg-type]
         self._end += len(record)
-        return self.entries[-1]
 
     def totals(self, entry: Entry) -> NDArray[np.float64]:
         try:
@@ -121,7 +144,7 @@ class TrialLog:
         with self._disk_errors():
             self._file.truncate(self._start)
 
-    def _read_entries(self) -> Iterator[Entry]:
+    def _read_records(self) -> None:
         with mmap.mmap(self._file.fileno(), 0, access=mmap.ACCESS_READ) as content:
             offset = content.find(_MARK, 0)
             while 0 <= offset <= len(content) - _HEADER.size:
@@ -129,9 +152,17 @@ class TrialLog:
                 start = offset + _HEADER.size
                 body = content[start : start + size] if start + size <= len(content) else b""
                 is_whole = bool(body) and zlib.crc32(body) == checksum
-                if is_whole and (entry := _parse(body, text_size, offset)):
-                    yield entry
+                if is_whole:
+                    self._take(body[:text_size], offset)
                 offset = content.find(_MARK, start + size if is_whole else offset + 1)
+
+    def _take(self, text: bytes, offset: int) -> None:
+        # The header, which the checksum does not cover, may be damaged.
+        with suppress(KeyError, TypeError, ValueError):
+            if "read" in (fields := json.loads(text)):
+                self.inputs[fields["name"]] = frozenset(map(tuple, fields["read"]))
+            else:
+                self.entries.append(_entry(fields, offset))
 
     @contextmanager
     def _disk_errors(self) -> Iterator[None]:
@@ -141,11 +172,10 @@ class TrialLog:
             raise Error(f"Cannot keep the trials in {self._path}: {error.strerror}.") from error
 
 
-def _parse(body: bytes, text_size: int, offset: int) -> Entry | None:
-    try:
-        return Entry(**json.loads(body[:text_size]), offset=offset)
-    except (TypeError, ValueError):
-        return None  # the header, which the checksum does not cover, is damaged
+def _entry(fields: dict[str, Any], offset: int) -> Entry:
+    notices = fields.pop("notices", None) or [None] * len(fields["warnings"])
+    fields["warnings"] = list(map(restored, fields["warnings"], notices))
+    return Entry(**fields, offset=offset)
 
 
 def inside(out: Out, name: str) -> Out:
@@ -213,17 +243,18 @@ def check_folder(folder: Path, shown: Out) -> None:
         manifest = None
     if not isinstance(manifest, dict) or manifest.get("format") != _FORMAT:
         raise Error(f"{inside(shown, MANIFEST)} was not written by a sweep. Choose a new folder.")
-    if manifest.get("format_version") != _FORMAT_VERSION:
+    if manifest.get("format_version") not in range(1, _FORMAT_VERSION + 1):
         raise Error(
             f"{shown} has format version {manifest.get('format_version')}, written by liushui "
-            f"{manifest.get('library_version')}. This one reads version {_FORMAT_VERSION}: "
+            f"{manifest.get('library_version')}. This one reads up to version {_FORMAT_VERSION}: "
             "upgrade it."
         )
 
 
 def write_manifest(folder: Path) -> bool:
-    """Returns whether it was missing."""
-    if (folder / MANIFEST).exists():
+    """Returns whether it was missing or of an older format, whose readers would miss trials."""
+    path = folder / MANIFEST
+    if path.exists() and json.loads(path.read_bytes())["format_version"] == _FORMAT_VERSION:
         return False
     manifest = {
         "format": _FORMAT,

@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from liushui._data import Selection
 from liushui._native import core
-from liushui._sweep.outcome import Callback, Outcome
+from liushui._sweep.outcome import Callback, Outcome, failure
 
 
 def run_native_trials(
@@ -30,6 +30,6 @@ def run_native_trials(
         callback(index, Outcome(dict(metrics), digest, warnings, totals))
 
     def fail(index: int, error: Exception) -> None:
-        callback(index, Outcome(error=str(error)))
+        callback(index, failure(error))
 
     core.run_sweep(selection.dataset, strategies, rules, options, succeed, fail)

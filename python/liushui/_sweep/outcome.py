@@ -8,12 +8,14 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from liushui._errors import Error
+from liushui._errors import DataError, Error, MemoryLimitError
+from liushui._recording import Input
+from liushui._warnings import Notice
 
 
 @dataclass(frozen=True)
 class Outcome:
-    """Either `error`, or all the rest."""
+    """A result, or an `error`."""
 
     metrics: dict[str, float] = field(default_factory=dict)
     digest: str = ""
@@ -21,10 +23,13 @@ class Outcome:
     totals: NDArray[np.float64] = field(default_factory=lambda: np.empty(0))
     """The equity at each session's close."""
     error: str = ""
-
-    @property
-    def lacked_memory(self) -> bool:
-        return self.error.startswith("memory_limit=")
+    lacked_memory: bool = False
+    doubts: list[Notice] | None = None
+    """The kinds of its error, if that is a `DataError`."""
+    inputs: frozenset[Input] = frozenset()
+    """What it read beyond the sweep's own bars and tables, whether it finished or not."""
+    written: frozenset[str] = frozenset()
+    """The files that it wrote."""
 
 
 Callback: TypeAlias = Callable[[int, Outcome], None]
@@ -33,7 +38,11 @@ Callback: TypeAlias = Callable[[int, Outcome], None]
 def failure(error: BaseException) -> Outcome:
     notes = [f"({note})" for note in getattr(error, "__notes__", [])]
     if isinstance(error, Error):
-        return Outcome(error=" ".join([str(error), *notes]))
+        return Outcome(
+            error=" ".join([str(error), *notes]) or type(error).__name__,
+            lacked_memory=isinstance(error, MemoryLimitError),
+            doubts=error.kinds if isinstance(error, DataError) else None,
+        )
     text = f"{type(error).__name__}: {error}".removesuffix(": ")
     return Outcome(error=" ".join([text, *notes, *_place(error)]))
 

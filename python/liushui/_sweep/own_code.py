@@ -27,10 +27,13 @@ def is_own(module_name: str | None) -> bool:
 @functools.cache
 def is_own_file(file: str) -> bool:
     path = Path(file).resolve()
-    installed = _INSTALLATIONS.intersection(path.parts)
-    return (
-        path.suffix == ".py" and not installed and not any(map(path.is_relative_to, _libraries()))
-    )
+    return path.suffix == ".py" and not is_installed_path(str(path))
+
+
+@functools.lru_cache(maxsize=4096)
+def is_installed_path(file: str) -> bool:
+    path = Path(file)
+    return not _INSTALLATIONS.isdisjoint(path.parts) or any(map(path.is_relative_to, _libraries()))
 
 
 def _imports() -> tuple[int, str]:

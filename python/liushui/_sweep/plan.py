@@ -6,15 +6,14 @@ from dataclasses import dataclass
 from typing import Any
 
 from liushui import _indicators
-from liushui._backtest import AnyStrategy
 from liushui._builtin import NativeStrategy
 from liushui._data import Data
 from liushui._errors import Error
 from liushui._strategy import Strategy
 from liushui._sweep import sources
-from liushui._sweep.extra_files import ExtraFiles
 from liushui._sweep.fingerprint import Fingerprint
 from liushui._sweep.grid import Parameters
+from liushui._sweep.libraries import opaque_among
 from liushui._sweep.outcome import Callback, Outcome, failure
 from liushui._sweep.runner import Setting, is_native
 from liushui._sweep.shipping import Packer, Parcel
@@ -30,6 +29,8 @@ class Trial:
     work: NativeStrategy | Parcel | Outcome
     """To run on a thread, to send away, or already failed."""
     is_native: bool = False
+    opaque: frozenset[str] = frozenset()
+    """The libraries that its code uses, and whose reading cannot be watched."""
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,6 @@ class Planner:
         resumable: bool,
     ) -> None:
         self.code = Fingerprint(make) if resumable else None
-        self.extra_files = ExtraFiles(data, packer.inventory)
         self._data = data
         self._make = make
         self._ships_all = ships_all
@@ -89,17 +89,15 @@ class Planner:
             work.indicators = _indicators.as_mapping(strategy.indicators)
         else:
             work = self._packer.pack(strategy, f"The strategy for {describe(parameters)}")
-        files = self.extra_files.watch_expressions(strategy)
-        if not native and isinstance(work, list):
-            files += self.extra_files.watch_code(work)
-        return Trial(parameters, point, self._key(strategy, files), work, native)
-
-    def _key(self, strategy: AnyStrategy, files: list[sources.Stamps]) -> str:
+        indicators = _indicators.as_mapping(strategy.indicators)
+        if self._ships_all:
+            rules = vars(strategy).values() if isinstance(strategy, NativeStrategy) else ()
+            self._packer.inventory.symbols |= sources.symbols_named([*indicators.values(), *rules])
         if self.code is None:
-            return ""
-        state = vars(strategy) | {"indicators": _indicators.as_mapping(strategy.indicators)}
-        contents = [sources.contents_of(each) for each in files]
-        return Fingerprint((type(strategy), state, contents), self.code).text
+            return Trial(parameters, point, "", work, native)
+        key = Fingerprint((type(strategy), vars(strategy) | {"indicators": indicators}), self.code)
+        opaque = frozenset(() if native else opaque_among(key.modules))
+        return Trial(parameters, point, key.text, work, native, opaque)
 
 
 def describe(parameters: Parameters) -> str:

@@ -4,16 +4,17 @@ The folder holds only what is read, so what the `Data` left open (symbols, sourc
 settled here, where all the files can be seen, and goes along.
 """
 
+import contextlib
 import copy
 import hashlib
 import json
 import os
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from liushui import _benchmark, _layout, _remote
+from liushui import _benchmark, _outside, _recording, _remote
 from liushui._data import Data
 from liushui._errors import Error
 from liushui._folders.inventory import INVENTORY, SUCCESS, is_hidden, is_marked_whole
@@ -22,6 +23,9 @@ from liushui._sweep import sources
 
 ROOT_VARIABLE = "LIUSHUI_SWEEP_FILES"
 """Set for a worker that cannot see the sweep's own paths."""
+
+FILES = "files"
+"""The folder of a layout that stands for the working folder."""
 
 _DATADIR, _CHOICE = "datadir", "choice.json"
 
@@ -49,8 +53,8 @@ def without_urls(data: Data, local_copy: Callable[[str, Path | None], Path]) -> 
     return local
 
 
-def lay_out(layout: Layout, data: Data, named: Collection[str], codes: Collection[str]) -> None:
-    """Adds the symbols that are `named`, and any beyond the data's that has one of the `codes`."""
+def lay_out(layout: Layout, data: Data, named: Collection[str]) -> None:
+    """Adds its own files, and those of the symbols that are `named`."""
     key = key_of(data)
     layout.origins[f"{key}/{_DATADIR}"] = str(data.datadir)
     for name, place in _given_paths(data).items():
@@ -66,18 +70,40 @@ def lay_out(layout: Layout, data: Data, named: Collection[str], codes: Collectio
         choice |= {"source": data._source(), "adjust": selection.adjust}
         stored += map(Path, data._choose_files().paths())
     named = [*named, *filter(None, [benchmark_symbol(data)])]
-    for path in [*stored, *outside_files(data, selection.symbols, named, codes)]:
+    for path in [*stored, *_outside_files(data, named)]:
         _add(layout, f"{key}/{_DATADIR}/{path.relative_to(data.datadir).as_posix()}", path)
     layout.contents[f"{key}/{_CHOICE}"] = json.dumps(choice).encode()
+
+
+def lay_out_files(layout: Layout, paths: Iterable[str]) -> None:
+    """Those that are relative. An absolute path means the same place on every machine."""
+    layout.origins[FILES] = os.getcwd()
+    for path in map(Path, paths):
+        if os.pardir in path.parts and not path.is_absolute():
+            raise Error(
+                f"files names {path}, which lies outside the working folder, so it cannot be sent "
+                "to Spark's executors. Move it there, or start the sweep from a folder above it."
+            )
+        if not path.is_absolute():
+            _add(layout, (FILES / path).as_posix(), path.absolute())
+
+
+def enter_folder_of_files() -> None:
+    """Makes the relative paths of the files that were sent along good in this process."""
+    if ROOT_VARIABLE in os.environ and (folder := Path(os.environ[ROOT_VARIABLE], FILES)).is_dir():
+        os.chdir(folder)
 
 
 def settle(data: Data, pickled: tuple[Any, str]) -> None:
     """Gives an unpickled `Data` its state."""
     state, key = pickled
     getattr(data, "__setstate__", vars(data).update)(state)
-    if ROOT_VARIABLE not in os.environ:
-        return
-    folder = Path(os.environ[ROOT_VARIABLE], key)
+    if ROOT_VARIABLE in os.environ:
+        _point_at(data, Path(os.environ[ROOT_VARIABLE], key))
+    _recording.mark_watched(data, key)
+
+
+def _point_at(data: Data, folder: Path) -> None:
     data.datadir, data._cache_dir = folder / _DATADIR, None
     _move_given(data, lambda name, _: folder / name)
     if (folder / _CHOICE).exists():
@@ -115,24 +141,13 @@ def benchmark_symbol(data: Data) -> str | None:
     return benchmark if isinstance(benchmark, str) and not _benchmark._is_path(benchmark) else None
 
 
-def outside_files(
-    data: Data, own: list[str], named: Collection[str], codes: Collection[str]
-) -> list[Path]:
+def _outside_files(data: Data, named: Collection[str]) -> list[Path]:
     """From every folder where they might be looked for, so that the same one is chosen."""
-    if not named and not codes:
-        return []
-    spellings = [*named, *(f"{name}.SH" for name in named if name.isdigit())]
-    wanted, known = (set(map(core.canonical_symbol, each)) for each in (spellings, own))
-    places = [data.datadir / "index"]
-    for period in sorted({"1d", data.period}):
-        places += data.datadir.glob(f"*/{period}/*")
-    files = []
-    for folder in map(_layout.Folder, places):
-        for symbol in folder:
-            if symbol in wanted or (symbol[:6] in codes and symbol not in known):
-                files += [folder.file_of(stem) for stem in folder._stems[symbol]]
-    _remote.fetch(files)
-    return list(map(Path, files))
+    files: set[str] = set()
+    for spelling in [*named, *(f"{name}.SH" for name in named if name.isdigit())]:
+        with contextlib.suppress(Error):  # a trial that needs it will say what is missing
+            files.update(_outside.files_of(data, core.canonical_symbol(spelling)))
+    return [Path(file) for file in sorted(files.difference((data._frame_files or {}).values()))]
 
 
 def _add(layout: Layout, name: str, path: Path) -> None:

@@ -15,13 +15,13 @@ from liushui._native import core
 from liushui._options import whole_number
 from liushui._sweep.grid import Parameters, names_in
 from liushui._sweep.log import Entry, TrialLog
-from liushui._sweep.table import Tabulator
+from liushui._sweep.table import PLAIN_SHARPE, Tabulator
 
 Score: TypeAlias = str | Callable[[pd.DataFrame], Any]
 """A column of the table, or a function from the table to a number for each row. High is good."""
 
-DEFAULT_SCORE = "sharpe_ratio"
-HEADLINE = ["total_return_pct", "max_drawdown_pct", "sharpe_ratio", "total_trades"]
+DEFAULT_SCORE = PLAIN_SHARPE
+HEADLINE = ["total_return_pct", "max_drawdown_pct", PLAIN_SHARPE, "total_trades"]
 _SIGNIFICANT = 0.95
 _SHOWN = 10
 
@@ -37,6 +37,7 @@ class Sweep:
         log: TrialLog,
         tabulator: Tabulator,
         warnings: list[str],
+        current_inputs: Collection[str | None],
     ) -> None:
         self.table = table
         self.parameters = names_in(sets)
@@ -45,6 +46,7 @@ class Sweep:
         self._entries = entries
         self._log = log
         self._tabulator = tabulator
+        self._current_inputs = current_inputs
         self._summarised = False
 
     def ranked(self, by: Score = DEFAULT_SCORE) -> pd.DataFrame:
@@ -78,8 +80,12 @@ class Sweep:
         """
         best = self._best_trial(by)
         context = self._entries[best].context
-        finished = [entry for entry in self._log.entries if not entry.error]
-        compared = {(e.point, e.digest): e for e in finished if e.context == context}
+        kept = [
+            entry
+            for entry in self._log.entries
+            if entry.context == context and entry.inputs in self._current_inputs
+        ]
+        compared = {(e.point, e.digest): e for e in (*kept, *self._entries) if not e.error}
         trials = _count(self._log.entries) + whole_number("other_trials", other_trials, least=0)
         sums = core.TrialReturns(
             len(self._tabulator.dates), whole_number("blocks", blocks, least=2)

@@ -1,24 +1,31 @@
 """Runs trials in this process. Threads, workers and executors all come here."""
 
 import dataclasses
-from collections.abc import Mapping
-from contextlib import AbstractContextManager
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TypeAlias
 
-from liushui import _indicators
+from liushui import _handover, _indicators, _recording, _scope
 from liushui._backtest import AnyStrategy, Backtest
 from liushui._builtin import NativeStrategy, Signals
 from liushui._cutoff import cut_off, end_of_day, last_second
 from liushui._data import Data, Selection
-from liushui._errors import Error
+from liushui._errors import Error, MemoryLimitError
 from liushui._indicators import IndicatorsLike
 from liushui._native import core
 from liushui._options import DateLike, action_options, real_number
+from liushui._recording import OWN, Input, Kind, Recording
 from liushui._rules import Rules
 from liushui._sweep.native import run_native_trials
 from liushui._sweep.outcome import Callback, Outcome, failure
 from liushui._sweep.shipping import Parcel, unpack
+from liushui._sweep.sources import symbols_named
+from liushui._sweep.watching import watch_code
+
+Remembered: TypeAlias = dict[tuple[str, str], str]
+"""The state of each input, by its kind and name."""
 
 
 @dataclass(frozen=True)
@@ -62,9 +69,17 @@ def shares_data(data: Data, indicators: IndicatorsLike) -> bool:
 
 
 class Runner:
-    def __init__(self, setting: Setting) -> None:
+    """`remembered` is what imported modules have read so far, and may hand to any later trial."""
+
+    def __init__(
+        self, setting: Setting, remembered: Remembered | None = None, *, owns_process: bool = False
+    ) -> None:
         self._setting = setting
         self._data = setting.data
+        self._remembered = {} if remembered is None else remembered
+        self._owns_process = owns_process
+        self._shared = Recording(self._data, watches_code=_runs_python(self._data))
+        """Of the selection that trials share."""
 
     def idle_account(self) -> core.Account:
         """A run that never trades. It finds the sessions, and what would fail in every trial."""
@@ -76,49 +91,86 @@ class Runner:
         outcomes: dict[int, Outcome] = {}
         native: dict[int, NativeStrategy] = {}
         for index, parcel in enumerate(parcels):
+            recording = Recording(self._data, watches_code=True)
             try:
-                strategy = unpack(parcel)
-                if is_native(self._data, strategy):
-                    native[index] = strategy
-                else:
-                    outcomes[index] = self._run_alone(strategy)
+                with self._watching(recording):
+                    strategy = unpack(parcel)
+                    if is_native(self._data, strategy):
+                        native[index] = strategy
+                        continue
+                    outcome = self._run_alone(strategy)
             except (Exception, SystemExit) as error:
-                outcomes[index] = failure(error)
+                outcome = failure(error)
+            outcomes[index] = self._with_inputs(outcome, recording.inputs(), recording.written)
         try:
             self.run_native(native, outcomes.__setitem__)
-        except Error as error:
-            if not failure(error).lacked_memory:
-                raise
+        except MemoryLimitError as error:
             outcomes |= dict.fromkeys(native, failure(error))  # they may be sent again, with more
         return [outcomes[index] for index in range(len(parcels))]
 
     def run_native(self, strategies: Mapping[int, NativeStrategy], callback: Callback) -> None:
         built: dict[int, core.Strategy] = {}
+        named: dict[int, set[str]] = {}
         for index, strategy in strategies.items():
             try:
-                built[index] = strategy._native(self._expressions(strategy.indicators))
+                expressions = self._expressions(strategy.indicators)
+                built[index] = strategy._native(expressions)
+                named[index] = symbols_named([*expressions.values(), *vars(strategy).values()])
             except Exception as error:
-                callback(index, failure(error))
-        if built:
-            indexes = list(built)
-            bt = Backtest(self._data, _idle(), self._setting.rules)
-            cautions = bt._cautions(bt.rules)
+                callback(index, self._with_inputs(failure(error), frozenset()))
+        if not built:
+            return
+        indexes, named_by_any = list(built), set().union(*named.values())
+        bt = Backtest(self._data, _idle(), self._setting.rules)
+        cautions = bt._cautions(bt.rules)
+        recording = Recording(self._data, watches_code=False)
 
-            def finish(place: int, outcome: Outcome) -> None:
-                if not outcome.error:
-                    outcome.warnings.extend(cautions)
-                callback(indexes[place], outcome)
+        def finish(place: int, outcome: Outcome) -> None:
+            if not outcome.error:
+                outcome.warnings.extend(cautions)
+            # They are planned together, so each is spared the symbols that only others name.
+            others = {f"{OWN} {symbol}" for symbol in named_by_any - named[indexes[place]]}
+            inputs = frozenset(each for each in recording.inputs() if each[1] not in others)
+            callback(indexes[place], self._with_inputs(outcome, inputs))
 
-            run_native_trials(
-                self._selection(), list(built.values()), *self._native_terms(), finish
-            )
+        selection, terms = self._selection(), self._native_terms()
+        with _scope.nested(recording=recording):
+            run_native_trials(selection, list(built.values()), *terms, finish)
+
+    @contextmanager
+    def _watching(self, recording: Recording) -> Iterator[None]:
+        """Cuts the data off and records what is read, on whichever thread the work goes on."""
+        if recording.watches_code:
+            watch_code()
+        extent = _handover.for_whole_process if self._owns_process else nullcontext
+        try:
+            with self._setting.cut_off(), _scope.nested(recording=recording), extent():
+                yield
+        finally:
+            self._remembered |= {name: recording.states[name] for name in list(recording.lasting)}
+
+    def _with_inputs(
+        self, outcome: Outcome, inputs: frozenset[Input], written: Iterable[str] = ()
+    ) -> Outcome:
+        inputs |= self._shared.inputs()
+        read = {each[:2] for each in inputs}
+        # It may or may not have used these. As probes, they only keep it from being reused.
+        inputs |= {
+            (str(Kind.PROBE if kind == Kind.FILE else kind), name, state)
+            for (kind, name), state in self._remembered.copy().items()
+            if (kind, name) not in read
+        }
+        written = frozenset({*written, *self._shared.written})
+        if not inputs and not written:
+            return outcome
+        return dataclasses.replace(outcome, inputs=inputs, written=written)
 
     def _run_alone(self, strategy: AnyStrategy) -> Outcome:
         """As `Backtest.run`, without a progress bar, a manifest or frames."""
         bt = Backtest(self._data, strategy, self._setting.rules)
-        rules, options = self._terms(bt)
-        with self._setting.cut_off():
-            account = bt._play(self._select(strategy.indicators, options), rules, options, None)
+        with _recording.paused():
+            rules, options = self._terms(bt)
+        account = bt._play(self._select(strategy.indicators, options), rules, options, None)
         return Outcome(
             dict(account.metrics()),
             account.digest,
@@ -149,7 +201,7 @@ class Runner:
     def _selected(self) -> Selection | Exception:
         """A failure is kept too: it may take long to come, and would come for every trial."""
         try:
-            with self._setting.cut_off():
+            with self._watching(self._shared):
                 return self._data._select(None, self._setting.options(), None)
         except Error as error:
             return error
@@ -173,6 +225,12 @@ def is_native(data: Data, strategy: AnyStrategy) -> bool:
         and "broker" not in vars(strategy)
         and shares_data(data, strategy.indicators)
     )
+
+
+def _runs_python(data: Data) -> bool:
+    if data._verbatim:
+        return not all(isinstance(spec, str) for spec in data._indicators.values())
+    return bool(_indicators.split(data._indicators)[1])
 
 
 def _idle() -> Signals:

@@ -50,9 +50,7 @@ class Packer:
         sink = _Sink()
         with _registered(by_value):
             _Pickler(sink, by_value, self.inventory).dump(value)
-        parcel = [self._pieces.setdefault(piece, piece) for piece in sink.pieces]
-        self.inventory.note_parcel(parcel)
-        return parcel
+        return [self._pieces.setdefault(piece, piece) for piece in sink.pieces]
 
 
 def unpack(parcel: Parcel) -> Any:

@@ -2,7 +2,7 @@
 
 import copy
 import dataclasses
-import re
+import functools
 import warnings
 from collections.abc import Callable
 from typing import Any, Self, cast
@@ -12,23 +12,26 @@ import pandas as pd
 from liushui import _benchmark
 from liushui._backtest import AnyStrategy, Backtest
 from liushui._data import Data
-from liushui._errors import Error, suggest
+from liushui._errors import DataError, Error, MemoryLimitError, suggest
 from liushui._native import core
 from liushui._options import parse_bytes, real_number, to_index, whole_number
 from liushui._progress import progress
 from liushui._rules import Rules
-from liushui._sweep import sources
 from liushui._sweep.dispatch import Dispatcher
+from liushui._sweep.doubts import is_doubt, one_error
 from liushui._sweep.executors import AnyExecutor
 from liushui._sweep.fingerprint import Fingerprint
 from liushui._sweep.grid import Parameters, check_arguments, names_in, refuse_clashes
+from liushui._sweep.inputs import Inputs, listed_files, listed_symbols
+from liushui._sweep.libraries import opaque_among
 from liushui._sweep.log import Entry, Out, TrialLog, open_log
 from liushui._sweep.outcome import Outcome
-from liushui._sweep.plan import Planner
+from liushui._sweep.plan import Planner, describe
 from liushui._sweep.result import Sweep, check_score
 from liushui._sweep.runner import Runner, Setting
 from liushui._sweep.shipping import unpack
-from liushui._sweep.table import TEXT_COLUMNS, Tabulator
+from liushui._sweep.table import PLAIN_SHARPE, TEXT_COLUMNS, Tabulator
+from liushui._warnings import Notice, notice
 
 RUN_OPTIONS = (
     *("cash", "start_date", "end_date", "benchmark"),
@@ -46,6 +49,8 @@ class Sweeper:
         rules: Rules | None,
         executor: AnyExecutor,
         resumable: bool,
+        files: object,
+        symbols: object,
         run_options: dict[str, Any],
     ) -> None:
         check_arguments(make, sets)
@@ -53,12 +58,12 @@ class Sweeper:
         self.setting = _setting(data, rules, self._dispatcher, run_options)
         benchmark = run_options.get("benchmark")
         self._levels = None if benchmark is None else _benchmark.read_benchmark(benchmark, data)
-        self._stamps = sources.stamps(data)
+        listed, inventory = listed_files(files), self._dispatcher.packer.inventory
+        inventory.files, inventory.symbols = listed or [], listed_symbols(symbols)
+        self._inputs = Inputs(data, inventory, listed)
         try:
             self._whole = self._tabulator(self.setting)
-        except Error as error:
-            if not _bytes_needed(error):
-                raise
+        except MemoryLimitError as error:
             # That figure is for a run that does nothing. A grid's ends tend to need the most.
             refusals = [_refusal(self.setting, make, each) for each in (sets[0], sets[-1])]
             raise max(error, *refusals, key=_bytes_needed) from None
@@ -69,8 +74,12 @@ class Sweeper:
             data, make, self._dispatcher.packer, ships_all=executor is not None, resumable=resumable
         )
         self._trials = planner.plan(sets)
-        self._extra_files = planner.extra_files
-        self._identity = {} if planner.code is None else self._identify(planner.code)
+        self._inputs.note_accepted()
+        self._identity: dict[str, str] = {}
+        self._opaque: set[str] = set()
+        """As a trial's, but of the data's own Python indicators."""
+        if planner.code is not None:
+            self._identify(planner.code)
 
     def __enter__(self) -> Self:
         return self
@@ -112,49 +121,88 @@ class Sweeper:
             for note in notes:
                 warnings.warn(note, stacklevel=4)
             try:
-                entries = self._run_the_rest(setting, log, context, window, len(tabulator.dates))
+                entries, doubted = self._run_the_rest(setting, log, context, window, tabulator)
             finally:
-                self._refuse_changed_data(log)
+                self._refuse_changed_inputs(log)
         sets = [trial.parameters for trial in self._trials]
         table, assumed = tabulator.tabulate(sets, entries, log)
+        if doubted:
+            raise self._refusal_of(doubted, table, window, out)
+        if out is not None and (unseen := self._inputs.unseen()):
+            notes.append(notice("inputs_unseen", ", ".join(unseen)))
         notes += [*self._dispatcher.warnings, *assumed]
-        return Sweep(table, sets, entries, log, tabulator, notes)
+        notes.sort(key=lambda note: not is_doubt(note))
+        return Sweep(table, sets, entries, log, tabulator, notes, self._holding(log))
 
     def _run_the_rest(
-        self, setting: Setting, log: TrialLog, context: dict[str, str], window: str, sessions: int
-    ) -> list[Entry]:
+        self,
+        setting: Setting,
+        log: TrialLog,
+        context: dict[str, str],
+        window: str,
+        tabulator: Tabulator,
+    ) -> tuple[list[Entry], dict[int, Outcome]]:
+        """Also returns the outcomes of the trials that a doubt stopped."""
+        entries = self._reusable(log, context)
+        doubted: dict[int, Outcome] = {}
+        rest = {index: trial for index, trial in enumerate(self._trials) if index not in entries}
+        with progress() as show:
+
+            def record(index: int, outcome: Outcome) -> None:
+                trial = rest[index]
+                if self._dispatcher.is_spark:
+                    outcome = self._inputs.unless_it_missed_something(outcome)
+                outcome = self._inputs.completed(outcome, trial.opaque | self._opaque)
+                if outcome.doubts is not None:
+                    doubted[index] = outcome
+                if not outcome.error:
+                    outcome.metrics[PLAIN_SHARPE] = tabulator.plain_sharpe(outcome)
+                entries[index] = log.add(context, trial.point, trial.key, outcome)
+                if show is not None:
+                    show(window or "trials", len(entries), len(self._trials))
+
+            title = f"liushui sweep of {self._name}" + f", {window}" * bool(window)
+            self._dispatcher.run(setting, rest, record, title=title, sessions=len(tabulator.dates))
+        return [entries[index] for index in range(len(self._trials))], doubted
+
+    def _reusable(self, log: TrialLog, context: dict[str, str]) -> dict[int, Entry]:
+        holding = self._holding(log)
         finished = {
             (entry.point, entry.key): entry
             for entry in log.entries
-            if entry.context == context and not entry.error
+            if entry.context == context and not entry.error and entry.inputs in holding
         }
         entries = {
             index: finished[trial.point, trial.key]
             for index, trial in enumerate(self._trials)
             if (trial.point, trial.key) in finished
         }
-        rest = {index: trial for index, trial in enumerate(self._trials) if index not in entries}
-        with progress() as show:
+        for name in {entry.inputs for entry in entries.values()}:
+            self._inputs.use(log.inputs[name])
+        return entries
 
-            def record(index: int, outcome: Outcome) -> None:
-                entries[index] = log.add(context, rest[index].point, rest[index].key, outcome)
-                if show is not None:
-                    show(window or "trials", len(entries), len(self._trials))
+    def _holding(self, log: TrialLog) -> set[str | None]:
+        """The names of the log's inputs that are still as they were read."""
+        return {name for name, read in log.inputs.items() if self._inputs.still_hold(read)}
 
-            title = f"liushui sweep of {self._name}" + f", {window}" * bool(window)
-            self._dispatcher.run(setting, rest, record, title=title, sessions=sessions)
-        return [entries[index] for index in range(len(self._trials))]
-
-    def _refuse_changed_data(self, log: TrialLog) -> None:
-        try:
-            is_same = sources.stamps(self.setting.data) == self._stamps
-        except Error:
-            is_same = False
-        if not (is_same and self._extra_files.are_unchanged()):
+    def _refuse_changed_inputs(self, log: TrialLog) -> None:
+        if (changed := self._inputs.first_change()) is not None:
             log.take_back()
-            raise Error(
-                "The data's files changed during the sweep, so its trials differ. Run again."
-            )
+            raise Error(f"{changed} changed during the sweep, so its trials differ. Run again.")
+
+    def _refusal_of(
+        self, doubted: dict[int, Outcome], table: pd.DataFrame, window: str, out: Out | None
+    ) -> DataError:
+        first = min(doubted)
+        heading = (
+            f"{len(doubted)} of {len(table)} trials{f' in {window}' * bool(window)} met a doubt, "
+            f"such as trial {first} ({describe(self._trials[first].parameters)}), so none is "
+            "ranked. Those that finished are in this error's `table`"
+            + ("." if out is None else f", and are kept in {out}.")
+        )
+        error = one_error(doubted, heading)
+        vars(error)["table"] = table
+        return error
 
     def _tabulator(self, setting: Setting) -> Tabulator:
         account = Runner(setting).idle_account()
@@ -163,14 +211,19 @@ class Sweeper:
             dates, account.periods_per_year, list(dict(account.metrics())), self._levels
         )
 
-    def _identify(self, code: Fingerprint) -> dict[str, str]:
-        rules = self.setting.rules
-        return {
-            "data": Fingerprint(self.setting.data).text,
+    def _identify(self, code: Fingerprint) -> None:
+        data, rules = Fingerprint(self.setting.data), self.setting.rules
+        self._opaque = opaque_among(data.modules)
+        if data.has_filled_cache:  # it runs in this process, so it would not read its file again
+            self._opaque.add("functools.lru_cache")
+        self._identity = {
+            "data": data.text,
             "code": code.text,
             "rules": Fingerprint(None if rules is None else rules._describe()).text,
             "version of liushui": core.version(),
         }
+        if (contents := self._inputs.contents_of_files()) is not None:
+            self._identity["files"] = Fingerprint(contents).text
 
 
 def _setting(
@@ -215,8 +268,7 @@ def _refusal(setting: Setting, make: Callable[..., Any], parameters: Parameters)
 
 def _bytes_needed(error: Exception) -> int:
     """0 unless it refuses a memory limit."""
-    figure = re.match(r"memory_limit=.* needs (\S+B)", str(error))
-    return parse_bytes(figure[1]) if figure else 0
+    return error.needed if isinstance(error, MemoryLimitError) else 0
 
 
 def _identify_span(setting: Setting) -> dict[str, str]:
@@ -229,8 +281,16 @@ def _changes_since(entries: list[Entry], context: dict[str, str], out: Out | Non
     finished = [entry for entry in entries if not entry.error]
     if not finished or any(entry.context == context for entry in finished):
         return []
-    changed = [part for part in context if finished[-1].context.get(part) != context[part]]
-    return [
-        f"The {' and the '.join(changed)} changed since the trials in {out} were made, so none of "
-        "them is reused. They still count as trials made."
+    last = finished[-1].context
+    changed = [
+        notice(f"changed_{part.split()[0]}")
+        for part in dict.fromkeys([*context, "files"])
+        if last.get(part) != context.get(part)
     ]
+    if not changed:
+        return []
+    return [notice("trials_outdated", functools.reduce(_both, changed), out)]
+
+
+def _both(first: str, second: str) -> Notice:
+    return notice("changed_both", first, second)

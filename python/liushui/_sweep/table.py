@@ -1,7 +1,6 @@
 """Builds a sweep's table, and gathers its warnings."""
 
-import re
-from collections import Counter
+import math
 from typing import Any
 
 import numpy as np
@@ -9,13 +8,16 @@ import pandas as pd
 
 from liushui import _benchmark
 from liushui._native import core
+from liushui._sweep.doubts import each_kind_once
 from liushui._sweep.grid import Parameters, names_in
 from liushui._sweep.log import Entry, TrialLog
+from liushui._sweep.outcome import Outcome
+from liushui._warnings import notice
 
+PLAIN_SHARPE = "plain_sharpe_ratio"
 TEXT_COLUMNS = ("digest", "error")
 
 _COUNTS = ("total_trades", "n_days", "longest_drawdown_days")
-_CASES = re.compile(r" \(\d+ cases?: .*", re.DOTALL)
 
 
 class Tabulator:
@@ -38,7 +40,7 @@ class Tabulator:
             aligned, against, self._assumed = _benchmark.compare(flat, levels, 1, periods_per_year)
             self._levels = aligned.to_numpy(np.float64)
         self._covered = ~np.isnan(self._levels)
-        self._metrics = [*metrics, *against]
+        self._metrics = [*metrics, PLAIN_SHARPE, *against]
         self.columns = [*self._metrics, *TEXT_COLUMNS]
 
     def tabulate(
@@ -53,7 +55,14 @@ class Tabulator:
         columns["digest"] = [entry.digest for entry in entries]
         columns["error"] = [_printable(entry.error) for entry in entries]
         table = pd.DataFrame(columns).rename_axis("trial")
-        return table, [*_failures(entries), *_each_kind_once(entries), *self._assumed]
+        met = each_kind_once(text for entry in entries for text in entry.warnings)
+        return table, [*_failures(entries), *_no_gain(entries), *met, *self._assumed]
+
+    def plain_sharpe(self, outcome: Outcome) -> float:
+        """The mean return over its deviation, as `overfitting` has it. 0 if equity never moves."""
+        returns = core.returns_of(np.append(outcome.metrics["initial_cash"], outcome.totals))
+        by_session = core.TrialReturns(len(returns), 2).deflate(returns, 1)[0]
+        return 0.0 if math.isnan(by_session) else by_session * math.sqrt(self.periods_per_year)
 
     def _against_benchmark(self, entry: Entry, log: TrialLog) -> dict[str, float]:
         if entry.error or not self._covered.any():
@@ -85,16 +94,9 @@ def _failures(entries: list[Entry]) -> list[str]:
     if not failed:
         return []
     first = _printable(entries[failed[0]].error)
-    return [f"{len(failed)} of {len(entries)} trials failed. Trial {failed[0]}: {first}"]
+    return [notice("trials_failed", len(failed), len(entries), failed[0], first)]
 
 
-def _each_kind_once(entries: list[Entry]) -> list[str]:
-    """Without their cases, which differ from trial to trial."""
-    texts = Counter(text for entry in entries for text in entry.warnings)
-    kinds: dict[str, list[str]] = {}
-    for text in texts:
-        kinds.setdefault(_CASES.sub("", text), []).append(text)
-    return [
-        forms[0] if len(forms) == 1 else f"{kind} (in {sum(texts[text] for text in forms)} trials)"
-        for kind, forms in kinds.items()
-    ]
+def _no_gain(entries: list[Entry]) -> list[str]:
+    gains = [entry.metrics["total_return_pct"] for entry in entries if not entry.error]
+    return [notice("no_trial_gained")] if gains and max(gains) <= 0 else []

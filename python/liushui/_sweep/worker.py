@@ -16,9 +16,12 @@ def main() -> None:
     threading.Thread(target=_listen, args=(requests, inbox), daemon=True).start()
 
     from liushui._sweep.outcome import failure
-    from liushui._sweep.runner import Runner
+    from liushui._sweep.relocation import enter_folder_of_files
+    from liushui._sweep.runner import Remembered, Runner
     from liushui._sweep.shipping import unpack
 
+    enter_folder_of_files()
+    remembered: Remembered = {}
     answers.write(READY)
     answers.flush()
     while True:
@@ -26,7 +29,7 @@ def main() -> None:
         answer: object = None
         if kind == "setting":
             try:
-                runner = Runner(unpack(request))
+                runner = Runner(unpack(request), remembered, owns_process=True)
             except Exception as error:
                 answer = f"{type(error).__name__}: {error}"
         else:

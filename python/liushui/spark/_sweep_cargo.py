@@ -21,7 +21,7 @@ import filelock
 
 from liushui._errors import Error
 from liushui._scratch import temporary_root
-from liushui._sweep import sources
+from liushui._stamps import content_of
 from liushui._sweep.relocation import Layout
 from liushui.spark._session import Shipped, ship, task_folder
 
@@ -47,7 +47,7 @@ class Cargo:
     def add(self, content: Content) -> str:
         """Returns its name in the executors' store."""
         if isinstance(content, Path):
-            digest = sources.content_of(content)
+            digest = content_of(str(content))
         else:
             digest = hashlib.sha256(content).digest()
         self._contents.setdefault(digest.hex(), content)

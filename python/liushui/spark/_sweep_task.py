@@ -15,11 +15,13 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from liushui._errors import Error
+from liushui._recording import Kind
 from liushui._sweep.inventory import CODE
 from liushui._sweep.outcome import Outcome
 from liushui._sweep.relocation import ROOT_VARIABLE
 from liushui._sweep.shipping import Parcel
 from liushui._sweep.workers import ONE_THREAD, Workers
+from liushui._warnings import Notice
 from liushui.spark._session import Shipped, task_threads
 from liushui.spark._sweep_cargo import Store
 
@@ -60,15 +62,10 @@ class Task:
         def whole(slim: SlimParcel) -> Parcel:
             return [read(piece) if isinstance(piece, str) else piece for piece in slim]
 
-        def restated(text: str) -> str:
-            """With the user's own paths."""
-            for name, origin in self.origins.items() if str(root) in text else ():
-                text = text.replace(str(root / name), origin)
-            return text
+        restater = _Restater(root, self.origins)
 
         def report(index: int, outcome: Outcome) -> None:
-            error, warnings = restated(outcome.error), list(map(restated, outcome.warnings))
-            self.ended.add([(index, dataclasses.replace(outcome, error=error, warnings=warnings))])
+            self.ended.add([(index, restater.outcome(outcome))])
 
         for are_native, trials in batches:
             parcels = {index: whole(slim) for index, slim in trials.items()}
@@ -77,8 +74,44 @@ class Task:
                 with _HOST.workers(self.sweep, root, store.folder / "cache") as workers:
                     workers.run(whole(self.setting), parcels, slots, report, in_teams=are_native)
             except Error as error:
-                raise Error(restated(str(error))) from None
+                raise Error(restater.text(str(error))) from None
         yield from ()
+
+
+@dataclass(frozen=True)
+class _Restater:
+    """Puts the user's own paths in place of the executor's."""
+
+    root: Path
+    origins: dict[str, str]
+
+    def outcome(self, outcome: Outcome) -> Outcome:
+        # Which names lie beside the files that were sent says nothing of the user's folders.
+        inputs = frozenset(
+            (kind, self.text(name), state)
+            for kind, name, state in outcome.inputs
+            if kind == Kind.FILE or not name.startswith(str(self.root))
+        )
+        return dataclasses.replace(
+            outcome,
+            error=self.text(outcome.error),
+            warnings=list(map(self.warning, outcome.warnings)),
+            doubts=outcome.doubts and list(map(self.notice, outcome.doubts)),
+            inputs=inputs,
+            written=frozenset(map(self.text, outcome.written)),
+        )
+
+    def warning(self, text: str) -> str:
+        return self.notice(text) if isinstance(text, Notice) else self.text(text)
+
+    def notice(self, old: Notice) -> Notice:
+        cases = [map(self.text, case) for case in old.cases]
+        return Notice(self.text(old), old.code, map(self.warning, old.arguments), old.total, cases)
+
+    def text(self, text: str) -> str:
+        for name, origin in self.origins.items() if str(self.root) in text else ():
+            text = text.replace(str(self.root / name), origin)
+        return text
 
 
 class _Host:

@@ -1,0 +1,61 @@
+"""Gathers the doubts and warnings of many trials, each kind once."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+
+from liushui._errors import DataError
+from liushui._native import core
+from liushui._selection import DOUBTS
+from liushui._sweep.outcome import Outcome
+from liushui._warnings import Case, Notice
+
+
+def is_doubt(warning: str) -> bool:
+    return isinstance(warning, Notice) and warning.code in DOUBTS
+
+
+def each_kind_once(warnings: Iterable[str]) -> list[str]:
+    """Cases differ by trial, so only a doubt keeps some: those of the trial that had most."""
+    counts = Counter(warnings)
+    kinds: dict[object, list[str]] = {}
+    for text in counts:
+        kind = (text.code, text.arguments) if isinstance(text, Notice) and text.total else text
+        kinds.setdefault(kind, []).append(text)
+    return [_summed_up(forms, sum(counts[text] for text in forms)) for forms in kinds.values()]
+
+
+def _summed_up(forms: list[str], trials: int) -> str:
+    notices = [form for form in forms if isinstance(form, Notice)]
+    if len(notices) < 2:
+        return forms[0]
+    shown = max(notices, key=lambda form: form.total)
+    text, total, cases = str(shown), shown.total, shown.cases
+    if not is_doubt(shown):
+        text, total, cases = core.word_warning((shown.code, shown.arguments, 0, [])), 0, ()
+    return Notice(f"{text} (in {trials} trials)", shown.code, shown.arguments, total, cases)
+
+
+def one_error(doubted: Mapping[int, Outcome], heading: str) -> DataError:
+    """Each kind that any of them met, with its earliest case for each symbol."""
+    cases: dict[tuple[str, tuple[str, ...]], dict[str, Case]] = {}
+    foreign: dict[str, list[Notice]] = {}  # raised by the user's own code, in its own words
+    for _, outcome in sorted(doubted.items()):
+        kinds = outcome.doubts or []
+        if not kinds or not all(map(is_doubt, kinds)):
+            foreign.setdefault(outcome.error, [kind for kind in kinds if not is_doubt(kind)])
+        for kind in filter(is_doubt, kinds):
+            by_symbol = cases.setdefault((kind.code, kind.arguments), {})
+            for case in kind.cases:
+                by_symbol[case.subject] = min(case, by_symbol.get(case.subject, case))
+    texts, merged = [heading, *list(foreign)[:1]], []
+    if cases:
+        error = core.data_error(
+            [
+                (*kind, len(found), sorted(found.values(), key=lambda case: (case.date, case)))
+                for kind, found in cases.items()
+            ]
+        )
+        assert isinstance(error, DataError)
+        texts, merged = [*texts, str(error)], error.kinds
+    others = dict.fromkeys(kind for kinds in foreign.values() for kind in kinds)
+    return DataError("\n".join(texts), [*merged, *others])
