@@ -25,6 +25,7 @@ METRICS = {
     "max_drawdown_pct": PERCENT,
     "longest_drawdown_days": COUNT,
     "sharpe_ratio": RATIO,
+    "plain_sharpe_ratio": RATIO,
     "sortino_ratio": RATIO,
     "calmar_ratio": RATIO,
     "benchmark_return_pct": CHANGE,
