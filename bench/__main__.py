@@ -5,8 +5,8 @@ import sys
 import time
 
 from bench import (
-    check_cost,
     cancelling,
+    check_cost,
     factoring,
     importing,
     memory,

@@ -41,16 +41,6 @@ auto merged_calendar(const Dataset& dataset, const std::vector<InputArray<Time>>
   return to_array(std::vector<Time>(calendar.begin(), calendar.end()));
 }
 
-/// Throws for those of the data set's doubts that it does not accept, and gives the others.
-std::vector<Warning> accepted_doubts(const Dataset& dataset, const RunOptions& options) {
-  Warnings doubts;
-  for (const Warning& warning : compute(dataset, {}, {"close"}, options).warnings) {
-    if (kind_of(warning.code).is_doubt()) doubts.add(warning);
-  }
-  doubts.refuse_doubts(dataset.accepted);
-  return doubts.all();
-}
-
 /// Finds twins among symbols whose bars the caller reads, one at a time.
 struct TwinFinder {
   std::vector<SymbolSource> symbols;
@@ -241,7 +231,6 @@ void bind_data(nb::module_& module) {
   module.def("standard_field", standard_field);
   module.def("stored_fields", stored_fields);
   module.def("parse_time", parse_time);
-  module.def("accepted_doubts", accepted_doubts, nb::call_guard<nb::gil_scoped_release>());
   bind_codes(module);
   bind_dataset(module);
   bind_symbol_frame(module);

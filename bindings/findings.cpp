@@ -1,5 +1,7 @@
 #include "bindings/bindings.h"
+#include "engine/backtest/backtest.h"
 #include "engine/panel/doubts.h"
+#include "engine/stream/compute.h"
 
 namespace liushui::python {
 namespace {
@@ -39,6 +41,12 @@ void bind_findings(nb::module_& module) {
                    })
       .def_prop_ro("has_wrong_units",
                    [](const Inspection& self) { return self.notes.has_wrong_units != 0; });
+  module.def(
+      "accepted_doubts",
+      [](const Dataset& dataset, const RunOptions& options) {
+        return doubts_of_holding(dataset, options);
+      },
+      nb::call_guard<nb::gil_scoped_release>());
   module.def("inspect", inspect, nb::call_guard<nb::gil_scoped_release>());
 }
 

@@ -193,7 +193,10 @@ VOUCHED = {
     "missing rows": (BARE_JUMP.drop(DAYS[27:30]), {}),
     "a new listing": (BARE_JUMP[28:], {}),
     "published limits": (BARE_JUMP.assign(up_limit=99999.0, down_limit=0.01), {}),
-    "a list_date": (BARE_JUMP, {"securities": pd.DataFrame({"symbol": [C], "list_date": DAYS[30]})}),
+    "a list_date": (
+        BARE_JUMP,
+        {"securities": pd.DataFrame({"symbol": [C], "list_date": DAYS[30]})},
+    ),
 }
 
 
@@ -228,7 +231,9 @@ def test_a_lost_row_is_a_return_and_a_long_hole_is_a_doubt():
     bt = hold(framed({C: falling.drop(DAYS[30])}))
     assert growth(bt) == pytest.approx(0.705)
     assert "rows_missing" in codes(bt.warnings)
-    assert doubts(hold, framed({C: falling.drop(DAYS[30:40])})) == [("ex_dates_unknown", C, day(40))]
+    assert doubts(hold, framed({C: falling.drop(DAYS[30:40])})) == [
+        ("ex_dates_unknown", C, day(40))
+    ]
 
 
 def test_bars_that_end_stop_a_holder_unless_securities_says_why():

@@ -68,7 +68,9 @@ def test_prices_adjusted_by_subtraction_stop(market, symbol):
 
 def test_a_fund_adjusted_by_subtraction_stops(market):
     bars = pd.read_csv(market.parent / "awkward/subtractive/510300.csv", index_col="date")
-    frames = {"510300.SH": bars.rename(columns={"成交额": "amount"}).assign(volume=bars.volume * 100)}
+    frames = {
+        "510300.SH": bars.rename(columns={"成交额": "amount"}).assign(volume=bars.volume * 100)
+    }
     found = doubts(hold, framed(frames, adjust="qfq"), end="2015-06-08")
     assert "subtractive_prices" in [code for code, *_ in found]
 

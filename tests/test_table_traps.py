@@ -81,7 +81,9 @@ def test_a_run_with_no_order_says_why(strategy, code):
 
 
 def test_members_without_bars_are_counted(market):
-    spans = pd.read_csv(market / "reference/csi300_members.txt", sep="\t", names=["symbol", "a", "b"])
+    spans = pd.read_csv(
+        market / "reference/csi300_members.txt", sep="\t", names=["symbol", "a", "b"]
+    )
     rows = [
         (symbol, date, True)
         for date in ("2015-07-15", "2020-07-15")

@@ -1,4 +1,5 @@
 #include "engine/backtest/doubt_watch.h"
+#include "engine/market/code_changes.h"
 
 #include <algorithm>
 
@@ -126,9 +127,9 @@ void DoubtWatch::warn_about_members(const Column& column) {
       table.is_condition() || (table.fill() == TableFill::kSnapshot && table.texts().empty());
   if (!lists_members) return;
   const std::span<const Time> calendar = stream_.panel().calendar();
-  std::set<std::string_view> present;
+  std::set<std::string> present;
   for (const SymbolSource& source : stream_.panel().dataset().symbols)
-    present.insert(source.symbol);
+    present.insert(current_symbol(source.symbol));
   Warning missing{WarningCode::kMembersWithoutBars};
   std::size_t members = 0;
   for (const std::string& symbol : table.symbols()) {

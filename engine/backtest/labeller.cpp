@@ -152,6 +152,7 @@ double Labeller::fill_price(Lane lane) {
   if (options_.rules.fill != FillTiming::kNextVwap) return field(Market::kClose);
   const double average = field(Market::kAmount) / field(Market::kVolume);
   if (!can_trade_at(average)) return kNaN;
+  if (members_.contains(lane)) market_.rely_on_units(lane);
   return std::min(std::max(average, field(Market::kLow)), field(Market::kHigh));
 }
 

@@ -29,7 +29,7 @@ constexpr auto kWarningKinds = [] {
        "reorganisation the new shares often go to creditors, while a run would give them to the "
        "holder.",
        "Import what holders got on that date as a corporate action (`liushui import`). A row with "
-       "cash=0 says that they got nothing, and books the loss."},
+       "cash=0 and bonus=0 says that they got nothing, and books the loss."},
       {kBarsEnd, "bars_end",
        "A symbol's bars end long before the run does, and securities does not say why, so it stays "
        "at its last price.",

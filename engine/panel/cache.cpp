@@ -15,7 +15,7 @@ namespace {
 namespace fs = std::filesystem;
 
 // Raise it whenever an entry's layout or meaning changes. Keys also hold the engine's version.
-constexpr std::string_view kFormat = "panel-5";
+constexpr std::string_view kFormat = "panel-6";
 // A lease or draft this old was left by a process that was killed.
 constexpr std::chrono::hours kAbandoned{1};
 // The outputs of Python indicators serve only the action that made them.

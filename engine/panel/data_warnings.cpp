@@ -47,7 +47,7 @@ void warn_about_data(const Panel& panel, std::span<const Finding> findings, Time
     report_from(notes.looks_adjusted, WarningCode::kLooksAdjusted);
     report_from(notes.volume_without_close, WarningCode::kVolumeWithoutClose);
   }
-  warn_about_twins(panel, until, warnings);
+  warn_about_twins(panel, end, warnings);
 }
 
 }  // namespace liushui

@@ -1,10 +1,10 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <span>
-#include <array>
-#include <map>
 
 #include "engine/base/nan.h"
 #include "engine/market/rulebook.h"

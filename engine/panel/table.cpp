@@ -106,7 +106,7 @@ void Table::read(const std::string& symbol, std::span<const Time> calendar,
 }
 
 std::vector<Table::Entry> Table::entries_of(const std::string& symbol) const {
-  const auto found = by_symbol_.find(symbol);
+  const auto found = by_symbol_.find(current_symbol(symbol));
   if (found == by_symbol_.end()) return {};
   std::vector<Entry> entries(found->second.count);
   spool_.read(found->second.offset, std::as_writable_bytes(std::span(entries)));

@@ -57,6 +57,21 @@ std::vector<Warning> warnings_of(const Source& source, const Plan& plan) {
   return warnings.all();
 }
 
+std::vector<Warning> doubts_of_holding(const Dataset& dataset, const ActionOptions& options) {
+  MemoryBudget budget(options.memory_limit);
+  const Action action = start_action(dataset, demand_for({}, {"close"}), options, budget);
+  const Source& source = *action.source;
+  const Time first = source.panel().calendar()[source.first_row()];
+  Warnings doubts;
+  for (Finding finding : source.findings()) {
+    if (!finding.is_doubt() || finding.last <= first) continue;
+    finding.first = std::max(finding.first, first);
+    report(finding, source.panel().dataset(), doubts);
+  }
+  doubts.refuse_doubts(dataset.accepted);
+  return doubts.all();
+}
+
 Demand demand_for(const Indicators& indicators, const std::vector<std::string>& expressions,
                   const std::string& universe) {
   Demand demand{.indicators = indicators, .reads_every_row = true};

@@ -29,6 +29,8 @@ struct Computed {
 /// Of the plan's first `count` outputs.
 std::vector<ValueKind> kinds_of(const Plan& plan, std::size_t count);
 std::vector<Warning> warnings_of(const Source& source, const Plan& plan);
+/// The accepted doubts that holding every symbol over these dates would meet. Throws for any other.
+std::vector<Warning> doubts_of_holding(const Dataset& dataset, const ActionOptions& options);
 
 /// `universe`, unless empty, is a condition that scopes the cross-sections.
 Demand demand_for(const Indicators& indicators, const std::vector<std::string>& expressions,

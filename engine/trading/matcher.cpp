@@ -45,7 +45,10 @@ Reason Matcher::match(Order& order) {
   if (order.is_exit && ledger_.holding(lane).shares > 0)
     order.shares = order.filled + ledger_.holding(lane).shares;
   if (const Reason illegal = check_order(order); illegal != Reason::kNone) return illegal;
-  if (!market_.traded(lane)) return Reason::kSuspended;
+  if (!market_.traded(lane)) {
+    market_.miss(lane);
+    return Reason::kSuspended;
+  }
   const double base = market_price(order);
   if (!is_price(base) || !is_price(market_.field(Market::kClose, lane))) return Reason::kPrice;
   const Price quoted = Price::of(base);
@@ -76,7 +79,10 @@ Reason Matcher::match_now(Order& order, double price) {
   }
   if (const Reason illegal = check_order(order); illegal != Reason::kNone) return illegal;
   if (!order.buys() && order.shares > ledger_.holding(lane).shares) return Reason::kPosition;
-  if (!rules_.like_qka && !market_.traded(lane)) return Reason::kSuspended;
+  if (!rules_.like_qka && !market_.traded(lane)) {
+    market_.miss(lane);
+    return Reason::kSuspended;
+  }
   if (!is_price(price)) return Reason::kPrice;
   const Price named = Price::of(price);
   const double close = market_.field(Market::kClose, lane);
@@ -123,6 +129,7 @@ double Matcher::market_price(const Order& order) {
   const double inside = std::min(std::max(average, field(Market::kLow)), field(Market::kHigh));
   if (std::abs(inside - average) > 0.01 * inside) {
     market_.warn(WarningCode::kVwapOutsideBar, order.lane);
+    market_.rely_on_units(order.lane);
   }
   return inside;
 }
@@ -256,6 +263,7 @@ Reason Matcher::execute(Order& order, Price quoted, const Limits& limits, bool w
   fill.quoted = quoted;
   fill.price = after_slippage(order, quoted, limits);
   const Reason reason = order.buys() ? size_buy(order, fill) : size_sell(order, fill);
+  if (reason == Reason::kVolume) market_.rely_on_units(order.lane);
   if (fill.shares == 0 || (wholly && reason != Reason::kNone)) return reason;
 
   const SecurityRules& security = market_.rules(order.lane);

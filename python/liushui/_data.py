@@ -272,7 +272,6 @@ class Data(DataFiles):
 
         bars = _recording.note_symbol(self, symbol, lambda: bars_of(self, symbol))
         with _recording.reading_for(self):
-            _recording.note_bars(bars)
             dataset = bars.dataset(self._cache_dir)
             self._add_tables(dataset)
         dataset.set_symbol_finder(self._dataset_of)

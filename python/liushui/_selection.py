@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import ClassVar, Self
 
-from liushui import _layout, _reference, _remote
+from liushui import _layout, _recording, _reference, _remote
 from liushui._codes import codes_of, once_each
 from liushui._dated_table import Table, add_tables, checked_tables
 from liushui._errors import Error, choose
@@ -44,6 +44,7 @@ class BarFiles:
         return [*self.files, *filter(None, others)]
 
     def dataset(self, cache_dir: Path | None) -> core.Dataset:
+        _recording.note_bars(self)
         dataset = core.Dataset()
         dataset.bar_minutes = self.bar_minutes
         dataset.prices = self.prices

@@ -7,8 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
-from liushui._check.prices import steps_of
-from liushui._check.subject import Finding, Subject, each_run, once
+from liushui._check.subject import Finding, Security, Subject, each_run, once
 from liushui._reference import sessions_between
 from liushui._resample import SESSION_MINUTES, trading_minutes
 from liushui._store.columns import DAY_NS, show_day, times_of
@@ -32,7 +31,10 @@ def off_calendar(subject: Subject, sessions: NDArray[np.int64]) -> Iterator[Find
 
 
 def gaps(
-    subject: Subject, sessions: NDArray[np.int64], traded_elsewhere: NDArray[np.int64]
+    subject: Subject,
+    sessions: NDArray[np.int64],
+    traded_elsewhere: NDArray[np.int64],
+    after_lost_rows: NDArray[np.int64],
 ) -> tuple[NDArray[np.int64], list[Finding]]:
     """Missing sessions that a suspension cannot explain, and their findings."""
     span = _span(subject, sessions)
@@ -47,7 +49,7 @@ def gaps(
         "another file shows that it traded": np.isin(span, traded_elsewhere),
         "an index is never suspended": np.full(len(span), subject.security.kind == "index"),
         "this file has rows even for suspended days": has_status[after] & has_status[after - 1],
-        "the next preclose is not the last close": _before_unexplained_preclose(subject, span),
+        "the next preclose is not the last close": np.isin(subject.days[after], after_lost_rows),
     }
     for proof, holds in proofs.items():
         found += each_run("gap", span * DAY_NS, left & holds, f"no bar, though {proof}")
@@ -74,10 +76,9 @@ def short_sessions(subject: Subject) -> Iterator[Finding]:
 
 @dataclass(frozen=True)
 class _Ending:
-    symbol: str
+    security: Security
     file: str
     last: int
-    delisted: int | None
     grace: int
 
 
@@ -95,7 +96,7 @@ class Coverage:
         never_absent = security.kind == "index" or not np.isnan(subject["tradestatus"][-1])
         grace = 0 if never_absent else _USUAL_SUSPENSION
         last = int(subject.days[-1])
-        self._endings.append(_Ending(security.symbol, file, last, security.listing[1], grace))
+        self._endings.append(_Ending(security, file, last, grace))
         missing = np.setdiff1d(_span(subject, self.sessions), subject.days, assume_unique=True)
         self._spanning.update(np.setdiff1d(missing, reported).tolist())
         self._present.update(subject.days.tolist())
@@ -105,6 +106,13 @@ class Coverage:
         missing = np.isin(self.sessions, list(set(days) - self._present))
         yield from each_run("gap", self.sessions * DAY_NS, missing, "no symbol has a bar")
 
+    @property
+    def latest(self) -> int:
+        return max(self._present, default=0)
+
+    def ending_before(self, day: int) -> list[Security]:
+        return [ending.security for ending in self._endings if ending.last < day]
+
     def lateness(self, as_of: int) -> Iterator[Finding]:
         latest = max(self._present, default=as_of)
         if (behind := self._sessions_after(latest, as_of)) > 0:
@@ -112,17 +120,18 @@ class Coverage:
             yield Finding("stale", latest * DAY_NS, behind, detail)
 
     def stale_files(self, as_of: int | None) -> Iterator[tuple[str, str, Finding]]:
-        latest = max(self._present, default=0)
+        latest = self.latest
         for ending in self._endings:
+            delisted = ending.security.listing.delisted
             # Many stocks are suspended for their last months, and their bars end then.
-            if ending.delisted is not None and ending.grace:
+            if delisted is not None and ending.grace:
                 continue
-            due = min(latest, as_of or latest, ending.delisted - 1 if ending.delisted else latest)
+            due = min(latest, as_of or latest, delisted - 1 if delisted else latest)
             if (behind := self._sessions_after(ending.last, due)) > ending.grace:
                 unless = "it is suspended or delisted" if ending.grace else "it is delisted"
                 detail = f"it ends {behind} sessions before {show_day(due)}; stale unless {unless}"
                 yield (
-                    ending.symbol,
+                    ending.security.symbol,
                     ending.file,
                     Finding("stale", ending.last * DAY_NS, behind, detail),
                 )
@@ -134,13 +143,3 @@ class Coverage:
 def _span(subject: Subject, sessions: NDArray[np.int64]) -> NDArray[np.int64]:
     first, end = np.searchsorted(sessions, [subject.days[0], subject.days[-1] + 1])
     return sessions[first:end]
-
-
-def _before_unexplained_preclose(subject: Subject, span: NDArray[np.int64]) -> NDArray[np.bool_]:
-    """A lower preclose may be an ex-date inside a suspension, unless the factor stayed put."""
-    if subject.minutes or subject.adjust != "bfq":
-        return np.zeros(len(span), bool)
-    steps = steps_of(subject)
-    no_ex_date = (steps.preclose > steps.earlier) | np.isclose(steps.by_factor, steps.earlier)
-    odd = steps.restated & np.isnan(steps.by_actions) & no_ex_date
-    return np.append(odd, False)[np.searchsorted(steps.days, span)]

@@ -7,11 +7,11 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from liushui import _resample
-from liushui._check.subject import Finding, Subject, each_run, once, runs
+from liushui._check.subject import Finding, Subject, each_run, once
 from liushui._store.columns import DAY_NS, MINUTE_NS, PRICES, field, field_names, times_of
 from liushui._store.merge import rows_differ
 
-_PERSISTENT = 20  # sessions, as in the engine's warning
+_PERSISTENT = 20  # sessions
 _SLACK = 0.01
 _BLOCK_RANGE = 3
 _NOISE = 1e-6
@@ -89,8 +89,11 @@ def odd_stamps(subject: Subject) -> Iterator[Finding]:
     yield from once("stamp", times, off_grid & (clock > _resample.MORNING_OPEN), detail)
 
 
-def wrong_scale(subject: Subject) -> Iterator[Finding]:
-    """On raw bars in shares and yuan, amount / volume lies between low and high."""
+def wrong_scale(subject: Subject, looks_adjusted: bool) -> Iterator[Finding]:
+    """On raw bars in shares and yuan, amount / volume lies between low and high.
+
+    `looks_adjusted` is the engine's verdict on the whole file.
+    """
     unpaid = subject.traded & (subject["volume"] > 0) & (subject["amount"] == 0)
     yield from each_run("amount", subject.days * DAY_NS, unpaid, "amount is 0 despite volume")
     if subject.security.kind == "index" or subject.adjust == "hfq":
@@ -100,10 +103,12 @@ def wrong_scale(subject: Subject) -> Iterator[Finding]:
     if subject.adjust == "qfq":
         # Only the latest prices are as traded. After subtraction, even those may be near zero.
         rows = rows[:0] if (subject["low"][subject.traded] < 0).any() else rows[-1:]
-    yield from _off_tick(subject) if len(rows) == 0 else _off_average(subject, rows)
+    yield from _off_tick(subject) if len(rows) == 0 else _off_average(subject, rows, looks_adjusted)
 
 
-def _off_average(subject: Subject, rows: NDArray[np.intp]) -> Iterator[Finding]:
+def _off_average(
+    subject: Subject, rows: NDArray[np.intp], looks_adjusted: bool
+) -> Iterator[Finding]:
     times, low, high = subject.days[rows] * DAY_NS, subject["low"][rows], subject["high"][rows]
     average = subject["amount"][rows] / subject["volume"][rows]
     left = _is_outside(average, low, high)
@@ -113,11 +118,10 @@ def _off_average(subject: Subject, rows: NDArray[np.intp]) -> Iterator[Finding]:
         left &= ~fits
     if subject.adjust == "qfq":
         return
-    lasting = min(_PERSISTENT, max(len(rows), 3))
-    sides = (left & (average > high), left & (average < low))
-    if any(length >= lasting for side in sides for _, length in runs(side)):
+    if looks_adjusted:
         detail = "amount / volume stays outside the bars: the prices look adjusted, not raw"
-        yield from once("adjusted", times, left, detail)
+        for found in once("adjusted", times, (average < low) | (average > high), detail):
+            yield found._replace(code="looks_adjusted")
     else:
         yield from _off_tick(subject)
         if subject.security.board == "beijing":  # its totals include block trades, at other prices

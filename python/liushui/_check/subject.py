@@ -16,7 +16,7 @@ from liushui._store.columns import DAY_NS, field, field_names, times_of
 
 KINDS = (
     *("unreadable", "duplicate", "impossible", "status", "stamp", "calendar", "gap", "stale"),
-    *("listing", "units", "amount", "adjusted", "jump", "preclose", "action"),
+    *("listing", "units", "amount", "adjusted", "jump", "preclose", "action", "same_history"),
 )
 
 
@@ -26,6 +26,8 @@ class Finding(NamedTuple):
     """Of the first bar concerned, in nanoseconds."""
     bars: int
     detail: str
+    code: str = ""
+    """Of the doubt or the warning that a run would give."""
 
 
 @dataclass(frozen=True)

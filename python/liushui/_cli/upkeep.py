@@ -92,11 +92,11 @@ def check(
         str | None, typer.Option(metavar="DATE", help="Bars should reach this day.")
     ] = None,
     ignore: Annotated[
-        list[str] | None, typer.Option(metavar="KIND", help="Leave out findings of this kind.")
+        list[str] | None, typer.Option(metavar="KIND", help="Leave out this kind or doubt.")
     ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """List gaps, duplicates, impossible bars, wrong units, unexplained jumps and stale files."""
+    """List gaps, duplicates, impossible bars, stale files, and the doubts that would stop a run."""
     with failures_reported():
         found = ls.check(
             datadir,
@@ -156,12 +156,12 @@ def _print_findings(found: "pd.DataFrame", datadir: Path) -> None:
         print("No findings.")
         return
     shown = found.groupby("kind").head(_MOST_LINES).fillna("")
-    lines = [["kind", "symbol", "date", "bars", "folder", "detail"]]
-    for kind, symbol, date, bars, detail, file in shown.to_numpy():
+    lines = [["kind", "symbol", "date", "bars", "folder", "code", "detail"]]
+    for kind, symbol, date, bars, detail, file, code in shown.to_numpy():
         folder = os.path.relpath(
             os.path.dirname(file) if file.endswith(".parquet") else file, datadir
         )
-        lines.append([kind, symbol, date, str(bars or ""), folder, " ".join(detail.split())])
+        lines.append([kind, symbol, date, str(bars or ""), folder, code, " ".join(detail.split())])
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     for line in lines:
         print("  ".join(map(str.ljust, line, widths)).rstrip())

@@ -46,7 +46,7 @@ def identity(data: Data) -> list[Any]:
         (name, table.fill, None if is_path(table._source) else table._source, table.column)
         for name, table in data._tables.items()
     ]
-    settings["stored tables"] = [path.stem for path in dated_tables(data.datadir)]
+    settings["stored tables"] = [path.stem for path in _dated_tables(data)]
     # In a partitioned table, the folders' names are values.
     folders = [
         Path(part).relative_to(table).parent.as_posix()
@@ -72,10 +72,15 @@ def _named_in(text: str) -> list[str]:
         return []  # it is no expression, or its trial will say what is wrong with it
 
 
+def _dated_tables(data: Data) -> list[Path]:
+    folder = data._tables_dir()
+    return [] if folder is None else dated_tables(folder)
+
+
 def stored_tables(data: Data) -> list[Path]:
     """Those in the datadir, of every kind."""
     reference = [data._given_or_stored(None, name) for name in _REFERENCE]
-    return [*filter(None, reference), *dated_tables(data.datadir)]
+    return [*filter(None, reference), *_dated_tables(data)]
 
 
 def _bar_files(data: Data) -> list[str]:
@@ -91,7 +96,7 @@ def _table_files(data: Data) -> list[str]:
     tables = [
         *map(data._given_or_stored, given, _REFERENCE),
         *dated,
-        *dated_tables(data.datadir),
+        *_dated_tables(data),
     ]
     return [str(Path(table).expanduser()) for table in tables if is_path(table)]
 

@@ -56,7 +56,7 @@ class Sweeper:
         check_arguments(make, sets)
         self._dispatcher = Dispatcher(executor)
         self.setting = _setting(data, rules, self._dispatcher, run_options)
-        benchmark = run_options.get("benchmark")
+        self._benchmark = benchmark = run_options.get("benchmark")
         self._levels = None if benchmark is None else _benchmark.read_benchmark(benchmark, data)
         listed, inventory = listed_files(files), self._dispatcher.packer.inventory
         inventory.files, inventory.symbols = listed or [], listed_symbols(symbols)
@@ -67,6 +67,7 @@ class Sweeper:
             # That figure is for a run that does nothing. A grid's ends tend to need the most.
             refusals = [_refusal(self.setting, make, each) for each in (sets[0], sets[-1])]
             raise max(error, *refusals, key=_bytes_needed) from None
+        self._benchmark_doubts = self._doubts_of_benchmark()
         self._name = getattr(make, "__name__", type(make).__name__)
         self.parameters = names_in(sets)
         refuse_clashes(self.parameters, self._whole.columns)
@@ -131,6 +132,7 @@ class Sweeper:
         if out is not None and (unseen := self._inputs.unseen()):
             notes.append(notice("inputs_unseen", ", ".join(unseen)))
         notes += [*self._dispatcher.warnings, *assumed]
+        notes += [doubt for doubt in self._benchmark_doubts if doubt not in notes]
         notes.sort(key=lambda note: not is_doubt(note))
         return Sweep(table, sets, entries, log, tabulator, notes, self._holding(log))
 
@@ -203,6 +205,12 @@ class Sweeper:
         error = one_error(doubted, heading)
         vars(error)["table"] = table
         return error
+
+    def _doubts_of_benchmark(self) -> list[str]:
+        if self._levels is None:
+            return []
+        data = self.setting.data
+        return _benchmark.accepted_doubts(self._benchmark, data, self._levels, self.dates)
 
     def _tabulator(self, setting: Setting) -> Tabulator:
         account = Runner(setting).idle_account()

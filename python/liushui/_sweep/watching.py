@@ -55,7 +55,6 @@ def _watch_files() -> None:
             wrap("os.path", name, _probe)
     wrap("os", "_Environ.__getitem__", _read_variable)
     wrap("pyarrow.parquet", "read_table", _read_parquet)
-    wrap("liushui._core", "Dataset.add_symbol", _add_symbol)
 
 
 def _wrap_probe(name: str) -> None:
@@ -119,13 +118,6 @@ def _read_parquet(read: Callable[..., Any], source: Any, *arguments: Any, **opti
         else:
             _note(recording, Kind.UNSEEN, "pyarrow")
     return read(source, *arguments, **options)
-
-
-def _add_symbol(add: Callable[..., Any], dataset: Any, *arguments: Any, **options: Any) -> Any:
-    """The engine is given a file by more than `Data`: by a benchmark, for one."""
-    if _watcher() is not None:
-        _recording.announce(os.fspath(arguments[1]))
-    return add(dataset, *arguments, **options)
 
 
 def _watcher() -> Recording | None:

@@ -9,7 +9,6 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from liushui import _layout, _reference
-from liushui._check.prices import steps_of
 from liushui._check.rows import wrong_scale
 from liushui._check.subject import Security, Subject
 from liushui._errors import Error
@@ -17,6 +16,7 @@ from liushui._native import core
 from liushui._resample import AFTERNOON_CLOSE
 from liushui._store import Shelf, Written, merge, write_bars
 from liushui._store.columns import DAY_NS, MINUTE_NS, normalized, show_day, times_of
+from liushui._update.steps import steps_of
 from liushui._update.vendor import Refused, Request, Vendor
 
 DEFAULT_START = int(np.datetime64("2015-01-01").astype(np.int64))
@@ -122,7 +122,7 @@ class Download:
             return True
         # Vendors have a stray bad amount or two. Forward adjustment shows most in the first bars.
         first = stored.days[stored.traded.argmax()] * DAY_NS
-        return any(found.bars > 2 or found.time == first for found in wrong_scale(stored))
+        return any(found.bars > 2 or found.time == first for found in wrong_scale(stored, False))
 
     def _has_session(self, first: int, last: int) -> bool:
         return len(_reference.sessions_between(self.sessions, first, last)) > 0
