@@ -89,6 +89,8 @@ class Market:
             frame if self.has_st_column else frame.drop(columns="isST"),
             actions=pd.DataFrame(actions) if actions else None,
             securities=pd.DataFrame(listings) if listings else None,
+            # The generator draws all of these, and the reference says what is then booked.
+            accept=["reorganisation", "impossible_move", "bars_end"],
             **options,
         )
 

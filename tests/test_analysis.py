@@ -230,7 +230,7 @@ def hourly():
     frames = named(
         bars((20 * np.cumprod(1 + own)).round(2), index).drop(columns="preclose") for own in gains
     )
-    return ls.Data.from_frame(long_table(frames), period="60m")
+    return ls.Data.from_frame(long_table(frames), period="60m", accept=["ex_dates_unknown"])
 
 
 def test_minute_horizons_count_bars(hourly):

@@ -8,6 +8,7 @@ import pytest
 from typer.testing import CliRunner
 
 import liushui as ls
+from doubt_cases import hold
 from liushui import _store
 from liushui._cli import app
 from sample_bars import PRICES, bars, store, walk
@@ -66,7 +67,11 @@ FAULTS = {
     "one amount": (with_cells(7, amount=FRAME.amount.iloc[7] * 2), ("amount", DAYS[7], 1)),
     "hfq": (adjusted(FRAME, 4), ("adjusted", DAYS[0], 40)),
     "off tick": (FRAME[PRICES] + 0.0004, ("adjusted", DAYS[0], 40)),
-    "an unexplained fall": (FRAME.drop(columns="preclose"), ("jump", DAYS[20], 1)),
+    "no source of ex-dates": (
+        FRAME[20:].drop(columns="preclose").reindex(DAYS).bfill(),
+        ("ex_dates_unknown", DAYS[1], 39),
+    ),
+    "a factor alone": (FRAME.drop(columns="preclose").assign(factor=1), ("jump", DAYS[20], 1)),
     "a lost row": (FRAME.assign(tradestatus=1).drop(DAYS[7:9]), ("gap", DAYS[7], 2)),
     "a lost rise": (
         bars(np.arange(40) / 100 + 10, DAYS).round(2).drop(DAYS[7]),
@@ -108,6 +113,22 @@ def test_actions_explain_a_fall_and_are_checked_against_preclose(tmp_path):
     store(tmp_path, {C: FRAME})
     _store.write_actions(tmp_path, action.assign(bonus=10.0))
     assert found(tmp_path) == [("action", DAYS[20], 1)]
+
+
+def test_doubts_have_the_codes_that_a_run_gives_and_can_be_ignored_by_them(tmp_path):
+    store(tmp_path, {C: FRAME.drop(columns="preclose"), "600001.SH": walk(4, 60, "2023-07-03")})
+    with pytest.raises(ls.DataError) as raised:
+        hold(ls.Data(datadir=tmp_path), C)
+    table = ls.check(tmp_path)
+    assert list(table.code) == ["ex_dates_unknown", "impossible_move", "bars_end"]
+    assert table[["code", "symbol", "date"]].equals(raised.value.doubts[["code", "symbol", "date"]])
+    assert list(ls.check(tmp_path, ignore=["bars_end", "jump"]).code) == ["ex_dates_unknown"]
+
+
+def test_one_history_under_two_codes_is_found(tmp_path):
+    frame = FRAME.assign(volume=1e6 + np.arange(40), amount=lambda f: f.volume * f.close)
+    store(tmp_path, {C: frame, "600001.SH": frame})
+    assert found(tmp_path) == [("same_history", DAYS[0], 0)]
 
 
 def test_a_missing_day_needs_evidence_that_it_was_no_suspension(tmp_path):
@@ -168,7 +189,7 @@ def test_minute_bars_take_ex_dates_from_the_daily_file(tmp_path):
 def test_subtracted_prices_near_zero_are_no_sign_of_lots(tmp_path):
     frame = bars([-0.1, 0.1], DAYS[:2], volume=1000, amount=10_000)
     store(tmp_path, {C: frame}, "baostock/1d/qfq")
-    assert [kind for kind, *_ in found(tmp_path)] == ["impossible"]
+    assert [kind for kind, *_ in found(tmp_path)] == ["impossible", "subtractive_prices"]
 
 
 def test_bad_files_are_findings_and_stop_nothing(tmp_path):

@@ -145,14 +145,14 @@ def test_get_keeps_a_files_own_column_names(tmp_path):
     assert_same(wide[[f"{B}|{name.upper()}" for name in frame]], frame)
 
 
-def test_raw_bars_without_ratios_are_warned_of_with_their_jumps(tmp_path):
+def test_short_raw_bars_without_ratios_warn_until_they_jump(tmp_path):
     frame = bars([20] * 8 + [10] * 2).drop(columns="preclose")
     data = stored(tmp_path, {A: frame})
-    found = warnings_of(data)
+    with pytest.raises(ls.DataError, match=f"impossible_move.*{A} on 2023-03-13"):
+        warnings_of(data)
+    found = warnings_of(data, end_date="2023-03-10")
     assert any("ex-dates will look like losses" in text and A in text for text in found)
-    assert any("fell by more" in text and f"{A} on 2023-03-13" in text for text in found)
-    assert not any("fell by more" in text for text in warnings_of(data, end_date="2023-03-10"))
-    with pytest.warns(UserWarning, match="look like losses|fell by more"):
+    with pytest.warns(UserWarning, match="look like losses|impossible_move"):
         data.compute("close")
 
 
@@ -171,7 +171,8 @@ def test_real_adjusted_files_in_a_raw_folder_are_reported(tmp_path, market):
 
 
 def test_real_negative_prices_are_reported_and_never_traded(market):
-    data = ls.Data(datadir=market / "datadir", source="akshare")
+    accept = ["subtractive_prices", "impossible_move"]
+    data = ls.Data(datadir=market / "datadir", source="akshare", accept=accept)
     run = harness.backtest(data, ls.Rotation("-close", 2, every=20))
     assert any("at or below zero" in text for text in run.warnings)
     assert (run.fills.price > 0).all()

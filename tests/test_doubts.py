@@ -1,14 +1,19 @@
 """A run uses the right answer where the bars show it, and stops where they do not."""
 
+import multiprocessing
 import pickle
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 
 import numpy as np
 import pandas as pd
 import pytest
 
 import liushui as ls
+import manual
 from doubt_cases import action, codes, doubts, framed, growth, hold
-from sample_bars import A, C, bars, days, store, walks
+from liushui import qka
+from sample_bars import A, C, bars, days, long_table, store, walks
 from store_support import minute_walk
 
 DAYS = days(200, "2023-07-03")
@@ -228,9 +233,17 @@ def test_a_rule_table_can_widen_the_limit():
 
 def test_a_lost_row_is_a_return_and_a_long_hole_is_a_doubt():
     falling = bars(np.linspace(10, 7.05, 60).round(2), DAYS[:60], tradestatus=1)
-    bt = hold(framed({C: falling.drop(DAYS[30])}))
-    assert growth(bt) == pytest.approx(0.705)
-    assert "rows_missing" in codes(bt.warnings)
+    rising = bars(falling.close.to_numpy()[::-1], DAYS[:60])
+    for frame, true in ((falling.assign(factor=1), 0.705), (rising, 1 / 0.705)):
+        bt = hold(framed({C: frame.drop(DAYS[30])}))
+        assert growth(bt) == pytest.approx(true)
+        assert "rows_missing" in codes(bt.warnings)
+    doubled = bars([10] * 10 + [20] * 50, DAYS[:60]).drop(DAYS[10:40])
+    assert doubts(hold, framed({C: doubled})) == [("ex_dates_unknown", C, day(40))]
+    lost = {C: falling.drop(DAYS[30])}
+    assert "ex_date_after_gap" in codes(hold(framed(lost)).warnings)
+    denied = framed(lost, actions=action(C, DAYS[59], cash=0))
+    assert doubts(hold, denied) == [("ex_dates_unknown", C, day(31))]
     assert doubts(hold, framed({C: falling.drop(DAYS[30:40])})) == [
         ("ex_dates_unknown", C, day(40))
     ]
@@ -326,3 +339,69 @@ def test_the_doubts_are_the_same_cold_and_warm(tmp_path):
     data = ls.Data(datadir=tmp_path, cache_dir=tmp_path / "cache")
     expected = [("ex_dates_unknown", C, day(1)), ("impossible_move", C, day(30))]
     assert doubts(hold, data) == doubts(hold, data) == expected
+
+
+def test_the_manuals_sample_runs(capsys):
+    manual.follow("doubts.md")
+    assert "ex_dates_unknown  600000.SH 2024-07-03" in capsys.readouterr().out
+
+
+def test_a_benchmark_has_the_doubts_of_a_holding_within_the_run(tmp_path):
+    store(tmp_path, {C: flat(), A: flat(preclose=[10] * 5 + [np.nan] * 10 + [10] * 45)})
+    data = ls.Data([C], datadir=tmp_path)
+    bt = ls.Backtest(data, ls.Rotation("close", 1))
+    assert doubts(bt.run, benchmark=A) == [("ex_dates_unknown", A, day(5))]
+    grid = {"score": ["close"], "top": [1]}
+    assert doubts(ls.sweep, data, ls.Rotation, grid, benchmark=A)[0][1] == A
+    assert bt.run(start_date=DAYS[14], benchmark=A).metrics["benchmark_return_pct"] == 0
+    accepting = ls.Data([C], datadir=tmp_path, accept="ex_dates_unknown")
+    accepted = ls.Backtest(accepting, ls.Rotation("close", 1)).run(benchmark=A)
+    assert codes(accepted.warnings)[0] == "ex_dates_unknown"
+
+
+def test_an_order_for_a_symbol_whose_bars_have_ended_stops():
+    data = framed({A: flat(), C: flat(30)})
+    assert doubts(hold, data, C, start=DAYS[40]) == [("bars_end", C, day(29))]
+
+
+@pytest.mark.parametrize("executor", [None, "processes"])
+def test_a_sweep_stops_for_the_trials_that_met_a_doubt_and_reruns_only_those(tmp_path, executor):
+    store(tmp_path, {A: flat(), C: flat(30, price=20)})
+    grid = {"score": ["close", "-close"], "top": [1], "every": [100]}
+
+    def sweep(**options):
+        data = ls.Data(datadir=tmp_path, **options)
+        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+            return ls.sweep(
+                data, ls.Rotation, grid, out=tmp_path / "out", executor=executor and pool
+            )
+
+    with pytest.raises(ls.DataError, match="1 of 2 trials") as raised:
+        sweep()
+    assert list(raised.value.doubts.symbol) == [C]
+    accepted = sweep(accept="bars_end")
+    assert codes(accepted.warnings)[0] == "bars_end"
+    assert accepted.table.digest[1] == raised.value.table.digest[1]
+
+
+def test_a_walk_forward_and_an_audit_stop_and_take_accept_from_the_data():
+    grid = {"score": ["close"], "top": [1]}
+    for accept in ([], ["ex_dates_unknown"]):
+        data = framed({C: UNKNOWN}, accept=accept)
+        actions = (
+            partial(ls.walk_forward, data, ls.Rotation, grid, train=20, test=20),
+            partial(ls.audit, ls.Backtest(data, ls.Rotation("close", 1))),
+        )
+        for run in actions:
+            first = run().warnings[0].code if accept else doubts(run)[0][0]
+            assert first == "ex_dates_unknown"
+
+
+def test_qka_accepts_every_doubt_and_warns():
+    class Buy(qka.Strategy):
+        def on_bar(self, date):
+            self.broker.buy(C, 10.0, 100)
+
+    bt = qka.Backtest(qka.Data.from_frame(long_table({C: UNKNOWN}), adjust="bfq"), Buy())
+    bt.run()
+    assert codes(bt.warnings)[0] == "ex_dates_unknown"

@@ -220,7 +220,7 @@ def test_another_thread_may_watch_a_run():
         def on_start(self):
             pass
 
-    data = ls.Data.from_frame(bars(10 + np.arange(3000) % 7 / 100))
+    data = ls.Data.from_frame(bars(10 + np.arange(3000) % 7 / 100), accept=["ex_dates_unknown"])
     bt = ls.Backtest(data, Watched()).run()
     bt.strategy.watcher.join()
     assert bt.strategy.looks > 0

@@ -147,8 +147,9 @@ def test_an_outside_symbol_adds_no_dates(tmp_path):
 
 
 def test_ones_own_ex_date_does_not_restate_another_symbols_price(with_index):
-    with pytest.warns(match="Put the window inside of"):
-        assert harness.compute(with_index, f"delay(of('{A}', close), 1)")[B].iloc[2] == 11
+    assert harness.compute(with_index, f"delay(of('{A}', close), 1)")[B].iloc[2] == 11
+    with pytest.warns(match=f"foreign_basis.*{B}"):
+        with_index.compute(f"delay(of('{B}', close), 1)")
     assert harness.compute(with_index, f"of('{B}', delay(close, 1))")[A].iloc[2] == 10
 
 

@@ -187,7 +187,6 @@ bt.summary()
 def command(tmp_path, monkeypatch):
     _synthetic.write_market(tmp_path / "datadir", symbols=8, sessions=12)
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setitem(sys.modules, "__main__", sys.modules["__main__"])
     monkeypatch.setattr(sys, "argv", list(sys.argv))
     monkeypatch.setattr(sys, "path", list(sys.path))
     written(tmp_path, TOML, name="run.toml")

@@ -294,7 +294,10 @@ def test_a_real_universe_is_right_on_every_past_date(tmp_path, market):
 def test_the_manuals_samples_run(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     for symbol in (A, B):
-        save(tmp_path / f"exports/{symbol}.csv", traded().assign(is_st=0))
+        save(
+            tmp_path / f"exports/{symbol}.csv",
+            traded().assign(is_st=0, preclose=lambda f: f.close.shift()),
+        )
     save(tmp_path / "csi300.txt", "SZ000001\t2023-01-03\t2023-12-29")
     save(tmp_path / "stocks.csv", f"symbol,list_date\n{A},2010-04-06\n{B},2010-11-10")
     names = manual.follow("importing.md")

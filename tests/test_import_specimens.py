@@ -54,7 +54,9 @@ def test_each_specimen_imports_to_its_row_and_can_be_backtested(
         assert bars.volume.iloc[-1] == row.last_volume_shares, row.file
         assert (~(bars.volume > 0)).sum() == row.rows_no_trade, row.file
 
-        data = ls.Data([row.symbol], place.split("/")[1], adjust, datadir=datadir)
+        # Many exports have no preclose, and TongDaXin adjusts by subtraction.
+        accept = ["ex_dates_unknown", "subtractive_prices", "impossible_move"]
+        data = ls.Data([row.symbol], place.split("/")[1], adjust, datadir=datadir, accept=accept)
         start = bars.index[-60].date()
         run = harness.backtest if number == 0 else lambda d, s, **o: ls.Backtest(d, s).run(**o)
         bt = run(data, BuyOnce(), cash=1e6, start_date=start)

@@ -169,8 +169,8 @@ def child():
 def test_three_hundred_runs_leave_nothing_behind(child, datadir, tmp_path):
     outcomes, grown = child(run_hundreds, datadir, tmp_path)
     assert outcomes == outcomes[:12] * 25
-    assert outcomes[3:6] == ["ZeroDivisionError", "Error", "Error"]
-    assert len(set(outcomes)) == 6 + 2
+    assert outcomes[3:6] == ["ZeroDivisionError", "Error", "MemoryLimitError"]
+    assert len(set(outcomes)) == 6 + 3
     # Less than one object and one kilobyte for each run. An account alone takes 230 KB.
     assert grown.pop("objects") < 240
     assert grown.pop("bytes") < 240 * 1024

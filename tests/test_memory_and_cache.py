@@ -77,14 +77,17 @@ def figure_needed(action):
     return re.search(r"needs ([\d.]+ ?[KMG]?B)", str(caught.value))[1]
 
 
-@pytest.mark.filterwarnings("ignore:Raw prices")
+@pytest.mark.filterwarnings("ignore:ex_dates_unknown")
 @pytest.mark.parametrize("shape", SHAPES)
 def test_the_figure_in_a_refusal_is_enough(tmp_path, shape):
     datadir, period = SHAPES[shape](tmp_path), "1m" if shape == "minutes" else "1d"
     for plan, (expr, options) in PLANS.items():
 
         def fresh(name, plan=plan):
-            return ls.Data(datadir=datadir, period=period, cache_dir=tmp_path / plan / name)
+            cache = tmp_path / plan / name
+            return ls.Data(
+                datadir=datadir, period=period, cache_dir=cache, accept="ex_dates_unknown"
+            )
 
         def run(memory_limit, expr=expr, options=options):
             backtest = ls.Backtest(fresh("run"), ls.Rotation(expr, 50, every=5))

@@ -26,7 +26,9 @@ def days(count, start="2023-11-01"):
 def frame_of(symbol, closes):
     closes = pd.Series(closes, days(len(closes)), float)
     prices = dict.fromkeys(("open", "high", "low", "close"), closes)
-    return pd.DataFrame(prices | {"symbol": symbol, "volume": 1e9}).reset_index()
+    return pd.DataFrame(
+        prices | {"symbol": symbol, "volume": 1e9, "preclose": closes.shift()}
+    ).reset_index()
 
 
 class Trades(ls.Strategy):

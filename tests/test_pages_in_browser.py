@@ -294,8 +294,8 @@ def test_the_sweep_page(browser, data, tmp_path):
     sweep = ls.sweep(data, momentum, grid, cash=1e6)
     with opened(browser, sweep.report(MARKUP, tmp_path, language="en"), PHONE) as page:
         assert_stays_text(page, "#trials td", "#parameters dd")
-        (cells,) = traces(panel(page, "Sharpe ratio by parameter"))
-        scores = sweep.ranked().pivot(index="days", columns="top", values="sharpe_ratio")
+        (cells,) = traces(panel(page, "Plain Sharpe ratio by parameter"))
+        scores = sweep.ranked().pivot(index="days", columns="top", values="plain_sharpe_ratio")
         assert (cells["y"], cells["x"]) == (["5", "10", "20"], ["2", "4"])
         np.testing.assert_allclose(cells["z"], scores, atol=1e-8)
         shown, luck = dict(figures(page)), sweep.overfitting()

@@ -130,12 +130,6 @@ def test_the_real_panel_raises_no_doubt_with_every_symbol_labelled_and_held(mark
     assert not {"doubts_not_held", "action_overruled"} & set(codes(bt.warnings))
 
 
-def test_the_lost_row_of_a_real_file_is_a_return(market):
-    bars = real_bars(market, "689009.SH")["2021-02-04":"2021-02-08"]
-    bt = hold(panel(market, symbols=["689009.SH"]), start="2021-02-04", end="2021-02-08")
-    assert growth(bt) == pytest.approx(bars.close.iloc[-1] / bars.close.iloc[0], rel=1e-5)
-
-
 # Their prices moved far while they paid well, with bonus issues, rights and long suspensions.
 PAYERS = [BANK, GREE, MERCHANTS, "600188.SH", "600660.SH", "000333.SZ", "600011.SH", "600519.SH"]
 LAST = "2021-09-30"
@@ -194,9 +188,11 @@ def test_a_run_on_damaged_data_is_right_or_names_the_symbol_and_date(
         try:
             result = growth(hold(ls.Data(datadir=datadir, **options), symbol, start, end))
         except ls.DataError as error:
-            assert set(error.doubts.symbol) == {symbol}
-            assert error.doubts.date.notna().all()
-            assert f"{symbol} on {error.doubts.date[0]:%F}" in str(error)
+            result = error
+        if isinstance(result, ls.DataError):
+            assert set(result.doubts.symbol) == {symbol}
+            assert result.doubts.date.notna().all()
+            assert f"{symbol} on {result.doubts.date[0]:%F}" in str(result)
             outcomes.add("stopped")
         else:
             table = actions if "actions" in options else None

@@ -142,6 +142,8 @@ def test_an_old_datadirs_tables_are_read(old):
         wanted = wanted.reindex(columns=[A, B, C])
         wanted = wanted.reindex(days, method="ffill" if fill == "snapshot" else None)
         wanted = wanted.ffill() if fill == "forward" else wanted
+        for symbol, day in expected(old, "securities").set_index("symbol").delist_date.items():
+            wanted.loc[wanted.index >= day, symbol] = np.nan
         cells = [frame.astype("string").fillna("") for frame in (data.compute(name), wanted)]
         assert_same(*cells)
 

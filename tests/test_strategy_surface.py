@@ -23,7 +23,8 @@ REFERENCE = Reference(FRAMES)
 
 @pytest.fixture(scope="module")
 def data(tmp_path_factory):
-    return stored(tmp_path_factory.mktemp("bars"), FRAMES, symbols=[C, A, B], indicators=INDICATORS)
+    options = {"symbols": [C, A, B], "indicators": INDICATORS, "accept": "ex_dates_unknown"}
+    return stored(tmp_path_factory.mktemp("bars"), FRAMES, **options)
 
 
 class Watch(ls.Strategy):

@@ -51,7 +51,8 @@ def test_resources_change_no_digest(data, swept, options):
 
 def test_real_bars_give_the_digests_of_single_runs(market):
     symbols = ls.Data(datadir=market / "datadir").symbols[:40]
-    data = ls.Data(symbols, datadir=market / "datadir")
+    securities = market / "reference/stock_list.csv"
+    data = ls.Data(symbols, datadir=market / "datadir", securities=securities)
     grid = {
         "score": ["close / delay(close, 20)", "-ts_std(close, 9)"],
         "top": [5],
@@ -97,7 +98,7 @@ def test_the_datas_python_indicators_run_once_for_all_trials(data):
 
     own = ls.Data(datadir=data.datadir, indicators={"level": ls.indicator(level, 1), "own": "open"})
     result = ls.sweep(own, make, {"top": [1, 2], "window": [2, 7]})
-    assert len(calls) == len(data.symbols)
+    assert len(calls) == 4 * len(data.symbols)  # the cut test makes three more
     assert list(result.table.digest) == digests_alone(own, make, sets_of(result))
     assert result.table.digest.nunique() == 4
 

@@ -101,7 +101,9 @@ def test_training_never_sees_what_follows_it():
         return strategy
 
     def data_of(frames):
-        return ls.Data.from_frame(long_table(frames), indicators={"z": z_score})
+        return ls.Data.from_frame(
+            long_table(frames), indicators={"z": z_score}, accept="looks_ahead"
+        )
 
     whole, grid = walks(80), {"level": [-0.5, 0, 0.5]}
     result = ls.walk_forward(data_of(whole), make, grid, train=30, gap=1, test=25, threads=1)

@@ -65,7 +65,8 @@ constexpr auto kWarningKinds = [] {
        "A session had no bar from 15:00 on, so is_last was never true in it. Minute bars are "
        "stamped at their end."},
       {kStaleHolding, "stale_holding",
-       "A holding had no bar at the end, and is valued at its last price."},
+       "A holding had no bar at the end, and is valued at its last price. If it was delisted, give "
+       "its delist_date in securities."},
       {kAdjustedPrices, "adjusted_prices",
        "Prices are adjusted: the strategy sees and trades them, no corporate action is booked, and "
        "price limits are judged from returns."},
@@ -106,8 +107,8 @@ constexpr auto kWarningKinds = [] {
       {kDelistedAtLastPrice, "delisted_at_last_price",
        "A delisted holding was closed at its last price, which a real holder may not get."},
       {kExDatesAssumed, "ex_dates_assumed",
-       "Raw prices with no preclose, corporate actions or adjustment factor. The data is so short "
-       "that it is taken to have no ex-date."},
+       "Raw prices with no preclose, corporate actions or adjustment factor: ex-dates will look "
+       "like losses, though data this short seldom has one."},
       {kFrequentExDates, "frequent_ex_dates",
        "preclose or the factor changes the share basis more than twice a month, and each change "
        "counts as an ex-date. Check that it is on the same basis as close."},
@@ -116,11 +117,15 @@ constexpr auto kWarningKinds = [] {
       {kRowsMissing, "rows_missing",
        "Rows are missing before a bar whose preclose is not the last close, so the difference "
        "counts as their return."},
+      {kExDateAfterGap, "ex_date_after_gap",
+       "preclose steps after a few sessions without a row, which is taken for an ex-date in a "
+       "suspension. If those sessions traded, their return is lost: download the bars again."},
       {kActionOverruled, "action_overruled",
        "A corporate action disagrees with preclose or cannot be booked, so the holding goes by the "
        "ratio instead. Check its date, and that amounts are per share."},
       {kRisingExDate, "rising_ex_date",
-       "A stock's preclose is above the last close, which counts as a consolidation."},
+       "A stock's preclose is above the last close, with no sign that rows are missing, so it "
+       "counts as a consolidation."},
       {kLooksAdjusted, "looks_adjusted",
        "A raw file looks adjusted, or its volume is not in shares: amount / volume lies "
        "persistently outside its bars."},

@@ -40,6 +40,7 @@ enum class WarningCode : std::uint8_t {
   kFrequentExDates,
   kNeverTrades,
   kRowsMissing,
+  kExDateAfterGap,
   kActionOverruled,
   kRisingExDate,
   kLooksAdjusted,

@@ -93,6 +93,9 @@ void DoubtFinder::add(Lane lane, const SymbolNotes& notes, std::span<const Findi
   const Coverage covered = coverage_of(source);
   for (Finding finding : found) {
     finding.lane = lane;
+    if (finding.flaw == Flaw::kShortHole && table_ && covered.from <= finding.first &&
+        finding.last < covered.until)
+      finding.flaw = Flaw::kHole;
     if (finding.flaw == Flaw::kUnrecorded) {
       if (is_short_) finding.flaw = Flaw::kBrieflyUnrecorded;
       add_outside(out, finding, covered.from, covered.until, calendar_);

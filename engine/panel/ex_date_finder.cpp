@@ -21,6 +21,11 @@ constexpr double kDisputedStep = 0.15;
 // No ST stock pays a dividend this large.
 constexpr double kReorganisationFall = 0.1;
 
+constexpr double kLeastConsolidation = 1.25;
+constexpr int kFewSessions = 5;
+// In so many, a stock can gain as much as a consolidation would add.
+constexpr int kManySessions = 20;
+
 bool differ(double a, double b) { return std::abs(a - b) > kSamePrice * b; }
 
 bool gives_nothing(const CorporateAction& action) {
@@ -165,9 +170,16 @@ class Finder {
   double usable_preclose() {
     const double quoted = quoted_preclose();
     if (!differ(quoted, last_quote_)) return is_last_close_ ? kNaN : quoted;
-    if (!fits_actions(quoted) && follows_missing_rows(quoted)) {
-      note(Flaw::kRowsMissing, last_quote_, quoted);
-      return kNaN;
+    if (!fits_actions(quoted) && missing_sessions() > 0) {
+      if (is_no_ex_date(quoted)) {
+        note(Flaw::kRowsMissing, last_quote_, quoted);
+        return kNaN;
+      }
+      const bool may_have_risen = is_stock() && quoted > last_quote_ &&
+                                  std::isnan(factor_ratio()) && missing_sessions() > kManySessions;
+      if (should_have_rows() || may_have_risen)
+        note(missing_sessions() > kFewSessions ? Flaw::kHole : Flaw::kShortHole, last_quote_,
+             quoted);
     }
     found_.has_preclose_steps = true;
     is_last_close_ = is_by_minute_;
@@ -181,11 +193,16 @@ class Finder {
     return calendar.sessions_before(today()) - calendar.sessions_before(last + 1);
   }
 
-  /// A file that leaves out suspended days has such gaps too, and may go ex inside one.
-  bool follows_missing_rows(double quoted) const {
-    if (missing_sessions() <= 0) return false;
-    return bars_.has_status || has_fillers_ || (is_stock() && quoted > last_quote_) ||
-           std::abs(factor_ratio() - 1) < kLeastFactorStep;
+  /// Otherwise a gap may be a suspension, with an ex-date inside it.
+  bool is_no_ex_date(double quoted) const {
+    if (!std::isnan(factor_ratio())) return std::abs(factor_ratio() - 1) < kLeastFactorStep;
+    return is_stock() && quoted > last_quote_ && quoted < last_quote_ * kLeastConsolidation;
+  }
+
+  /// Users often drop suspended rows, and vendors sometimes leave out part of a long suspension.
+  bool should_have_rows() const {
+    return (bars_.has_status || has_fillers_) && std::isnan(factor_ratio()) &&
+           last_row_ == bars_.calendar[traded_row_];
   }
 
   bool fits_actions(double quoted) const {
@@ -235,7 +252,6 @@ class Finder {
     if (!opens || !is_traded() || (has_factor() && factor_ > 0)) return;
     if (listed_.flaw) note(*listed_.flaw, close_);
     // A few rows that a vendor lost are most unlikely to hold an ex-date.
-    constexpr int kFewSessions = 5;
     if (!is_last_close_ && quoted_preclose() > 0 && missing_sessions() <= kFewSessions) return;
     if (unrecorded_ != kNone && day_of(found_.findings[unrecorded_].last) == day_of(last_seen_)) {
       found_.findings[unrecorded_].last = now();

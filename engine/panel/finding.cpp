@@ -26,6 +26,7 @@ WarningCode Finding::code() const {
     case kIncompleteAction:
     case kRuinousAction:
     case kOtherBasis:
+    case kHole:
     case kUnshownExDate: return WarningCode::kExDatesUnknown;
     case kBrieflyUnrecorded: return WarningCode::kExDatesAssumed;
     case kMove:
@@ -42,6 +43,7 @@ WarningCode Finding::code() const {
     case kActionUndone: return WarningCode::kActionOverruled;
     case kLossBooked: return WarningCode::kLossBooked;
     case kRowsMissing: return WarningCode::kRowsMissing;
+    case kShortHole: return WarningCode::kExDateAfterGap;
     case kRisingPreclose: break;
   }
   return WarningCode::kRisingExDate;
@@ -66,11 +68,15 @@ std::string Finding::detail() const {
     case kFalseAction:
       return concat("only the action moves the price, ", describe_change(from, to),
                     ": give amounts per share, not per 10");
-    case kNotPositive: return "a price is zero or less";
+    case kNotPositive: return "prices are at or below zero";
     case kActionSkipped:
     case kActionUndone:
       if (!(from > 0 && to > 0)) return {};
       return concat("preclose is ", shown(to), ", but the actions give ", shown(from));
+    case kHole:
+      return concat("rows are missing, and preclose is ", shown(to), " after a close of ",
+                    shown(from));
+    case kShortHole:
     case kRowsMissing:
     case kRisingPreclose:
       return concat("preclose is ", shown(to), " after a close of ", shown(from));
@@ -80,8 +86,9 @@ std::string Finding::detail() const {
 
 void add_finding(Findings& findings, const Finding& finding) {
   constexpr std::size_t kMostKept = 100;
-  const bool is_booked = finding.flaw == Flaw::kActionUndone || finding.flaw == Flaw::kLossBooked;
-  if (findings.size() >= kMostKept && !is_booked) {
+  const bool sets_a_price = finding.flaw == Flaw::kActionUndone ||
+                            finding.flaw == Flaw::kLossBooked || finding.flaw == Flaw::kRowsMissing;
+  if (findings.size() >= kMostKept && !sets_a_price) {
     const auto latest = std::views::reverse(findings);
     if (const auto same = std::ranges::find(latest, finding.flaw, &Finding::flaw);
         same != latest.end()) {

@@ -51,6 +51,10 @@ enum class Flaw : std::uint32_t {
   kLossBooked,
   /// The last close and a `preclose` that belongs to a missing row.
   kRowsMissing,
+  /// The last close, and a `preclose` after a gap that may be lost rows or a suspension.
+  kHole,
+  /// The same after a few sessions. It is taken for an ex-date, unless the actions deny that.
+  kShortHole,
   /// The last close, and a `preclose` above it that no action explains.
   kRisingPreclose,
 };
@@ -65,6 +69,8 @@ struct Finding {
   double to = 0;
 
   WarningCode code() const;
+  /// Whether it is reported only if it touches a result.
+  bool is_watched() const { return is_doubt() || flaw == Flaw::kShortHole; }
   bool is_doubt() const { return kind_of(code()).is_doubt(); }
   /// The figures behind it, for a message. May be empty.
   std::string detail() const;

@@ -127,7 +127,7 @@ class MoveFinder {
     return security_.has_assumed_rules ? kWidestFundLimit : rules_.limit.percent / 100.0;
   }
 
-  /// The exchange's figures on both sides show that the session had another rule.
+  /// The exchange's own previous close shows that the session had another rule.
   void drop_vouched_by_preclose() {
     constexpr int kSessionsWithoutSteps = 250;
     const bool is_adjusted = bars_.dataset().prices == Prices::kAdjusted;
@@ -140,8 +140,20 @@ class MoveFinder {
       });
       return (is_loss || is_near(preclose[move.row], move.base)) &&
              std::abs((move.close / move.base) - 1) > move.limit &&
-             (!move.next_row || is_near(preclose[*move.next_row], move.close));
+             !(move.next_row && is_taken_back(move, preclose[*move.next_row]));
     });
+  }
+
+  /// A wrong close shows in the next `preclose`, by more than a dividend would.
+  bool is_taken_back(const Move& move, double next_preclose) const {
+    constexpr double kUsualDividend = 0.06;
+    const auto is_between = [&](const CorporateAction& action) {
+      return midnight(action.ex_date) > bars_.calendar()[move.row] &&
+             midnight(action.ex_date) <= bars_.calendar()[move.next_row.value()];
+    };
+    return std::abs((next_preclose / move.base) - 1) <= move.limit &&
+           std::abs((next_preclose / move.close) - 1) > kUsualDividend &&
+           std::ranges::none_of(bars_.source().actions, is_between);
   }
 
   void drop_within_stored_limits() {

@@ -113,8 +113,9 @@ void Market::see_bar(Time time) {
   missed_.clear();
   take_findings(time);
   for (const Finding& finding : new_findings_) {
-    // That is no ex-date for a holder, but the exchange sets its limits around the lower price.
-    if (finding.flaw == Flaw::kLossBooked) previous_close_[finding.lane] = finding.to;
+    // These are no ex-dates for a holder, but the exchange sets its limits around `preclose`.
+    if ((finding.flaw == Flaw::kLossBooked || finding.flaw == Flaw::kRowsMissing) && is_raw_)
+      previous_close_[finding.lane] = finding.to;
   }
   if (rules_.price_limits && !dataset().is_daily()) track_session_range(is_new_session);
 }

@@ -44,7 +44,7 @@ def quick_leaks(
 ) -> dict[str, Leak]:
     """By output, from two cuts. `whole` is what `call` gave on all of `bars`."""
     found: dict[str, Leak] = {}
-    for rows in {int(len(bars) * share) for share in _CUTS} - {0}:
+    for rows in sorted({int(len(bars) * share) for share in _CUTS} - {0}):
         try:
             short = call(bars.iloc[:rows])
         except Exception:  # such as a model that needs more bars, which is no sign of a leak
@@ -57,7 +57,8 @@ def quick_leaks(
                     f"bars after {str(bars.index[rows - 1]).removesuffix(' 00:00:00')}"
                 )
                 found.setdefault(name, Leak(symbol, bars.index[row].value // 10**9, detail))
-    # Random numbers differ on every call, cut or not.
-    for name, _ in differences(whole, call(bars)) if found else ():
+    # Random numbers differ on every call, cut or not. Ending on all the bars also leaves an
+    # indicator that keeps state, such as a fitted model, as it was.
+    for name, _ in differences(whole, call(bars)):
         found.pop(name, None)
     return found

@@ -119,10 +119,15 @@ def reading_for(data: "DataFiles") -> Iterator[None]:
 
 
 def note_bars(bars: "BarFiles") -> None:
-    """The engine opens them, which Python does not see."""
-    if (recording := active()) is not None and recording.watches_code:
+    if active() is not None:
         for path in bars.paths():
-            announce(path)
+            note_file(path)
+
+
+def note_file(path: str) -> None:
+    """The engine opens it, which Python does not see."""
+    if (recording := active()) is not None and recording.watches_code:
+        announce(path)
 
 
 def announce(path: str) -> None:

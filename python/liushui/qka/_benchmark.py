@@ -4,7 +4,7 @@ from typing import Any
 
 import pandas as pd
 
-from liushui import _benchmark, _layout
+from liushui import _benchmark, _layout, _recording
 from liushui._data import Data
 from liushui._native import core
 from liushui._options import to_index
@@ -46,6 +46,7 @@ def _is_meant(benchmark: str, folder: _layout.Folder) -> bool:
 
 
 def _stored_closes(symbol: str, file: str, data: Data) -> "pd.Series[float]":
+    _recording.note_file(file)
     dataset = core.Dataset()
     dataset.verbatim, dataset.prices = True, core.Prices.ADJUSTED
     dataset.bar_minutes = _layout.BAR_MINUTES[data.period]
