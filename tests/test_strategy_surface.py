@@ -312,6 +312,8 @@ def test_runs_on_several_threads_share_data_and_a_cold_cache(data, tmp_path):
         return digest(shared, number)
 
     gate = threading.Barrier(6)
-    shared = ls.Data(datadir=data.datadir, indicators=INDICATORS, cache_dir=tmp_path)
+    shared = ls.Data(
+        datadir=data.datadir, indicators=INDICATORS, cache_dir=tmp_path, accept="ex_dates_unknown"
+    )
     with ThreadPoolExecutor(6) as pool:
         assert list(pool.map(together, range(6))) == [digest(data, 0), digest(data, 1)] * 3

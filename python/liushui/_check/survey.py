@@ -75,9 +75,7 @@ class _Survey:
         self._companies = {
             name: n for n, name in enumerate(dict.fromkeys(map(company_of, symbols)))
         }
-        self._actions = self._reference(
-            "actions", lambda path: path and _reference.read_actions(path, list(self._companies))
-        )
+        self._actions = self._reference("actions", self._read_actions)
         if not _layout.is_made_up(self._source) or _layout.is_only_made_up(root):
             for path in _layout.dated_tables(root):
                 self._attempt("", path, files.read_file)
@@ -160,6 +158,9 @@ class _Survey:
         yield from dates.short_sessions(subject)
         if inspection is not None:
             yield from engine.findings(subject, inspection)
+
+    def _read_actions(self, path: Path | None) -> _reference.Actions | None:
+        return None if path is None else _reference.read_actions(path, list(self._companies))
 
     def _actions_of(self, symbol: str) -> NDArray[np.float64]:
         if self._actions is None:
