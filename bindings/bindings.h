@@ -83,7 +83,9 @@ struct nanobind::detail::type_caster<liushui::Warning> {
       return liushui::python::to_python(warning).release();
     } catch (python_error& error) {
       error.restore();
-      return {};
+    } catch (const std::exception& error) {
+      PyErr_SetString(PyExc_RuntimeError, error.what());
     }
+    return {};
   }
 };

@@ -164,8 +164,8 @@ void bind_dataset(nb::module_& module) {
       .def("is_condition", &ComputedColumns::is_condition)
       .def("set_leak",
            [](ComputedColumns& self, const std::string& name, std::string symbol, Time time,
-              std::string detail) {
-             self.set_leak(name, {std::move(symbol), time, std::move(detail)});
+              std::string detail, std::size_t bars) {
+             self.set_leak(name, {std::move(symbol), time, std::move(detail)}, bars);
            })
       .def("set_source", [](ComputedColumns& self, const std::string& symbol,
                             const SymbolFrame& frame) { self.set_source(symbol, frame.lineage); });

@@ -30,6 +30,15 @@ std::vector<std::tuple<std::string_view, std::string_view, bool>> kinds() {
   return rows;
 }
 
+/// For a leak that only Python can find. Throws unless it is accepted.
+Warning doubt_look_ahead(const std::string& symbol, Time time, const std::string& detail,
+                         const Accepted& accepted) {
+  Warnings warnings;
+  warnings.add(WarningCode::kLooksAhead, symbol, time, detail);
+  warnings.refuse_doubts(accepted);
+  return warnings.all().front();
+}
+
 }  // namespace
 
 nb::object to_python(const Warning& warning) {
@@ -59,6 +68,7 @@ void bind_warnings(nb::module_& module) {
   nb::register_exception_translator(translate_error);
   module.def("warning_kinds", kinds);
   module.def("check_accepted", check_accepted);
+  module.def("doubt_look_ahead", doubt_look_ahead);
 }
 
 }  // namespace liushui::python

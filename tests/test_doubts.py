@@ -405,3 +405,68 @@ def test_qka_accepts_every_doubt_and_warns():
     bt = qka.Backtest(qka.Data.from_frame(long_table({C: UNKNOWN}), adjust="bfq"), Buy())
     bt.run()
     assert codes(bt.warnings)[0] == "ex_dates_unknown"
+
+
+@pytest.mark.parametrize("row", [29, 30, 31])
+def test_an_ex_date_that_an_action_and_the_factor_both_have_counts_once(row):
+    frame = stepped(10, 9.8).drop(columns="preclose").assign(factor=[1] * 30 + [10 / 9.8] * 30)
+    bt = hold(framed({C: frame}, actions=action(C, DAYS[row], cash=0.2)))
+    assert growth(bt) == pytest.approx(1)
+
+
+def test_an_action_that_the_factor_contradicts_stops():
+    frame = stepped(10, 9.8).drop(columns="preclose").assign(factor=[1] * 30 + [10 / 9.8] * 30)
+    data = framed({C: frame}, actions=action(C, DAYS[30], cash=0.02))
+    assert doubts(hold, data) == [("ex_dates_unknown", C, day(30))]
+
+
+def test_a_preclose_that_stops_following_the_factor_stops():
+    frame = stepped(10, 9.8, row=5).assign(
+        factor=np.repeat([1, 1.02, 1.04, 1.06, 1.08], [5, 15, 10, 10, 20])
+    )
+    assert doubts(hold, framed({C: frame})) == [
+        ("ex_dates_unknown", C, day(row)) for row in (20, 30, 40)
+    ]
+
+
+def test_rows_lost_from_a_file_that_has_had_suspended_days_stop():
+    falling = suspended(bars([10] * 30 + [9.5] * 30, DAYS[:60]), slice(5, 7))
+    assert doubts(hold, framed({C: falling.drop(DAYS[30])})) == [("ex_dates_unknown", C, day(31))]
+
+
+def test_a_gap_in_a_money_funds_income_stops():
+    fund, year = "511990.SH", days(260, "2023-01-02")
+    ends = pd.concat([action(fund, year[row], cash=0.15) for row in (1, 259)])
+    data = framed({fund: bars([100] * 260, year)}, actions=ends)
+    assert doubts(hold, data) == [("fund_income", fund, "2023-04-04")]
+
+
+def test_rights_that_lapse_for_want_of_cash_are_warned_of():
+    rights = action(C, DAYS[30], rights=0.25, rights_price=5)
+    assert "rights_lapsed" in codes(hold(framed({C: stepped(10, 9)}, actions=rights)).warnings)
+
+
+def test_a_leak_in_the_warm_up_counts_only_for_a_run_that_covers_it():
+    filled = {"x": lambda bars: bars.close.shift(5).fillna(bars.close.mean()) / bars.close}
+    bt = ls.Backtest(framed(walks(), indicators=filled), ls.Rotation("x", top=1))
+    assert doubts(bt.run, start_date=days(60)[4])[0][0] == "looks_ahead"
+    assert len(bt.run(start_date=days(60)[5]).fills) > 0
+
+
+def test_a_walk_forward_stops_if_a_test_window_fits_on_later_bars():
+    data = framed(walks(80))
+
+    class Fit(ls.Strategy):
+        def __init__(self, is_honest):
+            self.is_honest = is_honest
+
+        def on_bar(self, date):
+            if not self.broker.positions:
+                known = data.compute("close", end_date=date if self.is_honest else None)
+                self.order(A, 100 * len(known) // 1000 * 100)
+
+    def run(is_honest):
+        return ls.walk_forward(data, Fit, {"is_honest": [is_honest]}, train=30, test=25, threads=1)
+
+    assert doubts(run, False) == [("looks_ahead", A, str(days(80)[30].date()))]
+    assert len(run(True).fills) > 0

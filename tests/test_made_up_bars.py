@@ -157,3 +157,9 @@ def test_the_demos_files_stay_made_up_when_they_are_imported(demo, tmp_path):
     assert list(ls.import_data(file, tmp_path).table.stored_in) == ["synthetic/1d/bfq"]
     with pytest.raises(ls.Error, match="made up, so they cannot join the source 'mine'"):
         ls.import_data(file, tmp_path, source="mine")
+
+
+def test_the_made_up_index_is_refused_by_its_path_too(demo):
+    index = demo / "synthetic/1d/bfq/000300.SH.parquet"
+    with pytest.raises(ls.Error, match="made up"):
+        run(ls.Data.from_frame(long_table({C: bars([10] * 5)})), benchmark=index)

@@ -127,3 +127,11 @@ def test_a_bar_at_15_30_in_real_minutes_changes_no_fill(market, tmp_path):
     assert clean.symbol.nunique() > 1
     odd = fills("odd", frames | {files[0].stem: pd.concat([own, late]).sort_index()})
     pd.testing.assert_frame_equal(odd, clean)
+
+
+def test_a_closing_bar_that_is_seconds_late_changes_nothing(tmp_path):
+    frames = hourly()
+    times = frames[A].index
+    frames[A].index = times.where(times.hour != 15, times + pd.Timedelta("3s"))
+    frames[B] = with_bars(frames[B], stamps(["15:00"]) + pd.Timedelta("20s"))
+    assert_same_runs(tmp_path, frames)

@@ -46,8 +46,15 @@ def test_files_that_end_together_are_stale(count, lacking, sessions, is_stale):
     assert result.is_stale == is_stale
 
 
-def test_a_file_that_may_be_suspended_is_named():
-    result = plan(market_of(7, 1), {})
+def test_many_files_that_end_on_different_days_are_stale():
+    market = market_of(100)
+    market[:10] = [own.iloc[: -1 - n] for n, own in enumerate(market[:10])]
+    assert codes(plan(market, {})) == ["stale_broken_off"]
+
+
+@pytest.mark.parametrize("sessions", [1, 2])
+def test_a_file_that_may_be_suspended_is_named(sessions):
+    result = plan(market_of(7, 1, sessions), {})
     assert result.warnings[0] == f"No last bar, so taken to be suspended: {A}."
 
 

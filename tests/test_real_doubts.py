@@ -122,6 +122,19 @@ def test_a_centred_indicator_stops(market):
     assert doubts(bt.run, start_date="2022-01-01", end_date="2022-12-31")[0][0] == "looks_ahead"
 
 
+@pytest.mark.parametrize(("ahead", "gain"), [(1, 1.02), (1, 1.05), (1, 1.098), (5, 1.1)])
+def test_a_rare_signal_that_looks_ahead_stops(market, ahead, gain):
+    peeks = {"x": lambda bars: bars.close.shift(-ahead) > bars.close * gain}
+    bt = ls.Backtest(full_panel(market, indicators=peeks), ls.Rotation("x", top=3))
+    assert doubts(bt.run, start_date="2022-01-01", end_date="2022-12-31")[0][0] == "looks_ahead"
+
+
+def test_one_new_row_does_not_bring_an_old_table_up_to_date(market):
+    table = pd.concat([real_actions(market), action("518880.SH", "2023-02-13", cash=0)])
+    data = framed({GREE: real_bars(market, GREE).drop(columns="preclose")}, actions=table)
+    assert doubts(hold, data)[0][:2] == ("ex_dates_unknown", GREE)
+
+
 def test_the_real_panel_raises_no_doubt_with_every_symbol_labelled_and_held(market):
     data = full_panel(market)
     assert ls.forward_returns(data, 20).index.get_level_values("symbol").nunique() == 202

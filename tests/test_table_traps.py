@@ -130,8 +130,16 @@ def test_not_is_st_keeps_out_of_a_real_delisting_period(market):
     securities = market / "reference/stock_list.csv"
     data = ls.Data(datadir=market / "datadir", source="baostock", securities=securities)
     period = data.compute("is_delisting").sum()
-    # The period was 30 sessions long. 300104 had no ST mark to lose, and 600680 had no period.
-    leavers = ["000693.SZ", "002604.SZ", "002680.SZ", "600074.SH", "600401.SH", "601558.SH"]
+    # The period was 30 sessions long. 600680 had none.
+    leavers = [
+        "000693.SZ",
+        "002604.SZ",
+        "002680.SZ",
+        "300104.SZ",
+        "600074.SH",
+        "600401.SH",
+        "601558.SH",
+    ]
     assert period[period > 0].to_dict() == dict.fromkeys(leavers, 30)
     cheapest = ls.Rotation("-close", top=3, universe="not is_st")
     bought = run(data, cheapest, start_date="2019-01-01").fills.query("side == 'buy'")
@@ -139,6 +147,29 @@ def test_not_is_st_keeps_out_of_a_real_delisting_period(market):
     # The limit there is 10%, as the stored mark says.
     last = real_bars(market, "000693.SZ").query("volume > 0").iloc[-1]
     assert data.compute("up_limit")["000693.SZ"][last.name] == round(last.preclose * 1.1, 2)
+
+
+def test_without_securities_a_run_that_reads_is_st_stops_in_a_delisting_period(market):
+    data = ls.Data(
+        ["000693.SZ", "600000.SH"],
+        datadir=market / "datadir",
+        source="baostock",
+        indicators={"never": "close < 0"},
+    )
+
+    class Brief(ls.Strategy):
+        def on_bar(self, date):
+            if str(date.date()) in ("2019-06-25", "2019-06-27") and not self.get(self.mark).any():
+                self.target({"000693.SZ": 0.001} if date.day == 25 else {})
+
+    class Wary(Brief):
+        mark = "is_st"
+
+    class Heedless(Brief):
+        mark = "never"
+
+    assert doubts(run, data, Wary())[0][:2] == ("bars_end", "000693.SZ")
+    assert len(run(data, Heedless()).fills) == 2
 
 
 def test_a_dated_name_or_a_column_shows_the_delisting_period():

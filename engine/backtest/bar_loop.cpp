@@ -122,7 +122,8 @@ void Context::warn_about_run() {
       !stream_.panel().has_field("amount")) {
     warn(WarningCode::kUnadjustedVolume);
   }
-  if (rules_.price_limits && !stream_.panel().has_field("is_st") && !has_limits) {
+  if (rules_.price_limits && !stream_.panel().has_field("is_st") && !has_limits &&
+      market_.has_stocks()) {
     warn(WarningCode::kNoStColumn);
   }
 }

@@ -53,6 +53,7 @@ void DoubtWatch::finish(const IsHeld& is_held) {
 bool DoubtWatch::is_touched(const Watched& watched, std::size_t row) const {
   const Finding& finding = *watched.finding;
   if (spoils_prices(finding)) return true;
+  if (finding.flaw == Flaw::kLastWeeks && !reads_st_) return false;
   const std::span<const Time> calendar = stream_.panel().calendar();
   if (row > watched.last || row == stream_.end_row()) return false;
   const bool opens_session = row > 0 && day_of(calendar[row]) != day_of(calendar[row - 1]);
@@ -83,7 +84,8 @@ void DoubtWatch::look(std::size_t row, const IsHeld& is_held) {
     }
     // Until the strategy has read its first bar, the reach of its windows is not known.
     if (row == stream_.first_row() || (row < last && row < calendar.size())) return false;
-    if (finding.is_doubt() && watched.last >= stream_.first_row() && !raised_.contains(&finding) &&
+    if (finding.is_doubt() && finding.flaw != Flaw::kLastWeeks &&
+        watched.last >= stream_.first_row() && !raised_.contains(&finding) &&
         ++untouched_.count <= Warning::kCasesShown) {
       const std::string detail = finding.detail();
       untouched_.cases.push_back(
@@ -98,6 +100,7 @@ void DoubtWatch::meet(Stream::Series series) {
   reach_ = std::max(reach_, stream_.reach_of(series));
   std::vector<const Table*>& own = tables_of_[series];
   for (const Column& column : stream_.columns_of(series)) {
+    reads_st_ |= column.name == "is_st";
     if (!column.table) continue;
     const std::span<const Table::Unseen> unseen = stream_.source().unseen(*column.table);
     if (tables_.try_emplace(column.table.get(), UnseenTable{column.name, unseen}).second)

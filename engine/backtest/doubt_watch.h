@@ -63,6 +63,7 @@ class DoubtWatch {
   Warning untouched_{WarningCode::kDoubtsNotHeld};
   /// How many earlier bars the decisions so far have depended on.
   std::size_t reach_ = 0;
+  bool reads_st_ = false;
   /// By series: 0 once it is known to read no table with unseen rows.
   std::vector<std::uint8_t> needs_care_;
   std::map<Stream::Series, std::vector<const Table*>> tables_of_;

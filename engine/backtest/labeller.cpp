@@ -67,7 +67,7 @@ void Labeller::warn_about_setup() {
   if (panel.dataset().prices != Prices::kRaw) warnings_.add(WarningCode::kLabelAdjustedPrices);
   const bool has_limits =
       panel.dataset().prices != Prices::kAdjusted && panel.has_field("up_limit");
-  if (!has_limits && !panel.has_field("is_st")) {
+  if (!has_limits && !panel.has_field("is_st") && market_.has_stocks()) {
     warnings_.add(WarningCode::kLabelNoStColumn);
   }
 }

@@ -2,12 +2,16 @@
 
 #include <algorithm>
 #include <map>
+#include <utility>
 
 namespace liushui {
 namespace {
 
 // On the day that annual reports are due, about one stock in a hundred is suspended.
 constexpr double kMostSuspendedAtOnce = 0.02;
+// A suspension for a merger lasts ten sessions, and few stocks are in one at any time.
+constexpr int kUsualSuspension = 10;
+constexpr double kMostSuspended = 0.05;
 // With no security list, a file that ended before this many sessions is taken to be delisted.
 constexpr int kRecentSessions = 5;
 
@@ -47,14 +51,23 @@ MissingBars find_missing_bars(const Panel& panel, const Market& market, const Le
       (has_every_row && is_listed ? missing.proven : by_end[notes.last_row]).push_back(lane);
     }
   }
-  for (const auto& [end, lanes] : by_end) {
+  const auto are_too_many = [&](const std::vector<Lane>& lanes, double most) {
     const auto count = static_cast<double>(lanes.size());
-    if (count > 1 && count > kMostSuspendedAtOnce * (count + static_cast<double>(current))) {
-      missing.broken_off.insert(missing.broken_off.end(), lanes.begin(), lanes.end());
-    } else if (end == previous_bar) {
-      missing.assumed_suspended = lanes;
+    return count > 1 && count > most * (count + static_cast<double>(current));
+  };
+  const auto append = [](std::vector<Lane>& all, const std::vector<Lane>& more) {
+    all.insert(all.end(), more.begin(), more.end());
+  };
+  for (const auto& [end, lanes] : by_end) {
+    if (are_too_many(lanes, kMostSuspendedAtOnce)) {
+      append(missing.broken_off, lanes);
+    } else if (calendar.sessions_before(today) - calendar.sessions_before(day_of(end)) <=
+               kUsualSuspension) {
+      append(missing.assumed_suspended, lanes);
     }
   }
+  if (are_too_many(missing.assumed_suspended, kMostSuspended))
+    append(missing.broken_off, std::exchange(missing.assumed_suspended, {}));
   return missing;
 }
 

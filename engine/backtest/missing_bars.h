@@ -12,9 +12,9 @@ namespace liushui {
 struct MissingBars {
   /// One such file proves that data is missing, since a suspension would have left a row.
   std::vector<Lane> proven;
-  /// So many files end together that an update must have broken off.
+  /// So many files end together, or lately, that an update must have broken off.
   std::vector<Lane> broken_off;
-  /// The others that had the bar before. They are taken to be suspended.
+  /// The others that ended lately. They are taken to be suspended.
   std::vector<Lane> assumed_suspended;
 };
 

@@ -59,8 +59,9 @@ void NextSession::on_start(Context& context) {
     real_shares_.at(holding.lane) = holding.shares;
     held.push_back(holding.lane);
   }
-  context.unfilled_orders_ =
-      &unfilled_.emplace(context.market_, context.ledger(), context.orders(), std::move(held));
+  unfilled_ = std::make_unique<UnfilledOrders>(context.market_, context.ledger(), context.orders(),
+                                               std::move(held));
+  context.unfilled_orders_ = unfilled_.get();
   strategy_->on_start(context);
 }
 

@@ -124,7 +124,7 @@ class NextSession : public Strategy {
   std::vector<RealHolding> holdings_;
   Money cash_;
   std::vector<Lane> kept_;
-  std::optional<UnfilledOrders> unfilled_;
+  std::unique_ptr<UnfilledOrders> unfilled_;
   /// By lane, when the real account took the replay's place.
   std::vector<Shares> real_shares_;
   std::vector<Shares> replayed_shares_;

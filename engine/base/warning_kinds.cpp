@@ -14,8 +14,8 @@ constexpr auto kWarningKinds = [] {
        "Raw prices run through sessions whose ex-dates no preclose, factor or corporate action "
        "records, so dividends and bonus shares there count as losses.",
        "Import bars with preclose or factor (`liushui update`), or a dividend table that covers "
-       "these symbols and dates (`liushui import`). A row with cash=0 extends a table to its "
-       "symbol and date."},
+       "these symbols and dates (`liushui import`). If a symbol had no ex-date up to "
+       "some day, say so with a row for it with cash=0."},
       {kImpossibleMove, "impossible_move",
        "A price moved further than its daily limit, and no ex-date, listing or long suspension "
        "explains it.",
@@ -36,10 +36,10 @@ constexpr auto kWarningKinds = [] {
        "Import a security list with delist_date (`liushui import`), or download the missing bars "
        "(`liushui update`)."},
       {kLooksAhead, "looks_ahead",
-       "A Python indicator's past values change when later bars are cut off, so it sees the "
-       "future.",
-       "Compute it from earlier bars only: no center=True, shift(-n), bfill or statistic of the "
-       "whole series. `ls.check_lookahead` tests every symbol."},
+       "A Python indicator's past values, or a strategy's orders, change when later bars are cut "
+       "off, so it sees the future.",
+       "Compute from earlier bars only: no center=True, shift(-n) or statistic of the whole "
+       "series. `ls.check_lookahead` tests every symbol."},
       {kTableUnseen, "table_unseen",
        "Rows of a table with fill=\"none\" fall outside every session, and a decision went without "
        "them.",
@@ -104,6 +104,9 @@ constexpr auto kWarningKinds = [] {
        "dividend were reinvested free of tax."},
       {kDividendTaxCut, "dividend_tax_cut",
        "The dividend tax on a delisted holding was cut to the cash there was."},
+      {kRightsLapsed, "rights_lapsed",
+       "Rights lapsed for want of cash, so the fall on their ex-date counts as a loss. A real "
+       "holder could have sold first, or raised the cash."},
       {kDelistedAtLastPrice, "delisted_at_last_price",
        "A delisted holding was closed at its last price, which a real holder may not get."},
       {kExDatesAssumed, "ex_dates_assumed",

@@ -35,6 +35,7 @@ enum class WarningCode : std::uint8_t {
   kVwapOutsideBar,
   kExDateByRatio,
   kDividendTaxCut,
+  kRightsLapsed,
   kDelistedAtLastPrice,
   kExDatesAssumed,
   kFrequentExDates,

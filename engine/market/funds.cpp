@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <initializer_list>
+#include <ranges>
 
 namespace liushui {
 namespace {
@@ -32,7 +33,7 @@ void FundCodes::add(const Scope& scope, FundKind kind) {
 std::optional<FundKind> FundCodes::find(const Security& fund) const {
   const int code = code_number(fund.code, '0');
   const bool is_shanghai = fund.exchange == "SH";
-  const auto found = std::find_if(rows_.rbegin(), rows_.rend(), [&](const Row& row) {
+  const auto found = std::ranges::find_if(std::views::reverse(rows_), [&](const Row& row) {
     return row.first <= code && code <= row.last &&
            (is_shanghai ? row.in_shanghai : row.in_shenzhen);
   });

@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 #include <limits>
+#include <ranges>
 
 namespace liushui {
 namespace {
@@ -173,7 +174,7 @@ std::optional<Finding> find_subtraction(SymbolBars& bars, std::span<const double
   const auto is_adjusted = [](const Block& block) { return std::abs(block.ratio) > 0.005; };
   Finding span{Flaw::kSubtractive, 0, bars.calendar().front(), bars.calendar().back()};
   const auto first = std::ranges::find_if(blocks, is_adjusted);
-  const auto last = std::find_if(blocks.rbegin(), blocks.rend(), is_adjusted);
+  const auto last = std::ranges::find_if(std::views::reverse(blocks), is_adjusted);
   if (first == blocks.end()) return std::nullopt;
   if (first != blocks.begin()) span.first = first[-1].first;
   if (last != blocks.rbegin()) span.last = last[-1].last;

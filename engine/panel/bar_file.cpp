@@ -180,6 +180,7 @@ Buffer<Time> BarFile::read_times() {
   if (!reading_.daily && !reading_.verbatim) {
     const auto is_odd = [](Time time) { return is_extra_bar(time) || is_after_hours(time); };
     if (std::ranges::any_of(times, is_odd)) {
+      restamp_late_closes(times);
       restamp_morning_closes(times);
       has_extra_bars_ = std::ranges::any_of(times, is_extra_bar);
       leaves_out = std::ranges::any_of(times, is_after_hours);

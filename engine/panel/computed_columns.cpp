@@ -29,6 +29,24 @@ void ComputedColumns::check_source(const std::string& symbol, const Path& file) 
   }
 }
 
+void ComputedColumns::set_leak(const std::string& name, WarningCase leak, std::size_t bars) {
+  Column& column = columns_[name];
+  column.leak = std::move(leak);
+  column.leak_end = bars == 0 ? kLatest : kEarliest;
+  for (const auto& [symbol, series] : column.by_symbol) {
+    if (bars == 0 || series.count == 0) continue;
+    Time last = 0;
+    spool_.read(series.times + ((std::min(bars, series.count) - 1) * sizeof(Time)),
+                std::as_writable_bytes(std::span(&last, 1)));
+    column.leak_end = std::max(column.leak_end, last);
+  }
+}
+
+std::optional<WarningCase> ComputedColumns::leak(const std::string& name, Time start) const {
+  const Column& column = columns_.at(name);
+  return column.leak_end >= start ? column.leak : std::nullopt;
+}
+
 std::vector<std::string> ComputedColumns::names() const {
   std::vector<std::string> names;
   names.reserve(columns_.size());

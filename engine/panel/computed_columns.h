@@ -28,12 +28,10 @@ class ComputedColumns {
   void check_source(const std::string& symbol, const Path& file) const;
 
   /// Records that the column's past values change with later bars, as in this case.
-  void set_leak(const std::string& name, WarningCase leak) {
-    columns_[name].leak = std::move(leak);
-  }
-  const std::optional<WarningCase>& leak(const std::string& name) const {
-    return columns_.at(name).leak;
-  }
+  /// `bars` is 0, unless only so many of each symbol's first values do.
+  void set_leak(const std::string& name, WarningCase leak, std::size_t bars);
+  /// Empty unless it touches a value from `start` on.
+  std::optional<WarningCase> leak(const std::string& name, Time start) const;
 
   std::vector<std::string> names() const;
   bool is_condition(const std::string& name) const { return columns_.at(name).is_condition; }
@@ -55,6 +53,7 @@ class ComputedColumns {
     bool is_condition = false;
     std::map<std::string, Series> by_symbol;
     std::optional<WarningCase> leak;
+    Time leak_end = kLatest;
   };
 
   Spool spool_;

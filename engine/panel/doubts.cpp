@@ -30,6 +30,42 @@ std::vector<Day> ex_dates_in_table(const Dataset& dataset) {
   return days;
 }
 
+// A table with so many dates is of many companies, and has one in most weeks.
+constexpr std::size_t kManyDates = 50;
+
+Day longest_gap(std::span<const Day> days) {
+  Day longest = 0;
+  for (std::size_t i = 1; i < days.size(); ++i) longest = std::max(longest, days[i] - days[i - 1]);
+  return longest;
+}
+
+/// How many of the dates come before a gap far longer than the table's usual ones, as when one new
+/// row is added to an old table.
+std::size_t unbroken_count(std::span<const Day> days) {
+  constexpr Day kOverAYear = 400;
+  for (std::size_t count = 1; count < days.size(); ++count) {
+    const Day gap = days[count] - days[count - 1];
+    if (gap <= kQuietDays) continue;
+    const std::span<const Day> recent(
+        std::ranges::lower_bound(days, days[count - 1] - (3 * kOverAYear)),
+        days.begin() + static_cast<std::ptrdiff_t>(count));
+    if (2 * gap > 3 * longest_gap(recent) && (gap > kOverAYear || recent.size() >= kManyDates))
+      return count;
+  }
+  return days.size();
+}
+
+/// A table of yearly dividends that starts in July says that there was none that spring, and a full
+/// one that starts in March, that there was none that winter.
+Day start_of(std::span<const Day> days) {
+  constexpr Day kUnderAYear = 335;
+  constexpr int kMonths = 12;
+  const Day start = days.front() - std::min(longest_gap(days), kUnderAYear);
+  const Day new_year = first_day_of_month(month_number(days.front()) / kMonths * kMonths);
+  if (days.size() < kManyDates) return start;
+  return start <= new_year ? new_year : days.front();
+}
+
 }  // namespace
 
 DoubtFinder::DoubtFinder(const Dataset& dataset, const Rulebook& rulebook,
@@ -40,19 +76,39 @@ DoubtFinder::DoubtFinder(const Dataset& dataset, const Rulebook& rulebook,
       end_(end),
       is_short_(has_few_sessions(calendar)) {
   const std::vector<Day> days = ex_dates_in_table(dataset);
-  if (days.empty()) return;
-  // A table of yearly dividends that starts in July says that there was none that spring.
-  constexpr Day kUnderAYear = 335;
-  Day lead = 0;
-  for (std::size_t i = 1; i < days.size(); ++i) lead = std::max(lead, days[i] - days[i - 1]);
-  table_ = {midnight(days.front() - std::min(lead, kUnderAYear)), midnight(days.back() + 1)};
+  for (std::span<const Day> left = days; !left.empty();) {
+    const std::span<const Day> stretch = left.first(unbroken_count(left));
+    table_.push_back({midnight(start_of(stretch)), midnight(stretch.back() + 1)});
+    left = left.subspan(stretch.size());
+  }
 }
 
 DoubtFinder::Coverage DoubtFinder::coverage_of(const SymbolSource& source) const {
-  if (!table_) return {kEarliest, dataset_.has_actions ? kLatest : kEarliest};
+  if (table_.empty()) return {kEarliest, dataset_.has_actions ? kLatest : kEarliest};
   if (source.actions.empty()) return {};
-  return {std::min(table_->from, midnight(source.actions.front().ex_date - kQuietDays)),
-          std::max(table_->until, midnight(source.actions.back().ex_date + kQuietDays + 1))};
+  const auto stretch_of = [&](Day day) {
+    const auto found = std::ranges::upper_bound(table_, midnight(day), {}, &Coverage::until);
+    return found == table_.end() ? table_.back() : *found;
+  };
+  const Day first = source.actions.front().ex_date;
+  const Day last = source.actions.back().ex_date;
+  return {std::min(stretch_of(first).from, midnight(first - kQuietDays)),
+          std::max(stretch_of(last).until, midnight(last + kQuietDays + 1))};
+}
+
+// Such a fund pays at least monthly, so only its own rows show how far the table reaches.
+void DoubtFinder::add_unlisted_income(Lane lane, const SymbolNotes& notes, Findings& out) const {
+  Findings left({{Flaw::kFundIncome, lane, notes.first_traded, notes.last_traded}},
+                out.get_allocator());
+  for (const CorporateAction& action : dataset_.symbols[lane].actions) {
+    if (action.cash == Price{} && action.share_multiple() == kOne) continue;
+    if (left.empty() || left.back().last < midnight(action.ex_date - kQuietDays)) break;
+    const Finding latest = left.back();
+    left.pop_back();
+    add_outside(left, latest, midnight(action.ex_date - kQuietDays),
+                midnight(action.ex_date + kQuietDays + 1), calendar_);
+  }
+  out.insert(out.end(), left.begin(), left.end());
 }
 
 bool DoubtFinder::is_allowed(const Finding& move, const SymbolSource& source) const {
@@ -80,10 +136,8 @@ bool DoubtFinder::ends_unexplained(const SymbolSource& source, const SymbolNotes
   };
   if (missing_before(day_of(end_) + 1) <= grace) return false;
   if (!source.delist_date) return true;
-  const bool would_show_wait =
-      notes.keeps_suspended_days != 0 && notes.last_traded == notes.last_row;
-  return would_show_wait ? missing_before(*source.delist_date) > 6 * grace
-                         : *source.delist_date - last > kLongestWait;
+  return notes.keeps_suspended_days != 0 ? missing_before(*source.delist_date) > 2 * grace
+                                         : *source.delist_date - last > kLongestWait;
 }
 
 void DoubtFinder::add(Lane lane, const SymbolNotes& notes, std::span<const Finding> found,
@@ -93,7 +147,8 @@ void DoubtFinder::add(Lane lane, const SymbolNotes& notes, std::span<const Findi
   const Coverage covered = coverage_of(source);
   for (Finding finding : found) {
     finding.lane = lane;
-    if (finding.flaw == Flaw::kShortHole && table_ && covered.from <= finding.first &&
+    if (finding.flaw == Flaw::kLastWeeks && !ends_unexplained(source, notes)) continue;
+    if (finding.flaw == Flaw::kShortHole && !table_.empty() && covered.from <= finding.first &&
         finding.last < covered.until)
       finding.flaw = Flaw::kHole;
     if (finding.flaw == Flaw::kUnrecorded) {
@@ -106,14 +161,7 @@ void DoubtFinder::add(Lane lane, const SymbolNotes& notes, std::span<const Findi
   }
   if (notes.first_traded != kLatest) {
     const Security security = rulebook_.classify(source.symbol, source.name);
-    if (security.pays_income_in_units) {
-      const bool lists_income = std::ranges::any_of(source.actions, [](const auto& action) {
-        return action.cash > Price{} || action.share_multiple() > kOne;
-      });
-      const Coverage paid = lists_income ? covered : Coverage{};
-      add_outside(out, {Flaw::kFundIncome, lane, notes.first_traded, notes.last_traded}, paid.from,
-                  paid.until, calendar_);
-    }
+    if (security.pays_income_in_units) add_unlisted_income(lane, notes, out);
     if (security.board != Board::kIndex && ends_unexplained(source, notes))
       out.push_back({Flaw::kBarsEnd, lane, notes.last_row, end_});
   }

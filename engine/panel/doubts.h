@@ -27,6 +27,7 @@ class DoubtFinder {
   };
 
   Coverage coverage_of(const SymbolSource& source) const;
+  void add_unlisted_income(Lane lane, const SymbolNotes& notes, Findings& out) const;
   bool is_allowed(const Finding& move, const SymbolSource& source) const;
   bool ends_unexplained(const SymbolSource& source, const SymbolNotes& notes) const;
 
@@ -35,8 +36,8 @@ class DoubtFinder {
   std::span<const Time> calendar_;
   Time end_;
   bool is_short_;
-  /// Empty if the table is.
-  std::optional<Coverage> table_;
+  /// The stretches in which the table has rows about as often as before. Empty if the table is.
+  std::vector<Coverage> table_;
 };
 
 /// One symbol's findings, read straight from its files. `end` is the last day that it should have.

@@ -71,7 +71,7 @@ class Finder {
       remember();
     }
     doubt_frequent_steps();
-    doubt_preclose_that_never_steps();
+    doubt_preclose_that_did_not_step();
     return std::move(found_);
   }
 
@@ -178,9 +178,10 @@ class Finder {
       const bool may_have_risen = is_stock() && quoted > last_quote_ &&
                                   std::isnan(factor_ratio()) && missing_sessions() > kManySessions;
       if (should_have_rows() || may_have_risen)
-        note(missing_sessions() > kFewSessions ? Flaw::kHole : Flaw::kShortHole, last_quote_,
-             quoted);
+        note(has_fillers_ || missing_sessions() > kFewSessions ? Flaw::kHole : Flaw::kShortHole,
+             last_quote_, quoted);
     }
+    doubt_preclose_that_did_not_step();
     found_.has_preclose_steps = true;
     is_last_close_ = is_by_minute_;
     return quoted;
@@ -242,10 +243,8 @@ class Finder {
     if (listed_.gives_nothing && !std::isnan(listed_.price)) {
       if (is_traded() && !std::isnan(by_factor)) overrule_actions(by_factor);
     } else if (!std::isnan(listed_.price)) {
-      if (differ(listed_.price, price_)) note_unconfirmed(listed_.price, true);
-      restated_ = true;
-      restate(listed_.price);
-    } else if (!std::isnan(by_factor)) {
+      settle_by_actions(by_factor);
+    } else if (!std::isnan(by_factor) && !repeats(unmatched_action_, by_factor)) {
       note_unconfirmed(by_factor, false);
       restate_unlisted(by_factor);
     }
@@ -260,6 +259,31 @@ class Finder {
       note(Flaw::kUnrecorded);
       if (unrecorded_ == found_.findings.size()) unrecorded_ = kNone;
     }
+  }
+
+  void settle_by_actions(double by_factor) {
+    const bool is_new = differ(listed_.price, price_);
+    if (!std::isnan(by_factor) && !fits_actions(by_factor)) {
+      note(Flaw::kFactorDisagrees, listed_.price, by_factor);
+    } else if (is_new && std::isnan(by_factor) && factor_ > 0) {
+      if (is_traded() && !unlisted_.empty() && repeats(unlisted_.back(), listed_.price)) {
+        for (const CorporateAction& action : due_) skip(action, kNaN);
+        return;
+      }
+      unmatched_action_ = {static_cast<std::uint32_t>(row_), 0, price_, listed_.price};
+    }
+    if (is_new) note_unconfirmed(listed_.price, true);
+    restated_ = true;
+    restate(listed_.price);
+  }
+
+  /// An action and the factor may date one event a few days apart, as by its record date.
+  bool repeats(const ExDate& earlier, double after) const {
+    constexpr Time kWithin = 12 * kSecondsPerDay;
+    const double step = std::log(earlier.after / earlier.before);
+    return step != 0 && now() - bars_.calendar[earlier.row] <= kWithin &&
+           std::abs(std::log(after / price_) - step) <=
+               (kDisputedStep * std::abs(step)) + (1.5 * tick().value() / price_);
   }
 
   double price_by_factor() const {
@@ -348,12 +372,13 @@ class Finder {
     found_.findings.push_back(*span);
   }
 
-  void doubt_preclose_that_never_steps() {
+  void doubt_preclose_that_did_not_step() {
     constexpr std::size_t kTooManyForChance = 3;
-    if (found_.has_preclose_steps || (unshown_.size() < kTooManyForChance && !is_last_close_))
-      return;
-    for (const Time time : unshown_)
-      add_finding(found_.findings, {Flaw::kUnshownExDate, 0, time, time});
+    if (unshown_.size() >= kTooManyForChance || is_last_close_) {
+      for (const Time time : unshown_)
+        add_finding(found_.findings, {Flaw::kUnshownExDate, 0, time, time});
+    }
+    unshown_.clear();
   }
 
   static constexpr std::size_t kNone = std::numeric_limits<std::size_t>::max();
@@ -367,7 +392,7 @@ class Finder {
   FoundExDates found_;
   /// The ex-dates that no action explains.
   Buffer<ExDate> unlisted_;
-  /// When an action or the factor had an ex-date, and `preclose` had none.
+  /// When an action or the factor had an ex-date and `preclose` had none, since it last stepped.
   Buffer<Time> unshown_;
   bool is_by_minute_;
   /// Whether `preclose` has shown itself to be a mere copy of the last close.
@@ -383,6 +408,8 @@ class Finder {
   Time last_row_ = midnight(kFirstDay);
   Time last_skipped_ = kEarliest;
   Listed listed_;
+  /// The latest action that the factor did not show on its day.
+  ExDate unmatched_action_;
   /// The last close as it traded, and restated by the ex-dates since.
   double close_ = kNaN;
   double price_ = kNaN;

@@ -27,6 +27,7 @@ WarningCode Finding::code() const {
     case kRuinousAction:
     case kOtherBasis:
     case kHole:
+    case kFactorDisagrees:
     case kUnshownExDate: return WarningCode::kExDatesUnknown;
     case kBrieflyUnrecorded: return WarningCode::kExDatesAssumed;
     case kMove:
@@ -37,6 +38,7 @@ WarningCode Finding::code() const {
     case kNotPositive: return WarningCode::kSubtractivePrices;
     case kReorganisation: return WarningCode::kReorganisation;
     case kAdjustedTwice: return WarningCode::kAdjustedAsRaw;
+    case kLastWeeks:
     case kBarsEnd: return WarningCode::kBarsEnd;
     case kFundIncome: return WarningCode::kFundIncome;
     case kActionSkipped:
@@ -59,7 +61,14 @@ std::string Finding::detail() const {
       return concat("the action leaves nothing of a price of ", shown(from),
                     ": give amounts per share, not per 10");
     case kOtherBasis: return "preclose or factor steps too often to be on the basis of close";
-    case kUnshownExDate: return "preclose never steps, so it is just the last close: drop it";
+    case kUnshownExDate:
+      return "preclose misses the known ex-dates, so it is just the last close: save the file "
+             "without it";
+    case kFactorDisagrees:
+      return concat("the action gives a price of ", shown(from), ", but the factor ", shown(to),
+                    ": check its amounts");
+    case kLastWeeks:
+      return "this looks like its delisting period, which is_st shows only with a delist_date";
     case kMove:
     case kEarlyMove:
     case kReorganisation:
@@ -67,7 +76,7 @@ std::string Finding::detail() const {
     case kFalseFactor: return concat("only the factor moves, ", describe_change(from, to));
     case kFalseAction:
       return concat("only the action moves the price, ", describe_change(from, to),
-                    ": give amounts per share, not per 10");
+                    ": check its date, and that amounts are per share");
     case kNotPositive: return "prices are at or below zero";
     case kActionSkipped:
     case kActionUndone:

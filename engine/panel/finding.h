@@ -12,7 +12,8 @@
 namespace liushui {
 
 /// What can be amiss in one symbol's bars. Each comment says what a finding's two prices are.
-enum class Flaw : std::uint32_t {
+/// It is as wide as the lane beside it, so that a cached finding has no padding.
+enum class Flaw : std::uint32_t {  // NOLINT(performance-enum-size)
   /// Sessions with no `preclose` or `factor`. Corporate actions may still cover them.
   kUnrecorded,
   /// The same, in data so short that an ex-date is unlikely.
@@ -23,8 +24,10 @@ enum class Flaw : std::uint32_t {
   kRuinousAction,
   /// Ex-dates too frequent to be real.
   kOtherBasis,
-  /// A known ex-date that a `preclose` which never steps does not show.
+  /// One of several known ex-dates in a row that `preclose` does not show.
   kUnshownExDate,
+  /// What an action makes of the last close, and what the factor does.
+  kFactorDisagrees,
   /// The last close, and the close that is past the limit.
   kMove,
   /// The same among a stock's first bars, which may be those of a new listing.
@@ -40,6 +43,8 @@ enum class Flaw : std::uint32_t {
   /// An ex-date that is booked on prices which already allow for it.
   kAdjustedTwice,
   kBarsEnd,
+  /// The last bars of such a file, which look like a delisting period that `is_st` cannot show.
+  kLastWeeks,
   kFundIncome,
   /// An action that is not booked. It is dated by `first`. What the actions give, and `preclose`.
   kActionSkipped,

@@ -98,10 +98,10 @@ class MoveFinder {
     const int missed = sessions_between(rulebook_.calendar(), bars_.calendar()[earlier_row],
                                         bars_.calendar()[row]);
     if (is_stock && missed >= kLongSuspension) return false;
-    // Days without a row may have traded.
+    // Days without a row may have traded, and so may those that a vendor filled in.
     const auto between = closes.first(row).subspan(earlier_row + 1);
     const bool is_suspended =
-        bars_.dataset().is_daily() &&
+        bars_.dataset().is_daily() && bars_.file().has("tradestatus") &&
         std::ranges::count_if(between, [](double close) { return close > 0; }) >= missed;
     const int days = is_suspended ? 1 : 1 + std::max(missed, 0);
     const bool is_exact = bars_.dataset().is_daily() && base == closes[earlier_row] &&

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <iterator>
+#include <map>
 #include <vector>
 
 namespace liushui {
@@ -63,8 +64,22 @@ void find_unshared(std::span<const Time> own, std::span<const Time> other, Buffe
 
 }  // namespace
 
-// A closing bar may be stamped a few seconds late.
-bool is_after_hours(Time stamp) { return time_of_day(stamp) >= kMarketClose + kMinute; }
+bool is_after_hours(Time stamp) { return time_of_day(stamp) > kMarketClose; }
+
+void restamp_late_closes(std::span<Time> stamps) {
+  std::map<Day, Time> closes;
+  for (const Time stamp : stamps) {
+    if (time_of_day(stamp) < kMarketClose || time_of_day(stamp) >= kMarketClose + kMinute) continue;
+    Time& first = closes.try_emplace(day_of(stamp), stamp).first->second;
+    first = std::min(first, stamp);
+  }
+  for (Time& stamp : stamps) {
+    if (!is_after_hours(stamp)) continue;
+    const auto close = closes.find(day_of(stamp));
+    if (close != closes.end() && close->second == stamp)
+      stamp = midnight(close->first) + kMarketClose;
+  }
+}
 
 bool is_extra_bar(Time stamp) {
   const Time clock = time_of_day(stamp);

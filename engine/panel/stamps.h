@@ -15,6 +15,9 @@ bool is_after_hours(Time stamp);
 /// earlier, or a bar in the lunch break.
 bool is_extra_bar(Time stamp);
 
+/// A closing bar may be stamped a few seconds late. This gives it 15:00, if its session has none.
+void restamp_late_closes(std::span<Time> stamps);
+
 /// TongDaXin stamps the morning's last bar 13:00. This gives it its true time, 11:30.
 void restamp_morning_closes(std::span<Time> stamps);
 

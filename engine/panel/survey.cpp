@@ -6,6 +6,7 @@
 
 #include "engine/base/version.h"
 #include "engine/panel/bar_file.h"
+#include "engine/panel/delisting.h"
 #include "engine/panel/fields.h"
 #include "engine/panel/outline.h"
 #include "engine/panel/stamps.h"
@@ -33,6 +34,7 @@ void fingerprint(const Dataset& dataset, Group& group) {
       }
     }
     lineage.add(source.list_date.value_or(0)).add(source.delist_date.value_or(0));
+    lineage.add(is_delisting_name(source.name));
     content.add(source.list_date.value_or(0)).add(source.delist_date.value_or(0));
     for (const Path* path :
          {&source.file, &source.daily_file, &source.former_file, &source.former_daily_file}) {

@@ -8,6 +8,7 @@
 #include "engine/base/error.h"
 #include "engine/base/text.h"
 #include "engine/panel/adjustment_check.h"
+#include "engine/panel/delisting.h"
 #include "engine/panel/fields.h"
 #include "engine/panel/move_check.h"
 
@@ -297,6 +298,12 @@ void SymbolBars::inspect() {
   }
   if (!is_positive) doubt_prices_below_zero();
   if (adjustment.subtractive && is_positive) findings.push_back(*adjustment.subtractive);
+  if (!source_.delist_date && notes_.last_row < midnight(day_of(calendar_.back()))) {
+    const std::size_t row =
+        delisting_start(*this, day_of(notes_.last_row) + 1, rulebook_.calendar());
+    if (row < calendar_.size())
+      findings.push_back({Flaw::kLastWeeks, 0, calendar_[row], notes_.last_row});
+  }
   find_false_ex_dates(*this, found_, rulebook_, findings);
   if (security.recognised) find_impossible_moves(*this, found_, rulebook_, findings);
 }

@@ -10,8 +10,8 @@
 
 namespace liushui {
 
-Catalog::Catalog(const Panel& panel, Indicators indicators)
-    : panel_(panel), indicators_(std::move(indicators)) {
+Catalog::Catalog(const Panel& panel, Indicators indicators, Time start)
+    : panel_(panel), indicators_(std::move(indicators)), start_(start) {
   check_names(indicators_);
 }
 
@@ -67,12 +67,12 @@ std::optional<Column> Catalog::delisting_column() const {
     column.names = table("name");
     column.lineage = column.names->lineage();
   }
-  const auto is_dated = [](const SymbolSource& source) {
-    return source.list_date || source.delist_date;
+  const auto is_dated = [&](const SymbolSource& source) {
+    return (source.list_date || source.delist_date) &&
+           (panel_.has_field("is_st") || !source.name.empty());
   };
-  const bool can_tell =
-      column.names || panel_.has_field("is_delisting") ||
-      (panel_.has_field("is_st") && std::ranges::any_of(dataset.symbols, is_dated));
+  const bool can_tell = column.names || panel_.has_field("is_delisting") ||
+                        std::ranges::any_of(dataset.symbols, is_dated);
   return can_tell ? std::optional(column) : std::nullopt;
 }
 

@@ -15,9 +15,11 @@ namespace liushui {
 /// then the fields that follow from others. It loads tables and other symbols when first asked.
 class Catalog {
  public:
-  Catalog(const Panel& panel, Indicators indicators);
+  /// `start` is the time of the action's first bar.
+  Catalog(const Panel& panel, Indicators indicators, Time start = kEarliest);
 
   const Panel& panel() const { return panel_; }
+  Time start() const { return start_; }
   const Indicators& indicators() const { return indicators_; }
   /// Throws if one of them would hide a standard field.
   void check_names(const Indicators& indicators) const;
@@ -42,6 +44,7 @@ class Catalog {
 
   const Panel& panel_;
   Indicators indicators_;
+  Time start_;
   mutable std::map<std::string, std::shared_ptr<const Table>> tables_;
   mutable std::map<std::string, std::shared_ptr<Panel>> outside_;
 };

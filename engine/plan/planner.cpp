@@ -134,7 +134,7 @@ NodeId Planner::add_column(const Frame& frame, const Column& column) {
     plan_.set_caveat(id, Warning{WarningCode::kTableWithoutSymbols, {column.name}});
   }
   if (column.origin != Column::Origin::kComputed) return id;
-  if (const std::optional<WarningCase>& leak = dataset.computed->leak(column.name))
+  if (const std::optional<WarningCase> leak = dataset.computed->leak(column.name, catalog_.start()))
     plan_.set_caveat(id, Warning{WarningCode::kLooksAhead, {}, 1, {*leak}});
   return id;
 }

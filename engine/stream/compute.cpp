@@ -42,7 +42,7 @@ std::vector<Warning> warnings_of(const Source& source, const Plan& plan) {
   const Panel& panel = source.panel();
   for (const Finding& finding : source.findings()) {
     // Bars that end show as NaN, which misleads nobody.
-    if (finding.is_doubt() && finding.flaw != Flaw::kBarsEnd)
+    if (finding.is_doubt() && finding.code() != WarningCode::kBarsEnd)
       report(finding, panel.dataset(), warnings);
   }
   for (const Column& column : plan.columns()) {

@@ -33,7 +33,7 @@ Source::Source(const Dataset& dataset, const Demand& demand, const ActionOptions
                                    resources_);
   survey_seconds_ = surveying.seconds();
   select_rows();
-  catalog_ = std::make_unique<Catalog>(*panel_, demand.indicators);
+  catalog_ = std::make_unique<Catalog>(*panel_, demand.indicators, panel_->calendar()[first_]);
   panel_->require_field("close", "every action reads");
   if (dataset.persisted) {
     materializer_ =

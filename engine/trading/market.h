@@ -81,6 +81,11 @@ class Market {
   bool is_tradable(Lane lane) {
     return today_ < standings_[lane].tradable_until || explain_untradable(lane);
   }
+  bool has_stocks() const {
+    return std::ranges::any_of(securities_, [](const Security& own) {
+      return own.board != Board::kFund && own.board != Board::kIndex;
+    });
+  }
   /// Whatever the date; unlike `is_tradable`, it gives no warning.
   bool is_barred(Lane lane) const { return standings_[lane].tradable_until == kFirstDay; }
   /// On this bar, in the shares that the account trades.

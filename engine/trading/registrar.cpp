@@ -188,7 +188,9 @@ void Registrar::offer_rights(Lane lane, Shares entitled, Price price) {
     ledger_.post(rights);
     if (market_.rules(lane).settlement.rights_locked) lock_new_shares(lane, taken);
   }
-  if (taken < entitled) ledger_.post(event(lane, EventKind::kRightsLapsed));
+  if (taken == entitled) return;
+  ledger_.post(event(lane, EventKind::kRightsLapsed));
+  if (rules_.subscribe_rights) market_.warn(WarningCode::kRightsLapsed, lane);
 }
 
 void Registrar::divide_by_ratio(const ExDate& ex_date) {

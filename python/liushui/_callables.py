@@ -10,7 +10,7 @@ import pandas as pd
 from liushui._cutoff import last_second
 from liushui._errors import Error
 from liushui._indicators import BARE, Indicator
-from liushui._leaks import Leak, quick_leaks, tested_places
+from liushui._leaks import MOST_TESTED, Leak, is_telling, quick_leaks, tested_places, worse
 from liushui._native import core
 from liushui._options import seconds_of, to_index
 from liushui._progress import Show
@@ -68,8 +68,8 @@ class CallableStage:
                 show("indicators", place, len(symbols))
             self._unchanged = set()
             stored = core.SymbolFrame(self._dataset, place, rulebook)
-            has_values = self._run_symbol(symbols[place], stored, prepare, place in tested)
-            if place in tested and not has_values:
+            has_told = self._run_symbol(symbols[place], stored, prepare, place in tested)
+            if place in tested and not has_told and len(tested) < MOST_TESTED:
                 tested.add(place + 1)
             return self._unchanged
 
@@ -91,7 +91,7 @@ class CallableStage:
     def _run_symbol(
         self, symbol: str, stored: core.SymbolFrame, prepare: Prepare | None, is_tested: bool
     ) -> bool:
-        """Returns whether it had values, without which the cut test shows nothing."""
+        """Returns whether the cut test was made, and could have shown a leak."""
         names, factor = stored.names, stored.factor()
         units = dict(zip(names, stored.units, strict=True))
         self._store.set_source(symbol, stored)
@@ -116,7 +116,7 @@ class CallableStage:
                 bars = bars.assign(**latest)
         if is_tested and self._indicators:
             found = quick_leaks(symbol, given, outputs, partial(self.outputs_on, symbol))
-            self.leaks = found | self.leaks
+            self.leaks |= {k: worse(self.leaks.get(k, leak), leak) for k, leak in found.items()}
         times = seconds_of(bars.index)
         for name, output in outputs.items():
             unit = units.get(name, 0)
@@ -127,7 +127,7 @@ class CallableStage:
             self._store.add(
                 self._alias(name), unit, name in self._conditions, symbol, times, values
             )
-        return any(np.isfinite(output).any() for output in outputs.values())
+        return is_tested and is_telling(outputs)
 
     def _call(self, name: str, indicator: Indicator, bars: pd.DataFrame, symbol: str) -> Outputs:
         try:

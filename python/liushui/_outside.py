@@ -41,6 +41,14 @@ def levels_of(data: Data, symbol: str) -> BarFiles | None:
 def levels_at(data: Data, path: Path) -> BarFiles | None:
     """The same, if this is a stock's or a fund's file in a folder of raw bars."""
     folder, period = path.absolute().parent, path.absolute().parent.parent.name
+    if (
+        period in _layout.BAR_MINUTES
+        and _layout.is_made_up(folder.parents[1].name)
+        and not data._is_made_up()
+    ):
+        raise Error(
+            f"The bars in {path} are made up, so they cannot be the benchmark of real ones."
+        )
     is_raw = folder.name == "bfq" and period in _layout.BAR_MINUTES and path.suffix == ".parquet"
     if not is_raw or not path.exists() or _is_index(path.stem):
         return None

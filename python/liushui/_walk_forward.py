@@ -8,12 +8,14 @@ import numpy as np
 import pandas as pd
 
 from liushui._backtest import AnyStrategy
+from liushui._cutoff import cut_off, end_of_day
 from liushui._data import Data
 from liushui._errors import Error
 from liushui._native import core
 from liushui._options import whole_number
 from liushui._result import Result
 from liushui._rules import Rules
+from liushui._strategy import Strategy
 from liushui._succession import run_in_turn
 from liushui._sweep import out_folder
 from liushui._sweep.doubts import is_doubt
@@ -112,7 +114,8 @@ def walk_forward(
     terms = _terms(sweeper, windows, chosen)
     account = run_in_turn(data, terms, rules, name="Walk-forward", **options)
     manifest = account._finished().manifest
-    manifest["warnings"] = _with_training(manifest["warnings"], sweeps)
+    leaks = _leaks(data, sweeper, windows[0], chosen[0], account, rules, options)
+    manifest["warnings"] = _with_training([*leaks, *manifest["warnings"]], sweeps)
     table = _table(windows, sweeps, chosen, by, account)
     return WalkForward(account, table, sweeps, getattr(by, "__name__", str(by)))
 
@@ -172,6 +175,44 @@ def _terms(
         for number, trial in enumerate(chosen)
         if number == 0 or trial != chosen[number - 1]
     ]
+
+
+def _leaks(
+    data: Data,
+    sweeper: Sweeper,
+    window: _Window,
+    trial: int,
+    account: Result,
+    rules: Rules | None,
+    options: dict[str, Any],
+) -> list[str]:
+    """In a test window a Python strategy can ask for any bars, so its first decision is made again
+    without the later ones. Raises if that changes it, unless the doubt is accepted."""
+    dates = account.orders["date"]
+    if (
+        dates.empty
+        or dates.iloc[0] >= window.test_end
+        or not isinstance(sweeper.strategy(trial), Strategy)
+    ):
+        return []
+    day = max(dates.min().normalize(), window.test_start)
+    last = end_of_day(day.value // 10**9)
+    until = options | {"end_date": day, "benchmark": None}
+
+    def orders(cut: int | None) -> pd.DataFrame:
+        with cut_off(cut):
+            replay = run_in_turn(
+                data, [(window.test_start, sweeper.strategy(trial))], rules, **until
+            )
+        return replay.orders[["date", "symbol", "side", "shares"]]
+
+    informed = orders(None)
+    # Unseeded random numbers differ on every run, cut or not.
+    if informed.equals(orders(last)) or not informed.equals(orders(None)):
+        return []
+    symbol = informed["symbol"].iloc[0] if len(informed) else ""
+    detail = "the first orders of the test differ without the later bars: give compute an end_date"
+    return [core.doubt_look_ahead(symbol, day.value // 10**9, detail, set(data._accept))]
 
 
 def _with_training(own: list[str], sweeps: list[Sweep]) -> list[str]:

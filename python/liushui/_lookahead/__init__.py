@@ -63,13 +63,14 @@ def check_lookahead(
         indicators = IndicatorCheck(rerun, chosen)
         leak = indicators.first_leak(show)
         order_cuts: list[int] = []
+        doubts: list[str] = []
         if leak is None and not is_data:
-            leak, order_cuts = first_leaking_order(rerun, chosen, show)
+            leak, order_cuts, doubts = first_leaking_order(rerun, chosen, show)
     uncut = [*rerun.data._tables, *uncut_inputs(rerun.strategy)]
     return LookaheadCheck(
         leak,
         list(indicators.names),
         indicators.compared,
         [to_timestamp(cut).normalize() for cut in order_cuts],
-        indicators.cautions() + ([_UNCUT.format(", ".join(uncut))] if uncut else []),
+        doubts + indicators.cautions() + ([_UNCUT.format(", ".join(uncut))] if uncut else []),
     )

@@ -73,7 +73,7 @@ class IndicatorCheck:
                 self._failures.append(f"For {symbol}, on {rows} bars: {error!r}")
                 continue
             self.compared += 1
-            for name, row in differences(whole, short):
+            for name, (row, *_) in differences(whole, short):
                 if any(differences(whole, self._stage.outputs_on(symbol, bars))):
                     raise Error(
                         f"Indicator {name!r} differs between two calls on the same bars of "

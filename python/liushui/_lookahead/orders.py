@@ -17,13 +17,14 @@ from liushui._native import core
 from liushui._options import to_timestamp
 from liushui._progress import Show
 from liushui._rerun import Rerun
+from liushui._selection import DOUBTS
 from liushui._warnings import Notice
 
 
 def first_leaking_order(
     rerun: Rerun, cuts: Cuts, show: Show | None
-) -> tuple[Leak | None, list[int]]:
-    """Also the cuts that were tried."""
+) -> tuple[Leak | None, list[int], list[str]]:
+    """Also the cuts that were tried, and the doubts that the run accepted."""
     # The indicators have passed, so one set of their values serves every cut.
     selection = rerun.select(show)
 
@@ -34,8 +35,9 @@ def first_leaking_order(
             return _placed(rerun.play(selection, options, show), selection.symbols)
 
     account = rerun.play(selection, rerun.options(), show)
+    doubts = [text for text in account.warnings() if getattr(text, "code", "") in DOUBTS]
     if leak := _named_price(account):
-        return leak, []
+        return leak, [], doubts
     whole = _placed(account, selection.symbols)
     chosen = _order_cuts(cuts, account.orders()["date"], account.results()["date"])
     for cut in chosen:
@@ -51,8 +53,8 @@ def first_leaking_order(
                 "Two runs on the same data place different orders, so they cannot be checked. "
                 "Seed the strategy's random numbers, and keep its state on self."
             )
-        return _order_leak(informed, short, cut), chosen
-    return None, chosen
+        return _order_leak(informed, short, cut), chosen, doubts
+    return None, chosen, doubts
 
 
 def uncut_inputs(strategy: object) -> list[str]:

@@ -8,6 +8,7 @@ from importlib.resources import files
 from typing import Any
 
 from liushui._errors import choose
+from liushui._selection import DOUBTS
 from liushui._warnings import CASES_SHOWN, Notice, wordings
 
 LANGUAGES = ("en", "zh")  # the order of each pair in the files under words/
@@ -40,6 +41,8 @@ class Words:
         if wording is None or wording.count("{}") != len(text.arguments):
             return text
         sentence = wording.format(*map(self.warning, text.arguments))
+        if text.code in DOUBTS:  # which is what `accept` takes
+            sentence = f"{text.code}：{sentence}"
         if not text.total:
             return sentence
         shown = [f"{case.subject} {case.date}".strip() for case in text.cases[:CASES_SHOWN]]

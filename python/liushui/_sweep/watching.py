@@ -95,7 +95,7 @@ def _read_variable(read: Callable[..., Any], variables: Any, name: Any) -> Any:
     """Only the user's own reading counts: libraries read theirs to choose threads and folders."""
     if (recording := _watcher()) is not None and isinstance(name, str | bytes):
         frame: FrameType | None = sys._getframe(2)
-        while frame and _module_of(frame) in ("os", "collections.abc"):
+        while frame and _module_of(frame) in ("os", "posixpath", "ntpath", "collections.abc"):
             frame = frame.f_back
         if frame and _is_users(frame):
             _note(recording, Kind.VARIABLE, os.fsdecode(name))

@@ -79,5 +79,5 @@ class PythonColumns:
             unit = kind.unit or 0
             store.add(name, unit, kind.is_condition, "", np.empty(0, np.int64), np.empty(0))
             if kind.leak is not None:
-                store.set_leak(name, *kind.leak)
+                store.set_leak(name, *kind.leak._replace(bars=0))  # it has no dates to go by
         return store
