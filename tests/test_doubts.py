@@ -453,7 +453,7 @@ def test_a_leak_in_the_warm_up_counts_only_for_a_run_that_covers_it():
     assert len(bt.run(start_date=days(60)[5]).fills) > 0
 
 
-def test_a_walk_forward_stops_if_a_test_window_fits_on_later_bars():
+def test_a_walk_forward_hides_the_later_bars_that_would_sway_a_test_window():
     data = framed(walks(80))
 
     class Fit(ls.Strategy):
@@ -463,10 +463,30 @@ def test_a_walk_forward_stops_if_a_test_window_fits_on_later_bars():
         def on_bar(self, date):
             if not self.broker.positions:
                 known = data.compute("close", end_date=date if self.is_honest else None)
-                self.order(A, 100 * len(known) // 1000 * 100)
+                self.order(A, len(known) // 10 * 100)
 
-    def run(is_honest):
-        return ls.walk_forward(data, Fit, {"is_honest": [is_honest]}, train=30, test=25, threads=1)
+    swayed, honest = (
+        ls.walk_forward(data, Fit, {"is_honest": [choice]}, train=30, test=25, threads=1)
+        for choice in (False, True)
+    )
+    assert list(swayed.fills.shares) == list(honest.fills.shares) == [300]
+    assert {w.code for w in swayed.warnings} - {w.code for w in honest.warnings} == {
+        "test_future_hidden"
+    }
 
-    assert doubts(run, False) == [("looks_ahead", A, str(days(80)[30].date()))]
-    assert len(run(True).fills) > 0
+
+def test_a_walk_forward_stops_if_a_test_window_cannot_trade_without_later_bars():
+    data = framed(walks(80))
+
+    class Tomorrow(ls.Strategy):
+        def on_start(self):
+            self.has_next = data.compute("close")[A].shift(-1).notna()
+
+        def on_bar(self, date):
+            if self.has_next[date] and not self.broker.positions:
+                self.order(A, 100)
+
+    def run():
+        return ls.walk_forward(data, Tomorrow, [{}], train=30, test=25, threads=1)
+
+    assert doubts(run) == [("looks_ahead", A, str(days(80)[30].date()))]

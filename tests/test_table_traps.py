@@ -143,7 +143,9 @@ def test_not_is_st_keeps_out_of_a_real_delisting_period(market):
     assert period[period > 0].to_dict() == dict.fromkeys(leavers, 30)
     cheapest = ls.Rotation("-close", top=3, universe="not is_st")
     bought = run(data, cheapest, start_date="2019-01-01").fills.query("side == 'buy'")
-    assert not set(bought.symbol) & set(leavers)
+    is_delisting = data.compute("is_delisting")
+    assert len(bought) > 10
+    assert not any(is_delisting.at[fill.date, fill.symbol] for fill in bought.itertuples())
     # The limit there is 10%, as the stored mark says.
     last = real_bars(market, "000693.SZ").query("volume > 0").iloc[-1]
     assert data.compute("up_limit")["000693.SZ"][last.name] == round(last.preclose * 1.1, 2)

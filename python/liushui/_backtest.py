@@ -193,11 +193,17 @@ class Backtest(Result):
         }
 
 
-def to_engine(strategy: AnyStrategy, selection: Selection, stack: ExitStack) -> core.Strategy:
+def to_engine(
+    strategy: AnyStrategy,
+    selection: Selection,
+    stack: ExitStack,
+    hides_future_from: int | None = None,
+) -> core.Strategy:
     """The strategy as the engine takes it, for a run that ends before `stack` closes."""
     if isinstance(strategy, NativeStrategy):
         return strategy._native(selection.expressions)
-    driver = Driver(_strategy.hooks_of(strategy), selection, partial(_strategy.attach, strategy))
+    attach = partial(_strategy.attach, strategy)
+    driver = Driver(_strategy.hooks_of(strategy), selection, attach, hides_future_from)
     stack.callback(driver.stop)
     return core.PythonStrategy(driver, selection.expressions)
 

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from liushui._cutoff import cut_off
 from liushui._data import Selection
 from liushui._errors import Error
 from liushui._native import core
@@ -123,7 +124,11 @@ class Driver:
         hooks: dict[str, Callable[..., Any]],
         selection: Selection,
         attach: Callable[[Run], None],
+        hides_future_from: int | None = None,
     ) -> None:
+        """With `hides_future_from`, the second at which the strategy takes over, its own calls of
+        `compute` and the like get only the bars that have closed."""
+        self._hides_future_from = hides_future_from
         self._hooks = hooks
         self._selection = selection
         self._attach = attach
@@ -156,7 +161,13 @@ class Driver:
         if name not in self._hooks:
             return
         try:
-            self._hooks[name](*arguments)
+            if self._hides_future_from is None:
+                self._hooks[name](*arguments)
+            else:
+                moment = self._hides_future_from if now is None else now
+                is_before_bar = name in ("on_start", "on_session_start")
+                with cut_off(moment - is_before_bar):
+                    self._hooks[name](*arguments)
         except BaseException as error:
             when = "" if now is None else f" at {to_timestamp(now)}".removesuffix(" 00:00:00")
             error.add_note(f"in {name}{when}")

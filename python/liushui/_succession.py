@@ -25,11 +25,13 @@ def run_in_turn(
     rules: Rules | None = None,
     *,
     name: str = "Succession",
+    hides_future: bool = False,
     **run_options: Any,
 ) -> Result:
     """Each strategy takes over before the first session from its date on.
 
-    The run starts on the first date. An object that has consecutive terms just carries on.
+    The run starts on the first date. An object that has consecutive terms just carries on. With
+    `hides_future`, what a strategy computes for itself stops at the bar that it has reached.
     """
     if not terms:
         raise Error("There is no strategy to run.")
@@ -37,7 +39,8 @@ def run_in_turn(
     for _, strategy in kept:
         Backtest(data, strategy, rules)  # checks the types
         _strategy.refuse_if_running(strategy)
-    played = _Succession(data, kept, rules, name).run(start_date=kept[0][0], **run_options)
+    succession = _Succession(data, kept, rules, name, hides_future)
+    played = succession.run(start_date=kept[0][0], **run_options)
     result = Result()
     result._outcome = played._outcome
     return result
@@ -45,11 +48,17 @@ def run_in_turn(
 
 class _Succession(Backtest):
     def __init__(
-        self, data: Data, terms: list[tuple[DateLike, AnyStrategy]], rules: Rules | None, name: str
+        self,
+        data: Data,
+        terms: list[tuple[DateLike, AnyStrategy]],
+        rules: Rules | None,
+        name: str,
+        hides_future: bool,
     ) -> None:
         super().__init__(data, terms[0][1], rules)
         self._terms = terms
         self._name = name
+        self._hides_future = hides_future
         self._scopes: list[dict[str, str]] = []
 
     def _select(self, options: core.Options, show: Show | None) -> Selection:
@@ -64,15 +73,13 @@ class _Succession(Backtest):
         return selection
 
     def _to_engine(self, selection: Selection, stack: ExitStack) -> core.Strategy:
-        return core.Succession(
-            [
-                (
-                    to_seconds("A strategy's first date", date) // DAY,
-                    to_engine(strategy, replace(selection, expressions=scope), stack),
-                )
-                for (date, strategy), scope in zip(self._terms, self._scopes, strict=True)
-            ]
-        )
+        terms = []
+        for (date, strategy), scope in zip(self._terms, self._scopes, strict=True):
+            day = to_seconds("A strategy's first date", date) // DAY
+            hidden_from = day * DAY if self._hides_future else None
+            scoped = replace(selection, expressions=scope)
+            terms.append((day, to_engine(strategy, scoped, stack, hidden_from)))
+        return core.Succession(terms)
 
     def _describe(self, **arguments: object) -> dict[str, Any]:
         terms = [

@@ -10,7 +10,7 @@ import pandas as pd
 from liushui._backtest import AnyStrategy
 from liushui._cutoff import cut_off, end_of_day
 from liushui._data import Data
-from liushui._errors import Error
+from liushui._errors import DataError, Error
 from liushui._native import core
 from liushui._options import whole_number
 from liushui._result import Result
@@ -111,10 +111,8 @@ def walk_forward(
         trained = [_train(sweeper, windows, number, by, folder) for number in range(len(windows))]
     sweeps, chosen = [sweep for sweep, _ in trained], [trial for _, trial in trained]
     options = {name: value for name, value in run_options.items() if name != "start_date"}
-    terms = _terms(sweeper, windows, chosen)
-    account = run_in_turn(data, terms, rules, name="Walk-forward", **options)
+    account, leaks = _test(data, sweeper, windows, chosen, rules, options)
     manifest = account._finished().manifest
-    leaks = _leaks(data, sweeper, windows[0], chosen[0], account, rules, options)
     manifest["warnings"] = _with_training([*leaks, *manifest["warnings"]], sweeps)
     table = _table(windows, sweeps, chosen, by, account)
     return WalkForward(account, table, sweeps, getattr(by, "__name__", str(by)))
@@ -177,7 +175,47 @@ def _terms(
     ]
 
 
-def _leaks(
+def _test(
+    data: Data,
+    sweeper: Sweeper,
+    windows: list[_Window],
+    chosen: list[int],
+    rules: Rules | None,
+    options: dict[str, Any],
+) -> tuple[Result, list[str]]:
+    """Trades the test windows, and returns the account with any warnings of leaks.
+
+    A Python strategy may compute its signals once, for all dates, so at first it gets every bar.
+    If later bars prove to sway it, it trades again with only those that had closed.
+    """
+
+    def trade(hides_future: bool) -> Result:
+        terms = _terms(sweeper, windows, chosen)
+        return run_in_turn(
+            data, terms, rules, name="Walk-forward", hides_future=hides_future, **options
+        )
+
+    account = trade(hides_future=False)
+    leak = _first_leak(data, sweeper, windows[0], chosen[0], account, rules, options)
+    if leak is None:
+        return account, []
+    failure = None
+    try:
+        honest = trade(hides_future=True)
+        if not honest.orders.empty:
+            return honest, [notice("test_future_hidden")]
+    except DataError:
+        raise
+    except Exception as error:
+        failure = error
+    detail = "the strategy needs later bars for its first orders: give compute an end_date"
+    try:
+        return account, [core.doubt_look_ahead(*leak, detail, set(data._accept))]
+    except DataError as doubt:
+        raise doubt from failure
+
+
+def _first_leak(
     data: Data,
     sweeper: Sweeper,
     window: _Window,
@@ -185,16 +223,15 @@ def _leaks(
     account: Result,
     rules: Rules | None,
     options: dict[str, Any],
-) -> list[str]:
-    """In a test window a Python strategy can ask for any bars, so its first decision is made again
-    without the later ones. Raises if that changes it, unless the doubt is accepted."""
+) -> tuple[str, int] | None:
+    """The symbol and second of the first decision, if it differs without the later bars."""
     dates = account.orders["date"]
     if (
         dates.empty
         or dates.iloc[0] >= window.test_end
         or not isinstance(sweeper.strategy(trial), Strategy)
     ):
-        return []
+        return None
     day = max(dates.min().normalize(), window.test_start)
     last = end_of_day(day.value // 10**9)
     until = options | {"end_date": day, "benchmark": None}
@@ -209,10 +246,8 @@ def _leaks(
     informed = orders(None)
     # Unseeded random numbers differ on every run, cut or not.
     if informed.equals(orders(last)) or not informed.equals(orders(None)):
-        return []
-    symbol = informed["symbol"].iloc[0] if len(informed) else ""
-    detail = "the first orders of the test differ without the later bars: give compute an end_date"
-    return [core.doubt_look_ahead(symbol, day.value // 10**9, detail, set(data._accept))]
+        return None
+    return informed["symbol"].iloc[0] if len(informed) else "", day.value // 10**9
 
 
 def _with_training(own: list[str], sweeps: list[Sweep]) -> list[str]:
