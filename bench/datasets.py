@@ -103,7 +103,9 @@ def _require_disk_space(folder: Path, file_bytes: int) -> None:
 def _symbol(number: int) -> str:
     offset, board = divmod(number, len(BOARDS))
     first_code, exchange = BOARDS[board]
-    return f"{first_code + offset:06d}.{exchange}"
+    symbol = f"{first_code + offset:06d}.{exchange}"
+    # 601313 became 601360, so the two would be read as one company.
+    return "605313.SH" if symbol == "601313.SH" else symbol
 
 
 def _timestamps(dataset: Dataset) -> pd.DatetimeIndex:

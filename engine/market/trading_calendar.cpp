@@ -31,7 +31,7 @@ constexpr std::array<Holiday, 6> kHolidays{{
 
 void TradingCalendar::close(Day first, Day last) {
   for (Day day = first; day <= last; ++day) {
-    closed_.insert(std::ranges::upper_bound(closed_, day), day);
+    if (is_open(day)) closed_.insert(std::ranges::upper_bound(closed_, day), day);
   }
   for (int january = month_number(first) / 12 * 12; january <= month_number(last); january += 12) {
     const std::pair year(first_day_of_month(january), first_day_of_month(january + 12) - 1);
@@ -61,7 +61,7 @@ void TradingCalendar::set_sessions(std::span<const Day> sessions) {
   std::erase_if(closed_,
                 [&](Day day) { return sessions.front() <= day && day <= sessions.back(); });
   for (Day day = sessions.front(); day < sessions.back(); ++day) {
-    if (!std::ranges::binary_search(sessions, day)) closed_.push_back(day);
+    if (weekday(day) < 5 && !std::ranges::binary_search(sessions, day)) closed_.push_back(day);
   }
   std::ranges::sort(closed_);
   known_.emplace_back(sessions.front(), sessions.back());
@@ -72,14 +72,8 @@ bool TradingCalendar::is_open(Day day) const {
 }
 
 int TradingCalendar::sessions_before(Day day) const {
-  int sessions = (5 * week_number(day)) + std::min(weekday(day), 5);
-  Day previous = kFirstDay;
-  for (const Day closed : closed_) {
-    if (closed >= day) break;
-    if (weekday(closed) < 5 && closed != previous) --sessions;
-    previous = closed;
-  }
-  return sessions;
+  const auto closed = std::ranges::lower_bound(closed_, day) - closed_.begin();
+  return (5 * week_number(day)) + std::min(weekday(day), 5) - static_cast<int>(closed);
 }
 
 Day TradingCalendar::next_session(Day day) const {

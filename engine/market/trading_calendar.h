@@ -27,7 +27,7 @@ class TradingCalendar {
  private:
   bool has_every_holiday(int january) const;
 
-  std::vector<Day> closed_;  // ascending
+  std::vector<Day> closed_;  // distinct weekdays, ascending
   /// The first and last day of each span whose closures are all here.
   std::vector<std::pair<Day, Day>> known_;
 };

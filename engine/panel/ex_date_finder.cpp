@@ -61,6 +61,7 @@ class Finder {
   FoundExDates run() {
     for (row_ = 0; row_ < bars_.calendar.size(); ++row_) {
       if (is_ordinary()) {
+        row_ = last_ordinary_row();
         if (std::abs(factor_ratio() - 1) >= kDisputedPrice / 4) unshown_.push_back(now());
         last_seen_ = now();
       } else {
@@ -104,6 +105,22 @@ class Finder {
     const bool has_action = !actions_.empty() && midnight(actions_.front().ex_date) <= now();
     return is_traded() && quoted_preclose() == last_quote_ && !has_action && !is_last_close_ &&
            std::isnan(listed_.price);
+  }
+
+  /// The last of the ordinary rows that start here. Those before it leave nothing to remember.
+  std::size_t last_ordinary_row() const {
+    const Time next_action = actions_.empty() ? kLatest : midnight(actions_.front().ex_date);
+    const auto keeps_factor = [&](std::size_t row) {
+      return bars_.factor.empty() || bars_.factor[row] == factor_;
+    };
+    if (!keeps_factor(row_)) return row_;
+    std::size_t row = row_ + 1;
+    while (row < bars_.calendar.size() && bars_.traded[row] != 0 && bars_.preclose[row] > 0 &&
+           bars_.preclose[row] == bars_.close[row - 1] && bars_.calendar[row] < next_action &&
+           keeps_factor(row)) {
+      ++row;
+    }
+    return row - 1;
   }
 
   /// A suspended row that repeats its own previous close. Other rows may be stale copies.

@@ -63,6 +63,8 @@ class MoveFinder {
     std::size_t earlier_row = 0;
     Time session_end = kEarliest;
     bool is_past = false;
+    const bool is_daily = bars_.dataset().is_daily();
+    int sessions = 0;
     for (std::size_t row = 0; row < calendar.size(); ++row) {
       for (; !ahead.empty() && ahead.front().row == row; ahead = ahead.subspan(1)) {
         last = ahead.front().restate(last, 1);
@@ -72,17 +74,20 @@ class MoveFinder {
       if (calendar[row] >= session_end) {
         if (is_past) moves_.back().next_row = row;
         is_past = false;
-        session_end = midnight(day_of(calendar[row]) + 1);
+        if (!is_daily) session_end = midnight(day_of(calendar[row]) + 1);
         earlier_row = last_row;
         base = last;
-        ++sessions_;
+        ++sessions;
       }
       last = closes[row];
       last_row = row;
-      if (std::abs(last - base) > (kNarrowestLimit + kMoveSlack) * base && !is_past)
+      if (std::abs(last - base) > (kNarrowestLimit + kMoveSlack) * base && !is_past) {
+        sessions_ = sessions;
         is_past = examine(row, earlier_row, base);
+      }
       if (is_past) moves_.back().close = last;
     }
+    sessions_ = sessions;
   }
 
   /// Adds the move if it is past the limit, and no suspension explains that.

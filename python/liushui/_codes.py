@@ -19,11 +19,8 @@ def codes_of(spelling: str) -> list[str]:
 
 def once_each(spellings: Iterable[str]) -> list[str]:
     """Without a former code whose current one is there too."""
-    symbols = {spelling: core.canonical_symbol(spelling) for spelling in spellings}
-    formers = {former for symbol in symbols.values() for former in _formers_of(symbol)}
-    return [spelling for spelling, symbol in symbols.items() if symbol not in formers]
-
-
-def _formers_of(symbol: str) -> list[str]:
-    change = core.find_code_change(symbol)
-    return [change.former] if change is not None and change.current == symbol else []
+    symbols = {core.canonical_symbol(spelling): spelling for spelling in spellings}
+    for change in list(filter(None, map(core.find_code_change, symbols))):
+        if change.current in symbols:
+            symbols.pop(change.former, None)
+    return list(symbols.values())

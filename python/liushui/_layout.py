@@ -66,6 +66,8 @@ class Folder:
     def files_of(self, spelling: str) -> Files:
         """Under either code of its company."""
         own = core.canonical_symbol(spelling)
+        if core.find_code_change(own) is None:
+            return Files(self.file_of(spelling))
         codes = [code for code in codes_of(own) if code in self._stems] or [own]
         return Files(*(self.file_of(spelling if code == own else code) for code in codes))
 

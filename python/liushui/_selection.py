@@ -207,6 +207,7 @@ class DataFiles:
         securities = self._given_or_stored(self._securities, "securities")
         listings = {} if securities is None else _reference.read_listings(securities)
         actions = self._given_or_stored(self._actions, "actions")
+        unlisted = _reference.Listing()
         books_actions = actions is not None and prices != core.Prices.ADJUSTED
         return BarFiles(
             symbols,
@@ -215,7 +216,7 @@ class DataFiles:
             daily_files=[own.file if own else None for own in daily],
             former_files=[own.former for own in files],
             former_daily_files=[own.former if own else None for own in daily],
-            listings=[listings.get(symbol, _reference.Listing()) for symbol in canonical],
+            listings=[listings.get(symbol, unlisted) for symbol in canonical],
             actions=_reference.read_actions(actions, canonical) if books_actions else None,
             bar_minutes=_layout.BAR_MINUTES[period or self.period],
             prices=prices,
