@@ -49,13 +49,13 @@ nb::object to_python(const Warning& warning) {
     cases.append(nb::make_tuple(decoded(subject), time == kLatest ? "" : format_time(time),
                                 decoded(detail)));
   }
-  return nb::module_::import_("liushui._warnings")
+  return nb::module_::import_("liushui._base.warnings")
       .attr("Notice")(decoded(warning.text()), kind_of(warning.code).name, arguments, warning.count,
                       cases);
 }
 
 nb::object to_python(const Error& error) {
-  const nb::module_ errors = nb::module_::import_("liushui._errors");
+  const nb::module_ errors = nb::module_::import_("liushui._base.errors");
   const nb::object message = decoded(error.what());
   if (const auto* doubted = dynamic_cast<const DataError*>(&error))
     return errors.attr("DataError")(message, doubted->doubts());

@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+pytest_plugins = ["real_panel"]
 pytest.register_assert_rewrite("harness", "manual")
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -29,7 +30,7 @@ def market():
     """The folder of real market data, which is not part of the repository."""
     root = os.environ.get("LIUSHUI_TEST_DATA")
     if not root:
-        pytest.skip("needs real market data: set LIUSHUI_TEST_DATA (see docs/development.md)")
+        pytest.skip("needs real market data: set LIUSHUI_TEST_DATA (see CONTRIBUTING.md)")
     folder = Path(root, "market")
     assert folder.is_dir(), f"LIUSHUI_TEST_DATA is set, but {folder} does not exist"
     return folder

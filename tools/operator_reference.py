@@ -1,10 +1,10 @@
-"""Rewrites docs/functions.md from the engine's table of operators."""
+"""Rewrites docs/reference/functions.md from the engine's table of operators."""
 
 from pathlib import Path
 
-from liushui._native import core
+from liushui._base.native import core
 
-PAGE = Path(__file__).parents[1] / "docs" / "functions.md"
+PAGE = Path(__file__).parents[1] / "docs/reference/functions.md"
 
 _HEAD = """# Functions
 

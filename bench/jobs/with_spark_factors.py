@@ -10,7 +10,7 @@ from bench.jobs import local_spark
 from bench.jobs.meter import Meter
 from bench.jobs.protocol import Request, Sample, versions
 from bench.jobs.with_liushui import SCORE
-from liushui._folders.writer import write_batches
+from liushui._tabular.folder_writer import write_batches
 from liushui.spark import compute, write
 
 # Two shuffles, on integer keys. Ties share their average rank, and nulls sort last and have none.

@@ -3,33 +3,33 @@
 from importlib import import_module as _import_module
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 
-from liushui._errors import DataError, Error, MemoryLimitError
+from liushui._base.errors import DataError, Error, MemoryLimitError
 
 if _TYPE_CHECKING:
     from liushui import factors, spark
-    from liushui._accessor import DataAccessor
-    from liushui._analysis import analyze, forward_returns
-    from liushui._audit import audit
-    from liushui._backtest import Backtest
-    from liushui._broker import Broker
-    from liushui._builtin import Rotation, Signals
-    from liushui._check import check
-    from liushui._data import Data
-    from liushui._dated_table import Table
-    from liushui._expression import col
-    from liushui._import import import_data
-    from liushui._indicators import indicator
-    from liushui._lookahead import check_lookahead
-    from liushui._next_orders import next_orders
-    from liushui._resample import resample
-    from liushui._rules import Rules
-    from liushui._saved import load
-    from liushui._sizing import SizingAccessor
-    from liushui._slippage import ticks
-    from liushui._strategy import Strategy
+    from liushui._backtest.backtest import Backtest
+    from liushui._data.data import Data
+    from liushui._data.table import Table
+    from liushui._expr.expression import col
+    from liushui._expr.indicators import indicator
+    from liushui._ingest.check import check
+    from liushui._ingest.importer import import_data
+    from liushui._ingest.resample import resample
+    from liushui._ingest.vendors import update
+    from liushui._live.next_orders import next_orders
+    from liushui._research.audit import audit
+    from liushui._research.factors import analyze, forward_returns
+    from liushui._research.lookahead import check_lookahead
+    from liushui._results.saved import load
     from liushui._sweep import sweep
-    from liushui._update import update
-    from liushui._walk_forward import walk_forward
+    from liushui._sweep.walk_forward import walk_forward
+    from liushui._trading.broker import Broker
+    from liushui._trading.native_strategies import Rotation, Signals
+    from liushui._trading.rules import Rules
+    from liushui._trading.sizing import SizingAccessor
+    from liushui._trading.slippage import ticks
+    from liushui._trading.strategy import Strategy
+    from liushui.qka._accessor import DataAccessor
 
 __version__ = "0.2.0"
 __all__ = [
@@ -67,31 +67,31 @@ __all__ = [
 
 # Imported on first use, so that the command line starts without pandas.
 _MODULES = {
-    "Backtest": "_backtest",
-    "Broker": "_broker",
-    "Data": "_data",
-    "DataAccessor": "_accessor",
-    "Rotation": "_builtin",
-    "Rules": "_rules",
-    "Signals": "_builtin",
-    "SizingAccessor": "_sizing",
-    "Strategy": "_strategy",
-    "Table": "_dated_table",
-    "analyze": "_analysis",
-    "audit": "_audit",
-    "check": "_check",
-    "check_lookahead": "_lookahead",
-    "col": "_expression",
-    "forward_returns": "_analysis",
-    "import_data": "_import",
-    "indicator": "_indicators",
-    "load": "_saved",
-    "next_orders": "_next_orders",
-    "resample": "_resample",
+    "Backtest": "_backtest.backtest",
+    "Broker": "_trading.broker",
+    "Data": "_data.data",
+    "DataAccessor": "qka._accessor",
+    "Rotation": "_trading.native_strategies",
+    "Rules": "_trading.rules",
+    "Signals": "_trading.native_strategies",
+    "SizingAccessor": "_trading.sizing",
+    "Strategy": "_trading.strategy",
+    "Table": "_data.table",
+    "analyze": "_research.factors",
+    "audit": "_research.audit",
+    "check": "_ingest.check",
+    "check_lookahead": "_research.lookahead",
+    "col": "_expr.expression",
+    "forward_returns": "_research.factors",
+    "import_data": "_ingest.importer",
+    "indicator": "_expr.indicators",
+    "load": "_results.saved",
+    "next_orders": "_live.next_orders",
+    "resample": "_ingest.resample",
     "sweep": "_sweep",
-    "ticks": "_slippage",
-    "update": "_update",
-    "walk_forward": "_walk_forward",
+    "ticks": "_trading.slippage",
+    "update": "_ingest.vendors",
+    "walk_forward": "_sweep.walk_forward",
 }
 
 if not _TYPE_CHECKING:

@@ -30,8 +30,7 @@ def environment():
     # Tasks unpickle functions of the test modules by name.
     paths = [
         *os.environ.get("PYTHONPATH", "").split(os.pathsep),
-        str(TESTS),
-        str(TESTS / "cluster"),
+        *(str(TESTS / folder) for folder in ("support", "oracles", "cluster")),
     ]
     return {
         **SPARK_ON_LOOPBACK,

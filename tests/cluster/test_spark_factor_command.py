@@ -10,9 +10,9 @@ from typer.testing import CliRunner
 
 import liushui as ls
 from liushui._cli import app
-from liushui._remote import local_copy
-from liushui._synthetic import write_market
-from liushui.spark._hadoop import Hadoop
+from liushui._fs.hadoop import Hadoop
+from liushui._fs.mirror import local_copy
+from liushui._ingest.demo.market import write_market
 from sample_bars import bars, days, store
 
 FACTORS = [

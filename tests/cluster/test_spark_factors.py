@@ -10,7 +10,7 @@ import liushui as ls
 import liushui.spark
 from executors import active_executors
 from factor_builds import CROSSING, WITH_EXTRAS, assert_as_local, data_with_extras
-from liushui.spark._hadoop import Hadoop
+from liushui._fs.hadoop import Hadoop
 from rough_market import EXPECTED_WARNINGS, rough_frames
 from sample_bars import A, B, C, long_table, store, stored, walks
 

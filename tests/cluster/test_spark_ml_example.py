@@ -8,7 +8,7 @@ import pandas as pd
 
 import harness
 import liushui as ls
-from liushui._synthetic import write_market
+from liushui._ingest.demo.market import write_market
 
 EXAMPLE = Path(__file__).parents[2] / "examples/spark/ml_walk_forward.py"
 

@@ -23,7 +23,7 @@ import sweep_samples
 import yarn_program
 from factor_builds import assert_as_local
 from liushui._cli import app
-from liushui._synthetic import write_market
+from liushui._ingest.demo.market import write_market
 from yarn_program import FACTORS, GRID, either
 
 RUN_FILE = """

@@ -2,13 +2,13 @@
 
 import liushui as ls
 import manual
-from liushui import _synthetic
-from liushui.spark._hadoop import Hadoop
+from liushui._fs.hadoop import Hadoop
+from liushui._ingest.demo import market
 
 
 def test_the_samples_run(spark, rest, hdfs, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    _synthetic.write_market(tmp_path / "datadir", symbols=30, sessions=120)
+    market.write_market(tmp_path / "datadir", symbols=30, sessions=120)
     for file in tmp_path.rglob("*.parquet"):
         Hadoop(spark).upload(file, f"{hdfs}/{file.relative_to(tmp_path)}")
     with rest.watch() as seen:

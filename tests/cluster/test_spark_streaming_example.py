@@ -9,7 +9,7 @@ import pytest
 from pyspark.errors import StreamingQueryException
 
 import liushui as ls
-from liushui._synthetic import write_market
+from liushui._ingest.demo.market import write_market
 
 EXAMPLE = Path(__file__).parents[2] / "examples/spark/streaming_orders.py"
 

@@ -17,7 +17,7 @@ from typer.testing import CliRunner
 
 import liushui as ls
 from liushui._cli import app
-from liushui.spark._hadoop import Hadoop
+from liushui._fs.hadoop import Hadoop
 from sample_bars import A, stored, walks
 from sweep_samples import GRID, cross, digests_alone, either, sets_of
 
@@ -230,7 +230,7 @@ def test_what_is_no_session_is_refused(spark, data):
 
 
 def test_results_too_large_for_one_job_come_in_several(spark, rest, data, monkeypatch):
-    monkeypatch.setattr("liushui.spark._sweep._OUTCOME_BYTES", 150 << 20)
+    monkeypatch.setattr("liushui.spark._sweep.runner._OUTCOME_BYTES", 150 << 20)
     with rest.watch() as seen:
         result = ls.sweep(data, cross, GRID, executor=spark)
     assert list(result.table.digest) == digests_alone(data, cross, sets_of(result))

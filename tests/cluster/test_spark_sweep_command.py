@@ -9,7 +9,7 @@ import sys
 import pytest
 
 import liushui as ls
-from liushui._options import parse_bytes
+from liushui._base.arguments import parse_bytes
 from sample_bars import stored, walks
 from sweep_samples import Cross, digests_alone, either
 

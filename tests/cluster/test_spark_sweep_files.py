@@ -14,8 +14,8 @@ import pytest
 
 import liushui as ls
 from liushui import qka
-from liushui._sweep.shipping import unpack
-from liushui.spark import _sweep, _sweep_cargo
+from liushui._sweep.shipping.pickling import unpack
+from liushui.spark._sweep import files, runner
 from sample_bars import SYMBOLS, A, B, C, bars, days, long_table, store, stored, walk, walks
 from sweep_samples import GRID, cross, digests_alone, sets_of
 
@@ -34,11 +34,11 @@ def driver(tmp_path, monkeypatch):
             assert not folder.exists(), "a task wrote to the driver's paths"
             (tmp_path / "away").rename(folder)
 
-    folder, watch = tmp_path / "driver", _sweep._Job.watch
+    folder, watch = tmp_path / "driver", runner._Job.watch
     (folder / "temp").mkdir(parents=True)
     monkeypatch.setattr(tempfile, "tempdir", str(folder / "temp"))
     monkeypatch.setenv("LIUSHUI_CACHE", str(folder / "cache"))
-    monkeypatch.setattr(_sweep._Job, "watch", blind)
+    monkeypatch.setattr(runner._Job, "watch", blind)
     return folder
 
 
@@ -51,8 +51,8 @@ def sent(monkeypatch):
             contents.extend(map(archive.read, archive.namelist()))
         return ship(spark, path)
 
-    contents, ship = [], _sweep_cargo.ship
-    monkeypatch.setattr(_sweep_cargo, "ship", watched)
+    contents, ship = [], files.ship
+    monkeypatch.setattr(files, "ship", watched)
     return contents
 
 
@@ -258,8 +258,8 @@ def test_tasks_keep_their_cache_in_sparks_folders_and_take_the_containers_limit(
         settings.append(unpack(setting))
         run(self, errand, setting, *arguments)
 
-    settings, run = [], _sweep.SparkRunner.run
-    monkeypatch.setattr(_sweep.SparkRunner, "run", watched)
+    settings, run = [], runner.SparkRunner.run
+    monkeypatch.setattr(runner.SparkRunner, "run", watched)
     data = stored(driver, walks(), cache_dir=driver / "own cache")
     error = ls.sweep(data, Telltale, [{}], executor=standalone, threads=8).table.error[0]
     assert error.startswith("True True")

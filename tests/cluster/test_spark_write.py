@@ -11,10 +11,10 @@ from pyspark.sql import functions as sql
 import harness
 import liushui as ls
 import liushui.spark
-from liushui._folders.inventory import is_hidden, sizes_under
-from liushui._folders.writer import write_batches
-from liushui._synthetic import write_market
-from liushui.spark import _write
+from liushui._ingest.demo.market import write_market
+from liushui._tabular.folder_inventory import is_hidden, sizes_under
+from liushui._tabular.folder_writer import write_batches
+from liushui.spark._factors import write
 
 FACTORS = {"momentum": "close / delay(close, 5)", "ts_std(close, 3.0)": "ts_std(close, 3)"}
 BARS = ["open", "high", "low", "close", "preclose", "volume", "amount"]
@@ -105,13 +105,13 @@ def test_spark_reads_what_is_written_without_it(spark, data, frame, tmp_path):
 
 
 def test_rows_that_stay_on_an_executors_disk_are_missed(frame, tmp_path, monkeypatch):
-    check = _write._refuse_lost_rows
+    check = write._refuse_lost_rows
 
     def losing_a_part(folder, sent):
         next(folder.glob("*/part-*")).unlink()
         check(folder, sent)
 
-    monkeypatch.setattr(_write, "_refuse_lost_rows", losing_a_part)
+    monkeypatch.setattr(write, "_refuse_lost_rows", losing_a_part)
     with pytest.raises(ls.Error, match="do not share that folder"):
         liushui.spark.write(frame, tmp_path / "out")
     assert list(tmp_path.iterdir()) == []

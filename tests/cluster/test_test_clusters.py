@@ -5,9 +5,9 @@ from executors import wait_for_executors
 
 def test_a_session_runs_the_engine_and_reports_its_stages(each_spark, rest):
     def version(_):
-        from liushui import _native
+        from liushui._base import native
 
-        return _native.core.version(), 1
+        return native.core.version(), 1
 
     with rest.watch() as seen:
         counts = each_spark.sparkContext.range(4, numSlices=2).map(version).reduceByKey(max, 1)

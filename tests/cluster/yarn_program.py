@@ -27,7 +27,7 @@ def either(fast, slow, native):
 
 
 def whereabouts(_=None):
-    from liushui import _native
+    from liushui._base.native import core
 
     others = [part for part in sys.path if "/environment/" not in part]
     env = os.environ | {"PYTHONPATH": os.pathsep.join(others)}
@@ -35,7 +35,7 @@ def whereabouts(_=None):
     attempt = subprocess.run(command, env=env, capture_output=True, text=True, check=False)
     return {
         "container": os.environ.get("CONTAINER_ID"),
-        "extension": _native.core.__file__,
+        "extension": core.__file__,
         "without_archive": attempt.stderr,
     }
 

@@ -35,18 +35,18 @@ def accepted_by_new_data(codes: Iterable[str] | None) -> Iterator[None]:
 
     Each `Data` that is made meanwhile keeps the codes, so they reach other processes with it.
     """
-    from liushui import _selection
+    from liushui._data import files
 
-    added, own = _checked(codes), _selection.accepted_doubts
-    _selection.accepted_doubts = lambda accept: own([*own(accept), *added])
+    added, own = _checked(codes), files.accepted_doubts
+    files.accepted_doubts = lambda accept: own([*own(accept), *added])
     try:
         yield
     finally:
-        _selection.accepted_doubts = own
+        files.accepted_doubts = own
 
 
 def _checked(codes: Iterable[str] | None) -> tuple[str, ...]:
-    from liushui._selection import accepted_doubts
+    from liushui._data.files import accepted_doubts
 
     texts = [codes] if isinstance(codes, str) else codes or ()
     return accepted_doubts([code for text in texts for code in re.findall(r"[^\s,，]+", text)])

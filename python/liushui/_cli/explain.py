@@ -65,7 +65,7 @@ def explain(
 
 
 def _plans_of_file(path: Path) -> list[str] | None:
-    from liushui._explain import explain_run
+    from liushui._base.explain import explain_run
 
     if is_run_file(path):
         run_file = read_run_file(path)
@@ -89,7 +89,7 @@ def list_cache(cache_dir: _CacheDir = None, as_json: _Json = False) -> None:
     liushui cache list --json
     """
     with failures_reported():
-        from liushui import _cache
+        from liushui._fs import cache as _cache
 
         contents = _cache.contents(_cache.open_cache(cache_dir))
         if as_json:
@@ -124,7 +124,7 @@ def clear(cache_dir: _CacheDir = None, as_json: _Json = False) -> None:
     liushui cache clear
     """
     with failures_reported():
-        from liushui import _cache
+        from liushui._fs import cache as _cache
 
         _cache.clear(_cache.open_cache(cache_dir))
         if _print_size(cache_dir, as_json) > 0:
@@ -132,7 +132,7 @@ def clear(cache_dir: _CacheDir = None, as_json: _Json = False) -> None:
 
 
 def _print_size(cache_dir: Path | None, as_json: bool) -> int:
-    from liushui import _cache
+    from liushui._fs import cache as _cache
 
     cache = _cache.open_cache(cache_dir)
     contents = _cache.contents(cache)

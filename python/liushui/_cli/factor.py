@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     import pandas as pd
     from pyspark.sql import SparkSession
 
-    from liushui._analysis import FactorStudy
+    from liushui._research.factors import FactorStudy
 
 app = typer.Typer()
 
@@ -76,8 +76,8 @@ def factor(
     spacing = every if every == "session" else _count("--every", every)
     _refuse_clashes(master, out, datadir, study, wants_figures=as_json or report is not None)
     with failures_reported(), ExitStack() as stack:
-        from liushui._analysis.actions import study_options
-        from liushui._analysis.build import Build
+        from liushui._research.factors.actions import study_options
+        from liushui._research.factors.build import Build
 
         listed = None if symbols is None else _split(symbols)
         named, rules = _name_factors(factors), ls.Rules(fill=fill)

@@ -48,10 +48,10 @@ def import_files(
     if unsplit := [pair for pair in column or () if "=" not in pair]:
         raise typer.BadParameter(f"write {unsplit[0]!r} as OLD=NEW", param_hint="--column")
     with failures_reported():
-        from liushui._import.options import Options
-        from liushui._import.report import at_most
-        from liushui._import.run import run_import
-        from liushui._layout import datadir_of
+        from liushui._datadir.layout import datadir_of
+        from liushui._ingest.importer.options import Options
+        from liushui._ingest.importer.report import at_most
+        from liushui._ingest.importer.run import run_import
 
         options = Options(
             datadir_of(datadir),

@@ -15,7 +15,7 @@ from liushui._cli.run_file import is_run_file, read_run_file
 from liushui._cli.script import backtests_in, run_as_main
 
 if TYPE_CHECKING:
-    from liushui._order_list import OrderList
+    from liushui._live.order_list import OrderList
 
 app = typer.Typer()
 
@@ -50,7 +50,7 @@ def orders(
     Example: liushui orders run.toml --holdings holdings.csv --cash 25000 -o orders.csv
     """
     with failures_reported(), accepted_by_new_data(accept):
-        from liushui._holdings import read_account
+        from liushui._live.holdings import read_account
 
         _check_paths(output, [file, holdings])
         if holdings is None and cash is None:
@@ -80,7 +80,7 @@ def _check_paths(output: Path | None, inputs: list[Path | None]) -> None:
 
 
 def _load(file: Path, name: str | None) -> "tuple[ls.Backtest, dict[str, Any]]":
-    from liushui._rerun import noting_every_start
+    from liushui._backtest.rerun import noting_every_start
 
     if is_run_file(file):
         run = read_run_file(file)

@@ -42,7 +42,7 @@ def demo(
     Example: liushui demo --datadir datadir
     """
     with failures_reported():
-        from liushui._demo import demo_run
+        from liushui._cli.demo import demo_run
         from liushui._report.language import Words
 
         words = Words(language and language.value)

@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import liushui as ls
+from liushui._base.errors import suggest
 from liushui._cli.accept import accepting
 from liushui._cli.blanks import BLANK, fill_blanks
-from liushui._errors import suggest
 
 if TYPE_CHECKING:  # Python 3.15's dataclasses would look "ls.Data" up, and so import pandas
     from liushui import Data, Rules
@@ -131,7 +131,7 @@ def _read_toml(path: Path) -> dict[str, Any]:
 
 def _take_accepted(path: Path, sections: dict[str, Any]) -> list[str]:
     """From anywhere, since TOML puts a line that is added at the end into the last section."""
-    from liushui._selection import DOUBTS
+    from liushui._data.files import DOUBTS
 
     accepted = []
     for name, section in [("", sections), *sections.items()]:
@@ -246,7 +246,7 @@ def _filled(
 
 
 def _with_paths(section: dict[str, Any], names: Iterable[str], folder: Path) -> dict[str, Any]:
-    from liushui._remote import is_url  # it loads the engine
+    from liushui._fs.mirror import is_url  # it loads the engine
 
     paths = {name: section[name] for name in names if name in section and not is_url(section[name])}
     for name, value in paths.items():

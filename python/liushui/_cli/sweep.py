@@ -137,7 +137,7 @@ def _run(file: Path, given: dict[str, Any], by: str) -> "Sweep":
 
 
 def _figures(result: "Sweep", by: str) -> dict[str, Any]:
-    from liushui._manifest import describe
+    from liushui._results.manifest import describe
 
     def plain(values: dict[Any, Any]) -> dict[str, Any]:
         return {

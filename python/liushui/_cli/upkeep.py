@@ -51,7 +51,7 @@ def update(
 ) -> None:
     """Download raw bars, corporate actions, listings and the calendar; by default every stock's."""
     with failures_reported(), warnings.catch_warnings(record=True) as notes:
-        from liushui._update.run import Incomplete, Note
+        from liushui._ingest.vendors.run import Incomplete, Note
 
         warnings.simplefilter("ignore", Incomplete)
         warnings.simplefilter("always", Note)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from liushui._formats import CHANGE, METRICS, PROFIT
+from liushui._base.formats import CHANGE, METRICS, PROFIT
 from liushui._report import charts
 from liushui._report.blocks import Block, Chart, Column, Fact, Page, Section, Table
 from liushui._report.html import OutputPath, choose_path, write_page
@@ -13,7 +13,7 @@ from liushui._report.language import Words
 from liushui._report.parts import by_session, columns_of, period
 
 if TYPE_CHECKING:
-    from liushui._audit import Audit
+    from liushui._research.audit import Audit
 
 _HEADLINES = ("as run", "no costs", "doubled costs", "a day's delay", "10x capital")
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, NamedTuple, TypeAlias
 
-from liushui import _formats
+from liushui._base import formats
 
 Figure: TypeAlias = dict[str, Any]
 """Plotly's `data` and `layout`."""
@@ -13,19 +13,19 @@ Figure: TypeAlias = dict[str, Any]
 class Fact(NamedTuple):
     label: str
     value: Any
-    form: str = _formats.TEXT
+    form: str = formats.TEXT
     key: str = ""
     """Its name in the Python API, if it has one."""
 
     @property
     def text(self) -> str:
-        return _formats.write(self.value, self.form)
+        return formats.write(self.value, self.form)
 
 
 class Column(NamedTuple):
     label: str
     values: Iterable[Any]
-    form: str = _formats.TEXT
+    form: str = formats.TEXT
 
 
 @dataclass
@@ -52,7 +52,7 @@ class Table(Block):
     searchable: bool = False
 
     def rows(self) -> list[tuple[str, ...]]:
-        texts = ([_formats.write(v, form) for v in values] for _, values, form in self.columns)
+        texts = ([formats.write(v, form) for v in values] for _, values, form in self.columns)
         return list(zip(*texts, strict=True))
 
 

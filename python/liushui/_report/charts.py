@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from liushui import _formats
+from liushui._base import formats
 from liushui._report.blocks import Figure
 from liushui._report.language import Words
 
@@ -190,7 +190,7 @@ def literal(text: object) -> str:
 def labels(values: Iterable[Any]) -> list[str]:
     if isinstance(values, pd.DatetimeIndex) and values.is_normalized:
         return list(values.strftime("%Y-%m-%d"))  # most labels are these, so all at once
-    return [literal(_formats.write(value)) for value in values]
+    return [literal(formats.write(value)) for value in values]
 
 
 def numbers(values: ArrayLike) -> list[float | None]:

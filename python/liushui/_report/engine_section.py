@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from liushui._formats import COUNT, SHARE, size
+from liushui._base.formats import COUNT, SHARE, size
 from liushui._report import charts
 from liushui._report.blocks import (
     Block,

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from liushui._formats import COUNT, FINE, RATIO, RETURN, SHARE, TEXT
+from liushui._base.formats import COUNT, FINE, RATIO, RETURN, SHARE, TEXT
 from liushui._report import charts
 from liushui._report.blocks import Block, Chart, Column, Fact, Facts, Figure, Page, Section, Table
 from liushui._report.html import OutputPath, choose_path, write_page
@@ -14,7 +14,7 @@ from liushui._report.language import Words
 from liushui._report.parts import by_session, columns_of, setting_facts, short_names
 
 if TYPE_CHECKING:
-    from liushui._analysis import FactorStudy
+    from liushui._research.factors import FactorStudy
 
 _MOST_CHARTED, _MOST_HORIZONS, _MOST_RANKED, _MOST_CURVES = 3, 4, 20, 10
 _SMALL_RETURN = "{:+z.3%}"

@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from liushui._scratch import write_durably
+from liushui._fs.scratch import write_durably
 
 _MARK = b"liushui.report"
 

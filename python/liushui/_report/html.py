@@ -12,12 +12,12 @@ import pandas as pd
 from plotly.offline import get_plotlyjs
 
 import liushui as ls
-from liushui import _formats
-from liushui._errors import Error
+from liushui._base import formats
+from liushui._base.errors import Error
+from liushui._fs.scratch import scratch_folder, write_durably
 from liushui._report import charts, fills_file
 from liushui._report.blocks import Page
 from liushui._report.language import Words
-from liushui._scratch import scratch_folder, write_durably
 
 OutputPath: TypeAlias = str | os.PathLike[str] | None
 
@@ -72,7 +72,7 @@ def _render(page: Page, words: Words) -> str:
         "allow_nan": False,
         "separators": (",", ":"),
     }
-    environment.globals |= {"words": words, "page_rows": _PAGE_ROWS, "TEXT": _formats.TEXT}
+    environment.globals |= {"words": words, "page_rows": _PAGE_ROWS, "TEXT": formats.TEXT}
     return environment.get_template("templates/page.html").render(
         page=page,
         plotly=get_plotlyjs(),

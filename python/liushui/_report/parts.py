@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 
 import pandas as pd
 
-from liushui import _formats
+from liushui._base import formats
 from liushui._report.blocks import Column, Fact
 from liushui._report.language import Words
 
@@ -15,7 +15,7 @@ _LONGEST_NAME, _LONGEST_CELL = 22, 400
 
 
 def period(dates: "pd.Index[Any]", words: Words) -> str:
-    return words("page.period", first=_formats.write(dates[0]), last=_formats.write(dates[-1]))
+    return words("page.period", first=formats.write(dates[0]), last=formats.write(dates[-1]))
 
 
 def by_session(levels: _Dated) -> _Dated:
@@ -38,14 +38,14 @@ def is_numeric(values: "pd.Series[Any]") -> bool:
 def texts_of(values: "pd.Series[Any]") -> list[str]:
     """Of any objects, such as a sweep's parameters."""
     if is_numeric(values):
-        return [_formats.write(value, _formats.NUMBER) for value in values]
+        return [formats.write(value, formats.NUMBER) for value in values]
     texts = map(str, values)
     return [text if len(text) <= _LONGEST_CELL else f"{text[:_LONGEST_CELL]}…" for text in texts]
 
 
 def parameter_columns(trials: pd.DataFrame, names: Iterable[str]) -> list[Column]:
     return [
-        Column(name, trials[name], _formats.NUMBER)
+        Column(name, trials[name], formats.NUMBER)
         if is_numeric(trials[name])
         else Column(name, texts_of(trials[name]))
         for name in names
@@ -55,7 +55,7 @@ def parameter_columns(trials: pd.DataFrame, names: Iterable[str]) -> list[Column
 def metric_facts(metrics: Mapping[Any, float], keys: Iterable[str], words: Words) -> list[Fact]:
     """Those of `keys` that `metrics` has."""
     return [
-        Fact(words(f"metrics.{key}"), metrics[key], _formats.METRICS[key], key)
+        Fact(words(f"metrics.{key}"), metrics[key], formats.METRICS[key], key)
         for key in keys
         if key in metrics
     ]
@@ -85,5 +85,5 @@ def _setting(name: str, value: Any, words: Words) -> Any:
     if name.endswith("_date") and isinstance(value, str):
         return value.removesuffix(" 00:00:00")
     if isinstance(value, float):
-        return _formats.write(value, _formats.NUMBER)
+        return formats.write(value, formats.NUMBER)
     return words.all_of("settings").get(f"{name} {value}", value)

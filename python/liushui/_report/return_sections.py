@@ -5,13 +5,13 @@ from typing import Any
 
 import pandas as pd
 
-from liushui._formats import COUNT, METRICS, MONEY, PERCENT, RETURN, SHARE, TEXT
+from liushui._base.formats import COUNT, METRICS, MONEY, PERCENT, RETURN, SHARE, TEXT
 from liushui._report import charts, run_figures
 from liushui._report.blocks import Block, Chart, Column, Facts, Figure, Message, Section, Table
 from liushui._report.language import Words
 from liushui._report.parts import columns_of, metric_facts
-from liushui._result import Outcome
-from liushui._saved import SavedRun
+from liushui._results.result import Outcome
+from liushui._results.saved import SavedRun
 
 _WORST_DRAWDOWNS = 5
 _COST_POINTS = 1000

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from liushui._result import Outcome
+from liushui._results.result import Outcome
 
 COSTS = ("commission", "stamp_duty", "transfer_fee", "slippage", "dividend_tax")
 

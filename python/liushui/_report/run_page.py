@@ -6,13 +6,13 @@ from typing import Any
 
 import pandas as pd
 
-from liushui._formats import NUMBER, write
+from liushui._base.formats import NUMBER, write
 from liushui._report import engine_section, fills_file, return_sections, run_figures, trade_sections
 from liushui._report.blocks import Block, Column, Fact, Facts, Page, Section, Table
 from liushui._report.html import OutputPath, choose_path, write_page
 from liushui._report.language import Words
 from liushui._report.parts import metric_facts, period, setting_facts
-from liushui._result import Outcome, Result
+from liushui._results.result import Outcome, Result
 
 _HEADLINES = ("total_return_pct", "annual_return_pct", "max_drawdown_pct", "sharpe_ratio")
 _DESCRIBED_APART = ("strategy", "strategy_parameters", "indicators", "terms")

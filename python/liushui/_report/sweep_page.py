@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import pandas as pd
 
-from liushui._formats import COUNT, FINE, METRICS, NUMBER, RATIO, SHARE
+from liushui._base.formats import COUNT, FINE, METRICS, NUMBER, RATIO, SHARE
 from liushui._report import charts
 from liushui._report.blocks import Block, Chart, Column, Fact, Facts, Message, Page, Section, Table
 from liushui._report.html import OutputPath, choose_path, write_page

@@ -3,13 +3,13 @@
 import numpy as np
 import pandas as pd
 
-from liushui._candles import most_traded
-from liushui._formats import COUNT, MONEY, PRICE, PROFIT, RETURN, SHARE, TEXT
+from liushui._base.formats import COUNT, MONEY, PRICE, PROFIT, RETURN, SHARE, TEXT
 from liushui._report import charts, run_figures
 from liushui._report.blocks import Block, Chart, Column, Figure, Message, Section, Table
 from liushui._report.language import Words
 from liushui._report.parts import columns_of
-from liushui._result import Outcome
+from liushui._results.candles import most_traded
+from liushui._results.result import Outcome
 
 MOST_FILLS = 10_000
 _MOST_CANDLES = 2500

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from liushui._formats import CHANGE, RATIO, TEXT
+from liushui._base.formats import CHANGE, RATIO, TEXT
 from liushui._report import charts
 from liushui._report.blocks import Block, Chart, Section, Table
 from liushui._report.html import OutputPath
@@ -12,7 +12,7 @@ from liushui._report.parts import columns_of, parameter_columns
 from liushui._report.run_page import write_account
 
 if TYPE_CHECKING:
-    from liushui._walk_forward import WalkForward
+    from liushui._sweep.walk_forward import WalkForward
 
 _DATES = dict.fromkeys(("train_start", "train_end", "test_start", "test_end"), TEXT)
 _RESULTS = {"train_score": RATIO, "train_return_pct": CHANGE, "test_return_pct": CHANGE}

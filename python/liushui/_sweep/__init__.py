@@ -5,15 +5,15 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
-from liushui._data import Data
-from liushui._errors import Error
-from liushui._remote import is_url
-from liushui._rules import Rules
-from liushui._sweep.executors import AnyExecutor
+from liushui._base.errors import Error
+from liushui._data.data import Data
+from liushui._fs.mirror import is_url
+from liushui._sweep.execution.executors import AnyExecutor
 from liushui._sweep.grid import Grid, parameter_sets
-from liushui._sweep.log import Out
 from liushui._sweep.result import DEFAULT_SCORE, Sweep
+from liushui._sweep.resume.log import Out
 from liushui._sweep.sweeper import Sweeper
+from liushui._trading.rules import Rules
 
 __all__ = ["Sweep", "sweep"]
 

@@ -3,11 +3,11 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping
 
-from liushui._errors import DataError
-from liushui._native import core
-from liushui._selection import DOUBTS
+from liushui._base.errors import DataError
+from liushui._base.native import core
+from liushui._base.warnings import Case, Notice
+from liushui._data.files import DOUBTS
 from liushui._sweep.outcome import Outcome
-from liushui._warnings import Case, Notice
 
 
 def is_doubt(warning: str) -> bool:

@@ -10,8 +10,8 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from liushui._errors import Error, suggest
-from liushui._options import whole_number
+from liushui._base.arguments import whole_number
+from liushui._base.errors import Error, suggest
 
 Parameters: TypeAlias = dict[str, Any]
 Grid: TypeAlias = Mapping[str, Any] | Iterable[Mapping[str, Any]] | pd.DataFrame

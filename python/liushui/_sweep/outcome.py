@@ -8,9 +8,9 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from liushui._errors import DataError, Error, MemoryLimitError
-from liushui._recording import Input
-from liushui._warnings import Notice
+from liushui._base.errors import DataError, Error, MemoryLimitError
+from liushui._base.warnings import Notice
+from liushui._scope.recording import Input
 
 
 @dataclass(frozen=True)

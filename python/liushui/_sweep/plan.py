@@ -5,18 +5,18 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from liushui import _indicators
-from liushui._builtin import NativeStrategy
-from liushui._data import Data
-from liushui._errors import Error
-from liushui._strategy import Strategy
-from liushui._sweep import sources
-from liushui._sweep.fingerprint import Fingerprint
+from liushui._base.errors import Error
+from liushui._data.data import Data
+from liushui._expr.indicators import as_mapping, split
+from liushui._sweep.execution.runner import Setting, is_native
 from liushui._sweep.grid import Parameters
-from liushui._sweep.libraries import opaque_among
 from liushui._sweep.outcome import Callback, Outcome, failure
-from liushui._sweep.runner import Setting, is_native
-from liushui._sweep.shipping import Packer, Parcel
+from liushui._sweep.resume import sources
+from liushui._sweep.resume.fingerprint import Fingerprint
+from liushui._sweep.resume.libraries import opaque_among
+from liushui._sweep.shipping.pickling import Packer, Parcel
+from liushui._trading.native_strategies import NativeStrategy
+from liushui._trading.strategy import Strategy
 
 
 @dataclass(frozen=True)
@@ -73,7 +73,7 @@ class Planner:
         try:
             strategy = self._make(**parameters)
             # Malformed indicators are this trial's error, and not the sweep's.
-            _indicators.split(_indicators.as_mapping(getattr(strategy, "indicators", None)))
+            split(as_mapping(getattr(strategy, "indicators", None)))
         except (Exception, SystemExit) as error:
             return Trial(parameters, point, "", failure(error))
         if not isinstance(strategy, Strategy | NativeStrategy):
@@ -86,10 +86,10 @@ class Planner:
         native = is_native(self._data, strategy)
         if native and not self._ships_all and isinstance(strategy, NativeStrategy):
             work = strategy = copy.copy(strategy)
-            work.indicators = _indicators.as_mapping(strategy.indicators)
+            work.indicators = as_mapping(strategy.indicators)
         else:
             work = self._packer.pack(strategy, f"The strategy for {describe(parameters)}")
-        indicators = _indicators.as_mapping(strategy.indicators)
+        indicators = as_mapping(strategy.indicators)
         if self._ships_all:
             rules = vars(strategy).values() if isinstance(strategy, NativeStrategy) else ()
             self._packer.inventory.symbols |= sources.symbols_named([*indicators.values(), *rules])

@@ -10,11 +10,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from liushui._errors import Error, suggest
-from liushui._native import core
-from liushui._options import whole_number
+from liushui._base.arguments import whole_number
+from liushui._base.errors import Error, suggest
+from liushui._base.native import core
 from liushui._sweep.grid import Parameters, names_in
-from liushui._sweep.log import Entry, TrialLog
+from liushui._sweep.resume.log import Entry, TrialLog
 from liushui._sweep.table import PLAIN_SHARPE, Tabulator
 
 Score: TypeAlias = str | Callable[[pd.DataFrame], Any]
@@ -135,7 +135,7 @@ class Sweep:
         return f"<{self._title()}>"
 
     def _repr_html_(self) -> str:
-        from liushui._notebook import compact_table
+        from liushui._base.html_tables import compact_table
 
         ranked = self.ranked()
         shown = self._headline(ranked) if len(ranked) else self.table[[*self.parameters, "error"]]

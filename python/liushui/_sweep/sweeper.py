@@ -9,29 +9,29 @@ from typing import Any, Self, cast
 
 import pandas as pd
 
-from liushui import _benchmark
-from liushui._backtest import AnyStrategy, Backtest
-from liushui._data import Data
-from liushui._errors import DataError, Error, MemoryLimitError, suggest
-from liushui._native import core
-from liushui._options import parse_bytes, real_number, to_index, whole_number
-from liushui._progress import progress
-from liushui._rules import Rules
-from liushui._sweep.dispatch import Dispatcher
+from liushui._backtest.backtest import AnyStrategy, Backtest
+from liushui._base.arguments import parse_bytes, real_number, to_index, whole_number
+from liushui._base.errors import DataError, Error, MemoryLimitError, suggest
+from liushui._base.native import core
+from liushui._base.progress import progress
+from liushui._base.warnings import Notice, notice
+from liushui._data.benchmark import accepted_doubts, read_benchmark
+from liushui._data.data import Data
 from liushui._sweep.doubts import is_doubt, one_error
-from liushui._sweep.executors import AnyExecutor
-from liushui._sweep.fingerprint import Fingerprint
+from liushui._sweep.execution.dispatch import Dispatcher
+from liushui._sweep.execution.executors import AnyExecutor
+from liushui._sweep.execution.runner import Runner, Setting
 from liushui._sweep.grid import Parameters, check_arguments, names_in, refuse_clashes
-from liushui._sweep.inputs import Inputs, listed_files, listed_symbols
-from liushui._sweep.libraries import opaque_among
-from liushui._sweep.log import Entry, Out, TrialLog, open_log
 from liushui._sweep.outcome import Outcome
 from liushui._sweep.plan import Planner, describe
 from liushui._sweep.result import Sweep, check_score
-from liushui._sweep.runner import Runner, Setting
-from liushui._sweep.shipping import unpack
+from liushui._sweep.resume.fingerprint import Fingerprint
+from liushui._sweep.resume.inputs import Inputs, listed_files, listed_symbols
+from liushui._sweep.resume.libraries import opaque_among
+from liushui._sweep.resume.log import Entry, Out, TrialLog, open_log
+from liushui._sweep.shipping.pickling import unpack
 from liushui._sweep.table import PLAIN_SHARPE, TEXT_COLUMNS, Tabulator
-from liushui._warnings import Notice, notice
+from liushui._trading.rules import Rules
 
 RUN_OPTIONS = (
     *("cash", "start_date", "end_date", "benchmark"),
@@ -57,7 +57,7 @@ class Sweeper:
         self._dispatcher = Dispatcher(executor)
         self.setting = _setting(data, rules, self._dispatcher, run_options)
         self._benchmark = benchmark = run_options.get("benchmark")
-        self._levels = None if benchmark is None else _benchmark.read_benchmark(benchmark, data)
+        self._levels = None if benchmark is None else read_benchmark(benchmark, data)
         listed, inventory = listed_files(files), self._dispatcher.packer.inventory
         inventory.files, inventory.symbols = listed or [], listed_symbols(symbols)
         self._inputs = Inputs(data, inventory, listed)
@@ -210,7 +210,7 @@ class Sweeper:
         if self._levels is None:
             return []
         data = self.setting.data
-        return _benchmark.accepted_doubts(self._benchmark, data, self._levels, self.dates)
+        return accepted_doubts(self._benchmark, data, self._levels, self.dates)
 
     def _tabulator(self, setting: Setting) -> Tabulator:
         account = Runner(setting).idle_account()

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from liushui import _benchmark
-from liushui._native import core
+from liushui._base.native import core
+from liushui._base.warnings import notice
+from liushui._data import benchmark
 from liushui._sweep.doubts import each_kind_once
 from liushui._sweep.grid import Parameters, names_in
-from liushui._sweep.log import Entry, TrialLog
 from liushui._sweep.outcome import Outcome
-from liushui._warnings import notice
+from liushui._sweep.resume.log import Entry, TrialLog
 
 PLAIN_SHARPE = "plain_sharpe_ratio"
 TEXT_COLUMNS = ("digest", "error")
@@ -39,7 +39,7 @@ class Tabulator:
         against: dict[str, float] = {}
         if levels is not None:
             flat = pd.Series(1.0, dates)
-            aligned, against, self._assumed = _benchmark.compare(
+            aligned, against, self._assumed = benchmark.compare(
                 flat, levels, 1, periods_per_year, risk_free
             )
             self._levels = aligned.to_numpy(np.float64)

@@ -2,7 +2,7 @@
 
 from string import Template
 
-from liushui._errors import Error, choose
+from liushui._base.errors import Error, choose
 from liushui.factors._alpha101_formulas import FORMULAS
 from liushui.factors._operands import operand
 

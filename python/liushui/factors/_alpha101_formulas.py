@@ -1,7 +1,8 @@
 """The formulas of Zura Kakushadze, "101 Formulaic Alphas" (2015), by their numbers there.
 
 Lengths are rounded down, and steps that change nothing, such as the rank of a rank, are left out.
-`$traded` is today's figure of whatever `$adv20` averages. docs/factors.md gives the other readings.
+`$traded` is today's figure of whatever `$adv20` averages.
+docs/reference/factors.md gives the other readings.
 """
 
 _BEND = "((delay(close, 20) - delay(close, 10)) / 10 - (delay(close, 10) - close) / 10)"

@@ -1,6 +1,6 @@
 """Puts a caller's field or expression into a formula."""
 
-from liushui._errors import Error
+from liushui._base.errors import Error
 
 
 def operand(option: str, text: str) -> str:

@@ -4,7 +4,7 @@ from typing import NoReturn as _NoReturn
 
 from liushui import Error as _Error
 from liushui import __version__ as __version__
-from liushui._accessor import DataAccessor
+from liushui.qka._accessor import DataAccessor
 from liushui.qka._analysis import AlphaBeta, Analysis
 from liushui.qka._backtest import Backtest
 from liushui.qka._broker import Broker

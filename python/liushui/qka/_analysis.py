@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, NoReturn
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from liushui._errors import Error
+from liushui._base.errors import Error
 
 
 class AlphaBeta(NamedTuple):

@@ -8,14 +8,17 @@ from typing import Any, Self
 
 import pandas as pd
 
-from liushui import _backtest, _broker, _indicators, _records
-from liushui._data import Selection
-from liushui._errors import Error
-from liushui._native import core
-from liushui._options import DEFAULT_MEMORY_LIMIT, DateLike, real_number
-from liushui._progress import Show
-from liushui._rules import Rules
-from liushui._warnings import notice
+from liushui._backtest import backtest
+from liushui._base.arguments import DEFAULT_MEMORY_LIMIT, DateLike, real_number
+from liushui._base.errors import Error
+from liushui._base.native import core
+from liushui._base.progress import Show
+from liushui._base.warnings import notice
+from liushui._data.data import Selection
+from liushui._expr import indicators
+from liushui._trading import records
+from liushui._trading.broker import Broker
+from liushui._trading.rules import Rules
 from liushui.qka import _benchmark
 from liushui.qka._data import Data
 from liushui.qka._rows import Rows
@@ -33,7 +36,7 @@ _DEFAULT_RISK_FREE = 0.03
 _UNSEEN_POINTS = 0.005  # percentages are shown to two decimals
 
 
-class Backtest(_backtest.Backtest):
+class Backtest(backtest.Backtest):
     """`rules` default to `Rules.qka()`, at the rates of `run` or of the strategy's broker."""
 
     risk_free_rate = _DEFAULT_RISK_FREE
@@ -87,7 +90,7 @@ class Backtest(_backtest.Backtest):
             return None
         frame: pd.DataFrame = outcome.once(
             "qka results",
-            lambda: _records.to_qka_results(
+            lambda: records.to_qka_results(
                 outcome.table("results"), outcome.table("positions"), self.trade_history
             ),
         )
@@ -99,7 +102,7 @@ class Backtest(_backtest.Backtest):
         return self.results
 
     @property
-    def trade_history(self) -> list[_records.Trade]:
+    def trade_history(self) -> list[records.Trade]:
         return [] if self._outcome is None else super().trade_history
 
     @property
@@ -124,7 +127,7 @@ class Backtest(_backtest.Backtest):
         """Write one HTML file, by default in Chinese and under `reports/`. Returns its path."""
         return str(super().report(title, output_path, language=language))
 
-    def _default_rules(self, broker: _broker.Broker) -> Rules:
+    def _default_rules(self, broker: Broker) -> Rules:
         rates = zip(_RATES, self._rates, strict=True)
         return Rules.qka(*(getattr(broker, name) if rate is None else rate for name, rate in rates))
 
@@ -141,7 +144,7 @@ class Backtest(_backtest.Backtest):
         data = self.data
         if not isinstance(data, Data):
             return Unstored(selection, Rows(), None)
-        rows = data._rows(_indicators.merge(data._indicators, self.strategy.indicators), options)
+        rows = data._rows(indicators.merge(data._indicators, self.strategy.indicators), options)
         return Unstored(selection, rows, data._benchmark_returns(rows))
 
     def _amend_metrics(self, closes: "pd.Series[float] | None") -> None:
@@ -156,7 +159,7 @@ class Backtest(_backtest.Backtest):
 
 
 @contextmanager
-def _showing_rates(broker: _broker.Broker, rules: core.Rules) -> Iterator[None]:
+def _showing_rates(broker: Broker, rules: core.Rules) -> Iterator[None]:
     """The strategy reads the run's rates from its broker. A later run does not inherit them."""
     own = {name: getattr(broker, name) for name in _RATES}
     slippage = rules.slippage_of(core.Asset.stock)

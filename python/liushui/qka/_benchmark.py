@@ -4,10 +4,12 @@ from typing import Any
 
 import pandas as pd
 
-from liushui import _benchmark, _layout, _recording
-from liushui._data import Data
-from liushui._native import core
-from liushui._options import to_index
+from liushui._base.arguments import to_index
+from liushui._base.native import core
+from liushui._data.benchmark import read_benchmark
+from liushui._data.data import Data
+from liushui._datadir import layout
+from liushui._scope import recording
 from liushui.qka._analysis import Analysis
 
 
@@ -15,10 +17,10 @@ def read_closes(benchmark: Any, data: Data) -> "pd.Series[float]":
     """As stored beside the bars or under `index`, where QKA looks; else as liushui finds it."""
     if isinstance(benchmark, str) and data._frame_files is None:
         for name in (data.adjust or "bfq", "index"):
-            folder = _layout.Folder(data.datadir / data._source() / data.period / name)
+            folder = layout.Folder(data.datadir / data._source() / data.period / name)
             if benchmark in folder and _is_meant(benchmark, folder):
                 return _stored_closes(benchmark, folder.file_of(benchmark), data)
-    return _benchmark.read_benchmark(benchmark, data)
+    return read_benchmark(benchmark, data)
 
 
 def compare(
@@ -40,16 +42,16 @@ def compare(
     }
 
 
-def _is_meant(benchmark: str, folder: _layout.Folder) -> bool:
+def _is_meant(benchmark: str, folder: layout.Folder) -> bool:
     """QKA opens the file of just that name, so 000001 never gives it 000001.SZ."""
     return not core.may_be_index_or_stock(benchmark) or folder.stem_of(benchmark) == benchmark
 
 
 def _stored_closes(symbol: str, file: str, data: Data) -> "pd.Series[float]":
-    _recording.note_file(file)
+    recording.note_file(file)
     dataset = core.Dataset()
     dataset.verbatim, dataset.prices = True, core.Prices.ADJUSTED
-    dataset.bar_minutes = _layout.BAR_MINUTES[data.period]
+    dataset.bar_minutes = layout.BAR_MINUTES[data.period]
     dataset.add_symbol(core.canonical_symbol(symbol), file, None, None, None, "")
     stored = core.SymbolFrame(dataset, 0, core.Rulebook())
     fields = [core.standard_field(name) for name in stored.names]

@@ -2,13 +2,13 @@
 
 from typing import NoReturn
 
-from liushui import _broker
-from liushui._errors import Error
+from liushui._base.errors import Error
+from liushui._trading import broker
 
 _LEAST_COMMISSION = 5.0
 
 
-class Broker(_broker.Broker):
+class Broker(broker.Broker):
     """A strategy's account. A script may set its own before the run, to give cash and rates."""
 
     def estimate_buy_cost(self, price: float, size: int) -> float:

@@ -9,13 +9,7 @@ from typing import Any, ClassVar
 
 import pandas as pd
 
-from liushui import _data, _indicators, _layout
-from liushui._callables import Prepare
-from liushui._data import PathLike, Selection
-from liushui._errors import Error, choose
-from liushui._indicators import IndicatorsLike
-from liushui._native import core
-from liushui._options import (
+from liushui._base.arguments import (
     DEFAULT_MEMORY_LIMIT,
     DateLike,
     action_options,
@@ -23,7 +17,14 @@ from liushui._options import (
     to_index,
     whole_number,
 )
-from liushui._progress import Show
+from liushui._base.errors import Error, choose
+from liushui._base.native import core
+from liushui._base.progress import Show
+from liushui._data import data
+from liushui._data.data import PathLike, Selection
+from liushui._datadir import layout
+from liushui._expr.indicators import IndicatorsLike, merge
+from liushui._expr.python_indicators import Prepare
 from liushui.qka._benchmark import read_closes
 from liushui.qka._rolling import Market, Rolling, is_rolling
 from liushui.qka._rows import Rows, longest_window
@@ -35,7 +36,7 @@ _EXTRA_FIELDS = (
 _MOST_NAMED = 50  # without --symbol, an update takes every stock
 
 
-class Data(_data.Data):
+class Data(data.Data):
     """Bars as they are stored: in the caller's order, filler rows included, nothing restated.
 
     `source=None` is baostock, or tickflow if only that one is stored. `factors` is another name
@@ -98,7 +99,7 @@ class Data(_data.Data):
         partition_rows: int | None = None,
     ) -> Any:
         """Every field, `returns` and the indicators, in columns named `symbol|field`."""
-        from liushui._wide import as_dask
+        from liushui._data.wide import as_dask
 
         whole = copy.copy(self)
         whole._stores_returns = True
@@ -117,7 +118,7 @@ class Data(_data.Data):
         return as_dask(frame) if lazy else frame
 
     def _select(self, more: IndicatorsLike, options: core.Options, show: Show | None) -> Selection:
-        indicators = _indicators.merge(self._indicators, more)
+        indicators = merge(self._indicators, more)
         specs = {name: _with_whole_bands(name, spec) for name, spec in indicators.items()}
         if rolling := [name for name, spec in specs.items() if is_rolling(spec)]:
             market = self._market(self._rows(specs, options), options)
@@ -128,9 +129,9 @@ class Data(_data.Data):
             _require_fields(selection, self.extra_fields)
         return selection
 
-    def _find_bars(self) -> _layout.Bars:
+    def _find_bars(self) -> layout.Bars:
         """Where QKA would download, this says how to."""
-        folder, raw = map(_layout.Folder, (self.target_dir, self.target_dir.with_name("bfq")))
+        folder, raw = map(layout.Folder, (self.target_dir, self.target_dir.with_name("bfq")))
         wanted = self._symbols or ()
         absent = [symbol for symbol in wanted if symbol not in folder]
         if absent and (lacking := [symbol for symbol in wanted if symbol not in raw]):

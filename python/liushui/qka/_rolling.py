@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 from numpy.lib.stride_tricks import sliding_window_view
 
-from liushui._errors import Error
-from liushui._options import real_number, whole_number
+from liushui._base.arguments import real_number, whole_number
+from liushui._base.errors import Error
 from liushui.qka._analysis import deepest_fall
 
 Returns: TypeAlias = "pd.Series[float]"

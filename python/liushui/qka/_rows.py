@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from liushui._clock import DAY
-from liushui._native import core
-from liushui._options import seconds_of
+from liushui._base.arguments import seconds_of
+from liushui._base.clock import DAY
+from liushui._base.native import core
 
 _WEEKDAYS_PER_BAR = 2  # QKA's allowance for holidays and suspensions
 

@@ -3,7 +3,7 @@
 from bisect import bisect_right
 from typing import Protocol
 
-from liushui import _sizing
+from liushui._trading import sizing
 
 
 class _Account(Protocol):
@@ -13,7 +13,7 @@ class _Account(Protocol):
     def estimate_buy_cost(self, price: float, size: int) -> float: ...
 
 
-class SizingAccessor(_sizing.SizingAccessor):
+class SizingAccessor(sizing.SizingAccessor):
     """With `reserve_fees`, what `fixed_amount` and `percent` buy fits the amount, fees included."""
 
     def __init__(self, broker: _Account, *, reserve_fees: bool = False) -> None:

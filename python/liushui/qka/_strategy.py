@@ -7,10 +7,10 @@ from typing import Any
 
 import pandas as pd
 
-from liushui import _strategy
-from liushui._errors import Error
-from liushui._options import to_index, whole_number
-from liushui._strategy import run_of
+from liushui._base.arguments import to_index, whole_number
+from liushui._base.errors import Error
+from liushui._trading import strategy as _strategy
+from liushui._trading.strategy import run_of
 from liushui.qka._broker import Broker
 from liushui.qka._sizing import SizingAccessor
 from liushui.qka._unstored import Unstored

@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from liushui import _layout
-from liushui._data import Selection
-from liushui._errors import Error
-from liushui._native import core
-from liushui._options import to_index
-from liushui._run import Run
+from liushui._base.arguments import to_index
+from liushui._base.errors import Error
+from liushui._base.native import core
+from liushui._data.data import Selection
+from liushui._datadir import layout
+from liushui._trading.driver import Run
 from liushui.qka._rows import Rows
 
 _RETURNS = "close / delay(close, 1) - 1"
@@ -58,7 +58,7 @@ class Unstored:
     def _columns(self) -> Sequence[str]:
         import pyarrow.parquet as pq
 
-        first_part = _layout.parts_of(Path(self._selection.files[0]))[0]
+        first_part = layout.parts_of(Path(self._selection.files[0]))[0]
         return [name for name in pq.read_schema(first_part).names if name != "date"]
 
     @cached_property

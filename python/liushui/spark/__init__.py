@@ -4,14 +4,19 @@ from importlib import import_module as _import_module
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 
 if _TYPE_CHECKING:
-    from liushui.spark._compute import compute, explain
+    from liushui.spark._factors.compute import compute, explain
+    from liushui.spark._factors.write import write
     from liushui.spark._pack import pack
-    from liushui.spark._write import write
 
 __all__ = ["compute", "explain", "pack", "write"]
 
 # Imported on first use, so that packing needs no PySpark.
-_MODULES = {"compute": "_compute", "explain": "_compute", "pack": "_pack", "write": "_write"}
+_MODULES = {
+    "compute": "_factors.compute",
+    "explain": "_factors.compute",
+    "pack": "_pack",
+    "write": "_factors.write",
+}
 
 if not _TYPE_CHECKING:
 

@@ -11,9 +11,9 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import BinaryIO
 
-from liushui._errors import Error
-from liushui._progress import progress
-from liushui._scratch import scratch_folder
+from liushui._base.errors import Error
+from liushui._base.progress import progress
+from liushui._fs.scratch import scratch_folder
 from liushui.spark._pack_contents import files_to_pack
 
 PYTHON = f"python{sys.version_info.major}.{sys.version_info.minor}"

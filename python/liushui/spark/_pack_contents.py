@@ -9,8 +9,8 @@ from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
 import liushui
-from liushui._errors import Error
-from liushui._native import core
+from liushui._base.errors import Error
+from liushui._base.native import core
 
 _SENT_BY_SPARK = {"pyspark", "py4j"}
 _FOR_COMPILERS = {".a", ".c", ".cc", ".cpp", ".h", ".hpp", ".pxd", ".pxi", ".pyi", ".pyx"}

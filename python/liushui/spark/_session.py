@@ -13,8 +13,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import liushui
-from liushui._errors import Error
-from liushui._options import DEFAULT_MEMORY_LIMIT, parse_bytes
+from liushui._base.arguments import DEFAULT_MEMORY_LIMIT, parse_bytes
+from liushui._base.errors import Error
 from liushui.spark._task_errors import MARK, noted_error
 
 if TYPE_CHECKING:

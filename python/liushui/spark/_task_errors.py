@@ -4,8 +4,8 @@ import json
 import re
 from typing import Any
 
-from liushui._errors import DataError, Error, MemoryLimitError
-from liushui._warnings import Notice
+from liushui._base.errors import DataError, Error, MemoryLimitError
+from liushui._base.warnings import Notice
 
 MARK = "For liushui's driver: "
 """JSON follows it, in a note that the error's traceback carries through the JVM."""

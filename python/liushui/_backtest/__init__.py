@@ -1,0 +1,1 @@
+"""Starts runs: `Backtest`, replays of one, and several strategies in turn."""

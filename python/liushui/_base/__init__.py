@@ -1,0 +1,1 @@
+"""Errors, warnings, the extension, arguments and progress: what every other package uses."""

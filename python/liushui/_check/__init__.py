@@ -1,5 +1,0 @@
-"""Looks through a datadir for what would make a backtest wrong."""
-
-from liushui._check.survey import check
-
-__all__ = ["check"]

@@ -1,0 +1,1 @@
+"""`Data` and `Table`: which files an action reads, and the actions that compute from them."""

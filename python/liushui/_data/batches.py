@@ -1,0 +1,94 @@
+"""Expressions' values as a stream of Arrow record batches."""
+
+import threading
+import warnings
+from collections.abc import Iterable, Iterator, Mapping
+from typing import TYPE_CHECKING, Self
+
+import pyarrow as pa
+
+from liushui._base.clock import NANOSECONDS
+from liushui._base.decoder import Decoder
+from liushui._base.errors import Error
+from liushui._base.native import core
+from liushui._expr.expression import Expression, text_of
+
+if TYPE_CHECKING:
+    from liushui._data.data import Selection
+
+_KEYS = (pa.field("date", pa.timestamp("ns")), pa.field("symbol", pa.string()))
+
+
+def named_expressions(names: object) -> dict[str, str]:
+    """Column names, each with its expression, from one, a list or a dict of them."""
+    if isinstance(names, Mapping):
+        pairs = [(str(name), text_of(f"Column {name!r}", value)) for name, value in names.items()]
+    else:
+        is_many = isinstance(names, Iterable) and not isinstance(names, str | Expression)
+        listed = list(names) if is_many else [names]  # type: ignore[call-overload]
+        pairs = [(text_of("A name", name),) * 2 for name in listed]
+    seen = {key.name for key in _KEYS}
+    for name, _ in pairs:
+        if name in seen:
+            raise Error(f"There would be two columns named {name!r}. Name each once.")
+        seen.add(name)
+    return dict(pairs)
+
+
+def universe_text(universe: object) -> str:
+    """Empty for the whole data set."""
+    return "" if universe is None else text_of("universe", universe)
+
+
+def open_batches(
+    selection: "Selection", columns: dict[str, str], universe: str, options: core.Options
+) -> pa.RecordBatchReader:
+    texts = [*columns.values()]
+    batches = core.Batches(selection.dataset, selection.expressions, texts, options, universe)
+    for message in batches.warnings:
+        warnings.warn(message, stacklevel=3)
+    decoders = [Decoder(kind) for kind in batches.kinds]
+    schema = pa.schema([*_KEYS, *zip(columns, map(arrow_type, decoders), strict=True)])
+    symbols = pa.array(selection.symbols, pa.string())
+
+    def read(_keeps_files: object) -> Iterator[pa.RecordBatch]:
+        while (batch := batches.next()) is not None:
+            times = batch.take_times() * NANOSECONDS
+            if len(times) > 0:
+                values = [decode(batch.take(place)) for place, decode in enumerate(decoders)]
+                yield pa.record_batch(
+                    [times.view("datetime64[ns]"), symbols.take(batch.take_lanes()), *values],
+                    schema,
+                )
+
+    return pa.RecordBatchReader.from_batches(schema, _Guarded(read(selection)))
+
+
+class _Guarded:
+    """Lets threads take turns, and keeps a stream that broke off from passing for a whole one."""
+
+    def __init__(self, batches: Iterator[pa.RecordBatch]) -> None:
+        self._batches = batches
+        self._turn = threading.Lock()
+        self._failure: str | None = None
+
+    def __iter__(self) -> Self:
+        return self
+
+    def __next__(self) -> pa.RecordBatch:
+        with self._turn:
+            if self._failure is not None:
+                raise Error(f"This reader was stopped by {self._failure}. Call batches again.")
+            try:
+                return next(self._batches)
+            except StopIteration:
+                raise
+            except BaseException as error:
+                self._failure = repr(error)
+                raise
+
+
+def arrow_type(decoder: Decoder) -> pa.DataType:
+    if decoder.is_condition:
+        return pa.bool_()
+    return pa.string() if decoder.texts else pa.float64()

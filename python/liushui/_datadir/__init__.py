@@ -1,0 +1,22 @@
+"""Writes to a datadir. Every write is locked, atomic and repeatable."""
+
+from liushui._datadir.merge import Written
+from liushui._datadir.parts import read_bars
+from liushui._datadir.write_bars import Shelf, write_bars
+from liushui._datadir.write_reference import (
+    write_actions,
+    write_calendar,
+    write_securities,
+    write_table,
+)
+
+__all__ = [
+    "Shelf",
+    "Written",
+    "read_bars",
+    "write_actions",
+    "write_bars",
+    "write_calendar",
+    "write_securities",
+    "write_table",
+]

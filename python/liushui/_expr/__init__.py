@@ -1,0 +1,1 @@
+"""Expressions, and indicators in each of their forms."""

@@ -1,0 +1,1 @@
+"""Files: scratch folders, atomic replacement, stamps, and mirrors of what lies behind a URL."""

@@ -1,0 +1,176 @@
+"""Mirrors in the cache of files behind a URL, for the engine, which reads only local files.
+
+A datadir's mirror has every name, so that files are chosen as they are locally. But a bar file is
+empty, which no reader accepts, until it is fetched.
+"""
+
+import contextlib
+import hashlib
+import os
+import re
+import threading
+import time
+import uuid
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeGuard
+
+from liushui._base.errors import Error
+from liushui._base.native import core
+
+if TYPE_CHECKING:
+    from liushui._fs.hadoop import Hadoop, RemoteFile
+
+FOLDER = "mirror-1"
+"""Beside the tiles' folder."""
+
+_URL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+://")
+_DRAFT = ".fetching-"
+_DOWNLOADS_AT_ONCE = 8
+_MILLISECOND = 1_000_000
+
+
+class Mirror:
+    def __init__(self, url: str, cache_dir: Path | None) -> None:
+        self.url = url.rstrip("/")
+        name = hashlib.sha256(self.url.encode()).hexdigest()[:24]
+        self.folder = core.Cache(cache_dir).folder.parent / FOLDER / name
+        self._entries: dict[str, list[RemoteFile]] | None = None
+        self._turn = threading.RLock()
+
+    @property
+    def is_listed(self) -> bool:
+        return self._entries is not None
+
+    def refresh(self) -> list["RemoteFile"]:
+        """Lists the remote files, and drops each local one that is gone or outdated."""
+        with self._turn, self._failures():
+            listed = self._hadoop().files_under(self.url)
+            wanted = {self.folder / file.name: file for file in listed}
+            self._remove_all_but(wanted)
+            entries: dict[str, list[RemoteFile]] = {}
+            for path, file in wanted.items():
+                if not _is_current(path, file):
+                    _blank(path)
+                for holder in (path, path.parent):
+                    entries.setdefault(str(holder), []).append(file)
+            self._entries = entries
+            return listed
+
+    def files_at(self, path: str) -> list["RemoteFile"]:
+        """The one that `path` mirrors, or those in it if it is a folder."""
+        return (self._entries or {}).get(path, [])
+
+    def fetch(self, files: Iterable["RemoteFile"]) -> None:
+        with self._turn, self._failures():
+            stale = [file for file in files if not _is_current(self.folder / file.name, file)]
+            if stale:
+                hadoop = self._hadoop()
+                with ThreadPoolExecutor(_DOWNLOADS_AT_ONCE) as pool:
+                    list(pool.map(lambda file: self._download(hadoop, file), stale))
+
+    def _download(self, hadoop: "Hadoop", file: "RemoteFile") -> None:
+        draft = self.folder / f"{_DRAFT}{uuid.uuid4().hex}"
+        try:
+            hadoop.download(file.url, draft)
+            os.utime(draft, ns=(file.modified * _MILLISECOND,) * 2)
+            draft.replace(self.folder / file.name)
+        finally:
+            draft.unlink(missing_ok=True)
+
+    def _remove_all_but(self, wanted: Iterable[Path]) -> None:
+        kept = set(wanted)
+        for parent, _, names in os.walk(self.folder, topdown=False):
+            for path in (Path(parent, name) for name in names):
+                if path not in kept and not _is_being_fetched(path):
+                    path.unlink(missing_ok=True)
+            with contextlib.suppress(OSError):
+                os.rmdir(parent)  # only if it is empty
+
+    def _hadoop(self) -> "Hadoop":
+        from liushui._fs.hadoop import Hadoop
+        from liushui.spark._session import active_session
+
+        return Hadoop(active_session(f"read {self.url}"))
+
+    @contextlib.contextmanager
+    def _failures(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise Error(
+                f"Cannot copy {self.url} to {self.folder}: {error.strerror}. Make room there, or "
+                "choose another cache_dir."
+            ) from error
+
+
+_DATADIRS: dict[Path, Mirror] = {}
+
+
+def is_url(place: object) -> TypeGuard[str]:
+    return isinstance(place, str) and _URL.match(place) is not None
+
+
+def local_copy(url: str, cache_dir: Path | None = None) -> Path:
+    """Of a file, or of a folder with all that is in it. It is up to date."""
+    mirror = Mirror(url, cache_dir)
+    files = mirror.refresh()
+    mirror.fetch(files)
+    is_one_file = len(files) == 1 and files[0].is_root
+    return mirror.folder / files[0].name if is_one_file else mirror.folder
+
+
+def mirror_datadir(url: str, cache_dir: Path | None) -> Path:
+    """Where it will be mirrored. Nothing is read yet."""
+    mirror = Mirror(url, cache_dir)
+    _DATADIRS.setdefault(mirror.folder, mirror)
+    return mirror.folder
+
+
+def mirror_at(datadir: Path) -> Mirror | None:
+    return _DATADIRS.get(datadir)
+
+
+def refresh(datadir: Path) -> None:
+    """Brings a mirror's names and tables up to date. Any other folder is left alone."""
+    if mirror := mirror_at(datadir):
+        files = mirror.refresh()
+        mirror.fetch(file for file in files if file.name.startswith(("reference/", "tables/")))
+
+
+def list_once(datadir: Path) -> None:
+    if (mirror := mirror_at(datadir)) and not mirror.is_listed:
+        refresh(datadir)
+
+
+def fetch(paths: Iterable[str]) -> None:
+    """Downloads those that lie in a mirror."""
+    if _DATADIRS:
+        paths = list(paths)
+        for mirror in list(_DATADIRS.values()):
+            mirror.fetch(file for path in paths for file in mirror.files_at(path))
+
+
+def _is_current(path: Path, file: "RemoteFile") -> bool:
+    try:
+        status = path.stat()
+    except FileNotFoundError:
+        return False
+    return (status.st_size, status.st_mtime_ns) == (file.size, file.modified * _MILLISECOND)
+
+
+def _blank(path: Path) -> None:
+    """A new file, so that a run which has the old one open can finish reading it."""
+    if path.exists() and path.stat().st_size == 0:
+        return
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.unlink(missing_ok=True)
+    path.touch()
+
+
+def _is_being_fetched(path: Path) -> bool:
+    """By another process, unless that was killed an hour ago."""
+    with contextlib.suppress(FileNotFoundError):
+        return path.name.startswith(_DRAFT) and time.time() - path.stat().st_ctime < 3600
+    return False

@@ -1,0 +1,37 @@
+"""Reads Parquet files that liushui stored, trusting nothing in them but their values."""
+
+from collections.abc import Mapping
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from liushui._base.errors import Error
+
+FORMAT_KEY = b"liushui.format"
+FORMAT = b"1"
+FILL_KEY = b"liushui.fill"
+
+_SCHEMA_KEY, _INERT_KEY = b"ARROW:schema", b"ARROW:unread"
+
+
+def refuse_newer(path: object, metadata: Mapping[bytes, bytes] | None) -> None:
+    """A file without a version is its user's own, or of the first."""
+    if (version := (metadata or {}).get(FORMAT_KEY, FORMAT)) != FORMAT:
+        raise Error(
+            f"{path} has format version {version.decode(errors='replace')[:20]}, written by a "
+            "newer liushui. Upgrade to use it."
+        )
+
+
+def plain_table(content: bytes) -> pa.Table:
+    """With Parquet's own types, and no metadata.
+
+    Arrow would hand the schema in the footer to whichever extension types other packages have
+    registered, and some of those unpickle it. It has no switch for that, so the key is renamed.
+    """
+    footer = max(0, len(content) - 8 - int.from_bytes(content[-8:-4], "little"))
+    inert = content[:footer] + content[footer:].replace(_SCHEMA_KEY, _INERT_KEY)
+    with pq.ParquetFile(
+        pa.BufferReader(inert), page_checksum_verification=True, arrow_extensions_enabled=False
+    ) as file:
+        return file.read(use_threads=False).replace_schema_metadata()

@@ -1,0 +1,1 @@
+"""Brings data into a datadir, and checks it."""

@@ -1,0 +1,145 @@
+"""Faults in which days a file has."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+
+from liushui._datadir.columns import DAY_NS, show_day, times_of
+from liushui._datadir.reference import sessions_between
+from liushui._ingest.check.subject import Finding, Security, Subject, each_run, once
+from liushui._ingest.resample import SESSION_MINUTES, trading_minutes
+
+_USUAL_SUSPENSION = 10  # sessions
+_CROWD = 10  # symbols, which are not all suspended at once
+_AUCTION_MINUTES = 2  # some vendors leave out 14:58 and 14:59
+_CIRCUIT_BREAKS = np.array(["2016-01-04", "2016-01-07"], "datetime64[D]").astype(np.int64)
+
+
+def off_calendar(subject: Subject, sessions: NDArray[np.int64]) -> Iterator[Finding]:
+    days = subject.days
+    known = (days >= sessions[0]) & (days <= sessions[-1])
+    closed = np.where(known, ~np.isin(days, sessions), ~np.is_busday(days.astype("datetime64[D]")))
+    closed &= days >= sessions[0]  # the exchanges once opened on some weekends
+    yield from once("calendar", days * DAY_NS, closed, "a bar falls on a day without a session")
+    delisted = subject.security.listing[1]
+    if delisted is not None:
+        detail = f"it trades after its delist_date, {show_day(delisted)}"
+        yield from once("listing", days * DAY_NS, subject.traded & (days > delisted), detail)
+
+
+def gaps(
+    subject: Subject,
+    sessions: NDArray[np.int64],
+    traded_elsewhere: NDArray[np.int64],
+    after_lost_rows: NDArray[np.int64],
+) -> tuple[NDArray[np.int64], list[Finding]]:
+    """Missing sessions that a suspension cannot explain, and their findings."""
+    span = _span(subject, sessions)
+    left = ~np.isin(span, subject.days)
+    lost = np.zeros(len(span), bool)
+    found: list[Finding] = []
+    if not left.any():
+        return span[lost], []
+    after = np.searchsorted(subject.days, span)
+    has_status = ~np.isnan(subject["tradestatus"])
+    proofs = {
+        "another file shows that it traded": np.isin(span, traded_elsewhere),
+        "an index is never suspended": np.full(len(span), subject.security.kind == "index"),
+        "this file has rows even for suspended days": has_status[after] & has_status[after - 1],
+        "the next preclose is not the last close": np.isin(subject.days[after], after_lost_rows),
+    }
+    for proof, holds in proofs.items():
+        found += each_run("gap", span * DAY_NS, left & holds, f"no bar, though {proof}")
+        lost |= left & holds
+        left &= ~holds
+    return span[lost], found
+
+
+def short_sessions(subject: Subject) -> Iterator[Finding]:
+    if not subject.minutes:
+        return
+    times = times_of(subject.bars)
+    slots = np.unique(times // DAY_NS * 1000 + (trading_minutes(times) - 1) // subject.minutes)
+    counts = np.unique(slots // 1000, return_counts=True)[1]
+    full = SESSION_MINUTES // subject.minutes
+    short = (counts < full - _AUCTION_MINUTES // subject.minutes) & subject.traded
+    yield from each_run(
+        "gap",
+        subject.days * DAY_NS,
+        short & ~np.isin(subject.days, _CIRCUIT_BREAKS),
+        lambda row: f"the session has {counts[row]} of {full} bars",
+    )
+
+
+@dataclass(frozen=True)
+class _Ending:
+    security: Security
+    file: str
+    last: int
+    grace: int
+
+
+@dataclass
+class Coverage:
+    """Gathers a folder's files, to find what only shows in all of them together."""
+
+    sessions: NDArray[np.int64]
+    _endings: list[_Ending] = field(default_factory=list)
+    _spanning: Counter[int] = field(default_factory=Counter)
+    _present: set[int] = field(default_factory=set)
+
+    def add(self, subject: Subject, file: str, reported: NDArray[np.int64]) -> None:
+        security = subject.security
+        never_absent = security.kind == "index" or not np.isnan(subject["tradestatus"][-1])
+        grace = 0 if never_absent else _USUAL_SUSPENSION
+        last = int(subject.days[-1])
+        self._endings.append(_Ending(security, file, last, grace))
+        missing = np.setdiff1d(_span(subject, self.sessions), subject.days, assume_unique=True)
+        self._spanning.update(np.setdiff1d(missing, reported).tolist())
+        self._present.update(subject.days.tolist())
+
+    def holes(self) -> Iterator[Finding]:
+        days = [day for day, files in self._spanning.items() if files >= _CROWD]
+        missing = np.isin(self.sessions, list(set(days) - self._present))
+        yield from each_run("gap", self.sessions * DAY_NS, missing, "no symbol has a bar")
+
+    @property
+    def latest(self) -> int:
+        return max(self._present, default=0)
+
+    def ending_before(self, day: int) -> list[Security]:
+        return [ending.security for ending in self._endings if ending.last < day]
+
+    def lateness(self, as_of: int) -> Iterator[Finding]:
+        latest = max(self._present, default=as_of)
+        if (behind := self._sessions_after(latest, as_of)) > 0:
+            detail = f"every file ends {behind} or more sessions before {show_day(as_of)}"
+            yield Finding("stale", latest * DAY_NS, behind, detail)
+
+    def stale_files(self, as_of: int | None) -> Iterator[tuple[str, str, Finding]]:
+        latest = self.latest
+        for ending in self._endings:
+            delisted = ending.security.listing.delisted
+            # Many stocks are suspended for their last months, and their bars end then.
+            if delisted is not None and ending.grace:
+                continue
+            due = min(latest, as_of or latest, delisted - 1 if delisted else latest)
+            if (behind := self._sessions_after(ending.last, due)) > ending.grace:
+                unless = "it is suspended or delisted" if ending.grace else "it is delisted"
+                detail = f"it ends {behind} sessions before {show_day(due)}; stale unless {unless}"
+                yield (
+                    ending.security.symbol,
+                    ending.file,
+                    Finding("stale", ending.last * DAY_NS, behind, detail),
+                )
+
+    def _sessions_after(self, first: int, last: int) -> int:
+        return len(sessions_between(self.sessions, first + 1, last))
+
+
+def _span(subject: Subject, sessions: NDArray[np.int64]) -> NDArray[np.int64]:
+    first, end = np.searchsorted(sessions, [subject.days[0], subject.days[-1] + 1])
+    return sessions[first:end]

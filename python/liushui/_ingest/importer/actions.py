@@ -1,0 +1,131 @@
+"""Dividends, bonus shares and rights, brought to amounts per share."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from liushui._base.errors import Error
+from liushui._ingest.importer.frames import Columns, Part
+from liushui._ingest.importer.report import counted
+from liushui._tabular.numbers import Floats
+
+_AMOUNTS = ("cash", "bonus", "transfer", "new_shares", "rights")
+_NUMBER = r"\s*(\d+\.?\d*)"
+_PLAN = {"cash": "派(?:发?现金?|息)?", "bonus": "送(?:红股)?", "transfer": "转增?", "rights": "配"}
+_CASH_LIKE = re.compile(r"cash|div(?!id.*date)|派|红利|分红")
+
+MEANINGS = (
+    "plan",
+    *(name + per for name in _AMOUNTS for per in ("", "_per_10", "_per_some")),
+)
+
+
+def read_actions(columns: Columns) -> list[Part]:
+    amounts, pers, per_share = {}, set(), {}
+    for name in _AMOUNTS:
+        if found := _amount(columns, name):
+            amounts[name] = np.round(found[0] / found[1], 10)
+            pers.add(found[1])
+            if found[1] == 1:
+                per_share["transfer" if name == "new_shares" else name] = _heading(columns, name)
+    if "plan" in columns and not amounts:
+        amounts, pers = _from_plans(columns), {10}
+    _refuse_unread_cash(columns, amounts)
+    if (total := amounts.pop("new_shares", None)) is not None:
+        # Where the split is not given, the shares count as transferred, which is untaxed.
+        rest = np.round(total - np.nan_to_num(amounts.get("bonus", 0.0)), 10)
+        given = amounts.get("transfer", np.full(len(total), np.nan))
+        amounts["transfer"] = np.where(np.isnan(given), rest, given)
+    rows = pd.DataFrame(
+        {"symbol": columns.symbols(), "ex_date": columns.days("ex_date", "date", "time")}
+    )
+    rows = rows.assign(**amounts)
+    for name in ("record_date", "pay_date"):
+        if name in columns:
+            rows[name] = columns.days(name)
+    if "rights_price" in columns:
+        rows["rights_price"] = columns.numbers("rights_price")
+    progress = columns.texts("progress").fillna("实施")
+    is_done = progress.str.contains("实施") & ~progress.str.contains("停止|未|不|取消")
+    is_kept = is_done & rows["ex_date"].notna()
+    unpriced = is_kept & (amounts.get("rights", 0) > 0) & ~(columns.numbers("rights_price") > 0)
+    how = "corporate actions, read " + " and ".join(
+        "per share" if per == 1 else "per 10 shares" for per in sorted(pers)
+    )
+    how += "" if is_kept.all() else ", without plans that have no ex-date or were not carried out"
+    rows["period"] = columns.texts("period_end" if "period_end" in columns else "end")
+    kept = _one_row_a_day(rows[is_kept & ~unpriced], list(amounts))
+    return [
+        Part("actions", kept, how, warning=_unpriced_warning(rows[unpriced]), per_share=per_share)
+    ]
+
+
+def _heading(columns: Columns, name: str) -> str:
+    sheet = columns.sheet
+    return sheet.names[sheet.places[name if name in columns else f"{name}_per_some"]]
+
+
+def _unpriced_warning(rows: pd.DataFrame) -> str:
+    if rows.empty:
+        return ""
+    symbol, day = rows.iloc[0][["symbol", "ex_date"]]
+    count = counted(len(rows), "row")
+    return f"Left out {count} with rights but no rights_price, such as {symbol} on {day:%Y-%m-%d}."
+
+
+def _amount(columns: Columns, name: str) -> tuple[Floats, int] | None:
+    """The numbers, and how many shares they are for."""
+    sheet = columns.sheet
+    if f"{name}_per_10" in columns:
+        return columns.numbers(f"{name}_per_10"), 10
+    for meaning in (name, f"{name}_per_some"):
+        if meaning not in columns:
+            continue
+        remark = sheet.label(meaning).remark
+        per = (
+            10
+            if "10" in remark
+            else 1
+            if re.search("每股|per.share", remark)
+            else sheet.options.per
+        )
+        is_sina = "progress" in columns and sheet.label("progress").key == "进度"
+        per = per or (1 if meaning == name else 10 if is_sina else None)
+        if per is None:
+            heading = sheet.names[sheet.places[meaning]]
+            raise Error(f"{heading!r} may be per share or per 10 shares. Pass --per 1 or --per 10.")
+        return columns.numbers(meaning), per
+    return None
+
+
+def _from_plans(columns: Columns) -> dict[str, Floats]:
+    """From text such as 10送2转3派1.5元."""
+    plans = columns.texts("plan").fillna("").str.replace(r"\(.*?\)", "", regex=True)
+    shares = plans.str.extract(rf"^每?{_NUMBER}")[0].astype(float).to_numpy()
+    amounts = {
+        name: np.round(plans.str.extract(word + _NUMBER)[0].astype(float).to_numpy() / shares, 10)
+        for name, word in _PLAN.items()
+    }
+    figures = (~np.isnan(list(amounts.values()))).sum(axis=0)
+    unread = plans.str.count(_NUMBER).to_numpy() != np.where(figures, figures + 1, 0)
+    columns.refuse(unread, "has a plan that is not written like 10送2转3派1.5元")
+    return amounts
+
+
+def _refuse_unread_cash(columns: Columns, amounts: dict[str, Floats]) -> None:
+    for name in columns.sheet.others():
+        if "cash" not in amounts and _CASH_LIKE.search(name) and not re.search("date|日", name):
+            raise Error(
+                f"The column {name!r} would be ignored. If it is the dividend before tax, pass "
+                f"--column '{name}=cash' or '{name}=cash_per_10'; else --column '{name}='."
+            )
+
+
+def _one_row_a_day(rows: pd.DataFrame, amounts: list[str]) -> pd.DataFrame:
+    """The dividends for two reporting periods may share an ex-date, and then they add up."""
+    rows = rows.drop_duplicates(["symbol", "ex_date", "period", *amounts], keep="last")
+    if rows.duplicated(["symbol", "ex_date", "period"]).any():
+        return rows.drop(columns="period")  # for the store to refuse by name
+    days = rows.drop(columns="period").groupby(["symbol", "ex_date"])
+    return days.last().assign(**days[amounts].sum(min_count=1).round(10)).reset_index()

@@ -1,0 +1,93 @@
+"""Adds factors, limit prices and ST flags to the raw daily bars that are stored."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import pyarrow as pa
+
+from liushui._base.clock import DAY
+from liushui._base.errors import Error
+from liushui._datadir import Shelf, layout, read_bars, write_bars
+from liushui._datadir.columns import field, times_of
+from liushui._ingest.importer.options import Options
+from liushui._ingest.importer.report import Entry, ImportReport, counted
+from liushui._ingest.importer.rows import Bars
+from liushui._ingest.importer.symbols import canonical
+from liushui._tabular.dates import Times, show
+from liushui._tabular.numbers import Floats
+
+
+def add_to_bars(
+    file: str, form: str, each: Iterable[Bars], options: Options, report: ImportReport
+) -> None:
+    real = layout.real_sources(options.datadir)
+    found = [source for source in real if (options.datadir / source / "1d" / "bfq").is_dir()]
+    sources = [options.source] if options.source else found
+    shelves = {source: Shelf(options.datadir, source) for source in sources}
+    homeless, short, entries = [], [], len(report._entries)
+    for bars in each:
+        symbol, before = canonical(bars.symbol), len(report._entries)
+        _refuse_conflicts(bars)
+        for source, shelf in shelves.items():
+            if not (shelf.path_of(symbol).exists() and layout.parts_of(shelf.path_of(symbol))):
+                continue
+            stored = read_bars(shelf.path_of(symbol), daily=True).sort_by("date")
+            days = times_of(stored) // 10**9
+            columns = _on_days(bars, days, field(stored, "factor"))
+            rows = ~np.isnan(list(columns.values())).all(axis=0)
+            if not rows.any():
+                continue
+            if "factor" in columns and _lacks_ratios(stored, columns["factor"]):
+                short.append(symbol)
+            table = pa.table({"date": stored["date"], **columns}).filter(rows)
+            first, last = map(show, days[rows][[0, -1]])
+            how = f"{form}; {', '.join(columns)} for stored bars"
+            written = write_bars(shelf, shelf.path_of(symbol).stem, table)
+            report._entries.append(
+                Entry(file, f"{source}/1d/bfq", symbol, len(table), first, last, written, how)
+            )
+        homeless += [symbol] * (len(report._entries) == before)
+    if len(report._entries) == entries:
+        raise Error(
+            "It has no closing prices, and there are no raw daily bars on its dates to add its "
+            "columns to. Import the bars first, or name the close with --column 'NAME=close'."
+        )
+    for symbols, problem in (
+        (homeless, "no raw daily bars on its dates, and were left out"),
+        (short, "bars that its factors do not cover, where ex-dates will look like losses"),
+    ):
+        if symbols:
+            amount = counted(len(symbols), "symbol")
+            report.warnings.append(f"{file}: {amount}, such as {symbols[0]}, have {problem}.")
+
+
+def _on_days(bars: Bars, days: Times, stored_factor: Floats) -> dict[str, Floats]:
+    columns = {}
+    for name, values in bars.columns.items():
+        known = values > 0 if name == "factor" else ~np.isnan(values)
+        times, values = bars.times[known] // DAY * DAY, values[known]
+        columns[name] = np.full(len(days), np.nan)
+        if not len(times):
+            continue
+        latest = np.searchsorted(times, days, side="right") - 1
+        covered = (latest >= 0) & (times[latest] == days)
+        if name == "factor":
+            # A list of ex-dates holds until now. A daily series says nothing past its end.
+            is_list = len(times) > 1 and np.median(np.diff(times)) > 20 * DAY
+            holds = is_list and np.isnan(stored_factor[days > times[-1]]).all()
+            covered = (latest >= 0) & ((days <= times[-1]) | holds)
+        columns[name][covered] = values[latest[covered]]
+    return columns
+
+
+def _lacks_ratios(stored: pa.Table, factor: Floats) -> bool:
+    blank = np.isnan(factor) & np.isnan(field(stored, "factor"))
+    return bool((blank & np.isnan(field(stored, "preclose")))[1:].any())
+
+
+def _refuse_conflicts(bars: Bars) -> None:
+    repeats = np.diff(bars.times // DAY) == 0
+    for name, values in bars.columns.items():
+        if (conflicts := repeats & (np.abs(np.diff(values)) > 0)).any():
+            day = show(bars.times[conflicts.argmax()])
+            raise Error(f"{bars.symbol} has two different values of {name} for {day}. Keep one.")

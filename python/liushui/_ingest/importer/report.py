@@ -1,0 +1,91 @@
+"""What an import concluded and wrote."""
+
+import os
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Any
+
+import pandas as pd
+
+from liushui._datadir import Written
+
+_MOST_LISTED = 10
+_COLUMNS = ("file", "stored_in", "symbol", "rows", "first", "last", "added", "changed", "removed")
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One symbol's bars, or one table."""
+
+    file: str
+    stored_in: str
+    symbol: str | None
+    rows: int
+    first: str | None
+    last: str | None
+    written: Written
+    read_as: str
+
+    def as_dict(self) -> dict[str, Any]:
+        own = {name: getattr(self, name) for name in _COLUMNS[:6]}
+        return own | vars(self.written) | {"read_as": self.read_as}
+
+
+@dataclass(repr=False)
+class ImportReport:
+    """Print it to see what was concluded about each file."""
+
+    _entries: list[Entry] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    skipped: list[str] = field(default_factory=list)
+    _failures: list[str] = field(default_factory=list)
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """A row for each symbol's bars and each table."""
+        rows = [entry.as_dict() for entry in self._entries]
+        return pd.DataFrame(rows, columns=[*_COLUMNS, "read_as"])
+
+    def _as_dict(self) -> dict[str, Any]:
+        imported = [entry.as_dict() for entry in self._entries]
+        notes = {"warnings": self.warnings, "skipped": self.skipped, "failures": self._failures}
+        return {"imported": imported, **notes}
+
+    def __repr__(self) -> str:
+        groups: dict[tuple[str, str, str], list[Entry]] = {}
+        for entry in self._entries:
+            key = (os.path.dirname(entry.file), entry.stored_in, entry.read_as)
+            groups.setdefault(key, []).append(entry)
+        lines = [line for entries in groups.values() for line in _describe(entries)]
+        lines += [f"Skipped {line}" for line in at_most(self.skipped)]
+        lines += [f"Warning: {line}" for line in at_most(self.warnings)]
+        return "\n".join(lines)
+
+
+def at_most(lines: list[str]) -> list[str]:
+    more = len(lines) - _MOST_LISTED
+    return lines if more <= 1 else [*lines[:_MOST_LISTED], f"... and {more:,} more."]
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def _describe(entries: list[Entry]) -> list[str]:
+    first, files = entries[0], Counter(entry.file for entry in entries)
+    origin = first.file
+    if len(files) > 1:
+        origin = f"{len(files):,} files in {os.path.dirname(first.file) or '.'}"
+    symbols = {entry.symbol for entry in entries if entry.symbol}
+    facts = [counted(len(symbols), "symbol")] if len(symbols) > 1 else list(symbols)
+    facts.append(counted(sum(entry.rows for entry in entries), "row"))
+    if first.first and first.last:
+        span = min(e.first or "" for e in entries), max(e.last or "" for e in entries)
+        facts.append(" to ".join(span))
+    written = sum((entry.written for entry in entries), Written())
+    changes = [f"{count:,} {name}" for name, count in vars(written).items() if count]
+    return [
+        f"{origin} -> {first.stored_in}",
+        f"  {', '.join(facts)}: {', '.join(changes) or 'nothing new'}",
+        f"  {first.read_as}",
+    ]

@@ -1,0 +1,287 @@
+"""One table of a text file, a workbook or a Parquet file, with its columns known by meaning."""
+
+import datetime as dt
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+from numpy.typing import NDArray
+
+from liushui._base.clock import DAY
+from liushui._base.errors import Error
+from liushui._fs.parquet_format import refuse_newer
+from liushui._ingest.importer import symbols
+from liushui._ingest.importer.options import NotDataError, Options
+from liushui._ingest.importer.vocabulary import Label, label_of
+from liushui._tabular.cells import BadCellError, Notation, cleaned, column_name
+from liushui._tabular.dates import NO_TIME, DateReader, Times, read_clocks
+from liushui._tabular.delimited import Block, DelimitedFile, without_remarks
+from liushui._tabular.header import SEARCH_LINES, Header, find_header
+from liushui._tabular.numbers import Floats, TextColumnError, to_numbers
+from liushui._tabular.user_table import WORKBOOK_MARKS
+
+_UNNAMED = re.compile(r"(unnamed\d*|index|level0|indexlevel\d|price|序号)?")
+_SEPARATORS = {",": "commas", "\t": "tabs", ";": "semicolons", "|": "bars", " ": "spaces"}
+_PARQUET_ROWS = 16_384
+_EARLIEST, _LATEST = 7000 * DAY, 47_482 * DAY  # 1989 and 2100
+
+
+class Sheet:
+    def __init__(
+        self,
+        path: Path,
+        header: Header,
+        blocks: Callable[[], Iterator[Block]],
+        form: str,
+        options: Options,
+        *,
+        remarks: list[str] | None = None,
+        tab: str = "",
+    ) -> None:
+        self.path, self.header, self.blocks, self.form, self.tab = path, header, blocks, form, tab
+        self.options = options
+        self.footer = [] if remarks is None else remarks
+        self._dates: dict[int, DateReader] = {}
+        self._named: str | None = None
+        self.name_columns(header.names)
+
+    def name_columns(self, names: list[str]) -> None:
+        renamed = {column_name(old): new for old, new in self.options.columns.items()}
+        self.names = [
+            renamed.get(column_name(own), name) or ""
+            for own, name in zip(self.header.names, names, strict=True)
+        ]
+        self.labels = [label_of(name) for name in self.names]
+        self.places: dict[str, int] = {}
+        for place, label in sorted(enumerate(self.labels), key=lambda pair: pair[1].rank):
+            if label.meaning is None:
+                continue
+            first = self.places.setdefault(label.meaning, place)
+            if first != place and self.labels[first].key == label.key:
+                raise Error(
+                    f"It has two {label.meaning!r} columns, {self.names[first]!r} and "
+                    f"{self.names[place]!r}. Keep one, or drop one with --column 'NAME='."
+                )
+
+    def __contains__(self, meaning: str) -> bool:
+        return meaning in self.places
+
+    def label(self, meaning: str) -> Label:
+        return self.labels[self.places[meaning]] if meaning in self else label_of("")
+
+    def others(self) -> dict[str, int]:
+        """The named columns that have no known meaning."""
+        found: dict[str, int] = {}
+        for place, label in enumerate(self.labels):
+            is_other = label.meaning is None and not _UNNAMED.fullmatch(label.key)
+            if is_other and found.setdefault(column_name(self.names[place]), place) != place:
+                raise Error(f"It has two {self.names[place]!r} columns. Keep one.")
+        return found
+
+    def adopt_index(self, block: Block) -> None:
+        """pandas saves its index under no name. It may hold the dates or the symbols."""
+        for place, label in enumerate(self.labels):
+            is_dropped = bool(self.header.names[place]) and not self.names[place]
+            if is_dropped or not _UNNAMED.fullmatch(label.key):
+                continue
+            first = str(block.columns[place][0].as_py()).strip()
+            if re.fullmatch(r"\d{6}\.[A-Z]+|[a-zA-Z]{2}\.?\d{6}", first):
+                self.places.setdefault("symbol", place)
+            elif (
+                "date" not in self
+                and "time" not in self
+                and re.match(r"\d{5}|\d+\D+\d+\D+\d", first)
+            ):
+                self.places["date"] = place
+
+    def numbers(self, block: Block, place: int) -> Floats:
+        with self._naming(block, place):
+            return to_numbers(block.columns[place], block.notation)
+
+    def numbers_unless_text(self, block: Block, place: int) -> Floats | None:
+        with self._naming(block, place, f" To drop the column: --column '{self.names[place]}='."):
+            try:
+                return to_numbers(block.columns[place], block.notation)
+            except TextColumnError:
+                return None
+
+    def texts(self, block: Block, place: int) -> pa.Array:
+        return cleaned(block.columns[place])
+
+    def dates(self, block: Block, place: int) -> Times:
+        reader = self._dates.setdefault(place, DateReader(self.options.date_format))
+        with self._naming(block, place):
+            return reader.read(block.columns[place])
+
+    def stamps(self, block: Block) -> Times:
+        """From the date column, the time column, or the two together. None is blank."""
+        place = self.places["date" if "date" in self else "time"]
+        times = self.dates(block, place)
+        self.refuse(block, times == NO_TIME, "has no date")
+        if (other := self.places.get("time", place)) != place:
+            with self._naming(block, other):
+                is_stamp = pa.types.is_timestamp(block.columns[other].type)
+                clocks = None if is_stamp else read_clocks(block.columns[other])
+            if clocks is None:
+                full = self.dates(block, other)
+                self.refuse(block, full // DAY != times // DAY, "has two different dates")
+                clocks = full % DAY
+            times = np.where(clocks > 0, times - times % DAY + clocks, times)
+        if "close" not in self:  # Sina dates a stock's first factor 1900-01-01
+            times = np.maximum(times, _EARLIEST)
+        self.refuse(block, (times < _EARLIEST) | (times > _LATEST), "has an impossible date")
+        return times
+
+    def symbols(
+        self, block: Block, times: Times | None = None
+    ) -> tuple[list[str], NDArray[np.int32]]:
+        """The distinct spellings, and which of them each row has. `times` are those of bars."""
+        names = (self.tab, self.path.name, self.path.parent.name)
+        if "symbol" not in self:
+            titles = [line for line in self.header.title if re.match(r"\d{6}\s|Ticker", line)]
+            dates = () if times is None else symbols.dates_as_codes(times)
+            self._named = self._named or symbols.settle(
+                symbols.named_in(titles), symbols.named_in(names, dates), self.options
+            )
+            return [self._named], np.zeros(len(block), np.int32)
+        cells = block.columns[self.places["symbol"]].cast(pa.string()).fill_null("")
+        encoded = cells.dictionary_encode()
+        texts, codes = cleaned(encoded.dictionary).to_pylist(), encoded.indices.to_numpy()
+        if None in texts:
+            self.refuse(block, codes == texts.index(None), "has no symbol")
+        distinct = list(map(symbols.in_cell, texts))
+        if "exchange" in self and any(map(symbols.is_bare, distinct)):
+            return self._with_exchanges(block, distinct, codes)
+        if len(set(distinct)) == 1 or self.options.symbol is not None:
+            by_name = symbols.named_in(names)
+            distinct = [symbols.settle(text, by_name, self.options) for text in distinct]
+        return distinct, codes
+
+    def refuse(self, block: Block, bad: NDArray[np.bool_], problem: str) -> None:
+        if bad.any():
+            raise Error(f"{self._line(block, int(bad.argmax()))} {problem}. Mend or delete it.")
+
+    def _with_exchanges(
+        self, block: Block, distinct: list[str], codes: NDArray[np.int32]
+    ) -> tuple[list[str], NDArray[np.int32]]:
+        exchanges = self.texts(block, self.places["exchange"]).fill_null("")
+        joined = pc.binary_join_element_wise(pa.array(distinct).take(codes), exchanges, ".")
+        encoded, found = joined.dictionary_encode(), []
+        for text in encoded.dictionary.to_pylist():
+            found.append(symbols.named_in([text]) or symbols.spelling(text.rpartition(".")[0]))
+        return found, encoded.indices.to_numpy()
+
+    def _line(self, block: Block, row: int) -> str:
+        return f"{'Row' if self.form == 'Parquet' else 'Line'} {block.lines[row]}"
+
+    @contextmanager
+    def _naming(self, block: Block, place: int, advice: str = "") -> Iterator[None]:
+        name = self.header.names[place]
+        try:
+            yield
+        except BadCellError as error:
+            raise Error(f"{self._line(block, error.row)}: {name!r} holds {error}{advice}") from None
+        except pa.ArrowException as error:
+            raise Error(f"The column {name!r} cannot be read: {error}") from error
+
+
+def open_sheets(path: Path, start: bytes, options: Options) -> list[Sheet]:
+    """`start` is the file's first bytes."""
+    own = {column_name(name) for name in options.columns if not str(name).isdigit()}
+
+    def is_known(heading: str) -> bool:
+        return label_of(heading).meaning is not None or (bool(own) and column_name(heading) in own)
+
+    if start.startswith(b"PAR1"):
+        return [_parquet_sheet(path, options)]
+    if start.startswith(WORKBOOK_MARKS):
+        return _workbook_sheets(path, is_known, options)
+    file = DelimitedFile(path, is_known)
+    if not file.header.names:
+        raise NotDataError("It holds no table: no line has column names or values.")
+    form = f"{file.encoding} text with {_SEPARATORS[file.header.separator]}"
+    return [Sheet(path, file.header, file.blocks, form, options, remarks=file.remarks)]
+
+
+def _parquet_sheet(path: Path, options: Options) -> Sheet:
+    @contextmanager
+    def opened() -> Iterator[pq.ParquetFile]:
+        try:
+            with pq.ParquetFile(
+                path, buffer_size=1 << 16, pre_buffer=False, page_checksum_verification=True
+            ) as file:
+                yield file
+        except (OSError, ValueError, pa.ArrowException) as error:
+            raise Error(f"It is a damaged Parquet file: {error}") from error
+
+    def blocks() -> Iterator[Block]:
+        with opened() as file:
+            done = 0
+            for batch in file.iter_batches(_PARQUET_ROWS, use_threads=False):
+                batch.validate(full=True)
+                lines = np.arange(done + 1, done + len(batch) + 1)
+                done += len(batch)
+                yield Block(list(map(_simplified, batch.columns)), lines)
+            if done != file.metadata.num_rows:
+                raise ValueError(f"it has {done} of its {file.metadata.num_rows} rows")
+
+    with opened() as file:
+        refuse_newer(path, file.metadata.metadata)
+        header = Header(file.schema_arrow.names, [], 0, is_known=True)
+    return Sheet(path, header, blocks, "Parquet", options)
+
+
+def _simplified(cells: pa.Array) -> pa.Array:
+    if pa.types.is_dictionary(cells.type):
+        cells = cells.dictionary_decode()
+    is_text = pa.types.is_large_string(cells.type) or pa.types.is_string_view(cells.type)
+    return cells.cast(pa.string()) if is_text else cells
+
+
+def _workbook_sheets(path: Path, is_known: Callable[[str], bool], options: Options) -> list[Sheet]:
+    from python_calamine import CalamineWorkbook
+
+    try:
+        with open(path, "rb") as file:
+            book = CalamineWorkbook.from_filelike(file)
+        tabs = {name: book.get_sheet_by_name(name).to_python(False) for name in book.sheet_names}
+    except (KeyboardInterrupt, SystemExit):
+        raise
+    except BaseException as error:  # a panic in Rust is no Exception
+        failure = Error if path.suffix.lower().startswith(".xls") else NotDataError
+        raise failure(
+            f"It is a damaged workbook, or an archive that needs unpacking: {error}"
+        ) from error
+    sheets = []
+    for tab, values in tabs.items():
+        rows = [list(map(_cell_text, row)) for row in values]
+        header = find_header(["\t".join(row) for row in rows[:SEARCH_LINES]], is_known)
+        if not header.names or len(rows) <= header.body:
+            continue
+        columns = [pa.array(cells, pa.string()) for cells in zip(*rows[header.body :], strict=True)]
+        lines = np.arange(header.body, len(rows)) + 1
+        if len(columns) < len(header.names):
+            raise Error(f"The sheet {tab!r} has whole rows in one cell. Split them into columns.")
+        block = Block(columns[: len(header.names)], lines, Notation.of(columns))
+        remarks: list[str] = []
+        block = without_remarks(block, header.names, remarks)
+        blocks = [block] if len(block) else []
+        sheets.append(
+            Sheet(path, header, blocks.__iter__, "workbook", options, remarks=remarks, tab=tab)
+        )
+    if not sheets:
+        raise NotDataError("It is a workbook with no table in it.")
+    return sheets
+
+
+def _cell_text(value: object) -> str:
+    if isinstance(value, float):
+        return str(int(value)) if value.is_integer() else repr(value)
+    if isinstance(value, dt.datetime):  # Excel's fractions of a day fall just short of a second
+        return str((value + dt.timedelta(milliseconds=500)).replace(microsecond=0))
+    return re.sub(r"\s+", " ", str(value))

@@ -1,0 +1,99 @@
+"""TongDaXin's binary files: 32-byte records of raw bars, oldest first."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from liushui._base.clock import DAY
+from liushui._base.errors import Error
+from liushui._ingest.importer import symbols
+from liushui._ingest.importer.options import NotDataError, Options
+from liushui._ingest.importer.rows import Bars, Claims
+from liushui._ingest.importer.vocabulary import TDX
+from liushui._tabular.dates import NO_TIME, Times, from_digits
+from liushui._tabular.numbers import Floats
+
+SUFFIXES = {".day": 0, ".lc1": 1, ".lc5": 5, ".1": 1, ".5": 5}
+
+_RECORD = np.dtype(
+    [("stamp", "<u4"), ("prices", "<u4", 4), ("amount", "<f4"), ("volume", "<u4"), ("rest", "<u4")]
+)
+_LARGE_VOLUME = 0xC36400  # in the top bytes of `rest`: `volume` counts hundreds
+_LEAST_FLOAT = 0x3A000000  # 0.0005 as a float32, and far above any price as an integer
+
+
+def is_tdx(path: Path, start: bytes) -> bool:
+    records = np.frombuffer(start, _RECORD, min(4, len(start) // _RECORD.itemsize))
+    if b"\0" not in start[:128] or not len(records):
+        return path.suffix.lower() in (".day", ".lc1", ".lc5") and not start.isascii()
+    stamps = records["stamp"]
+    is_dated = (_days(stamps) != NO_TIME).all() or (_minutes(stamps) != NO_TIME).all()
+    return bool(is_dated) or path.suffix.lower() in SUFFIXES
+
+
+def read_tdx(path: Path, options: Options) -> tuple[Bars, Claims]:
+    symbol = symbols.settle(None, symbols.named_in([path.name]), options)
+    if options.symbol is None and not symbols.is_security(symbols.canonical(symbol)):
+        raise NotDataError(
+            f"{symbol} is a bond or one of TongDaXin's own indices. Pass --symbol to import it."
+        )
+    content = path.read_bytes()
+    if len(content) % _RECORD.itemsize:
+        raise Error("It is cut short: its size is not a multiple of 32 bytes. Download it again.")
+    records = np.frombuffer(content, _RECORD)
+    days, minutes = _days(records["stamp"]), _minutes(records["stamp"])
+    is_daily = (days != NO_TIME).sum() >= (minutes != NO_TIME).sum()
+    times = days if is_daily else minutes
+    _refuse(times == NO_TIME, "has no valid date")
+    _refuse(np.diff(times, prepend=0) <= 0, "is not later than the one before")
+    with np.errstate(invalid="ignore"):
+        prices = _prices(records, symbols.board_of(symbols.canonical(symbol)), symbol)
+        amount = records["amount"].astype(np.float64)
+    volume = records["volume"].astype(np.float64)
+    volume = np.where(
+        records["rest"] >> 8 == _LARGE_VOLUME, volume * 100 + records["rest"] % 256, volume
+    )
+    _refuse(~((amount >= 0) & (amount < 1e14)), "has an impossible amount")
+    # Early bars can open a little outside their range, so only gross faults count as damage.
+    opening, high, low, close = prices
+    is_sound = (low <= high) & (high <= 50 * low) & (low >= 0) & (high < 1e6)
+    is_sound &= (np.fmax(opening, close) <= 1.5 * high) & (1.5 * np.minimum(opening, close) >= low)
+    _refuse(~is_sound, "has impossible prices")
+    names = ("open", "high", "low", "close", "volume", "amount")
+    bars = Bars(symbol, times, dict(zip(names, [*prices, volume, amount], strict=True)))
+    stated = SUFFIXES.get(path.suffix.lower()) or None
+    return bars, Claims(TDX, amount=1.0, adjust="bfq", minutes=0 if is_daily else stated)
+
+
+def _days(stamps: NDArray[Any]) -> Times:
+    numbers = stamps.astype(np.int64)
+    return np.where((numbers > 1990_0000) & (numbers < 2100_0000), from_digits(numbers), NO_TIME)
+
+
+def _minutes(stamps: NDArray[Any]) -> Times:
+    clock, day = np.divmod(stamps.astype(np.int64), 1 << 16)
+    days = from_digits((day // 2048 + 2004) * 10_000 + day % 2048)
+    is_valid = (days != NO_TIME) & (clock >= 540) & (clock <= 960)
+    return np.where(is_valid, days // DAY * DAY + 60 * clock, NO_TIME)
+
+
+def _prices(records: NDArray[Any], board: str, symbol: str) -> Floats:
+    bits = np.ascontiguousarray(records["prices"].T)
+    if np.median(bits[3]) >= _LEAST_FLOAT:
+        digits = 3 if board in ("fund", "convertible", "b_share", "index") else 2
+        return np.asarray(np.round(bits.view("<f4").astype(np.float64), digits))
+    if board == "convertible":
+        # Versions differ, but a bond trades within a few times its face value of 100.
+        for scale in (100, 1000, 10_000):
+            if 60 <= np.median(bits[3][:20]) / scale < 600:
+                return np.asarray(bits / scale)
+        raise Error("The scale of this bond's prices does not show. Export it as text instead.")
+    is_fine = board == "fund" or (board == "b_share" and symbols.canonical(symbol).endswith("SH"))
+    return np.asarray(bits / (1000 if is_fine else 100))
+
+
+def _refuse(bad: NDArray[np.bool_], problem: str) -> None:
+    if bad.any():
+        raise Error(f"It is damaged: record {bad.argmax() + 1} {problem}. Download it again.")

@@ -1,0 +1,207 @@
+"""Works out the units of volume and amount. On raw bars, yuan per share lies within the bar."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from liushui._base.clock import DAY
+from liushui._base.errors import Error
+from liushui._datadir.layout import kind_of
+from liushui._ingest.importer.options import AMOUNT_UNITS, VOLUME_UNITS, Options, UndecidedError
+from liushui._ingest.importer.rows import Bars, Claims
+from liushui._ingest.importer.symbols import board_of, canonical
+from liushui._ingest.importer.vocabulary import UNKNOWN
+from liushui._tabular.numbers import Floats
+
+_SLACK = 0.001
+_EDGE = 5
+_SAMPLE = 12
+_BEIJING_OPENED = np.datetime64("2021-11-15", "s").astype(np.int64)
+# No stock has traded half of this in a day.
+_MOST_YUAN_A_DAY = 2e11
+# Few stocks trade less on most days, and few trade 万 times as much.
+_LEAST_YUAN_A_DAY = 5e5
+# What vendors use: (whether volume is in lots, the yuan in the amount's unit).
+_USUAL = ((False, 1.0), (True, 1.0), (True, 1e3), (False, 1e3), (True, 1e4))
+
+
+@dataclass(frozen=True)
+class Units:
+    volume: float = 1.0
+    amount: float = 1.0
+
+    def describe(self, *, has_amount: bool) -> str:
+        volume = {1: "shares", 10: "lots", 100: "lots"}.get(int(self.volume))
+        amount = "yuan" if self.amount == 1 else f"{self.amount:,.0f} yuan"
+        text = f"volume in {volume or f'{self.volume:,.0f} shares'}"
+        return f"{text}, amount in {amount}" if has_amount else text
+
+
+class Trades:
+    """The bars that have a price, a volume and an amount."""
+
+    def __init__(self, bars: Bars) -> None:
+        volume, amount, close = bars.get("volume"), bars.get("amount"), bars.get("close")
+        rows = (volume > 0) & (amount > 0) & ~np.isnan(close)
+        if canonical(bars.symbol).endswith(".BJ") and rows[bars.times >= _BEIJING_OPENED].any():
+            rows &= bars.times >= _BEIJING_OPENED  # before, most amounts were negotiated trades
+        self.close = close[rows]
+        self.quotient = amount[rows] / volume[rows]
+        # Lots and 亿 are often rounded, and a close alone says little of the day's range.
+        has_range = "low" in bars.columns and "high" in bars.columns
+        slack = _rounding(volume[rows]) + _rounding(amount[rows]) + (_SLACK if has_range else 0.05)
+        self._low = np.fmin(bars.get("low")[rows], self.close) * (1 - slack)
+        self._high = np.fmax(bars.get("high")[rows], self.close) * (1 + slack)
+
+    def __len__(self) -> int:
+        return len(self.close)
+
+    def sides(self, scale: float, rows: slice | NDArray[np.bool_] = slice(None)) -> Floats:
+        """1 where quotient / scale is above the bar, -1 below it, and 0 within."""
+        price = self.quotient[rows] / scale
+        return np.asarray((price > self._high[rows]).astype(float) - (price < self._low[rows]))
+
+    def scale(self, rows: slice | NDArray[np.bool_], share: float) -> float | None:
+        """The power of ten that brings more than that share of these quotients within the bar."""
+        positive = self.close[rows] > 0
+        ratios = self.quotient[rows][positive] / self.close[rows][positive]
+        if len(ratios) == 0:
+            return None
+        scale = 10.0 ** round(np.log10(np.partition(ratios, len(ratios) // 2)[len(ratios) // 2]))
+        return scale if (self.sides(scale, rows) == 0).mean() > share else None
+
+
+def _rounding(values: Floats) -> Floats:
+    """The last digit's share of each value."""
+    sample = values[-_SAMPLE:].tolist()
+    digits = max((len(f"{value:.3f}".rstrip("0").partition(".")[2]) for value in sample), default=0)
+    return 10.0**-digits / values
+
+
+def find_units(bars: Bars, trades: Trades, claims: Claims, options: Options) -> Units:
+    board = board_of(canonical(bars.symbol))
+    lot = 10.0 if board == "convertible" else 100.0
+    multiple = claims.volume_multiple or 1.0
+    said_volume = VOLUME_UNITS[options.volume_unit] if options.volume_unit else claims.volume
+    said_amount = AMOUNT_UNITS[options.amount_unit] if options.amount_unit else claims.amount
+    said = (said_volume and multiple * (lot if said_volume == 100 else said_volume), said_amount)
+    habit = (lot if claims.vendor.volume == 100 else claims.vendor.volume, claims.vendor.amount)
+    if multiple > 1:
+        habit = (None, habit[1])
+        if not said[0] and (board == "index" or not len(trades)):
+            raise _undecided(volume=True, amount=False)
+    volume, amount = said[0] or habit[0], said[1] or habit[1]
+    # Given the amount's unit, the volume's follows, even if it is 万股 or 万手.
+    volumes = [multiple, multiple * lot, *([1e3, 1e4, 1e6] if said[1] and multiple == 1 else [])]
+    if not len(trades):
+        if not amount and (bars.get("amount") > 0).any():
+            raise _undecided(volume=False, amount=True)
+        return Units(volume or _volume_alone(bars, board, options), amount or 1.0)
+    if board == "index":
+        return _of_index(trades, said, volume, amount)
+    if not (scale := trades.scale(slice(None), 0.5)):
+        # Adjusted prices are the traded ones at one end of the history, if the file reaches it.
+        scale = trades.scale(slice(-_EDGE, None), 0.7) or trades.scale(slice(_EDGE), 0.7)
+        if volume and amount and (all(said) or not scale or math.isclose(scale, volume / amount)):
+            return Units(volume, amount)
+        if not scale or (volume and amount):
+            raise _undecided(volume=not said[0], amount=not said[1])
+    units = _fitting(scale, said, habit, volumes)
+    if claims.vendor is UNKNOWN and not any(said):
+        if _may_count_wan(bars, units):
+            raise _may_be_wan("Its volumes have fractions")
+        if _trades_too_little(bars, units, board):
+            raise _may_be_wan("Its volumes are very small for a stock")
+    return units
+
+
+def _may_be_wan(reason: str) -> Error:
+    return UndecidedError(
+        f"{reason}, so they may count 万股 or 万手. Pass --amount-unit yuan, thousand, wan, "
+        "million or yi, from which the volume's unit follows."
+    )
+
+
+def _trades_too_little(bars: Bars, units: Units, board: str) -> bool:
+    """Rounded to whole numbers, 万 shows only in sums that a stock's sessions do not have."""
+    traded = bars.get("amount") > 0
+    days = bars.times[traded] // DAY - bars.times[0] // DAY
+    sums = np.bincount(days, bars.get("amount")[traded])
+    yuan = sums[sums > 0] * units.amount
+    if len(yuan) < _EDGE or 2 * (yuan < _LEAST_YUAN_A_DAY).sum() <= len(yuan):
+        return False
+    # Others do trade so little. So may a stock, but then its few orders are in round lots.
+    is_stock = kind_of(board) == "stock" and not canonical(bars.symbol).endswith(".BJ")
+    return is_stock and (units.volume > 1 or (bars.get("volume")[traded] % 100 == 0).mean() < 0.3)
+
+
+def _may_count_wan(bars: Bars, units: Units) -> bool:
+    """Scaling both columns by 万 leaves their quotient alone, but gives fractions and tiny sums."""
+    volume = bars.get("volume")
+    if 2 * (volume > np.floor(volume)).sum() <= (volume > 0).sum():
+        return False
+    yuan_a_day = np.nansum(bars.get("amount")) * units.amount / len(np.unique(bars.times // DAY))
+    return bool(units.volume == 1 or 1e4 * yuan_a_day < _MOST_YUAN_A_DAY / 4)
+
+
+def _fitting(
+    scale: float,
+    said: tuple[float | None, float | None],
+    habit: tuple[float | None, float | None],
+    volumes: list[float],
+) -> Units:
+    """Shares over yuan per unit must be `scale`."""
+    volumes = [said[0]] if said[0] else volumes
+    amounts = [said[1]] if said[1] else AMOUNT_UNITS.values()
+    fits = [Units(v, a) for v in volumes for a in amounts if math.isclose(v / a, scale)]
+    if not fits:
+        stated = "the units given" if any(said) else "any usual units"
+        raise UndecidedError(
+            f"Its amount / volume is {scale:g} times the price, which does not fit {stated}. "
+            "Check the columns, --volume-unit and --amount-unit."
+        )
+    if len(fits) > 1 and min(volumes) > 1 and not said[0]:
+        raise _undecided(volume=True, amount=False)
+    habitual = [units for units in fits if units.volume == habit[0]]
+    usual = [units for units in fits if (units.volume > 1, units.amount) in _USUAL]
+    if len(fits) > 1 and not (habitual or usual):
+        raise _undecided(volume=True, amount=False)
+    return (habitual or usual or fits)[0]
+
+
+def _of_index(
+    trades: Trades,
+    said: tuple[float | None, float | None],
+    volume: float | None,
+    amount: float | None,
+) -> Units:
+    """An index's amount / volume is the average price of a share: some yuan, or some tens."""
+    price = float(np.median(trades.quotient))
+    if volume and amount and (all(said) or 2 < price * amount / volume < 200):
+        return Units(volume, amount)
+    for units in (Units(1, 1), Units(100, 1), Units(100, 1e3), Units(1, said[1] or 1)):
+        agrees = said[0] in (None, units.volume) and said[1] in (None, units.amount)
+        if agrees and 3 < price * units.amount / units.volume < 200:
+            return units
+    raise _undecided(volume=not said[0], amount=not said[1])
+
+
+def _volume_alone(bars: Bars, board: str, options: Options) -> float:
+    rows = bars.get("volume") > 0
+    volume, close = bars.get("volume")[rows], bars.get("close")[rows]
+    if len(volume) == 0:
+        return 1.0
+    if len(volume) >= _EDGE and (volume % 100 == 0).mean() > 0.8:
+        return 1.0
+    is_too_much = (100 * volume * close > _MOST_YUAN_A_DAY).sum() > len(volume) // 200
+    if board != "index" and options.adjust != "hfq" and is_too_much:
+        return 1.0
+    raise _undecided(volume=True, amount=False)
+
+
+def _undecided(*, volume: bool, amount: bool) -> Error:
+    options = ["--volume-unit shares or lots"] * volume
+    options += [f"--amount-unit {', '.join(list(AMOUNT_UNITS)[:-1])} or yi"] * amount
+    return UndecidedError(f"Its numbers do not show their units. Pass {', and '.join(options)}.")

@@ -1,0 +1,1 @@
+"""The next session's orders, for a real account."""

@@ -1,0 +1,1 @@
+"""Factor tests, audits and the look-ahead check."""

@@ -1,0 +1,99 @@
+"""Builds factors' values into a folder, here or on Spark, and studies them from there."""
+
+import contextlib
+import copy
+import shutil
+import uuid
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pyarrow as pa
+
+from liushui._base.arguments import DateLike
+from liushui._base.errors import Error
+from liushui._data.data import Data
+from liushui._data.table import Table
+from liushui._fs.mirror import Mirror, is_url, local_copy
+from liushui._fs.scratch import scratch_folder, temporary_root
+from liushui._research.factors.actions import analyze
+from liushui._research.factors.result import FactorStudy
+from liushui._tabular.folder_writer import write_batches
+
+if TYPE_CHECKING:
+    from pyspark.sql import SparkSession
+
+
+@dataclass(frozen=True)
+class Build:
+    data: Data
+    factors: dict[str, str]
+    start_date: DateLike
+    end_date: DateLike
+    universe: str | None
+    limits: dict[str, Any]
+    """`memory_limit` and `threads`, if they were given."""
+
+    def write(self, out: str) -> None:
+        batches = self.data.batches(self.factors, **self._scope)
+        if conditions := [field.name for field in batches.schema if field.type == pa.bool_()]:
+            del batches  # frees its memory
+            batches = self.data.batches(self._as_numbers(conditions), **self._scope)
+        write_batches(batches, out, self._by)
+
+    def write_on(self, spark: "SparkSession", out: str) -> None:
+        from liushui.spark import compute, write
+
+        frame = compute(spark, self.data, self.factors, **self._scope)
+        if conditions := [name for name, kind in frame.dtypes if kind == "boolean"]:
+            frame = compute(spark, self.data, self._as_numbers(conditions), **self._scope)
+        write(frame, out, by=self._by)
+
+    def study(self, written: str | None, terms: dict[str, Any]) -> FactorStudy:
+        """From the values that were `written`, or else by computing them."""
+        if written is None:
+            return analyze(self.data, self.factors, **self._scope, **terms)
+        folder = local_copy(written, self.data._cache_dir) if is_url(written) else Path(written)
+        # A factor may have the name of a field, or one that is no name at all.
+        fields = {name: f"built_factor_{number}" for number, name in enumerate(self.factors)}
+        data = copy.copy(self.data)
+        data._tables = data._tables | {
+            field: Table(folder, "none", column=name) for name, field in fields.items()
+        }
+        study = analyze(data, fields, **self._scope, **terms)
+        study.factors = self.factors
+        return study
+
+    @contextlib.contextmanager
+    def scratch(self, spark: "SparkSession") -> Iterator[str]:
+        """A place that executors can write to: on Spark's default file system, if it has one."""
+        from liushui._fs.hadoop import Hadoop
+
+        hadoop = Hadoop(spark)
+        place = hadoop.qualified(f".liushui-{uuid.uuid4().hex}")
+        if place.startswith("file:"):
+            with scratch_folder(temporary_root()) as folder:
+                yield str(folder / "values")
+            return
+        if not is_url(place):
+            place = place.replace(":/", ":///", 1)  # Hadoop drops the slashes of an empty host
+        try:
+            yield place
+        finally:
+            shutil.rmtree(Mirror(place, self.data._cache_dir).folder, ignore_errors=True)
+            with contextlib.suppress(Error):
+                hadoop.delete(place)
+
+    @property
+    def _scope(self) -> dict[str, Any]:
+        dates = {"start_date": self.start_date, "end_date": self.end_date}
+        return {**dates, "universe": self.universe, **self.limits}
+
+    @property
+    def _by(self) -> str:
+        return "year" if self.data.period == "1d" else "month"
+
+    def _as_numbers(self, conditions: Iterable[str]) -> dict[str, str]:
+        """A column of booleans has false for unknown, which a study would count as a value."""
+        return self.factors | {name: f"({self.factors[name]}) * 1" for name in conditions}

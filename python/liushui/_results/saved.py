@@ -1,0 +1,189 @@
+"""A saved run: a folder of Parquet tables and a versioned JSON manifest.
+
+A save is drafted inside the folder, and counts from the one rename that makes the draft `_NEXT`.
+Its files then move up one by one, and until they have, readers take them from there.
+"""
+
+import contextlib
+import hashlib
+import json
+import math
+import os
+import re
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from liushui._base.errors import Error
+from liushui._base.warnings import parts_of, restored
+from liushui._fs import mirror
+from liushui._fs.scratch import is_scratch, scratch_folder, write_durably
+from liushui._results import saved_tables
+from liushui._results.result import Outcome, Result
+
+_FORMAT = "liushui-run"
+_FORMAT_VERSION = 1
+_MANIFEST = "manifest.json"
+_NEXT = ".liushui-next"
+_FILES = {name: f"{name}.parquet" for name in saved_tables.COLUMNS}
+_SECTIONS: dict[str, type] = {
+    **dict.fromkeys(("metrics", "rules", "parameters", "data", "stats", "tables"), dict),
+    "warnings": list,
+    "digest": str,
+}
+_NOT_FINITE = ("nan", "inf", "-inf")
+
+
+class _Loaded(Outcome):
+    def candles(self) -> pd.DataFrame:
+        return self.table("candles")
+
+
+class SavedRun(Result):
+    """A loaded run. It has a backtest's results, and cannot be run again."""
+
+    def __init__(self, outcome: Outcome) -> None:
+        self._outcome = outcome
+
+    @property
+    def manifest(self) -> dict[str, Any]:
+        """The versions, rules, parameters and data fingerprint of the run."""
+        return self._finished().manifest
+
+
+def save(outcome: Outcome, path: Path) -> Path:
+    """A failure or a kill leaves the old run or the new one, whole. Other files never move."""
+    if re.match(r"[A-Za-z][\w+.-]+:/", path.as_posix()):  # what `Path` leaves of a URL
+        raise Error("A run cannot be saved to a URL. Save it to a folder, and copy that there.")
+    is_new = not os.path.lexists(path)
+    try:
+        _check_replaceable(path)
+        contents = _encode(outcome)
+        Path(os.path.realpath(path)).mkdir(parents=True, exist_ok=True)
+        with scratch_folder(path) as draft:
+            for name, content in contents.items():
+                write_durably(draft / name, content)
+            _move_up(path)
+            draft.rename(path / _NEXT)
+        _move_up(path)
+    except OSError as error:
+        if is_new:
+            with contextlib.suppress(OSError):
+                path.rmdir()
+        raise Error(f"Cannot save the run in {path}: {error.strerror or error}.") from error
+    return path
+
+
+def load(path: str | os.PathLike[str]) -> SavedRun:
+    """Open a run that `bt.save` wrote. Loading executes no code from it."""
+    folder = mirror.local_copy(path) if mirror.is_url(path) else Path(path).expanduser()
+    manifest = _read_manifest(folder)
+    # Read now, so that the run stays whole if the folder is saved over.
+    contents = {name: _read_table(folder, name, manifest) for name in _FILES}
+    manifest["metrics"] = {key: _from_json(value) for key, value in manifest["metrics"].items()}
+    parts = manifest.get("warning_parts")
+    if isinstance(parts, list) and len(parts) == len(manifest["warnings"]):
+        manifest["warnings"] = list(map(restored, manifest["warnings"], parts))
+
+    def read(name: str) -> pd.DataFrame:
+        return saved_tables.decode(name, contents[name], folder / _FILES[name])
+
+    return SavedRun(_Loaded(manifest, read))
+
+
+def _encode(outcome: Outcome) -> dict[str, bytes]:
+    """By file name."""
+    tables = {
+        name: saved_tables.encode(outcome.candles() if name == "candles" else outcome.table(name))
+        for name in _FILES
+    }
+    manifest = outcome.manifest | {
+        "warning_parts": list(map(parts_of, outcome.manifest["warnings"])),
+        "format": _FORMAT,
+        "format_version": _FORMAT_VERSION,
+        "tables": {name: hashlib.sha256(content).hexdigest() for name, content in tables.items()},
+        "metrics": {key: _to_json(value) for key, value in outcome.manifest["metrics"].items()},
+    }
+    text = json.dumps(manifest, ensure_ascii=False, allow_nan=False, indent=2)
+    contents = {_FILES[name]: content for name, content in tables.items()}
+    return contents | {_MANIFEST: text.encode(errors="backslashreplace")}
+
+
+def _to_json(value: float) -> float | str:
+    """JSON has no NaN or infinity, so they are stored as text."""
+    return value if math.isfinite(value) else str(value)
+
+
+def _from_json(value: float | str) -> float:
+    return float(value) if isinstance(value, str) else value
+
+
+def _check_replaceable(folder: Path) -> None:
+    if not folder.exists() or (folder.is_dir() and all(map(is_scratch, os.listdir(folder)))):
+        return
+    try:
+        _read_manifest(folder)
+    except Error as error:
+        raise Error(
+            f"{folder} exists, and is left as it is. Choose a new folder. ({error})"
+        ) from None
+
+
+def _move_up(folder: Path) -> None:
+    """Finishes a save: this one, one that was killed, or one that is going on elsewhere."""
+    if (folder / _NEXT).is_symlink():
+        raise Error(f"{folder / _NEXT} is a link, which no save makes. Delete it.")
+    for name in (*_FILES.values(), _MANIFEST):
+        with contextlib.suppress(FileNotFoundError):
+            (folder / _NEXT / name).replace(folder / name)
+    with contextlib.suppress(FileNotFoundError):
+        (folder / _NEXT).rmdir()
+
+
+def _read_file(folder: Path, name: str) -> bytes:
+    with contextlib.suppress(FileNotFoundError):
+        return (folder / _NEXT / name).read_bytes()
+    return (folder / name).read_bytes()
+
+
+def _read_manifest(folder: Path) -> dict[str, Any]:
+    try:
+        manifest = json.loads(_read_file(folder, _MANIFEST))
+    except (FileNotFoundError, NotADirectoryError) as error:
+        raise Error(
+            f"{folder} is not a saved run, which is a folder with a {_MANIFEST}."
+        ) from error
+    except OSError as error:
+        raise Error(f"Cannot read {folder / _MANIFEST}: {error.strerror}.") from error
+    except (ValueError, RecursionError) as error:
+        raise Error(f"{folder} is not a saved run: cannot read its {_MANIFEST}: {error}") from error
+    if not isinstance(manifest, dict) or manifest.get("format") != _FORMAT:
+        raise Error(f"{folder} is not a saved run: its {_MANIFEST} belongs to something else.")
+    if manifest.get("format_version") != _FORMAT_VERSION:
+        raise Error(
+            f"{folder} has format version {manifest.get('format_version')}, written by liushui "
+            f"{manifest.get('library_version')}. This one reads version {_FORMAT_VERSION}: "
+            "upgrade it."
+        )
+    for section, kind in _SECTIONS.items():
+        if not isinstance(manifest.get(section), kind):
+            raise Error(f"{folder / _MANIFEST} is damaged: it has no valid {section!r}.")
+    if not all(
+        isinstance(v, int | float) or v in _NOT_FINITE for v in manifest["metrics"].values()
+    ):
+        raise Error(f"{folder / _MANIFEST} is damaged: one of its 'metrics' is not a number.")
+    return manifest
+
+
+def _read_table(folder: Path, name: str, manifest: dict[str, Any]) -> bytes:
+    path = folder / _FILES[name]
+    try:
+        content = _read_file(folder, path.name)
+    except OSError as error:
+        raise Error(
+            f"The saved run is incomplete: cannot read {path}: {error.strerror}."
+        ) from error
+    if hashlib.sha256(content).hexdigest() != manifest["tables"].get(name):
+        raise Error(f"{path} is damaged, or was changed after the run was saved.")
+    return content

@@ -1,0 +1,75 @@
+"""A run's headline figures, for a terminal or a notebook."""
+
+import math
+
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from liushui._base.formats import METRICS
+from liushui._base.html_tables import facts_table
+from liushui._results.result import Outcome
+
+_LABELS = {
+    "initial_cash": "Initial cash",
+    "final_equity": "Final equity",
+    "total_return_pct": "Total return",
+    "annual_return_pct": "Annual return",
+    "annual_volatility_pct": "Annual volatility",
+    "max_drawdown_pct": "Max drawdown",
+    "sharpe_ratio": "Sharpe ratio",
+    "sortino_ratio": "Sortino ratio",
+    "calmar_ratio": "Calmar ratio",
+    "benchmark_return_pct": "Benchmark return",
+    "excess_return_pct": "Excess return",
+    "alpha_pct": "Alpha",
+    "beta": "Beta",
+    "information_ratio": "Information ratio",
+    "total_trades": "Fills",
+    "win_rate_pct": "Win rate",
+    "profit_loss_ratio": "Profit / loss ratio",
+    "annual_turnover": "Annual turnover",
+    "exposure_pct": "Average exposure",
+    "total_commission": "Commission",
+    "total_stamp_duty": "Stamp duty",
+    "n_days": "Sessions",
+}
+_IN_A_NOTEBOOK = (
+    *("final_equity", "total_return_pct", "annual_return_pct", "max_drawdown_pct"),
+    *("sharpe_ratio", "excess_return_pct", "total_trades"),
+)
+
+
+def print_summary(outcome: Outcome) -> None:
+    console = Console(markup=False, emoji=False, highlight=False)
+    console.print(Text(_heading(outcome), "bold"))
+    table = Table(box=None, show_header=False)
+    table.add_column()
+    table.add_column(justify="right")
+    for label, text in _figures(outcome, tuple(_LABELS)).items():
+        table.add_row(label, text)
+    console.print(table)
+    for warning in outcome.manifest["warnings"]:
+        console.print(Text.assemble(("Warning: ", "yellow"), warning), soft_wrap=True)
+
+
+def summary_html(outcome: Outcome) -> str:
+    figures = _figures(outcome, _IN_A_NOTEBOOK)
+    if warnings := outcome.manifest["warnings"]:
+        figures["Warnings"] = f"{len(warnings)}, in .warnings"
+    return facts_table(_heading(outcome), figures)
+
+
+def _heading(outcome: Outcome) -> str:
+    dates = outcome.table("results")["date"]
+    name = outcome.manifest["parameters"]["strategy"]
+    return f"{name}, {dates.iloc[0]:%Y-%m-%d} to {dates.iloc[-1]:%Y-%m-%d}"
+
+
+def _figures(outcome: Outcome, keys: tuple[str, ...]) -> dict[str, str]:
+    metrics = outcome.manifest["metrics"]
+    return {
+        _LABELS[key]: "n/a" if math.isnan(metrics[key]) else METRICS[key].format(metrics[key])
+        for key in keys
+        if key in metrics
+    }

@@ -1,0 +1,67 @@
+"""What holds for a piece of work on whichever thread runs it: a cut-off, and a record of inputs."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from liushui._scope.recording import Recording
+
+
+@dataclass(eq=False)
+class Scope:
+    last_second: int | None = None
+    """Actions get no bar after it."""
+    recording: "Recording | None" = None
+    outer: "Scope | None" = None
+    has_ended: bool = False
+    """A thread may outlive the scope that started it, and then belongs to the outer one."""
+
+
+NO_SCOPE = Scope()
+
+_of_thread: ContextVar[Scope] = ContextVar("scope", default=NO_SCOPE)
+_of_process = NO_SCOPE
+
+
+def current() -> Scope:
+    scope = _of_thread.get()
+    while scope.has_ended:
+        scope = scope.outer or NO_SCOPE
+    return _of_process if scope is NO_SCOPE else scope
+
+
+def adopt(scope: Scope) -> None:
+    """Makes it this thread's from now on."""
+    _of_thread.set(scope)
+
+
+@contextmanager
+def within(scope: Scope) -> Iterator[None]:
+    token = _of_thread.set(scope)
+    try:
+        yield
+    finally:
+        _of_thread.reset(token)
+
+
+@contextmanager
+def nested(last_second: int | None = None, recording: "Recording | None" = None) -> Iterator[None]:
+    """A new scope, which keeps the outer one's cut-off if that is earlier."""
+    outer = current()
+    cuts = [cut for cut in (last_second, outer.last_second) if cut is not None]
+    scope = Scope(min(cuts, default=None), recording or outer.recording, outer)
+    try:
+        with within(scope):
+            yield
+    finally:
+        scope.has_ended = True
+
+
+def set_for_process(scope: Scope) -> Scope:
+    """Makes it the scope of each thread that has none. Returns the one that it replaces."""
+    global _of_process
+    before, _of_process = _of_process, scope
+    return before

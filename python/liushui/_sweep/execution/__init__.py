@@ -1,0 +1,1 @@
+"""Runs trials: on threads, in worker processes, or on the user's executor."""

@@ -1,0 +1,160 @@
+"""Judges by what a trial read whether it may be reused, and whether it agrees with the others."""
+
+import dataclasses
+import os
+import time
+from collections.abc import Iterable
+from typing import cast
+
+from liushui._base.errors import Error
+from liushui._base.native import core
+from liushui._data import other_symbols
+from liushui._data.data import Data
+from liushui._fs.stamps import content_of
+from liushui._scope import recording
+from liushui._scope.recording import ABSENT, OWN, UNREADABLE, Input, Kind
+from liushui._sweep.outcome import Outcome
+from liushui._sweep.resume import sources
+from liushui._sweep.shipping.inventory import Inventory
+
+
+def listed_files(files: object) -> list[str] | None:
+    if files is None:
+        return None
+    paths = [files] if sources.is_path(files) or not isinstance(files, Iterable) else list(files)
+    for path in paths:
+        if not sources.is_path(path):
+            raise Error(f"files has {path!r}, but must list paths of files or folders.")
+        if not os.path.exists(os.path.expanduser(path)):
+            raise Error(f"files names {path}, but there is no such file or folder.")
+    return sorted({os.path.expanduser(str(path)) for path in paths})
+
+
+def listed_symbols(symbols: object) -> set[str]:
+    if symbols is None:
+        return set()
+    is_many = isinstance(symbols, Iterable) and not isinstance(symbols, str)
+    found = set()
+    for name in cast(Iterable[object], symbols) if is_many else [symbols]:
+        if not isinstance(name, str):
+            raise Error(f"symbols has {name!r}, but must list symbols such as '000300.SH'.")
+        found.add(core.canonical_symbol(name))
+    return found
+
+
+class Inputs:
+    """Serves one sweep, or all the windows of one walk-forward.
+
+    With `files`, the user vouches that whatever cannot be watched reads only those.
+    """
+
+    def __init__(self, data: Data, inventory: Inventory, files: list[str] | None) -> None:
+        self._data = data
+        self._inventory = inventory
+        self._files = files
+        self._began = time.time()
+        self._stamps = sources.stamps(data)
+        self._file_stamps = sources.stamps_of(files or ())
+        self._accepted: frozenset[Input] = frozenset()
+        self._states: dict[tuple[str, str], str] = {}
+        self._used: set[frozenset[Input]] = set()
+        self._written: set[str] = set()
+
+    def note_accepted(self) -> None:
+        """Once the trials are planned. Accepting more spoils no trial, but accepting less does."""
+        names = [*(f"{OWN} {code}" for code in self._data._accept), *self._inventory.accepted]
+        self._accepted = frozenset((str(Kind.ACCEPTED), name, "") for name in names)
+
+    def contents_of_files(self) -> list[tuple[str, bytes]] | None:
+        if self._files is None:
+            return None
+        return [(file, content_of(file)) for file in self._file_stamps]
+
+    def still_hold(self, inputs: frozenset[Input]) -> bool:
+        return all(
+            state != UNREADABLE and state == self._state(kind, name) for kind, name, state in inputs
+        )
+
+    def use(self, inputs: frozenset[Input]) -> None:
+        """Says that a trial which read these is part of the result."""
+        self._used.add(inputs)
+
+    def completed(self, outcome: Outcome, opaque: Iterable[str]) -> Outcome:
+        """With the inputs that only the sweep knows of."""
+        self._written |= outcome.written
+        inputs = outcome.inputs | self._accepted
+        inputs |= {(str(Kind.UNSEEN), name, UNREADABLE) for name in opaque}
+        if self._files is not None:
+            inputs = frozenset(each for each in inputs if each[0] != Kind.UNSEEN)
+        self.use(inputs)
+        return outcome if inputs == outcome.inputs else dataclasses.replace(outcome, inputs=inputs)
+
+    def unless_it_missed_something(self, outcome: Outcome) -> Outcome:
+        """An error instead, if it looked in vain on Spark for what is to be found here."""
+        for kind, name, state in sorted(outcome.inputs):
+            if state != ABSENT or kind == Kind.VARIABLE or self._state(kind, name) == ABSENT:
+                continue
+            if kind == Kind.SYMBOL:
+                symbol = name.partition(" ")[2]
+                problem = f"were not sent {symbol}. Pass symbols=[{symbol!r}] to the sweep."
+            elif _predates(name, self._began):
+                problem = (
+                    f"do not have {name}. Open it by a path inside the working folder, and pass "
+                    "that in files=[...] to the sweep."
+                )
+            else:
+                continue
+            return Outcome(error=f"Spark's executors {problem}")
+        return outcome
+
+    def unseen(self) -> list[str]:
+        return sorted(
+            {name for each in self._used for kind, name, _ in each if kind == Kind.UNSEEN}
+        )
+
+    def first_change(self) -> str | None:
+        """Names what has changed since the sweep began, or since a trial read it."""
+        datas = [(self._data, self._stamps)] + [
+            (data, self._inventory.stamps[key]) for key, data in self._inventory.datas.items()
+        ]
+        if any(sources.stamps_if_any(data) != stamps for data, stamps in datas):
+            return "The data's files"
+        if sources.stamps_of(self._files or ()) != self._file_stamps:
+            return "What files= names"
+        self._states.clear()
+        written = set(map(os.path.abspath, self._written))
+        seen: dict[tuple[str, str], str] = {}
+        for kind, name, state in sorted(frozenset().union(*self._used)):
+            if kind == Kind.SYMBOL or (kind == Kind.FILE and os.path.abspath(name) not in written):
+                # A file that only the executors have can be compared only among the trials.
+                now = self._state(kind, name)
+                if seen.setdefault((kind, name), state) != state or now not in (state, ABSENT):
+                    return name if kind == Kind.FILE else f"The bars of {name.partition(' ')[2]}"
+        return None
+
+    def _state(self, kind: str, name: str) -> str:
+        if (kind, name) not in self._states:
+            self._states[kind, name] = self._look_at(kind, name)
+        return self._states[kind, name]
+
+    def _look_at(self, kind: str, name: str) -> str:
+        if kind == Kind.ACCEPTED:
+            return "" if (kind, name, "") in self._accepted else ABSENT
+        if kind != Kind.SYMBOL:
+            return recording.state_of(kind, name)
+        key, _, symbol = name.partition(" ")
+        data = self._data if key == OWN else self._inventory.datas.get(key)
+        if data is None:
+            return UNREADABLE
+        try:
+            return recording.state_of_bars(other_symbols.bars_of(data, symbol))
+        except Error:
+            return ABSENT
+
+
+def _predates(path: str, moment: float) -> bool:
+    """On a shared disk, a file may simply have been made after a trial looked for it."""
+    try:
+        return os.stat(path).st_mtime < moment
+    except OSError:
+        return False

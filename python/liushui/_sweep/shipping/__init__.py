@@ -1,0 +1,1 @@
+"""Gets a trial's code and files to another process or machine."""

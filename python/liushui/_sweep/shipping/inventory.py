@@ -1,0 +1,54 @@
+"""What a sweep's pickles need beyond themselves: files of data, and the user's own modules."""
+
+import functools
+from types import FunctionType, ModuleType
+
+from liushui._data.data import Data
+from liushui._fs import mirror
+from liushui._sweep.resume import sources
+from liushui._sweep.shipping import relocation
+from liushui._sweep.shipping.code_imports import modules_imported_by, own_files_reached
+from liushui._sweep.shipping.relocation import Layout
+from liushui._sweep.shipping.user_code import is_own
+
+CODE = "code"
+"""The folder of a layout from which the user's modules are imported."""
+
+
+class Inventory:
+    def __init__(self) -> None:
+        self.datas: dict[str, Data] = {}
+        self.stamps: dict[str, sources.Stamps | None] = {}
+        """Of each `Data`'s files when it was first met. None if it has none."""
+        self.accepted: set[str] = set()
+        self.symbols: set[str] = set()
+        """Those that expressions name in `of`, and those that the user listed."""
+        self.files: list[str] = []
+        self._modules: set[str] = set()
+        self._local_copy = functools.cache(mirror.local_copy)
+
+    def note_data(self, data: Data) -> tuple[object, str]:
+        """Returns what `relocation.settle` takes."""
+        local = relocation.without_urls(data, self._local_copy)
+        key = relocation.key_of(local)
+        if key not in self.datas:
+            self.datas[key], self.stamps[key] = local, sources.stamps_if_any(local)
+        self.accepted.update(data._accept)
+        self.symbols |= sources.symbols_named(data._indicators.values())
+        return local.__getstate__(), key
+
+    def note_code(self, value: FunctionType | type | ModuleType) -> None:
+        module = value.__name__ if isinstance(value, ModuleType) else value.__module__
+        if is_own(module):
+            self._modules.add(module or "")
+            if isinstance(value, FunctionType):
+                self._modules.update(modules_imported_by(value))
+
+    def layout(self) -> Layout:
+        layout = Layout()
+        for data in self.datas.values():
+            relocation.lay_out(layout, data, self.symbols)
+        relocation.lay_out_files(layout, self.files)
+        files = own_files_reached(sorted(self._modules - {"__main__"}))
+        layout.contents |= {f"{CODE}/{name}": file for name, file in files.items()}
+        return layout

@@ -1,0 +1,271 @@
+"""Turns a user's `symbol, date, value` into numbers by symbol, a piece at a time."""
+
+import re
+import tempfile
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from liushui._base.arguments import to_timestamp
+from liushui._base.clock import BEIJING, CLOSE, DAY
+from liushui._base.errors import Error, suggest
+from liushui._base.native import core
+from liushui._tabular.cells import column_name
+from liushui._tabular.folder_reader import PIECE_ROWS, ParquetRows
+from liushui._tabular.user_table import TableLike, UserTable, read_table
+
+_KEYS = ("symbol", "date")
+_RECORD = np.dtype(
+    [("place", np.int32), ("time", np.int64), ("value", np.float64), ("is_former", bool)]
+)
+_FRACTION = re.compile(r"[-+]?\d*\.\d+")
+_INFINITE = re.compile(r"[-+]?inf(inity)?", re.IGNORECASE)
+_MOST_NAMED = 20
+
+
+@dataclass(frozen=True)
+class Rows:
+    """By symbol, then by when they are known."""
+
+    symbols: list[str]
+    ends: NDArray[np.int64]
+    times: NDArray[np.int64]
+    values: NDArray[np.float64]
+    texts: list[str]
+    is_condition: bool
+
+
+def read_rows(source: TableLike, column: str) -> Rows:
+    """Of a frame, or of a text file."""
+    if isinstance(source, pd.DataFrame) and column != "value" and column in source:
+        # Names lose their case below, and a factor table may have both "MA" and "ma".
+        alike = [name for name in source.columns if column_name(name) == column_name(column)]
+        source = source.drop(columns=[name for name in alike if name != column])
+    wanted = column_name(column)
+    table = read_table(source, "The table", (*_KEYS, wanted))
+    if wanted not in table:
+        raise _lacks(table.name, column, list(table.frame.columns))
+    table.require(*_KEYS)
+    if len(table) == 0:
+        raise Error(f"{table.name} has no rows.")
+    frame = table.frame[[*_KEYS, wanted]]
+    encoder = _Encoder(table.name, from_text_file=isinstance(source, Path))
+    return encoder.in_order(encoder.encode(frame))
+
+
+def read_groups(source: ParquetRows, column: str, scratch: Path) -> Iterator[Rows]:
+    """Each has some symbols' rows. A long table is regrouped through files in `scratch`."""
+    names = []
+    for wanted in (*_KEYS, column):
+        if (name := source.find(wanted)) is None:
+            raise _lacks(source.shown, wanted, source.names)
+        names.append(name)
+    encoder = _Encoder(source.shown, from_text_file=names[2] in source.partitions)
+    source.refuse_nested(names)
+    pieces = (piece.rename_columns([*_KEYS, column]) for piece in source.pieces(names))
+    if encoder.from_text_file:  # whether folders' names are numbers is decided on all of them
+        frames: Iterable[pd.DataFrame] = [pd.concat(piece.to_pandas() for piece in pieces)]
+    else:
+        frames = (piece.to_pandas().dropna(how="all") for piece in pieces)
+    count = 0
+    for records in _regrouped((encoder.encode(frame) for frame in frames if len(frame)), scratch):
+        count += len(records)
+        yield encoder.in_order(records)
+    if count == 0:
+        raise Error(f"{source.shown} has no rows.")
+
+
+def joined(groups: list[Rows]) -> Rows:
+    counts = np.concatenate([np.diff(rows.ends, prepend=0) for rows in groups])
+    return replace(
+        groups[0],
+        symbols=[symbol for rows in groups for symbol in rows.symbols],
+        ends=np.cumsum(counts),
+        times=np.concatenate([rows.times for rows in groups]),
+        values=np.concatenate([rows.values for rows in groups]),
+    )
+
+
+def _lacks(table: str, column: str, names: list[str]) -> Error:
+    listed = ", ".join(names[:_MOST_NAMED]) + (", ..." if len(names) > _MOST_NAMED else "")
+    hint = " Name the one to read with column=." if column == "value" else suggest(column, names)
+    return Error(f"{table} has no {column!r} column. It has: {listed}.{hint}")
+
+
+def _regrouped(pieces: Iterator[NDArray[Any]], scratch: Path) -> Iterator[NDArray[Any]]:
+    """Takes in every piece, and then gives groups of about a piece's size that split no symbol."""
+    try:
+        scratch.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryFile(dir=scratch) as file:
+            runs = []  # of each piece: its offset, and the row at which each place starts
+            for records in pieces:
+                starts = np.r_[0, np.cumsum(np.bincount(records["place"]))].astype(np.int32)
+                runs.append((file.tell(), starts))
+                file.write(records.take(np.argsort(records["place"], kind="stable")).data)
+            for edges in _groups([starts for _, starts in runs]):
+                parts = []
+                for offset, starts in runs:
+                    first, end = starts.take(edges, mode="clip").tolist()
+                    file.seek(offset + first * _RECORD.itemsize)
+                    parts.append(file.read((end - first) * _RECORD.itemsize))
+                yield np.frombuffer(b"".join(parts), _RECORD)
+    except OSError as error:
+        raise Error(f"Cannot use a scratch file in {scratch}: {error.strerror}.") from error
+
+
+def _groups(runs: list[NDArray[np.int32]]) -> list[tuple[int, int]]:
+    """Ranges of places."""
+    places = np.arange(max(map(len, runs), default=0))
+    before = np.zeros(len(places), np.int64)
+    for starts in runs:
+        before += starts.take(places, mode="clip")
+    firsts = np.unique(before[:-1] // PIECE_ROWS, return_index=True)[1].tolist()
+    return list(zip(firsts, [*firsts[1:], len(places)], strict=False))
+
+
+class _Encoder:
+    """Gives each symbol a place, and notes what kind of values it has met."""
+
+    def __init__(self, name: str, *, from_text_file: bool) -> None:
+        self._name, self.from_text_file = name, from_text_file
+        self._places: dict[str, int] = {}
+        self._texts: set[str] = set()
+        self._is_condition = False
+
+    def encode(self, frame: pd.DataFrame) -> NDArray[Any]:
+        """The values are in the last column."""
+        table = UserTable(self._name, frame)
+        records = np.empty(len(table), _RECORD)
+        records["place"], records["is_former"] = _each_row(table, "symbol", self._places_of).T
+        records["time"] = _seconds(table)
+        records["value"], texts, is_condition = _values(table, self.from_text_file)
+        self._texts.update(texts)
+        self._is_condition |= is_condition
+        return records
+
+    def in_order(self, records: NDArray[Any]) -> Rows:
+        """Sorted, and without repeated rows."""
+        records = _without_superseded(records)
+        known = _known(records)
+        order = np.lexsort((known, records["place"]))
+        places, times, values = (records[field][order] for field in ("place", "time", "value"))
+        symbols = list(self._places)
+
+        repeats = np.flatnonzero((np.diff(places) == 0) & (np.diff(known[order]) == 0)) + 1
+        before, after = values[repeats - 1], values[repeats]
+        for row in repeats[(before != after) & ~(np.isnan(before) & np.isnan(after))][:1]:
+            when = str(to_timestamp(int(times[row]))).removesuffix(" 00:00:00")
+            symbol = symbols[places[row]]
+            raise Error(f"{self._name} has two values for {symbol} on {when}. Keep one.")
+        places, times, values = (np.delete(cells, repeats) for cells in (places, times, values))
+        ends = np.cumsum(np.bincount(places - places[0]))
+        own = symbols[places[0] : places[-1] + 1]
+        return Rows(own, ends, times, values, sorted(self._texts), self._is_condition)
+
+    def _places_of(self, distinct: UserTable) -> list[tuple[int, bool]]:
+        """A company's rows go under its current code. Each says whether it had the former."""
+        symbols = distinct.symbols()
+        companies = [core.current_symbol(symbol) for symbol in symbols]
+        for company in sorted(companies):
+            self._places.setdefault(company, len(self._places))
+        pairs = zip(symbols, companies, strict=True)
+        return [(self._places[company], symbol != company) for symbol, company in pairs]
+
+
+def _known(records: NDArray[Any]) -> NDArray[np.int64]:
+    times = records["time"]
+    return np.where(times % DAY == 0, times + CLOSE, times)
+
+
+def _without_superseded(records: NDArray[Any]) -> NDArray[Any]:
+    """A former code's row gives way to the current one's of its date.
+
+    Nor does a blank that merely ends the former code end the company's value.
+    """
+    is_former = records["is_former"]
+    if not is_former.any():
+        return records
+    rows = np.flatnonzero(np.isin(records["place"], np.unique(records["place"][is_former])))
+    own, is_former = records[rows], is_former[rows]
+    known = _known(own)
+    keys = pd.MultiIndex.from_arrays([own["place"], known])
+    current_from = pd.Series(known).mask(is_former).groupby(own["place"]).transform("min")
+    only_ends = np.isnan(own["value"]) & (known >= current_from.to_numpy())
+    return np.delete(records, rows[is_former & (keys.isin(keys[~is_former]) | only_ends)])
+
+
+def _each_row(table: UserTable, column: str, read: Any) -> NDArray[Any]:
+    """Reads each distinct cell once: tables can have millions of rows."""
+    places, distinct = pd.factorize(table.frame[column], use_na_sentinel=False)
+    return np.asarray(read(UserTable(table.name, pd.DataFrame({column: distinct}))))[places]
+
+
+def _seconds(table: UserTable) -> NDArray[np.int64]:
+    dates = table.frame["date"]
+    if isinstance(dates.dtype, pd.DatetimeTZDtype):
+        dates = dates.dt.tz_convert(BEIJING).dt.tz_localize(None)
+    if pd.api.types.is_datetime64_dtype(dates) and dates.notna().all():
+        _refuse_counts_of_nanoseconds(table.name, dates)
+        return dates.to_numpy().astype("datetime64[s]").view(np.int64)
+    seconds = _each_row(table, "date", lambda distinct: distinct.seconds("date"))
+    if np.isnan(seconds).any():
+        raise Error(f"{table.name} has a row without a date.")
+    return seconds.astype(np.int64)
+
+
+def _refuse_counts_of_nanoseconds(name: str, dates: "pd.Series[Any]") -> None:
+    """`pd.to_datetime(20240131)` is a moment in 1970, so the row would be known all along."""
+    for date in dates[(dates > "1970-01-01") & (dates < "1970-01-02")].iloc[:1]:
+        raise Error(
+            f"{name} has the date {date}, which is what pd.to_datetime makes of a number. Leave "
+            'dates such as 20240131 as they are, or convert them with format="%Y%m%d".'
+        )
+
+
+def _spellings(table: UserTable) -> list[str]:
+    """Blank cells are empty. Other text stays as written, so that 银行Ⅱ still equals "银行Ⅱ"."""
+    name = table.frame.columns[-1]
+    cells = zip(table.frame[name].tolist(), table.texts(name), strict=True)
+    return [cell.strip() if text and isinstance(cell, str) else text for cell, text in cells]
+
+
+def _finite_numbers(table: UserTable) -> NDArray[np.float64]:
+    """An infinity is NaN, in a file as in a frame."""
+    name = table.frame.columns[-1]
+    texts = ["" if _INFINITE.fullmatch(text) else text for text in table.texts(name)]
+    return UserTable(table.name, pd.DataFrame({name: texts})).numbers(name)
+
+
+def _values(table: UserTable, from_text_file: bool) -> tuple[NDArray[np.float64], list[str], bool]:
+    name = table.frame.columns[-1]
+    column = table.frame[name]
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        column = column.astype(object)
+    kind = pd.api.types.infer_dtype(column)
+    if kind in ("boolean", "floating", "integer", "mixed-integer-float", "decimal"):
+        cells = column.to_numpy(object if column.dtype == object else np.float64, na_value=np.nan)
+        return cells.astype(np.float64, copy=False), [], kind == "boolean"
+    distinct = UserTable(table.name, pd.DataFrame({name: pd.unique(column)}))
+    texts = sorted(set(_spellings(distinct)) - {""})
+    meanings = {text: core.text_code(text) for text in texts}
+    is_condition = (
+        from_text_file and bool(texts) and {text.lower() for text in texts} <= {"true", "false"}
+    )
+    if is_condition:
+        meanings, texts = {text: float(text.lower() == "true") for text in texts}, []
+    elif from_text_file or kind != "string":
+        try:
+            return _each_row(table, name, _finite_numbers), [], False
+        except Error:
+            # Codes may mix digits and letters, but fractions are numbers with a spoilt cell.
+            if any(_FRACTION.fullmatch(text) for text in texts):
+                raise
+    values = _each_row(
+        table, name, lambda rows: [meanings.get(text, np.nan) for text in _spellings(rows)]
+    )
+    return values, texts, is_condition

@@ -1,0 +1,253 @@
+"""Reads CSV and its relatives a block at a time, whatever their encoding, separator and titles."""
+
+import codecs
+import csv
+import gzip
+import io
+import itertools
+import re
+import zlib
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv as arrow_csv
+from numpy.typing import NDArray
+
+from liushui._base.errors import Error
+from liushui._tabular.cells import Notation
+from liushui._tabular.header import SEARCH_LINES, Header, find_header, is_remark, split
+
+BLOCK_BYTES = 1 << 20
+
+_NULLS = ["", "None", "null", "NULL", "NaN", "nan", "--"]
+
+
+@dataclass(frozen=True)
+class Block:
+    """Some rows of a table, and the line of the file that each came from."""
+
+    columns: list[pa.Array]
+    lines: NDArray[np.int64]
+    notation: Notation = Notation()  # noqa: RUF009 (it is frozen)
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    def take(self, rows: NDArray[Any]) -> "Block":
+        return Block([cells.take(rows) for cells in self.columns], self.lines[rows], self.notation)
+
+
+class DelimitedFile:
+    """`is_known` tells the column names by which the header line is found."""
+
+    def __init__(self, path: Path, is_known: Callable[[str], bool]) -> None:
+        self.path = path
+        self.encoding = "UTF-8"
+        self.remarks: list[str] = []
+        with closing(self._chunks()) as chunks:
+            self._start = list(itertools.islice(chunks, 2))
+        head = re.split(rb"\r\n|\r|\n", b"".join(self._start[:1]), maxsplit=SEARCH_LINES)
+        self.header: Header = find_header([line.decode() for line in head[:SEARCH_LINES]], is_known)
+        self._skipped_bytes = 0
+        if self._start:
+            lines = re.match(
+                rb"(?:[^\r\n]*(?:\r\n|\r|\n|$)){%d}" % self.header.body, self._start[0]
+            )
+            self._skipped_bytes = lines.end() if lines else 0
+
+    def blocks(self) -> Iterator[Block]:
+        """Of text, without blank rows, remarks and copies of the header."""
+        line, notation, skip = self.header.body + 1, Notation(), self._skipped_bytes
+        for chunk in self._start if len(self._start) < 2 else self._chunks():
+            body, skip = chunk[skip:], 0
+            if not body:
+                continue
+            block, count = self._parse(body, line)
+            line += count
+            has_commas = (b'"' if self.header.separator == "," else b",") in body
+            if has_commas and not notation.groups:
+                found = Notation.of(block.columns)
+                notation = found if found.decimal else notation
+            block = Block(block.columns, block.lines, notation)
+            if not _all_start_with_digits(body, count) or self.header.names[0][:1].isdigit():
+                block = without_remarks(block, self.header.names, self.remarks)
+            if len(block):
+                yield block
+
+    def _chunks(self) -> Generator[bytes, None, None]:
+        """Whole lines, in UTF-8."""
+        try:
+            with open(self.path, "rb") as raw:
+                file: Any = gzip.GzipFile(fileobj=raw) if raw.peek(2)[:2] == b"\x1f\x8b" else raw
+                wide = _wide_encoding(file.peek(4)[:4])
+                text = io.TextIOWrapper(file, wide, newline="") if wide else None
+                self.encoding = "UTF-16" if wide else self.encoding
+                rest = b""
+                while True:
+                    more = text.read(BLOCK_BYTES).encode() if text else file.read(BLOCK_BYTES)
+                    rest += more
+                    end = len(rest) if len(more) < BLOCK_BYTES else _last_row_end(rest)
+                    if len(rest) > 16 * BLOCK_BYTES:
+                        raise Error(f"{self.path} has a line of many megabytes: it is no table.")
+                    if end:
+                        yield self._as_utf8(rest[:end])
+                    rest = rest[end:]
+                    if not more:
+                        return
+        except (OSError, EOFError, UnicodeError, zlib.error) as error:
+            raise Error(f"Cannot read {self.path}: {error}") from error
+
+    def _as_utf8(self, chunk: bytes) -> bytes:
+        chunk = chunk.removeprefix(codecs.BOM_UTF8).rstrip(b"\x1a")
+        try:
+            if not chunk.isascii():
+                chunk.decode()
+        except UnicodeDecodeError:
+            self.encoding = "GBK"
+            return chunk.decode("gb18030", errors="replace").encode()
+        return chunk
+
+    def _parse(self, body: bytes, first_line: int) -> tuple[Block, int]:
+        """Also the number of rows that `body` held."""
+        separator, width = self.header.separator, len(self.header.names)
+        if separator == " ":
+            separator, body = "\t", re.sub(rb"[ \t]+", b"\t", re.sub(rb"(?m)^[ \t]+", b"", body))
+        ragged: dict[int, str] = {}
+
+        def set_aside(row: Any) -> str:
+            ragged[first_line + row.number - 1] = row.text
+            return "skip"
+
+        names = [str(number) for number in range(max(width, self.header.cells))]
+        try:
+            table = arrow_csv.read_csv(
+                pa.BufferReader(body),
+                arrow_csv.ReadOptions(
+                    use_threads=False, block_size=len(body) + 1, column_names=names
+                ),
+                arrow_csv.ParseOptions(
+                    delimiter=separator,
+                    newlines_in_values=True,
+                    ignore_empty_lines=False,
+                    invalid_row_handler=set_aside,
+                ),
+                arrow_csv.ConvertOptions(
+                    check_utf8=False,
+                    column_types=dict.fromkeys(names, pa.string()),
+                    null_values=_NULLS,
+                    strings_can_be_null=True,
+                ),
+            )
+        except pa.ArrowException as error:
+            raise Error(f"Cannot read {self.path}: {error}") from error
+        count = len(table) + len(ragged)
+        lines = np.arange(first_line, first_line + count)
+        lines = np.delete(lines, [line - first_line for line in ragged]) if ragged else lines
+        columns = [c.chunk(0) if c.num_chunks == 1 else c.combine_chunks() for c in table.columns]
+        if b'"' in body:
+            self._refuse_open_quotes(columns, lines, separator)
+        for surplus in columns[width:]:
+            if (filled := _filled(surplus)).any():
+                raise self._wrong_width(lines[filled.argmax()], len(columns))
+        block = Block(columns[:width], lines)
+        return (self._with_ragged(block, ragged, separator) if ragged else block), count
+
+    def _with_ragged(self, block: Block, ragged: dict[int, str], separator: str) -> Block:
+        """Rows of another width are remarks, or have spare separators, or are damaged."""
+        width, rows = len(block.columns), {}
+        for line, text in ragged.items():
+            if "\n" in text.strip():
+                raise self._open_quote(line)
+            try:
+                cells = split(text, separator)
+            except csv.Error as error:
+                raise Error(f"{self.path}, line {line}: {error}") from error
+            if is_remark(cells):
+                self.remarks += [text] if len(self.remarks) < SEARCH_LINES else []
+            elif len(cells) < width or any(cells[width:]):
+                raise self._wrong_width(line, len(cells))
+            else:
+                rows[line] = cells[:width]
+        if not rows:
+            return block
+        columns = [
+            pa.concat_arrays([cells, pa.array(more, pa.string())])
+            for cells, more in zip(block.columns, zip(*rows.values(), strict=True), strict=True)
+        ]
+        lines = np.concatenate([block.lines, list(rows)])
+        return Block(columns, lines).take(np.argsort(lines))
+
+    def _refuse_open_quotes(
+        self, columns: list[pa.Array], lines: NDArray[np.int64], separator: str
+    ) -> None:
+        for cells in columns:
+            for row in pc.indices_nonzero(pc.match_substring(cells, "\n")).to_pylist():
+                if cells[row].as_py().count(separator) >= len(columns) - 1 > 0:
+                    raise self._open_quote(lines[row])
+
+    def _open_quote(self, line: int) -> Error:
+        return Error(f"{self.path}, line {line}: a quote that is never closed takes in later rows.")
+
+    def _wrong_width(self, line: int, cells: int) -> Error:
+        return Error(
+            f"{self.path}, line {line}: {cells} cells for {len(self.header.names)} columns. The "
+            "row is cut short, or a cell holds the separator and needs quotes."
+        )
+
+
+def without_remarks(block: Block, names: Sequence[str], remarks: list[str]) -> Block:
+    """Drops blank rows, copies of the header, and lone cells of prose, which join `remarks`."""
+    drop = np.zeros(len(block), bool)
+    # Such a row is blank in one of any two columns, so most blocks are cleared at a glance.
+    if not all(_filled(cells).all() for cells in block.columns[:2]):
+        counts = np.sum([_filled(cells) for cells in block.columns], axis=0)
+        drop = counts == 0
+        lone = np.flatnonzero(counts == 1)
+        for row, *cells in zip(lone, *(c.take(lone).to_pylist() for c in block.columns)):  # noqa: B905
+            if is_remark([(cell or "").strip() for cell in cells]):
+                drop[row] = True
+                remarks += [max(filter(None, cells), key=len)][: SEARCH_LINES - len(remarks)]
+    place = len(names) - 1
+    if names[place]:
+        suspects = pc.indices_nonzero(pc.match_substring(block.columns[place], names[place]))
+        for row in suspects.to_pylist():
+            cells = [(column[row].as_py() or "").strip(" \ufeff") for column in block.columns]
+            drop[row] |= cells == list(names)
+    return block.take(np.flatnonzero(~drop)) if drop.any() else block
+
+
+def _all_start_with_digits(body: bytes, rows: int) -> bool:
+    """Such rows are neither blank nor prose, which spares most files the search for those."""
+    is_a_row_a_line = b'"' not in body and body.count(b"\n", 0, -1) == rows - 1
+    return is_a_row_a_line and body[:1].isdigit() and not re.search(rb"\n\D", body)
+
+
+def _filled(cells: pa.Array) -> NDArray[np.bool_]:
+    lengths = pc.binary_length(pc.utf8_trim_whitespace(cells)).to_numpy(zero_copy_only=False)
+    return np.asarray(lengths > 0)
+
+
+def _wide_encoding(start: bytes) -> str | None:
+    if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return "utf-16"
+    nulls = [byte == 0 for byte in start]
+    if nulls == [False, True, False, True]:
+        return "utf-16-le"
+    return "utf-16-be" if nulls == [True, False, True, False] else None
+
+
+def _last_row_end(text: bytes) -> int:
+    """After the last line end that is outside quotes; any last one if quotes do not pair up."""
+    mark = b"\n" if b"\n" in text else b"\r"
+    last = end = text.rfind(mark, 0, len(text) - 1) + 1
+    for _ in range(SEARCH_LINES):
+        if text.count(b'"', 0, end) % 2 == 0:
+            return end or last
+        end = text.rfind(mark, 0, end - 1) + 1
+    return last

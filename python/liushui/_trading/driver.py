@@ -1,0 +1,174 @@
+"""One run of a Python strategy: what the engine calls, and what the strategy reads."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from liushui._base.arguments import to_timestamp, whole_number
+from liushui._base.decoder import Decoder
+from liushui._base.errors import Error
+from liushui._base.native import core
+from liushui._base.symbols import SymbolIndex
+from liushui._data.data import Selection
+from liushui._scope.cutoff import cut_off
+
+
+class Run:
+    """A run in progress. Once it has ended, only its account can be read."""
+
+    def __init__(self, handle: core.Run, account: core.Account, selection: Selection) -> None:
+        self.handle = handle
+        self.account = account
+        self.symbols = SymbolIndex(selection.symbols)
+        self.symbol_array = np.array(selection.symbols, dtype=object)
+        self.symbol_array.flags.writeable = False
+        self.like_qka = selection.dataset.verbatim
+        self.is_going = True
+        self.now: int | None = None
+        # Of objects, in which pandas looks labels up fastest.
+        self._index = pd.Index(selection.symbols, dtype=object)
+        self._series: dict[str, tuple[int, Decoder]] = {}
+
+    def index(self) -> "pd.Index[str]":
+        """A new one each time, so that naming it does not show on later bars."""
+        return self._index.view()
+
+    def knows(self, name: str) -> bool:
+        return isinstance(name, str) and (name in self._series or self.handle.knows(name))
+
+    def values(self, name: str) -> NDArray[Any]:
+        series, decode = self._find(name)
+        values = self.handle.values(series)
+        return decode(values)
+
+    def window(self, name: str, rows: int) -> NDArray[Any]:
+        series, decode = self._find(name)
+        values = self.handle.history(series, whole_number("The length of a history", rows, least=1))
+        return decode(values)
+
+    def _find(self, name: str) -> tuple[int, Decoder]:
+        if not isinstance(name, str) or name not in self._series:
+            if not self.knows(name):
+                raise Error(self.handle.describe_unknown(str(name)))
+            series, kind = self.handle.find(name)
+            self._series[name] = series, Decoder(kind)
+        return self._series[name]
+
+
+class Order:
+    """A handle on an order. `status` is open, filled, partial, refused, expired or cancelled."""
+
+    def __init__(self, order: core.Order, run: Run) -> None:
+        self._order = order
+        self._run = run
+
+    @property
+    def date(self) -> pd.Timestamp:
+        """When it was placed."""
+        return to_timestamp(self._order.placed)
+
+    @property
+    def symbol(self) -> str:
+        return self._run.symbols.names[self._order.lane]
+
+    @property
+    def side(self) -> str:
+        return self._order.side
+
+    @property
+    def shares(self) -> int:
+        return self._order.shares
+
+    @property
+    def filled(self) -> int:
+        return self._order.filled
+
+    @property
+    def status(self) -> str:
+        return self._order.status
+
+    @property
+    def reason(self) -> str:
+        """What has kept it from filling wholly; empty if nothing has."""
+        return self._order.reason
+
+    def cancel(self) -> None:
+        """Does nothing if the order has ended."""
+        if self.status == "open":
+            self._run.handle.cancel(self._order)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Order) and (self._run, self._order.id) == (
+            other._run,
+            other._order.id,
+        )
+
+    def __hash__(self) -> int:
+        return self._order.id
+
+    def __repr__(self) -> str:
+        state = " ".join(filter(None, [self.status, self.reason]))
+        return f"<Order {self.side} {self.filled}/{self.shares} {self.symbol}: {state}>"
+
+
+class Driver:
+    """The engine's callbacks. Those for methods that the strategy lacks are None."""
+
+    run: Run
+
+    def __init__(
+        self,
+        hooks: dict[str, Callable[..., Any]],
+        selection: Selection,
+        attach: Callable[[Run], None],
+        hides_future_from: int | None = None,
+    ) -> None:
+        """With `hides_future_from`, the second at which the strategy takes over, its own calls of
+        `compute` and the like get only the bars that have closed."""
+        self._hides_future_from = hides_future_from
+        self._hooks = hooks
+        self._selection = selection
+        self._attach = attach
+        self.on_session_start = self._on_session_start if "on_session_start" in hooks else None
+        self.on_order = self._on_order if "on_order" in hooks else None
+
+    def on_start(self, handle: core.Run, account: core.Account) -> None:
+        self.run = Run(handle, account, self._selection)
+        self._attach(self.run)
+        self._call("on_start", None)
+
+    def on_bar(self, now: int) -> None:
+        self._call("on_bar", now, to_timestamp(now))
+
+    def on_finish(self, now: int) -> None:
+        self._call("on_finish", now)
+
+    def stop(self) -> None:
+        if hasattr(self, "run"):
+            self.run.is_going = False
+
+    def _on_session_start(self, now: int) -> None:
+        self._call("on_session_start", now, to_timestamp(now))
+
+    def _on_order(self, now: int, order: core.Order) -> None:
+        self._call("on_order", now, Order(order, self.run))
+
+    def _call(self, name: str, now: int | None, *arguments: object) -> None:
+        self.run.now = now
+        if name not in self._hooks:
+            return
+        try:
+            if self._hides_future_from is None:
+                self._hooks[name](*arguments)
+            else:
+                moment = self._hides_future_from if now is None else now
+                is_before_bar = name in ("on_start", "on_session_start")
+                with cut_off(moment - is_before_bar):
+                    self._hooks[name](*arguments)
+        except BaseException as error:
+            when = "" if now is None else f" at {to_timestamp(now)}".removesuffix(" 00:00:00")
+            error.add_note(f"in {name}{when}")
+            raise

@@ -1,0 +1,1 @@
+"""Factor builds: a plan's stages as Spark jobs."""

@@ -1,0 +1,123 @@
+"""Plans a factor build on the driver: its survey, its stages, and the tasks of each."""
+
+import math
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import pyarrow as pa
+
+from liushui._base.decoder import Decoder
+from liushui._base.errors import Error
+from liushui._base.native import core
+from liushui._data.batches import arrow_type, named_expressions, universe_text
+from liushui._data.data import Data
+from liushui._expr import indicators
+from liushui._fs import mirror
+from liushui._fs.scratch import scratch_folder, temporary_root
+from liushui._sweep.shipping.pickling import Packer
+from liushui.spark._factors.extras import extras_of
+from liushui.spark._factors.places import place_of
+from liushui.spark._factors.python_columns import PythonColumns
+from liushui.spark._factors.recipe import Findings, Limits, Recipe
+from liushui.spark._factors.stage_tasks import TILES, Stage, shares
+
+Surveyor = Callable[[Recipe, list[int]], list[Findings]]
+"""Takes the edges of the groups, and gives each one's findings."""
+
+# Of files or of tiles. It bounds a task's scratch space, and what the loss of one costs.
+_TASK_BYTES = 512 << 20
+_BANDS_A_TASK = 2
+_KEYS = (pa.field("date", pa.timestamp("us")), pa.field("symbol", pa.string()))
+
+
+@dataclass(frozen=True)
+class Build:
+    recipe: Recipe
+    survey_tasks: int
+    stages: list[Stage]
+    titles: list[str]
+    shuffle_bytes: list[int]
+
+
+def recipe_for(data: object, names: object, universe: object, options: core.Options) -> Recipe:
+    """Lists the files, and reads none of them."""
+    if not isinstance(data, Data):
+        raise Error(f"data must be an ls.Data, not a {type(data).__name__}.")
+    if data._verbatim:
+        raise Error("Spark builds factors from an ls.Data, not from liushui.qka's.")
+    columns = _columns_for_spark(names)
+    mirror.refresh(data.datadir)
+    files = data._choose_files()
+    expressions, functions = indicators.split(data._indicators)
+    python = PythonColumns(Packer().pack(functions, "An indicator") if functions else None)
+    return Recipe(
+        files,
+        place_of(data.datadir, files),
+        extras_of(data),
+        expressions,
+        python,
+        columns,
+        universe_text(universe),
+        Limits.of(options),
+    )
+
+
+def plan_build(data: Data, recipe: Recipe, slots: int, survey: Surveyor) -> Build:
+    lanes = range(len(recipe.files.symbols))
+    groups = shares(lanes, _task_count(recipe.place.total_bytes, slots))
+    recipe = recipe.knowing(survey(recipe, [*(group.start for group in groups), lanes.stop]))
+    with scratch_folder(temporary_root()) as scratch:
+        plan = recipe.plan(scratch, recipe.extras.attacher(scratch, data))
+        for message in _warnings(plan, slots):
+            warnings.warn(message, stacklevel=4)
+        tiling = plan.tiling(len(groups), _BANDS_A_TASK * slots)
+        shuffle_bytes = [
+            8 * len(lanes) * (plan.end_row - plan.first_row_after(each)) * plan.columns_after(each)
+            for each in range(len(plan.stages) - 1)
+        ]
+        stages = _stages(recipe, plan, tiling, [_task_count(each, slots) for each in shuffle_bytes])
+        return Build(recipe, len(groups), stages, list(map(str, plan.stages)), shuffle_bytes)
+
+
+def _stages(
+    recipe: Recipe, plan: core.StagedPlan, tiling: core.Tiling, wanted_tasks: list[int]
+) -> list[Stage]:
+    """`wanted_tasks` is for the stage after each shuffle, if that is by date."""
+    edges, band_rows = tiling.group_edges, tiling.band_rows
+    bands: list[list[range]] = []
+    for number, stage in enumerate(plan.stages):
+        first_row = plan.first_row_after(max(number - 1, 0))
+        every = range(first_row // band_rows, math.ceil(plan.end_row / band_rows))
+        by_symbol = [every] * (len(edges) - 1)
+        bands.append(shares(every, wanted_tasks[number - 1]) if stage.is_by_date else by_symbol)
+    kinds = (arrow_type(Decoder(kind)) for kind in plan.kinds)
+    result = pa.schema([*_KEYS, *zip(recipe.columns, kinds, strict=True)])
+    return [
+        Stage(recipe, number, edges, band_rows, own, following, TILES if following else result)
+        for number, (own, following) in enumerate(zip(bands, [*bands[1:], []], strict=True))
+    ]
+
+
+def _task_count(total_bytes: int, slots: int) -> int:
+    """In whole waves, so that no slot idles through the last."""
+    return slots * max(1, math.ceil(total_bytes / (_TASK_BYTES * slots)))
+
+
+def _warnings(plan: core.StagedPlan, slots: int) -> list[str]:
+    undivided = (
+        "A cross-section inside daily() needs all symbols at once, so the stages by symbol run as "
+        "one task each. Build the daily factor first, and pass it as a table."
+    )
+    return [*plan.warnings, *([undivided] if plan.needs_all_symbols_at_once and slots > 1 else [])]
+
+
+def _columns_for_spark(names: object) -> dict[str, str]:
+    columns = named_expressions(names)
+    if not columns:
+        raise Error("There is nothing to compute. Name a field, an indicator or an expression.")
+    seen = {key.name: key.name for key in _KEYS}
+    for name in columns:
+        if (other := seen.setdefault(name.lower(), name)) != name:
+            raise Error(f"Spark cannot tell the columns {other!r} and {name!r} apart. Rename one.")
+    return columns

@@ -1,0 +1,128 @@
+"""A plan's stages as Spark's, with its shuffle between them."""
+
+import pickle
+import weakref
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import pyarrow as pa
+
+from liushui._base.arguments import DateLike, action_options
+from liushui._base.explain import Explanation
+from liushui._data.data import Data
+from liushui._expr.expression import ExpressionLike
+from liushui.spark._factors import stage_tasks
+from liushui.spark._factors.build import Build, plan_build, recipe_for
+from liushui.spark._factors.recipe import Findings, Recipe
+from liushui.spark._session import (
+    described,
+    guarded,
+    plain_errors,
+    require_classic,
+    slots,
+    task_memory,
+)
+
+if TYPE_CHECKING:
+    from pyspark import SparkContext
+    from pyspark.sql import DataFrame, SparkSession
+
+Names: TypeAlias = ExpressionLike | Iterable[ExpressionLike] | Mapping[str, ExpressionLike]
+
+# Those of `Data.from_frame` must outlast every DataFrame that derives from a result.
+_FRAME_FILES: "weakref.WeakKeyDictionary[SparkContext, set[object]]" = weakref.WeakKeyDictionary()
+
+
+def compute(
+    spark: "SparkSession",
+    data: Data,
+    names: Names,
+    start_date: DateLike = None,
+    end_date: DateLike = None,
+    *,
+    universe: ExpressionLike | None = None,
+    memory_limit: str | int | None = None,
+    threads: int | None = None,
+    partition_rows: int | None = None,
+) -> "DataFrame":
+    """The rows of `data.batches(names)` as a lazy DataFrame, with null for NaN, in no set order.
+
+    Only a survey of the files' dates and columns runs now. `memory_limit` and `threads` are for
+    each task, and by default follow from the executors' settings.
+    """
+    limits = memory_limit, threads, partition_rows
+    build = _plan(spark, data, names, universe, (start_date, end_date), limits)
+    frame = build.recipe.place.tasks(spark, build.recipe.groups(build.stages[0].group_edges))
+    for stage, title in zip(build.stages, build.titles, strict=True):
+        if stage.number > 0:
+            frame = frame.repartitionById(len(stage.bands_in), "task")
+            frame = frame.sortWithinPartitions("task", "band", "group")
+        frame = _mapped(frame, stage, stage.schema, f"liushui stage {stage.number + 1} {title}")
+    return frame
+
+
+def explain(
+    spark: "SparkSession",
+    data: Data,
+    names: Names,
+    start_date: DateLike = None,
+    end_date: DateLike = None,
+    *,
+    universe: ExpressionLike | None = None,
+    memory_limit: str | int | None = None,
+    threads: int | None = None,
+    partition_rows: int | None = None,
+) -> str:
+    """The stages, tasks and shuffles of `compute` with these arguments. It runs the survey."""
+    limits = memory_limit, threads, partition_rows
+    build = _plan(spark, data, names, universe, (start_date, end_date), limits)
+    lines = [("Survey", f"{_tasks(build.survey_tasks)} on {len(build.recipe.files.files):,} files")]
+    for stage, title in zip(build.stages, build.titles, strict=True):
+        if stage.number > 0:
+            megabytes = build.shuffle_bytes[stage.number - 1] / (1 << 20)
+            lines.append(("  shuffle", f"{megabytes:,.1f} MB, in tiles of {stage.band_rows} dates"))
+        lines.append((f"Stage {stage.number + 1}", f"{_tasks(len(stage.bands_in))} {title}"))
+    lines.append(("Memory", f"{build.recipe.limits.memory_limit / (1 << 20):,.0f} MB a task"))
+    return Explanation("".join(f"{label:<12}{text}\n" for label, text in lines))
+
+
+def _plan(
+    spark: "SparkSession",
+    data: Data,
+    names: Names,
+    universe: ExpressionLike | None,
+    dates: tuple[DateLike, DateLike],
+    limits: tuple[str | int | None, int | None, int | None],
+) -> Build:
+    spark = require_classic(spark)
+    memory_limit, threads, partition_rows = limits
+    memory_limit = task_memory(spark) if memory_limit is None else memory_limit
+    options = action_options(*dates, memory_limit, threads, partition_rows)
+    recipe = recipe_for(data, names, universe, options)
+    if data._scratch is not None:
+        _FRAME_FILES.setdefault(spark.sparkContext, set()).add(data._scratch)
+    return plan_build(data, recipe, slots(spark), partial(_survey, spark))
+
+
+def _survey(spark: "SparkSession", recipe: Recipe, edges: list[int]) -> list[Findings]:
+    title = f"liushui: survey {len(recipe.files.files):,} files"
+    with described(spark, title), plain_errors():
+        tasks = recipe.place.tasks(spark, recipe.groups(edges))
+        work = partial(stage_tasks.survey, recipe, edges)
+        rows = _mapped(tasks, work, stage_tasks.FINDINGS, title).collect()
+    return [pickle.loads(findings) for _, findings in sorted(rows)]
+
+
+def _mapped(
+    frame: "DataFrame", work: Callable[..., Any], schema: pa.Schema, title: str
+) -> "DataFrame":
+    from pyspark.sql.pandas.types import from_arrow_schema
+
+    task = guarded(work)
+    task.__name__ = title  # Spark's plans show it
+    return frame.mapInArrow(task, from_arrow_schema(schema, prefer_timestamp_ntz=True))
+
+
+def _tasks(count: int) -> str:
+    return "1 task" if count == 1 else f"{count:,} tasks"

@@ -1,0 +1,114 @@
+"""Each worked example runs on the demo's market, does what it says, and does not look ahead."""
+
+import contextlib
+import functools
+import runpy
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+import harness
+import liushui as ls
+from liushui._ingest.demo.extras import write_extras
+from liushui._ingest.demo.market import write_market
+
+pytestmark = pytest.mark.filterwarnings("ignore:A return ended")
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+
+
+@pytest.fixture(scope="module")
+def example(tmp_path_factory):
+    """Gives an example's global variables."""
+    folder = tmp_path_factory.mktemp("examples")
+    write_market(folder / "datadir", symbols=45, sessions=330)
+    write_extras(folder / "datadir")
+    with contextlib.chdir(folder):
+        yield functools.cache(lambda name: runpy.run_path(str(EXAMPLES / f"{name}.py")))
+
+
+@pytest.mark.parametrize("name", sorted(file.stem for file in EXAMPLES.glob("*.py")))
+def test_it_trades_alike_in_every_way_and_passes_the_leak_check(example, name):
+    bt = example(name)["bt"]
+    assert len(bt.fills) >= 10
+    start = {key: bt._start.options[key] for key in ("cash", "start_date")}
+    check = ls.check_lookahead(bt, cuts=2)
+    assert check.passed, check
+    assert check.order_cuts
+    assert harness.backtest(bt.data, bt._start.strategy, bt.rules, **start).digest == bt.digest
+
+
+def test_buy_and_hold_buys_once(example):
+    fills = example("buy_and_hold")["bt"].fills
+    assert (len(fills), fills["date"].nunique(), set(fills["side"])) == (10, 1, {"buy"})
+
+
+def test_monthly_investing_spends_its_sum_in_each_month(example):
+    fills = example("monthly_investing")["bt"].fills
+    months = pd.period_range("2020-02", "2021-05", freq="M")
+    assert list(fills["date"].dt.to_period("M")) == list(months)
+    assert (fills["shares"] * fills["price"]).between(4_500, 5_100).all()
+
+
+def test_rsi_entries_risk_half_a_percent(example):
+    bt = example("rsi_atr")["bt"]
+    strength, swing = bt.data.compute("strength"), bt.data.compute("swing")
+    buys = bt.orders.query("side == 'buy'")
+    risks = []
+    for buy in buys.itertuples():
+        assert (
+            strength[buy.symbol].dropna()[: buy.date].iloc[-2]
+            <= 30
+            < strength.loc[buy.date, buy.symbol]
+        )
+        risks.append(
+            buy.shares * 2 * swing.loc[buy.date, buy.symbol] / bt.results["total"][buy.date]
+        )
+    assert pd.Series(risks).quantile(0.9) == pytest.approx(0.005, abs=0.0002)
+
+
+def test_momentum_first_buys_the_strongest(example):
+    bt = example("momentum_rotation")["bt"]
+    first = bt.orders["date"].min()
+    leaders = bt.data.compute("momentum").loc[first].nlargest(20).index
+    assert set(bt.orders["symbol"][bt.orders["date"] == first]) == set(leaders)
+
+
+def test_multi_factor_heeds_the_index_and_its_stop(example):
+    bt = example("multi_factor")["bt"]
+    index = pd.read_parquet("datadir/synthetic/1d/bfq/000300.SH.parquet")["close"]
+    is_strong = index > index.rolling(60).mean()
+    orders = bt.orders.assign(is_strong=bt.orders["date"].map(is_strong))
+    assert orders.query("side == 'buy'")["is_strong"].all()
+    assert len(orders.query("side == 'sell' and not is_strong")) >= 20
+    assert len(orders.query("side == 'sell' and is_strong and date.dt.day_of_week < 3")) > 0
+
+
+def test_etf_rotation_holds_only_rising_funds(example):
+    bt = example("etf_rotation")["bt"]
+    trend = bt.data.compute("trend")
+    assert all(
+        trend.loc[buy.date, buy.symbol] > 0 for buy in bt.orders.query("side == 'buy'").itertuples()
+    )
+    assert bt.positions.groupby("date").size().max() == 2
+    assert bt.fills["stamp_duty"].sum() == 0
+
+
+def test_intraday_sells_on_the_day_what_it_bought(example):
+    bt = example("intraday")["bt"]
+    fills = bt.fills.assign(day=bt.fills["date"].dt.normalize())
+    signed = fills["shares"].where(fills["side"] == "buy", -fills["shares"])
+    days = signed.groupby([fills["day"], fills["symbol"]]).agg(["sum", "count"])
+    round_trips = days[days["count"] > 1]
+    assert len(round_trips) > 20
+    assert (round_trips["sum"] == 0).mean() > 0.9
+    assert "t_plus_one" not in set(bt.orders["reason"])
+
+
+def test_the_models_scores_do_not_change_with_later_bars(example):
+    names = example("model_scores")
+    scores = names["scores"]
+    cut = scores["date"].unique()[123]  # just after the second fit
+    shorter = names["predict"](ls.Data(), cut)
+    pd.testing.assert_frame_equal(shorter, scores[scores["date"] <= cut])
