@@ -113,7 +113,7 @@ def test_a_failed_trial_is_null_in_json_and_exits_with_1(data):
 def test_accept_reaches_the_data(data):
     script = SCRIPT + (
         "def make(fast, slow, cross=make):\n"
-        "    if data._accept != ('bars_end', 'reorganisation'):\n"
+        "    if data._spec.accept != ('bars_end', 'reorganisation'):\n"
         "        raise ls.DataError('It is doubted.')\n"
         "    return cross(fast, slow)\n"
     )

@@ -58,7 +58,7 @@ def test_real_beijing_bars_find_their_listings_under_the_new_codes(market):
     listings = market / "reference/stock_list.csv"
     table = pd.read_csv(listings, index_col="symbol", parse_dates=["list_date"])
     data = ls.Data(datadir=market / "datadir", source="tdx", securities=listings)
-    files = data._choose_files()
+    files = data._spec.resolve()
     # 国航远洋 is one of those whose last three digits changed.
     listing = files.listings[files.symbols.index("833171.BJ")]
     assert listing.name == "国航远洋"
@@ -151,7 +151,7 @@ def test_minute_bars_take_ex_dates_from_both_daily_files_wherever_they_are_moved
     data = ls.Data(datadir=tmp_path / "here", period="60m")
     assert_same(harness.compute(data, "delay(close, 1)")[NEW][1:], daily.close[1:])
 
-    files = pickle.loads(pickle.dumps(data._choose_files())).part(range(1))
+    files = pickle.loads(pickle.dumps(data._spec.resolve())).part(range(1))
     shutil.move(tmp_path / "here", tmp_path / "there")
     moved = files.moved({path: path.replace("/here/", "/there/") for path in files.paths()})
     computed = core.compute(moved.dataset(None), {}, ["delay(close, 1)"], core.Options(), None)
@@ -181,7 +181,7 @@ def test_reference_tables_serve_under_either_code(tmp_path, files, codes):
 
 def test_a_true_delisting_counts_under_the_former_code_too(tmp_path):
     securities = pd.DataFrame({"symbol": [OLD], "delist_date": "2026-01-05"})
-    listing = stored(tmp_path, {NEW: WHOLE}, securities=securities)._choose_files().listings[0]
+    listing = stored(tmp_path, {NEW: WHOLE}, securities=securities)._spec.resolve().listings[0]
     assert np.datetime64(listing.delisted, "D") == np.datetime64("2026-01-05")
 
 

@@ -13,6 +13,8 @@ import pytest
 
 import harness
 import liushui as ls
+from liushui._data.data import change_spec
+from liushui._data.table import table_specs
 from liushui._ingest.demo.market import write_market
 from liushui._tabular import dated_rows, folder_output, folder_reader
 from liushui._tabular.folder_inventory import sizes_under
@@ -75,8 +77,8 @@ def test_what_is_written_comes_back_bit_for_bit(market, tmp_path, monkeypatch, b
         tables = {"t": ls.Table(tmp_path / "out", fill="none", column=name)}
         back = harness.compute(ls.Data(datadir=market.datadir, tables=tables), "t")
         pd.testing.assert_frame_equal(back, market.compute(text), check_exact=True)
-        sent = {"t": pickle.loads(pickle.dumps(tables["t"]._in_memory()))}
-        assert ls.Data(datadir=market.datadir, tables=sent).compute("t").equals(back)
+        sent = {"t": pickle.loads(pickle.dumps(table_specs(tables)["t"].in_memory()))}
+        assert change_spec(ls.Data(datadir=market.datadir), tables=sent).compute("t").equals(back)
 
 
 def test_a_backtest_on_the_folder_is_that_on_the_expression(market, written):

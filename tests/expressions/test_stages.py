@@ -11,7 +11,8 @@ import pytest
 import liushui as ls
 from factor_builds import CROSSING, WITH_EXTRAS, assert_as_local, data_with_extras
 from liushui import _datadir, qka
-from liushui._base.arguments import action_options
+from liushui._data.data import spec_of
+from liushui._data.options import action_options
 from liushui._ingest.demo.extras import write_extras
 from liushui._ingest.demo.market import write_market
 from liushui.spark._factors import stage_tasks
@@ -38,8 +39,9 @@ def survey(recipe, edges):
 
 
 def planned(data, names, start=None, end=None, *, universe=None, slots=3, limit="256MB", rows=None):
-    recipe = recipe_for(data, names, universe, action_options(start, end, limit, None, rows))
-    return plan_build(data, recipe, slots, survey)
+    spec = spec_of(data)
+    recipe = recipe_for(spec, names, universe, action_options(start, end, limit, None, rows))
+    return plan_build(spec, recipe, slots, survey)
 
 
 def run(build, on_the_way=lambda tiles: tiles):

@@ -32,11 +32,11 @@ def example(tmp_path_factory):
 def test_it_trades_alike_in_every_way_and_passes_the_leak_check(example, name):
     bt = example(name)["bt"]
     assert len(bt.fills) >= 10
-    start = {key: bt._start.options[key] for key in ("cash", "start_date")}
+    start = {key: bt._snapshot.arguments[key] for key in ("cash", "start_date")}
     check = ls.check_lookahead(bt, cuts=2)
     assert check.passed, check
     assert check.order_cuts
-    assert harness.backtest(bt.data, bt._start.strategy, bt.rules, **start).digest == bt.digest
+    assert harness.backtest(bt.data, bt._snapshot.strategy, bt.rules, **start).digest == bt.digest
 
 
 def test_buy_and_hold_buys_once(example):

@@ -23,6 +23,7 @@ from browser import (
     wait_until_drawn,
 )
 from liushui._ingest.demo.market import write_market
+from liushui._results.result import record_of
 from sample_bars import A, bars, long_table, walk
 
 RED, GREEN = "rgb(209, 59, 59)", "rgb(22, 146, 95)"
@@ -147,7 +148,7 @@ def test_refusals_warnings_and_the_setup_are_shown(english, saved):
     assert english.locator("#warnings").evaluate("box => box.offsetTop") < 400
     setup = dict(figures(english.locator("#setup")))
     assert (setup["digest"], setup["commission_rate"]) == (bt.digest, "0.00025")
-    assert setup["fingerprint"] == bt._finished().manifest["data"]["fingerprint"]
+    assert setup["fingerprint"] == record_of(bt).manifest["data"]["fingerprint"]
     assert SCORE in english.inner_text("#setup")
 
 

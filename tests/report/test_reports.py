@@ -17,6 +17,7 @@ from liushui._base.native import core
 from liushui._base.warnings import Notice, notice, wordings
 from liushui._report import run_figures
 from liushui._report.language import Words, read_words
+from liushui._results.result import record_of
 from random_markets import random_market
 from sample_bars import A, B, bars, long_table, rotation, store, stored, walk, walks
 
@@ -59,7 +60,7 @@ class Parsed(HTMLParser):
 def test_profits_and_costs_add_up_to_the_accounts(seed):
     market = random_market(seed, sessions=60, symbols=6, index=False)
     bt = harness.backtest(market.data(), ls.Rotation("close / delay(close, 2)", 3, 3), cash=3e5)
-    outcome, metrics = bt._finished(), bt.metrics
+    outcome, metrics = record_of(bt), bt.metrics
     assert not bt.events.empty
     profit = run_figures.symbols(outcome).profit.sum()
     assert profit == pytest.approx(metrics["final_equity"] - 3e5, abs=1e-6)
@@ -77,7 +78,7 @@ def test_profits_and_costs_add_up_to_the_accounts(seed):
 def test_a_year_starts_from_the_last_close_of_the_year_before():
     days = ["2022-12-28", "2022-12-29", "2022-12-30", "2023-01-03", "2023-01-04"]
     levels = pd.Series([100, 100, 110, 110, 99], pd.DatetimeIndex(days))
-    outcome = held([10, 16, 12, 9, 15], days, benchmark=levels)._finished()
+    outcome = record_of(held([10, 16, 12, 9, 15], days, benchmark=levels))
     years = run_figures.years(run_figures.curves(outcome), run_figures.costs(outcome))
     assert list(years.index) == [2022, 2023]
     assert list(years["return"]) == pytest.approx([0.2, 0.25])
@@ -88,18 +89,18 @@ def test_a_year_starts_from_the_last_close_of_the_year_before():
 def test_a_benchmark_that_starts_late_joins_the_curve_and_gives_no_yearly_figure():
     days = pd.bdate_range("2023-03-01", periods=4)
     bt = held([10, 20, 22, 30], days, benchmark=pd.Series([50, 55, 60], days[1:]))
-    curve = run_figures.curves(bt._finished())
+    curve = run_figures.curves(record_of(bt))
     assert list(curve.benchmark) == pytest.approx([np.nan, 2, 2.2, 2.4], nan_ok=True)
     assert curve.excess.iloc[-1] == pytest.approx(0.3)
     assert bt.metrics["excess_return_pct"] == pytest.approx(30)
-    assert run_figures.years(curve, run_figures.costs(bt._finished())).benchmark.isna().all()
+    assert run_figures.years(curve, run_figures.costs(record_of(bt))).benchmark.isna().all()
 
 
 @pytest.mark.parametrize("adjust", [None, "qfq", "hfq"])
 def test_candles_are_in_the_prices_that_the_run_saw(tmp_path, adjust):
     data = stored(tmp_path, walks(), adjust=adjust)
     dates = {"start_date": "2023-03-10", "end_date": "2023-05-10"}
-    candles = harness.backtest(data, rotation(), **dates)._finished().candles()
+    candles = record_of(harness.backtest(data, rotation(), **dates)).candles()
     for name in ("open", "high", "low", "close"):
         drawn = candles.pivot(index="date", columns="symbol", values=name)
         np.testing.assert_allclose(drawn, data.compute(name, **dates), rtol=1e-8)
@@ -112,7 +113,7 @@ def test_many_minute_bars_become_daily_candles(tmp_path, sessions, count):
     times = pd.DatetimeIndex([day + minute for day in days for minute in minutes], name="date")
     frame = bars(10 + np.arange(len(times)) % 7 / 100, times).drop(columns="preclose")
     bt = harness.backtest(ls.Data.from_frame(long_table({A: frame}), "1m"), Hold())
-    candles = bt._finished().candles()
+    candles = record_of(bt).candles()
     assert (len(candles), candles.high.max(), candles.low.min()) == (count, 10.06, 10)
     assert '"candlestick"' in bt.report(None, tmp_path).read_text("utf-8").split("<footer")[0]
 
@@ -135,7 +136,7 @@ def test_a_sale_in_mid_session_keeps_its_candles_in_qka(tmp_path, capsys):
     assert warning in capsys.readouterr().out
     swept = ls.sweep(data, ls.Rotation, {"score": ["close"], "top": [1]}, rules=ls.Rules.qka())
     assert warning in swept.warnings
-    outcome = bt._finished()
+    outcome = record_of(bt)
     assert list(outcome.candles().close) == [10, 10.2, 10.4, 10.3]
     assert list(run_figures.curves(outcome).holdings) == [0, 0]
 
@@ -160,7 +161,7 @@ def test_bars_that_changed_or_went_after_the_run_are_not_drawn(tmp_path):
     folder = store(tmp_path, {A: walk(99)})
     (folder / f"{B}.parquet").unlink()
     page = ls.load(bt.save(tmp_path / "run")).report(None, tmp_path, language="en")
-    assert set(bt._finished().candles().symbol) == {"600000.SH"}
+    assert set(record_of(bt).candles().symbol) == {"600000.SH"}
     (named,) = re.findall(r"no candles for (.*?):", page.read_text("utf-8"))
     assert set(named.split(", ")) == {A, B}
 

@@ -18,6 +18,7 @@ import pytest
 import harness
 import liushui as ls
 from import_samples import save, traded
+from liushui._results.result import record_of
 from liushui._sweep.resume.log import TrialLog
 from liushui._tabular.folder_writer import write_batches
 from sample_bars import A, B, C, assert_same
@@ -72,7 +73,7 @@ def test_an_old_run_opens_whole(old, tmp_path, capsys):
         assert (each.digest, each.warnings) == (told["digest"], told["warnings"])
         assert {name: repr(each.metrics[name]) for name in told["metrics"]} == told["metrics"]
         for name in RUN_TABLES:
-            assert_table(each._finished().table(name), expected(old, f"run-{name}"))
+            assert_table(record_of(each).table(name), expected(old, f"run-{name}"))
     assert list(run.results.total) == list(expected(old, "run-results").total)
     assert [trade["size"] for trade in run.trade_history] == list(run.fills.shares)
     assert run.drawdowns.depth_pct[0] == pytest.approx(run.metrics["max_drawdown_pct"])
@@ -161,7 +162,9 @@ def test_an_old_datadirs_reference_tables_are_used(old):
     assert list(events.loc["dividend", ["date", "cash"]]) == [action.pay_date, 1000 * action.cash]
     assert events.shares["bonus_shares"] == 1000 * action.bonus
     assert events.date["delisted"] == listings.delist_date.max()
-    assert data._sessions() == list(expected(old, "daily").date.unique().astype(int) // 86_400e9)
+    assert data._spec.sessions() == list(
+        expected(old, "daily").date.unique().astype(int) // 86_400e9
+    )
 
 
 def test_an_old_datadir_is_sound_and_takes_more_rows(old, tmp_path):
@@ -296,7 +299,7 @@ def test_loading_runs_no_code_and_opens_only_its_own_files(old, audited):
     def load():
         run = ls.load(old / "run")
         for name in RUN_TABLES:
-            run._finished().table(name)
+            record_of(run).table(name)
         log = TrialLog(old / "sweep/trials.log")
         log.close()
         assert [log.totals(entry) for entry in log.entries]

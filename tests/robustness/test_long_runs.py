@@ -22,7 +22,7 @@ pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs signals and ps
 ENDLESS = """
 import contextlib, signal, sys, time
 import liushui as ls
-from liushui._backtest import backtest
+from liushui._backtest import run
 
 class Slow(ls.Strategy):
     def on_bar(self, date):
@@ -37,7 +37,7 @@ def show(stage, done, total, said=[]):
 signal.signal(signal.SIGINT, signal.default_int_handler)
 strategy = Slow()
 if sys.argv[2] == "native":
-    backtest.progress = lambda: contextlib.nullcontext(show)
+    run.progress = lambda: contextlib.nullcontext(show)
     strategy = ls.Rotation("+".join(f"ts_std(close, {n})" for n in range(3000, 3150)), 1)
 try:
     ls.Backtest(ls.Data(datadir=sys.argv[1]), strategy).run(threads=2)

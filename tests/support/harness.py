@@ -15,6 +15,7 @@ import numpy as np
 
 import liushui as ls
 from liushui._base.native import core
+from liushui._data.data import change_spec, spec_of
 
 INSTRUCTION_SETS = core.instruction_sets()
 
@@ -58,10 +59,12 @@ def _ways(data):
             os.environ["LIUSHUI_ISA"] = INSTRUCTION_SETS[(number - 1) % len(INSTRUCTION_SETS)]
             os.environ["LIUSHUI_DISABLE_PASSES"] = "all" if number == 2 else ""
             variant = copy.copy(data)
-            variant._cache_dir = cache = Path(scratch, str(number)) if cold else cache
+            cache = Path(scratch, str(number)) if cold else cache
+            change_spec(variant, cache_dir=cache)
             # liushui.qka keeps the caller's order, which may change its result.
-            if shuffled and not data._verbatim:
-                variant._symbols = random.Random(0).sample(data.symbols, len(data.symbols))
+            if shuffled and not spec_of(data).as_stored:
+                symbols = random.Random(0).sample(data.symbols, len(data.symbols))
+                change_spec(variant, symbols=symbols)
             yield variant, {"partition_rows": partition_rows, "threads": threads}
 
     with tempfile.TemporaryDirectory() as scratch, mock.patch.dict(os.environ):

@@ -7,8 +7,10 @@ import pytest
 
 import liushui as ls
 import scenario
+from liushui._backtest.run import RunSpec
 from liushui._base.native import core
 from liushui._base.warnings import Notice
+from liushui._data.data import change_spec, spec_of
 from liushui._sweep.execution.dispatch import Dispatcher
 from sample_bars import SYMBOLS, A, B, C, bars, long_table, stored, walks
 from sweep_samples import GRID, Cross, cross
@@ -88,12 +90,12 @@ def test_accepting_more_keeps_finished_trials_and_accepting_less_does_not(
     data, tmp_path, monkeypatch
 ):
     def make(fast, slow):
-        if fast == 3 and "bars_end" not in current[0]._accept:
+        if fast == 3 and "bars_end" not in spec_of(current[0]).accept:
             raise core.data_error(DOUBTS[1])
         return cross(fast, slow)
 
     def sweep(*codes):
-        current[0]._accept = codes
+        change_spec(current[0], accept=codes)
         return ls.sweep(accepting(data, *codes), make, GRID, out=tmp_path / "out")
 
     def watched(self, setting, trials, *more, **options):
@@ -114,11 +116,11 @@ def test_accepted_doubts_head_the_warnings(data, monkeypatch):
     def make(fast, slow):
         return cross(0 if slow == 6 else fast, slow)
 
-    def cautions(self, rules):
-        is_test = type(self) is not ls.Backtest
+    def cautions(self):
+        is_test = type(self) is not RunSpec
         return [] if is_test else [core.word_warning(DOUBTS[1][0])]
 
-    monkeypatch.setattr(ls.Backtest, "_cautions", cautions)
+    monkeypatch.setattr(RunSpec, "cautions", cautions)
     data = accepting(data, "bars_end")
     codes = [text.code for text in ls.sweep(data, make, GRID).warnings]
     assert codes[:2] == ["bars_end", "trials_failed"]

@@ -19,6 +19,7 @@ import pytest
 import harness
 import liushui as ls
 from liushui._base.arguments import parse_bytes
+from liushui._sweep.execution import runner
 from liushui._sweep.execution.runner import Setting
 from liushui._sweep.execution.workers import Workers
 from liushui._sweep.shipping.pickling import Packer, unpack
@@ -130,13 +131,14 @@ def test_trials_share_the_memory_limit_unless_they_need_all_of_it(data, monkeypa
         ls.Backtest(data, Cross(2, 6)).run(memory_limit="300KB", threads=1)
     number, unit = re.search(r"needs ([\d.]+) ?(\w+)", str(refusal.value)).groups()
     tight = 2 * int(0.75 * parse_bytes(number + unit))
-    limits, play = [], ls.Backtest._play
+    limits, play = [], runner.play
 
-    def watched(self, selection, rules, options, show):
-        limits.append(options.memory_limit)
-        return play(self, selection, rules, options, show)
+    def watched(spec, selection):
+        if isinstance(spec.strategy, ls.Strategy):
+            limits.append(spec.memory_limit)
+        return play(spec, selection)
 
-    monkeypatch.setattr(ls.Backtest, "_play", watched)
+    monkeypatch.setattr(runner, "play", watched)
     with ThreadPoolExecutor(2) as pool:
         for limit in (10 * tight, tight):
             result = ls.sweep(data, Cross, GRID, executor=pool, memory_limit=limit)

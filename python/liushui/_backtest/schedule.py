@@ -1,103 +1,100 @@
 """One account that several strategies manage in turn."""
 
-import copy
 from collections.abc import Sequence
 from contextlib import ExitStack
-from dataclasses import replace
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, TypeAlias
 
-from liushui._backtest.backtest import AnyStrategy, Backtest, to_engine
+from liushui._backtest.run import AnyStrategy, RunSpec, play_and_record
 from liushui._base.arguments import DateLike, to_seconds
 from liushui._base.clock import DAY
 from liushui._base.errors import Error
 from liushui._base.native import core
 from liushui._base.progress import Show
-from liushui._data.data import Data, Selection
-from liushui._expr.indicators import Indicator, as_mapping, merge, split
+from liushui._data.selection import Selection, select
+from liushui._data.spec import DataSpec
+from liushui._expr.indicators import Indicator, as_mapping, split
 from liushui._expr.python_indicators import CallableStage
-from liushui._results import manifest
-from liushui._results.result import Result
+from liushui._results.manifest import describe, strategy_parameters
+from liushui._results.record import RunRecord
+from liushui._trading.native_strategies import NativeStrategy, engine_strategy
 from liushui._trading.rules import Rules
-from liushui._trading.strategy import refuse_if_running
+from liushui._trading.strategy import python_strategy, refuse_if_running
+
+Period: TypeAlias = tuple[DateLike, AnyStrategy]
+"""A strategy, which takes over before the first session from that date on."""
 
 
 def run_in_turn(
-    data: Data,
-    terms: Sequence[tuple[DateLike, AnyStrategy]],
+    data: DataSpec,
+    periods: Sequence[Period],
     rules: Rules | None = None,
     *,
-    name: str = "Succession",
+    name: str = "Schedule",
     hides_future: bool = False,
-    **run_options: Any,
-) -> Result:
-    """Each strategy takes over before the first session from its date on.
+    benchmark: Any = None,
+    **arguments: Any,
+) -> RunRecord:
+    """Starts on the first period's date. An object that has consecutive periods just carries on.
 
-    The run starts on the first date. An object that has consecutive terms just carries on. With
-    `hides_future`, what a strategy computes for itself stops at the bar that it has reached.
+    With `hides_future`, what a strategy computes for itself stops at the bar that it has reached.
     """
-    if not terms:
+    if not periods:
         raise Error("There is no strategy to run.")
-    kept = [term for i, term in enumerate(terms) if i == 0 or term[1] is not terms[i - 1][1]]
+    kept = [each for i, each in enumerate(periods) if i == 0 or each[1] is not periods[i - 1][1]]
     for _, strategy in kept:
-        Backtest(data, strategy, rules)  # checks the types
-        refuse_if_running(strategy)
-    succession = _Succession(data, kept, rules, name, hides_future)
-    played = succession.run(start_date=kept[0][0], **run_options)
-    result = Result()
-    result._outcome = played._outcome
-    return result
+        refuse_if_running(RunSpec(data, strategy, rules).strategy)
+    start_date, first = kept[0]
+    arguments |= {"periods": kept, "name": name, "hides_future": hides_future}
+    return play_and_record(
+        _ScheduleSpec(data, first, rules, start_date=start_date, **arguments), benchmark
+    )
 
 
-class _Succession(Backtest):
-    def __init__(
-        self,
-        data: Data,
-        terms: list[tuple[DateLike, AnyStrategy]],
-        rules: Rules | None,
-        name: str,
-        hides_future: bool,
-    ) -> None:
-        super().__init__(data, terms[0][1], rules)
-        self._terms = terms
-        self._name = name
-        self._hides_future = hides_future
-        self._scopes: list[dict[str, str]] = []
+@dataclass(frozen=True, eq=False, kw_only=True)
+class _ScheduleSpec(RunSpec):
+    periods: list[Period]
+    name: str
+    hides_future: bool
+    expressions: list[dict[str, str]] = field(default_factory=list)
+    """Each period's own, which `select` finds."""
 
-    def _select(self, options: core.Options, show: Show | None) -> Selection:
-        bare = copy.copy(self.data)
-        bare._indicators = {}
-        selection = bare._select(None, options, show)
+    def select(self, show: Show | None) -> Selection:
+        selection = select(self.data, {}, self.options(), show)
         stages = _Stages(selection, show)
-        self._scopes = [
-            stages.scope_of(merge(self.data._indicators, strategy.indicators))
-            for _, strategy in self._terms
+        self.expressions[:] = [
+            stages.expressions_of(self.data.indicators_with(strategy.indicators))
+            for _, strategy in self.periods
         ]
         return selection
 
-    def _to_engine(self, selection: Selection, stack: ExitStack) -> core.Strategy:
-        terms = []
-        for (date, strategy), scope in zip(self._terms, self._scopes, strict=True):
+    def to_engine(self, selection: Selection, stack: ExitStack) -> core.Strategy:
+        periods = []
+        for (date, strategy), expressions in zip(self.periods, self.expressions, strict=True):
             day = to_seconds("A strategy's first date", date) // DAY
-            hidden_from = day * DAY if self._hides_future else None
-            scoped = replace(selection, expressions=scope)
-            terms.append((day, to_engine(strategy, scoped, stack, hidden_from)))
-        return core.Succession(terms)
+            if isinstance(strategy, NativeStrategy):
+                periods.append((day, engine_strategy(strategy, expressions)))
+            else:
+                seen = replace(selection, expressions=expressions)
+                hidden_from = day * DAY if self.hides_future else None
+                periods.append((day, python_strategy(strategy, seen, stack, hidden_from)))
+        return core.Succession(periods)
 
-    def _describe(self, **arguments: object) -> dict[str, Any]:
-        terms = [
+    def describe(self) -> dict[str, Any]:
+        periods = [
             {
-                "from": manifest.describe(date),
+                "from": describe(date),
                 "strategy": type(strategy).__name__,
-                "parameters": manifest.strategy_parameters(strategy),
-                "indicators": manifest.describe(as_mapping(strategy.indicators)),
+                "parameters": strategy_parameters(strategy),
+                "indicators": describe(as_mapping(strategy.indicators)),
             }
-            for date, strategy in self._terms
+            for date, strategy in self.periods
         ]
-        return super()._describe(**arguments) | {
-            "strategy": self._name,
+        return {
+            "strategy": self.name,
             "strategy_parameters": {},
-            "indicators": manifest.describe(self.data._indicators),
-            "terms": terms,
+            "indicators": describe(self.data.indicators),
+            "terms": periods,
         }
 
 
@@ -110,8 +107,8 @@ class _Stages:
         self._store: core.ComputedColumns | None = None
         self._done: list[tuple[list[tuple[str, Any]], dict[str, str]]] = []
 
-    def scope_of(self, indicators: dict[str, Any]) -> dict[str, str]:
-        expressions, functions = split(indicators, self._selection.dataset.verbatim)
+    def expressions_of(self, indicators: dict[str, Any]) -> dict[str, str]:
+        expressions, functions = split(indicators, self._selection.data.as_stored)
         if not functions:
             return expressions
         specs = [(name, indicators[name]) for name in functions]

@@ -3,6 +3,7 @@
 import datetime as dt
 import numbers
 import re
+from collections.abc import Iterable
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -12,7 +13,6 @@ from numpy.typing import NDArray
 from liushui._base.clock import BEIJING, NANOSECONDS
 from liushui._base.errors import Error
 from liushui._base.native import core
-from liushui._scope.cutoff import last_second
 
 DateLike: TypeAlias = str | int | dt.date | np.datetime64 | None
 
@@ -20,26 +20,9 @@ DEFAULT_MEMORY_LIMIT = "256MB"
 _LARGEST = 2**62
 
 
-def action_options(
-    start_date: DateLike,
-    end_date: DateLike,
-    memory_limit: str | int,
-    threads: int | None,
-    partition_rows: int | None,
-) -> core.Options:
-    options = core.Options()
-    if start_date is not None:
-        options.start = to_seconds("start_date", start_date)
-    if end_date is not None:
-        options.end = to_seconds("end_date", end_date)
-    if (last := last_second()) is not None:
-        options.end = min(options.end, last)
-    options.memory_limit = parse_bytes(memory_limit)
-    if threads is not None:
-        options.threads = whole_number("threads", threads, least=1)
-    if partition_rows is not None:
-        options.partition_rows = whole_number("partition_rows", partition_rows, least=1)
-    return options
+def listed(items: Iterable[str]) -> list[str]:
+    """One text counts as a list of one."""
+    return [items] if isinstance(items, str) else list(items)
 
 
 def to_seconds(name: str, date: object) -> int:

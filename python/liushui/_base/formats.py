@@ -12,9 +12,9 @@ MONEY, PROFIT = "{:z,.2f}", "{:+z,.2f}"
 PRICE = "{:,.3f}"
 RATIO, FINE = "{:z,.2f}", "{:z.4f}"
 PERCENT, CHANGE = "{:z,.2f}%", "{:+z,.2f}%"
-"""Of a percentage."""
+"""These two take a percentage."""
 SHARE, RETURN = "{:z,.2%}", "{:+z,.2%}"
-"""Of a fraction."""
+"""These two take a fraction."""
 
 METRICS = {
     "initial_cash": MONEY,
@@ -61,6 +61,6 @@ def write(value: Any, form: str = TEXT) -> str:
 
 
 def size(count: float) -> str:
-    """In the units of `memory_limit`, where a KB is 1,024 bytes."""
+    """A size in the units of `memory_limit`, where a KB is 1,024 bytes."""
     power = min(max(int(count).bit_length() - 1, 0) // 10, len(_UNITS) - 1)
     return f"{count / 1024**power:,.{1 if power else 0}f} {_UNITS[power]}"

@@ -4,15 +4,9 @@ import datetime as dt
 import numbers
 from collections.abc import Mapping
 from html import escape
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
-
-from liushui._base.errors import Error
-
-if TYPE_CHECKING:
-    from liushui._data.data import Data
 
 _MOST_ROWS, _MOST_COLUMNS, _MOST_NAMES = 24, 14, 5
 _CAPTION = "caption-side:top;text-align:left;font-weight:600;white-space:nowrap"
@@ -44,22 +38,6 @@ def facts_table(title: str, facts: Mapping[str, object]) -> str:
     return _table(title, f"<tbody>{rows}</tbody>")
 
 
-def data_html(data: "Data") -> str:
-    """Lists folders, but reads no bar."""
-    facts: dict[str, object] = {}
-    try:
-        symbols = data.symbols
-        facts["Symbols"] = f"{len(symbols):,}: {_first_of(symbols)}"
-        stored = data._frame_files is None
-        facts["Bars"] = data.datadir / data._source() if stored else "from a frame"
-    except Error as error:
-        facts["Problem"] = error
-    facts |= {"Period": data.period, "Adjustment": data.adjust or "automatic"}
-    if data._indicators:
-        facts["Indicators"] = _first_of(list(data._indicators))
-    return facts_table("Data", facts)
-
-
 def _table(title: str, content: str) -> str:
     # The classes stop Jupyter from reading a pair of dollar signs as mathematics.
     return (
@@ -68,7 +46,7 @@ def _table(title: str, content: str) -> str:
     )
 
 
-def _first_of(names: list[str]) -> str:
+def first_of(names: list[str]) -> str:
     return ", ".join(names[:_MOST_NAMES]) + (", …" if len(names) > _MOST_NAMES else "")
 
 

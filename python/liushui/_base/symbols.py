@@ -1,3 +1,5 @@
+"""`SymbolIndex`: finds a symbol's lane."""
+
 from liushui._base.codes import codes_of
 from liushui._base.errors import Error, suggest
 from liushui._base.native import core

@@ -1,8 +1,8 @@
 """The `--accept` option, which lets a command go on past doubts."""
 
 import re
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
+from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, Annotated, TypeVar
 
 import typer
@@ -24,29 +24,18 @@ Accept = Annotated[
 
 def accepting(data: _AnyData, codes: Iterable[str] | None) -> _AnyData:
     """Makes `data` itself accept these doubts besides its own, and returns it."""
-    if added := _checked(codes):
-        data._accept = tuple(sorted({*data._accept, *added}))
-    return data
+    from liushui._data.accept import accepted_codes
+    from liushui._data.data import change_spec, spec_of
+
+    return change_spec(data, accept=accepted_codes([*spec_of(data).accept, *_split(codes)]))
 
 
-@contextmanager
-def accepted_by_new_data(codes: Iterable[str] | None) -> Iterator[None]:
-    """For scripts, which make their own `Data` and may run it before the command sees it.
+def accepted_by_new_data(codes: Iterable[str] | None) -> AbstractContextManager[None]:
+    """A script makes its own `Data`, and may run it before the command sees it."""
+    from liushui._data.accept import accepted_by_all_new_data
 
-    Each `Data` that is made meanwhile keeps the codes, so they reach other processes with it.
-    """
-    from liushui._data import files
-
-    added, own = _checked(codes), files.accepted_doubts
-    files.accepted_doubts = lambda accept: own([*own(accept), *added])
-    try:
-        yield
-    finally:
-        files.accepted_doubts = own
+    return accepted_by_all_new_data(_split(codes))
 
 
-def _checked(codes: Iterable[str] | None) -> tuple[str, ...]:
-    from liushui._data.files import accepted_doubts
-
-    texts = [codes] if isinstance(codes, str) else codes or ()
-    return accepted_doubts([code for text in texts for code in re.findall(r"[^\s,，]+", text)])
+def _split(codes: Iterable[str] | None) -> list[str]:
+    return [code for text in codes or () for code in re.findall(r"[^\s,，]+", text)]

@@ -29,8 +29,8 @@ def failures_reported() -> Iterator[None]:
         print("liushui: error:", _message(error), file=sys.stderr)
         raise typer.Exit(1) from None
     except Exception as error:
-        users_frames = _without_own_frames(error.__traceback__)
-        if isinstance(error, BrokenPipeError) and _is_own(error):
+        users_frames = _without_cli_frames(error.__traceback__)
+        if isinstance(error, BrokenPipeError) and _is_from_liushui(error):
             # The reader, such as `head`, has left. Python would complain as it flushes at exit.
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         else:
@@ -39,7 +39,7 @@ def failures_reported() -> Iterator[None]:
 
 
 def refuse_unknown_options(arguments: list[str]) -> None:
-    """For commands that let options through, because "-returns" starts as one does."""
+    """Some commands let options through, because "-returns" starts as one does."""
     for text in arguments:
         if text.startswith("--"):
             raise typer.BadParameter(f"there is no option {text}.")
@@ -54,12 +54,12 @@ def _message(error: Exception) -> str:
     return " ".join(" ".join(lines).splitlines())
 
 
-def _is_own(error: Exception) -> bool:
+def _is_from_liushui(error: Exception) -> bool:
     *_, (innermost, _) = traceback.walk_tb(error.__traceback__)
     return str(innermost.f_globals.get("__name__")).startswith("liushui.")
 
 
-def _without_own_frames(frames: TracebackType | None) -> TracebackType | None:
+def _without_cli_frames(frames: TracebackType | None) -> TracebackType | None:
     while frames and frames.tb_frame.f_globals.get("__name__", "").startswith(
         ("liushui._cli", "contextlib")
     ):

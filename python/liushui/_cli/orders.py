@@ -80,14 +80,14 @@ def _check_paths(output: Path | None, inputs: list[Path | None]) -> None:
 
 
 def _load(file: Path, name: str | None) -> "tuple[ls.Backtest, dict[str, Any]]":
-    from liushui._backtest.rerun import noting_every_start
+    from liushui._backtest.snapshot import copying_every_strategy
 
     if is_run_file(file):
         run = read_run_file(file)
         unused = ("cash", "end_date", "benchmark")
         options = {key: value for key, value in run.options.items() if key not in unused}
         return run.backtest(), options | {"initial_cash": run.options.get("cash")}
-    with noting_every_start():
+    with copying_every_strategy():
         variables = run_as_main(file, [])
     return _choose(file, backtests_in(file, variables), name), {}
 

@@ -85,6 +85,8 @@ def run(
     if args and is_run_file(file):
         raise typer.BadParameter(f"a run file takes no arguments, but got {' '.join(args)}")
     with failures_reported(), accepted_by_new_data(accept):
+        from liushui._results.result import has_run
+
         _note_misplaced_options(file, args or [])
         with _stdout_kept_clear(as_json):
             backtests, options = _load(file, args or [], needs_any=bool(as_json or save or report))
@@ -94,7 +96,7 @@ def run(
                 "save() or report() in the script."
             )
         for bt in backtests:
-            if not bt._has_run:
+            if not has_run(bt):
                 with _stdout_kept_clear(as_json):
                     bt.run(**options)
             written: dict[str, object] = {}
@@ -136,6 +138,8 @@ def _stdout_kept_clear(as_json: bool) -> AbstractContextManager[object]:
 
 
 def _print_result(bt: "ls.Backtest", as_json: bool, written: dict[str, object]) -> None:
+    from liushui._results.result import record_of
+
     if as_json:
         figures = {
             "strategy": type(bt.strategy).__name__,
@@ -145,7 +149,7 @@ def _print_result(bt: "ls.Backtest", as_json: bool, written: dict[str, object]) 
         }
         print(json.dumps(figures | {name: str(path) for name, path in written.items()}))
         return
-    if not bt._summarised:
+    if not record_of(bt).is_summarised:
         bt.summary()
     for name, path in written.items():
         print(f"{name.capitalize()}: {path}")

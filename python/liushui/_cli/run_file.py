@@ -37,7 +37,7 @@ class RunFile:
     make: "StrategyMaker"
 
     def backtest(self) -> "ls.Backtest":
-        """Not yet run: call `run(**options)`."""
+        """A backtest that has not run yet: call `run(**options)`."""
         return ls.Backtest(self.data, self.make(), self.rules)
 
 
@@ -55,8 +55,8 @@ class StrategyMaker:
         _refuse_unknown(changes, self.names())
         values = self.parameters | changes
         kind = self._kind()
-        own = {name: value for name, value in changes.items() if name in _arguments_of(kind)}
-        arguments = _filled(self.arguments | own, values, _NUMBERS)
+        replaced = {name: value for name, value in changes.items() if name in _arguments_of(kind)}
+        arguments = _filled(self.arguments | replaced, values, _NUMBERS)
         _refuse_switches(arguments, ["amount", "exposure"])
         strategy: ls.Rotation | ls.Signals = _call(kind, arguments)
         varying = {
@@ -130,8 +130,8 @@ def _read_toml(path: Path) -> dict[str, Any]:
 
 
 def _take_accepted(path: Path, sections: dict[str, Any]) -> list[str]:
-    """From anywhere, since TOML puts a line that is added at the end into the last section."""
-    from liushui._data.files import DOUBTS
+    """Takes `accept` from any section, since a line added at the end falls into the last one."""
+    from liushui._base.doubts import DOUBTS
 
     accepted = []
     for name, section in [("", sections), *sections.items()]:

@@ -30,7 +30,7 @@ def run_as_main(file: Path, args: list[str]) -> dict[str, Any]:
 def backtests_in(
     file: Path, variables: dict[str, Any], *, may_be_none: bool = False
 ) -> "dict[str, ls.Backtest]":
-    """Those that the script left in its globals, by name."""
+    """The backtests that the script left in its globals, by name."""
     found = {name: value for name, value in variables.items() if isinstance(value, ls.Backtest)}
     if not found and not may_be_none:
         raise ls.Error(

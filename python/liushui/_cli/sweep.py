@@ -84,6 +84,8 @@ def sweep(
         "memory_limit": memory_limit,
     }
     with failures_reported():
+        from liushui._sweep.result import is_summarised
+
         with accepted_by_new_data(accept), ExitStack() as stack:
             if as_json:
                 stack.enter_context(redirect_stdout(sys.stderr))
@@ -92,7 +94,7 @@ def sweep(
             result = _run(file, {name: v for name, v in given.items() if v is not None}, by)
         if as_json:
             print(json.dumps(_figures(result, by), allow_nan=False))
-        elif not result._summarised:
+        elif not is_summarised(result):
             result.summary(by, top=top)
         if report:
             page = result.report(file.stem, report, language=language and language.value, by=by)

@@ -3,7 +3,7 @@
 import threading
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
-from typing import TYPE_CHECKING, Self
+from typing import Self, TypeAlias
 
 import pyarrow as pa
 
@@ -11,10 +11,10 @@ from liushui._base.clock import NANOSECONDS
 from liushui._base.decoder import Decoder
 from liushui._base.errors import Error
 from liushui._base.native import core
-from liushui._expr.expression import Expression, text_of
+from liushui._data.selection import Selection
+from liushui._expr.expression import Expression, ExpressionLike, text_of
 
-if TYPE_CHECKING:
-    from liushui._data.data import Selection
+Names: TypeAlias = ExpressionLike | Iterable[ExpressionLike] | Mapping[str, ExpressionLike]
 
 _KEYS = (pa.field("date", pa.timestamp("ns")), pa.field("symbol", pa.string()))
 
@@ -36,12 +36,12 @@ def named_expressions(names: object) -> dict[str, str]:
 
 
 def universe_text(universe: object) -> str:
-    """Empty for the whole data set."""
+    """The engine takes an empty text for the whole data set."""
     return "" if universe is None else text_of("universe", universe)
 
 
 def open_batches(
-    selection: "Selection", columns: dict[str, str], universe: str, options: core.Options
+    selection: Selection, columns: dict[str, str], universe: str, options: core.Options
 ) -> pa.RecordBatchReader:
     texts = [*columns.values()]
     batches = core.Batches(selection.dataset, selection.expressions, texts, options, universe)

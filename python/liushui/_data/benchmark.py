@@ -8,18 +8,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from liushui._base.arguments import DEFAULT_MEMORY_LIMIT, action_options, to_index
+from liushui._base.arguments import DEFAULT_MEMORY_LIMIT, to_index
 from liushui._base.errors import Error
 from liushui._base.native import core
 from liushui._base.warnings import notice
 from liushui._data import other_symbols
-from liushui._data.data import Data
 from liushui._data.files import BarFiles
+from liushui._data.options import action_options
+from liushui._data.spec import DataSpec
 from liushui._tabular.user_table import read_table
 
 
-def read_benchmark(benchmark: Any, data: Data) -> "pd.Series[float]":
-    """Its closing level on each day."""
+def read_benchmark(benchmark: Any, data: DataSpec) -> "pd.Series[float]":
+    """The benchmark's closing level on each day."""
     if isinstance(benchmark, pd.Series):
         levels = _from_table(pd.DataFrame({"date": benchmark.index, "close": benchmark.to_numpy()}))
     elif files := _bars_of(benchmark, data):
@@ -55,28 +56,31 @@ def compare(
         assumed.append(notice("benchmark_short", first.date(), last.date()))
     if gaps := int((~days[covered].isin(levels.index)).sum()):
         assumed.append(notice("benchmark_gaps", gaps))
-    own, other = (np.asarray(series[covered], np.float64) for series in (totals, aligned))
-    initial = cash if covered[0] else own[0]
-    metrics = core.benchmark_metrics(own, other, initial, periods_per_year, risk_free)
+    equity, market = (np.asarray(series[covered], np.float64) for series in (totals, aligned))
+    initial = cash if covered[0] else equity[0]
+    metrics = core.benchmark_metrics(equity, market, initial, periods_per_year, risk_free)
     return aligned, dict(metrics), assumed
 
 
-def accepted_doubts(
-    benchmark: Any, data: Data, levels: "pd.Series[float]", dates: "pd.Series[Any] | pd.Index[Any]"
+def benchmark_doubts(
+    benchmark: Any,
+    data: DataSpec,
+    levels: "pd.Series[float]",
+    dates: "pd.Series[Any] | pd.Index[Any]",
 ) -> list[str]:
     """A symbol's bars raise the doubts that a holding's would over these dates."""
     days = pd.DatetimeIndex(dates).normalize()
     shared = levels.index[(levels.index >= days[0]) & (levels.index <= days[-1])]
     files = _bars_of(benchmark, data)
-    if files is None or files.verbatim or shared.empty:
+    if files is None or files.as_stored or shared.empty:
         return []
     if files.prices == core.Prices.BACKWARD_FROM_RAW:
         files = replace(files, prices=core.Prices.RAW)
     options = action_options(shared[0].date(), shared[-1].date(), DEFAULT_MEMORY_LIMIT, 1, None)
-    return list(core.accepted_doubts(files.dataset(data._cache_dir), options))
+    return list(core.accepted_doubts(files.dataset(data.cache_dir), options))
 
 
-def _is_path(benchmark: object) -> bool:
+def names_a_file(benchmark: object) -> bool:
     return isinstance(benchmark, str) and (
         benchmark.lower().endswith((".parquet", ".csv", ".tsv", ".txt"))
         or os.path.isfile(benchmark)
@@ -100,9 +104,9 @@ def _from_table(source: Any) -> "pd.Series[float]":
     return levels
 
 
-def _bars_of(benchmark: Any, data: Data) -> BarFiles | None:
-    """None for what is read as a table of levels."""
-    if isinstance(benchmark, os.PathLike) or _is_path(benchmark):
+def _bars_of(benchmark: Any, data: DataSpec) -> BarFiles | None:
+    """The benchmark's bar files, or None if it is to be read as a table of levels."""
+    if isinstance(benchmark, os.PathLike) or names_a_file(benchmark):
         return other_symbols.levels_at(data, Path(benchmark).expanduser())
     if not isinstance(benchmark, str):
         return None
@@ -117,13 +121,13 @@ def _bars_of(benchmark: Any, data: Data) -> BarFiles | None:
     return files
 
 
-def _from_bars(files: BarFiles, data: Data) -> "pd.Series[float]":
-    computed = core.compute(files.dataset(data._cache_dir), {}, ["close"], core.Options(), None)
+def _from_bars(files: BarFiles, data: DataSpec) -> "pd.Series[float]":
+    computed = core.compute(files.dataset(data.cache_dir), {}, ["close"], core.Options(), None)
     # A row for a suspended day is no gap.
     return pd.Series(computed.take(0)[:, 0], to_index(computed.times())).ffill()
 
 
-def _meant_by(symbol: str, data: Data) -> str:
+def _meant_by(symbol: str, data: DataSpec) -> str:
     """Elsewhere bare digits mean the stock, but as a benchmark 000905 is likelier the index."""
     code = symbol.strip()
     index = f"{code}.SH"

@@ -1,60 +1,83 @@
 """`Data`: a lazy view of stored bars."""
 
 import tempfile
-import time
 import warnings
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Generic, Self, TypeVar
 
 import pandas as pd
 import pyarrow as pa
 
-from liushui._base.arguments import DEFAULT_MEMORY_LIMIT, DateLike, action_options, to_index
+from liushui._base.arguments import DEFAULT_MEMORY_LIMIT, DateLike, listed, to_index
 from liushui._base.decoder import Decoder
 from liushui._base.errors import Error, choose
 from liushui._base.explain import Explanation
+from liushui._base.html_tables import facts_table, first_of
 from liushui._base.native import core
 from liushui._base.progress import Show, progress
-from liushui._data.batches import named_expressions, open_batches, universe_text
-from liushui._data.files import BarFiles, DataFiles, PathLike, Selection, distinct, set_sessions
+from liushui._data.accept import accepted_codes
+from liushui._data.batches import Names, named_expressions, open_batches, universe_text
+from liushui._data.options import action_options
 from liushui._data.persist import Persistence
-from liushui._data.table import Table
+from liushui._data.selection import Selection, select
+from liushui._data.spec import DataSpec, PathLike
+from liushui._data.table import Table, table_specs
+from liushui._data.wide import as_dask, stored_fields, wide_frame
 from liushui._datadir import layout
 from liushui._expr.expression import ExpressionLike, text_of
-from liushui._expr.indicators import IndicatorsLike, as_mapping, merge, split
-from liushui._expr.python_indicators import CallableStage, Prepare
+from liushui._expr.indicators import IndicatorsLike, as_mapping
+from liushui._fs import mirror
 from liushui._fs.scratch import temporary_root
-from liushui._scope import recording
+from liushui._tabular.long_table import write_by_symbol
 from liushui._tabular.user_table import TableLike
 
-__all__ = ["Data", "PathLike", "Selection"]
+_T = TypeVar("_T")
 
 
-class _FrameFolder(tempfile.TemporaryDirectory[str]):
-    """Shared by copies of a `Data`, so that its files last as long as any of them."""
+class SpecField(Generic[_T]):
+    """An attribute of a `Data` that is kept in its spec, which assigning to it replaces."""
 
-    def __init__(self) -> None:
-        root = temporary_root()
-        try:
-            super().__init__(prefix="frame-", dir=root, ignore_cleanup_errors=True)
-        except OSError as error:
-            raise Error(
-                f"Cannot copy the frame to {root}: {error.strerror}. Free some space, or set "
-                "TMPDIR."
-            ) from error
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = name
 
-    def __deepcopy__(self, memo: object) -> Self:
-        return self
+    def __get__(self, data: "Data | None", owner: type | None = None) -> _T:
+        return self if data is None else getattr(data._spec, self._name)  # type: ignore[return-value]
+
+    def __set__(self, data: "Data", value: _T) -> None:
+        change_spec(data, None, **{self._name: value})
 
 
-class Data(DataFiles):
+class Data:
     """Bars in `<datadir>/<source>/<period>/<adjust>/<symbol>.parquet`.
 
-    Nothing is read until an action asks, and reading changes no file. `datadir` may be a URL such
-    as "hdfs://host/path", which is read through the active SparkSession. `accept` names the
-    doubts, such as "bars_end", that may head a run's warnings instead of raising `DataError`.
+    Nothing is read until an action asks, and reading changes no file.
+
+    Args:
+        symbols: In any vendor's spelling. By default all that are stored, of `kinds`.
+        period: "1d", "1m", "5m", "15m", "30m" or "60m".
+        adjust: "bfq" (raw), "qfq" or "hfq". By default raw bars, if their ex-dates are known.
+        source: The vendor's folder. By default the only one, or else "baostock".
+        pool_size: Accepted for QKA's sake, and not used.
+        datadir: A folder, or a URL that is read through the active SparkSession.
+        indicators: Expressions, QKA tuples or functions of one symbol's bars, by name.
+        kinds: Of "stock", "fund", "index", "convertible" and "b_share". By default stocks.
+        securities, actions: Listing dates and corporate actions, in place of the datadir's.
+        tables: Dated values by name, which expressions read as fields.
+        cache_dir: Where transposed bars are kept between actions.
+        accept: The doubts, such as "bars_end", that only warn instead of raising `DataError`.
+
+    Example:
+        >>> data = ls.Data(datadir="datadir", indicators={"mean": "ts_mean(close, 20)"})
+        >>> data.compute("close > mean").shape
+        (120, 30)
     """
+
+    period = SpecField[str]()
+    adjust = SpecField[str | None]()
+    source = SpecField[str | None]()
+    datadir = SpecField[Path]()
 
     def __init__(
         self,
@@ -73,50 +96,58 @@ class Data(DataFiles):
         cache_dir: PathLike | None = None,
         accept: Iterable[str] | None = None,
     ) -> None:
-        super().__init__(
-            symbols,
-            period,
-            adjust,
+        cache = None if cache_dir is None else Path(cache_dir).expanduser().absolute()
+        self._spec = DataSpec(
+            mirror.mirror_datadir(datadir, cache)
+            if mirror.is_url(datadir)
+            else layout.datadir_of(datadir),
+            None if symbols is None else _distinct(listed(symbols)),
+            choose("period", period, layout.BAR_MINUTES),
+            None if adjust is None else choose("adjust", adjust, layout.ADJUSTMENTS),
             source,
-            datadir,
-            kinds,
+            [choose("kinds", kind, layout.KINDS) for kind in listed(kinds or ())],
             securities,
             actions,
-            tables,
-            cache_dir,
-            accept,
+            table_specs(tables),
+            as_mapping(indicators),
+            cache,
+            accepted_codes(accept),
         )
-        self.pool_size = pool_size
-        self._indicators = as_mapping(indicators)
-        self._persistence = Persistence(None)
 
     @classmethod
     def from_frame(
         cls, frame: TableLike, period: str = "1d", adjust: str = "bfq", **options: Any
     ) -> Self:
-        """Bars from a long pandas, Polars or Arrow table with `symbol`, `date` and bar columns.
+        """Bars from a long table, which is copied to temporary files.
 
-        It may also be the path or URL of a Parquet file or folder, such as Spark writes.
-        `adjust` says what the prices in the table are. The table is copied to temporary files.
+        Args:
+            frame: A pandas, Polars or Arrow table with `symbol`, `date` and bar columns, or the
+                path or URL of such a Parquet file or folder.
+            period, adjust: What the table's bars and prices are.
+            options: Other arguments of `Data`.
         """
-        from liushui._tabular.long_table import write_by_symbol
-
-        scratch = _FrameFolder()
-        options.setdefault("datadir", scratch.name)
+        folder = _FrameFolder()
+        options.setdefault("datadir", folder.name)
         if options.get("cache_dir") is None:
-            options["cache_dir"] = Path(scratch.name, "cache")  # no later run could reuse it
+            options["cache_dir"] = Path(folder.name, "cache")  # no later run could reuse it
         data = cls(period=period, adjust=adjust or "bfq", **options)
         try:
-            files = write_by_symbol(frame, Path(scratch.name))
+            files = write_by_symbol(frame, Path(folder.name))
         except BaseException:
-            scratch.cleanup()  # a notebook keeps the traceback, which would keep the disk full
+            folder.cleanup()  # a notebook keeps the traceback, which would keep the disk full
             raise
-        distinct(list(files))
-        data._scratch = scratch
-        data._frame_files = {core.canonical_symbol(name): file for name, file in files.items()}
-        if data._symbols is None:
-            data._symbols = layout.of_kinds(list(files), data._kinds or layout.KINDS, "The frame")
-        return data
+        names, kinds = _distinct(list(files)), data._spec.kinds or layout.KINDS
+        return change_spec(
+            data,
+            symbols=data._spec.symbols or layout.of_kinds(names, kinds, "The frame"),
+            frame_files={core.canonical_symbol(name): file for name, file in files.items()},
+            frame_folder=folder,
+        )
+
+    @property
+    def symbols(self) -> list[str]:
+        """The symbols in the caller's spelling, in the order of every result."""
+        return self._spec.chosen_symbols()
 
     def compute(
         self,
@@ -132,11 +163,16 @@ class Data(DataFiles):
 
         Each row is in its own day's yuan, so shifting `close` does not give returns across an
         ex-date. `close / delay(close, n) - 1` does, and for labels there is `forward_returns`.
+
+        Args:
+            expr: What to compute.
+            start_date, end_date: The first and last date. Windows read earlier bars too.
+            memory_limit, threads, partition_rows: As in `Backtest.run`.
         """
         text = text_of("What compute takes", expr)
         options = action_options(start_date, end_date, memory_limit, threads, partition_rows)
         with progress() as show:
-            selection = self._select(None, options, show)
+            selection = self._select(options, show)
             computed = _compute(selection, [text], options, show)
         values = Decoder(computed.kinds[0])(computed.take(0))
         return pd.DataFrame(values, to_index(computed.times()), selection.symbols, copy=False)
@@ -153,24 +189,25 @@ class Data(DataFiles):
     ) -> Any:
         """Every field and indicator in one wide frame, with columns named `symbol|field`.
 
-        `lazy=True` gives the same table as a Dask frame.
+        Args:
+            lazy: Whether to give the same table as a Dask frame.
+            start_date, end_date, memory_limit, threads, partition_rows: As in `compute`.
         """
-        from liushui._data.wide import as_dask, stored_fields, wide_frame
-
         options = action_options(start_date, end_date, memory_limit, threads, partition_rows)
         with progress() as show:
-            selection = self._select(None, options, show)
+            selection = select(self._spec, self._spec.indicators, options, show, is_wide=True)
             selection.dataset.allows_missing_fields = True
-            fields = stored_fields(selection)
             indicators = [*selection.computed, *selection.expressions]
-            names = list(dict.fromkeys([*(name for own in fields for name in own), *indicators]))
+            fields = stored_fields(selection)
+            names = list(dict.fromkeys([*(name for each in fields for name in each), *indicators]))
             computed = _compute(selection, names, options, show)
-        frame = wide_frame(computed, names, selection.symbols, [own + indicators for own in fields])
+        columns = [stored + indicators for stored in fields]
+        frame = wide_frame(computed, names, selection.symbols, columns)
         return as_dask(frame) if lazy else frame
 
     def batches(
         self,
-        names: "ExpressionLike | Iterable[ExpressionLike] | Mapping[str, ExpressionLike]",
+        names: Names,
         start_date: DateLike = None,
         end_date: DateLike = None,
         *,
@@ -179,15 +216,17 @@ class Data(DataFiles):
         threads: int | None = None,
         partition_rows: int | None = None,
     ) -> pa.RecordBatchReader:
-        """`date`, `symbol` and a column for each name or expression, one row for each traded bar.
+        """A row for each traded bar, with `date`, `symbol` and `names`, in bounded memory.
 
-        All are computed in one pass, in bounded memory. A dict names the columns by its keys.
-        `universe` is a condition that scopes the cross-sections, as in `Rotation`.
+        Args:
+            names: An expression, a list of them, or a dict whose keys name their columns.
+            universe: A condition that narrows the cross-sections, as in `Rotation`.
+            start_date, end_date, memory_limit, threads, partition_rows: As in `compute`.
         """
         columns = named_expressions(names)
         options = action_options(start_date, end_date, memory_limit, threads, partition_rows)
         with progress() as show:
-            selection = self._select(None, options, show)
+            selection = self._select(options, show)
         return open_batches(selection, columns, universe_text(universe), options)
 
     def persist(
@@ -198,15 +237,17 @@ class Data(DataFiles):
         threads: int | None = None,
         partition_rows: int | None = None,
     ) -> Self:
-        """Compute the expression indicators now, and keep them for later actions.
+        """Compute the expression indicators now, and keep them. Python ones are never kept.
 
-        Memory holds those that fit in half of `memory_limit`. The rest are read from the cache, or
-        with "MEMORY_ONLY" computed again. "DISK_ONLY" holds none. Python indicators are never kept.
+        Args:
+            level: Memory holds those that fit in half of `memory_limit`. The rest are read from
+                the cache, or with "MEMORY_ONLY" computed again. "DISK_ONLY" holds none in memory.
+            memory_limit, threads, partition_rows: As in `compute`.
         """
         storage = core.StorageLevel[choose("level", level, core.StorageLevel.__members__)]
         options = action_options(None, None, memory_limit, threads, partition_rows)
         with progress() as show:
-            selection = self._select(None, options, show)
+            selection = self._select(options, show)
             kept = core.persist(selection.dataset, selection.expressions, storage, options, show)
         if left_out := [*selection.computed, *kept.left_out]:
             warnings.warn(
@@ -214,17 +255,16 @@ class Data(DataFiles):
                 "the rules is computed by each action.",
                 stacklevel=2,
             )
-        self._persistence = Persistence(kept)
-        return self
+        return change_spec(self, persistence=Persistence(kept))
 
     def unpersist(self) -> Self:
         """Free the memory and the cache entries that `persist` took."""
-        self._persistence.release()
+        self._spec.persistence.release()
         return self
 
     def explain(
         self,
-        names: "ExpressionLike | Iterable[ExpressionLike] | Mapping[str, ExpressionLike]" = (),
+        names: Names = (),
         start_date: DateLike = None,
         end_date: DateLike = None,
         *,
@@ -232,62 +272,83 @@ class Data(DataFiles):
         threads: int | None = None,
         partition_rows: int | None = None,
     ) -> str:
-        """The plan for these expressions, by default the indicators, as text.
+        """The plan, as text. It reads only footers and dates, unless Python indicators must run.
 
-        It reads only the files' footers and dates, unless there are Python indicators to run.
+        Args:
+            names: The expressions to plan, by default the indicators.
+            start_date, end_date, memory_limit, threads, partition_rows: As in `compute`.
         """
         texts = list(named_expressions(names).values())
         options = action_options(start_date, end_date, memory_limit, threads, partition_rows)
         with progress() as show:
-            selection = self._select(None, options, show)
+            selection = self._select(options, show)
         texts = texts or [*selection.computed, *selection.expressions]
         return Explanation(core.explain(selection.dataset, selection.expressions, texts, options))
 
     def _repr_html_(self) -> str:
-        from liushui._base.html_tables import data_html
+        spec = self._spec
+        facts: dict[str, object] = {}
+        try:
+            symbols = spec.chosen_symbols()
+            facts["Symbols"] = f"{len(symbols):,}: {first_of(symbols)}"
+            is_stored = spec.frame_files is None
+            facts["Bars"] = spec.datadir / spec.chosen_source() if is_stored else "from a frame"
+        except Error as error:
+            facts["Problem"] = error
+        facts |= {"Period": spec.period, "Adjustment": spec.adjust or "automatic"}
+        if spec.indicators:
+            facts["Indicators"] = first_of(list(spec.indicators))
+        return facts_table("Data", facts)
 
-        return data_html(self)
+    def _select(self, options: core.Options, show: Show | None) -> Selection:
+        return select(self._spec, self._spec.indicators, options, show)
 
-    def _select(self, more: IndicatorsLike, options: core.Options, show: Show | None) -> Selection:
-        """Finds the files, and runs the Python indicators: this object's and `more`."""
-        with recording.reading_for(self):
-            selection = self._select_files()
-        indicators = merge(self._indicators, more)
-        selection.expressions, functions = split(indicators, self._verbatim)
-        prepare = self._frame_preparer(indicators, options)
-        if functions or prepare:
-            started = time.perf_counter()
-            stage = CallableStage(selection.dataset, functions)
-            stage.run([core.canonical_symbol(name) for name in selection.symbols], show, prepare)
-            selection.computed = list(stage.names)
-            selection.indicator_seconds = time.perf_counter() - started
-        with recording.reading_for(self):
-            self._add_tables(selection.dataset)
-            selection.dataset.set_symbol_finder(self._dataset_of)
-            self._persistence.attach(selection.dataset)
-            set_sessions(selection.dataset, self._sessions())
-        return selection
 
-    def _dataset_of(self, symbol: str) -> core.Dataset:
-        from liushui._data.other_symbols import bars_of
+_AnyData = TypeVar("_AnyData", bound=Data)
 
-        bars = recording.note_symbol(self, symbol, lambda: bars_of(self, symbol))
-        with recording.reading_for(self):
-            dataset = bars.dataset(self._cache_dir)
-            self._add_tables(dataset)
-        dataset.set_symbol_finder(self._dataset_of)
-        return dataset
 
-    def _choose_files(self) -> BarFiles:
-        chosen = super()._choose_files()
-        recording.note_bars(chosen)
-        return chosen
+def spec_of(data: object) -> DataSpec:
+    """What a user's `data` argument is to read now."""
+    if not isinstance(data, Data):
+        raise Error(f"data is a {type(data).__name__}. Pass a Data, or Data.from_frame(table).")
+    return data._spec
 
-    def _frame_preparer(
-        self, indicators: Mapping[str, Any], options: core.Options
-    ) -> Prepare | None:
-        """Lets a subclass change the frames that Python indicators see."""
-        return None
+
+def change_spec(data: _AnyData, spec: DataSpec | None = None, **changes: Any) -> _AnyData:
+    """Gives `data` another spec, or changes its own. Copies of `data` keep theirs."""
+    data._spec = replace(spec or data._spec, **changes)
+    return data
+
+
+class _FrameFolder(tempfile.TemporaryDirectory[str]):
+    """Copies of a `Data` share it, so that its files last as long as any of them."""
+
+    def __init__(self) -> None:
+        root = temporary_root()
+        try:
+            super().__init__(prefix="frame-", dir=root, ignore_cleanup_errors=True)
+        except OSError as error:
+            raise Error(
+                f"Cannot copy the frame to {root}: {error.strerror}. Free some space, or set "
+                "TMPDIR."
+            ) from error
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self
+
+
+def _distinct(symbols: list[str]) -> list[str]:
+    if not symbols:
+        raise Error("symbols is empty. Name some, or pass None for all that are stored.")
+    seen: dict[str, str] = {}
+    for symbol in symbols:
+        if not isinstance(symbol, str):
+            raise Error(f"The symbol {symbol!r} must be text, such as '000001.SZ'.")
+        canonical = core.canonical_symbol(symbol)
+        if canonical in seen:
+            raise Error(f"{canonical} is named twice, as {seen[canonical]!r} and {symbol!r}.")
+        seen[canonical] = str(symbol)
+    return list(seen.values())
 
 
 def _compute(

@@ -1,37 +1,34 @@
 """Finds the bars of a symbol that the data set may lack: a benchmark, or one that `of` names."""
 
-import copy
 from dataclasses import replace
 from pathlib import Path
 
 from liushui._base.errors import Error
 from liushui._base.native import core
-from liushui._data.data import Data
 from liushui._data.files import BarFiles
+from liushui._data.spec import DataSpec
 from liushui._datadir import layout
 from liushui._fs import mirror
 
 _FOLDERS = ("index", "bfq", "hfq", "qfq")
 
 
-def bars_of(data: Data, symbol: str) -> BarFiles:
-    """Read like the data's symbols if it is stored beside them; else found like a benchmark."""
+def bars_of(data: DataSpec, symbol: str) -> BarFiles:
+    """A symbol beside the data's own is read like them, and any other found like a benchmark."""
     if not _is_beside(data, symbol):
         return _from_elsewhere(data, symbol)
-    alone = copy.copy(data)
-    alone._symbols = [symbol]
-    if data._frame_files is None:
-        alone.source, alone.adjust = data._source(), data._find_bars().adjust
-    chosen = alone._choose_files()
+    alone = replace(data, symbols=[symbol])
+    if data.frame_files is None:
+        alone = replace(alone, source=data.chosen_source(), adjust=data.find_bars().adjust)
+    chosen = alone.choose_files()
     mirror.fetch(chosen.paths())
     return chosen
 
 
-def levels_of(data: Data, symbol: str) -> BarFiles | None:
+def levels_of(data: DataSpec, symbol: str) -> BarFiles | None:
     """Bars whose closes have no jump at an ex-date: daily ones, if there are any."""
-    if data._frame_files_of(symbol):
-        prices = _prices(symbol, data.adjust or "bfq")
-        found = data._describe([symbol], [data._in_frame(symbol)], prices, data.adjust or "bfq")
+    if data.frame_files_of(symbol):
+        found = data.files_in_frame([symbol], _prices(symbol, data.adjust or "bfq"))
     elif places := _places(data, symbol):
         found = _stored(data, symbol, *places[0])
     else:
@@ -39,13 +36,13 @@ def levels_of(data: Data, symbol: str) -> BarFiles | None:
     return _as_levels(found)
 
 
-def levels_at(data: Data, path: Path) -> BarFiles | None:
-    """The same, if this is a stock's or a fund's file in a folder of raw bars."""
+def levels_at(data: DataSpec, path: Path) -> BarFiles | None:
+    """As `levels_of`, if `path` is a stock's or a fund's file in a folder of raw bars."""
     folder, period = path.absolute().parent, path.absolute().parent.parent.name
     if (
         period in layout.BAR_MINUTES
         and layout.is_made_up(folder.parents[1].name)
-        and not data._is_made_up()
+        and not data.is_made_up()
     ):
         raise Error(
             f"The bars in {path} are made up, so they cannot be the benchmark of real ones."
@@ -58,58 +55,58 @@ def levels_at(data: Data, path: Path) -> BarFiles | None:
 
 def _as_levels(found: BarFiles) -> BarFiles:
     if _is_index(found.canonical[0]):  # many have no volume, which is no suspension
-        return replace(found, prices=core.Prices.ADJUSTED, actions=None, verbatim=True)
+        return replace(found, prices=core.Prices.ADJUSTED, actions=None, as_stored=True)
     is_raw = found.prices == core.Prices.RAW
     return replace(found, prices=core.Prices.BACKWARD_FROM_RAW) if is_raw else found
 
 
-def files_of(data: Data, symbol: str) -> list[str]:
+def files_of(data: DataSpec, symbol: str) -> list[str]:
     """Every file that `bars_of` or `levels_of` might read."""
-    files = data._frame_files_of(symbol) or [
+    files = data.frame_files_of(symbol) or [
         file for folder, _ in _places(data, symbol) for file in folder.files_of(symbol) if file
     ]
     mirror.fetch(files)
     return files
 
 
-def made_up_note(data: Data, symbol: str) -> str:
-    """For an error, if the symbol seems to be there."""
+def made_up_note(data: DataSpec, symbol: str) -> str:
+    """A sentence for an error, if made-up bars make the symbol seem to be there."""
     folder = layout.Folder(data.datadir / layout.MADE_UP / "1d" / "bfq")
-    if data._is_made_up():
+    if data.is_made_up():
         is_mixed = not layout.is_only_made_up(data.datadir)
         return " These bars are made up, so real ones do not count." if is_mixed else ""
     return f" Those in {layout.MADE_UP} are made up." if folder.holds(symbol) else ""
 
 
-def _is_beside(data: Data, symbol: str) -> bool:
-    if data._frame_files is not None:
-        return bool(data._frame_files_of(symbol))
-    return _holds(data, data._find_bars().folder, symbol)
+def _is_beside(data: DataSpec, symbol: str) -> bool:
+    if data.frame_files is not None:
+        return bool(data.frame_files_of(symbol))
+    return _holds(data, data.find_bars().folder, symbol)
 
 
-def _holds(data: Data, folder: layout.Folder, symbol: str) -> bool:
-    return symbol in folder if data._verbatim else folder.holds(symbol)
+def _holds(data: DataSpec, folder: layout.Folder, symbol: str) -> bool:
+    return symbol in folder if data.as_stored else folder.holds(symbol)
 
 
-def _from_elsewhere(data: Data, symbol: str) -> BarFiles:
+def _from_elsewhere(data: DataSpec, symbol: str) -> BarFiles:
     for folder, period in _places(data, symbol):
         if layout.BAR_MINUTES[period] == layout.BAR_MINUTES[data.period]:
             return _stored(data, symbol, folder, period)
-    place = data.datadir if data._frame_files is None else "the frame"
+    place = data.datadir if data.frame_files is None else "the frame"
     raise Error(
         f"Unknown symbol {symbol!r} in of(): {place} has no {data.period} bars for it."
         + (made_up_note(data, symbol) or " An index needs its exchange, as in 000300.SH.")
     )
 
 
-def _places(data: Data, symbol: str) -> list[tuple[layout.Folder, str]]:
+def _places(data: DataSpec, symbol: str) -> list[tuple[layout.Folder, str]]:
     """The folders that hold it, each with its period: daily first, then the run's own source."""
     mirror.list_once(data.datadir)
-    if data._frame_files is None or data.source:
-        sources = layout.sources_beside(data.datadir, data._source())
+    if data.frame_files is None or data.source:
+        sources = layout.sources_beside(data.datadir, data.chosen_source())
     else:
         sources = layout.real_sources(data.datadir)
-    places: list[tuple[Path, str]] = [] if data._is_made_up() else [(data.datadir / "index", "1d")]
+    places: list[tuple[Path, str]] = [] if data.is_made_up() else [(data.datadir / "index", "1d")]
     for period in dict.fromkeys(["1d", data.period]):
         places += [
             (data.datadir / source / period / name, period)
@@ -120,10 +117,10 @@ def _places(data: Data, symbol: str) -> list[tuple[layout.Folder, str]]:
     return [(folder, period) for folder, period in folders if _holds(data, folder, symbol)]
 
 
-def _stored(data: Data, symbol: str, folder: layout.Folder, period: str) -> BarFiles:
+def _stored(data: DataSpec, symbol: str, folder: layout.Folder, period: str) -> BarFiles:
     prices = _prices(symbol, folder.path.name)
     bars = layout.Bars(folder, prices, "bfq" if prices == core.Prices.RAW else "hfq")
-    found = data._in_folder([symbol], bars, period)
+    found = data.files_in_folder([symbol], bars, period)
     mirror.fetch(found.paths())
     return found
 

@@ -7,9 +7,9 @@ from liushui._base.native import core
 
 
 class Persistence:
-    """Shared by copies of a `Data`. Another process gets only what is on disk."""
+    """Copies of a `Data` share it. Another process gets only what is on disk."""
 
-    def __init__(self, kept: core.Persisted | None) -> None:
+    def __init__(self, kept: core.Persisted | None = None) -> None:
         self._kept = kept
 
     def attach(self, dataset: core.Dataset) -> None:

@@ -1,10 +1,9 @@
 """`Table`: dated values by symbol, which an expression reads as a field."""
 
-import copy
 import os
 import warnings
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import nullcontext
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Self
@@ -17,23 +16,70 @@ from liushui._base.arguments import to_timestamp
 from liushui._base.clock import CLOSE, DAY
 from liushui._base.errors import Error, choose
 from liushui._base.native import core
-from liushui._datadir.layout import dated_tables
 from liushui._fs.mirror import is_url, local_copy
 from liushui._fs.parquet_format import FILL_KEY, refuse_newer
-from liushui._scope import recording
 from liushui._tabular.dated_rows import Rows, joined, read_groups, read_rows
 from liushui._tabular.folder_reader import ParquetRows, is_parquet
 from liushui._tabular.user_table import TableLike
 
 
+@dataclass(frozen=True, eq=False)
+class TableSpec:
+    """The checked arguments of a `Table`."""
+
+    source: str | Path | Rows
+    """A URL as text, a local path, or rows that have been read."""
+    fill: str
+    column: str
+
+    def local_source(self, cache_dir: Path | None) -> Path | Rows:
+        """A URL gives way to an up-to-date copy."""
+        return local_copy(self.source, cache_dir) if isinstance(self.source, str) else self.source
+
+    def in_memory(self, cache_dir: Path | None = None) -> Self:
+        """The same table holding its rows, for another machine."""
+        return replace(self, source=joined(list(self.groups(cache_dir))))
+
+    def to_engine(self, cache_dir: Path | None) -> core.Table:
+        scratch = core.Cache(cache_dir).folder
+        table, has_warned = None, False
+        for rows in self.groups(cache_dir):
+            if table is None:
+                table = core.Table(scratch, core.Fill[self.fill], rows.is_condition, rows.texts)
+            if self.fill == "none" and not has_warned:
+                has_warned = _warn_of_late_rows(rows)
+            for symbol, first, end in zip(rows.symbols, [0, *rows.ends], rows.ends, strict=False):
+                table.add(symbol, rows.times[first:end], rows.values[first:end])
+        assert table is not None
+        return table
+
+    def groups(self, cache_dir: Path | None) -> Iterator[Rows]:
+        """The rows, some symbols at a time."""
+        source = self.local_source(cache_dir)
+        if isinstance(source, Rows):
+            yield source
+        elif is_parquet(source):
+            scratch = core.Cache(cache_dir).folder
+            yield from read_groups(ParquetRows(source, str(self.source)), self.column, scratch)
+        else:
+            yield read_rows(source, self.column)
+
+
 class Table:
     """Values with the columns `symbol, date, value`, each known from its date's close.
 
-    `fill` says how long one lasts: "forward" until the symbol's next row (financials), "snapshot"
-    until the table's next date (index members), "none" for that date only (model scores).
-    `column` names the column of values. A frame is copied now. A file, or a folder of Parquet such
-    as Spark writes, is read by each action that uses it, and may be at a URL. A Series may be
-    indexed by `date` and `symbol`.
+    Args:
+        frame: A frame, or a Series indexed by `date` and `symbol`, which is copied now. Or the path
+            or URL of a file or a folder of Parquet, which each action that uses it reads.
+        fill: How long a value lasts: "forward" until the symbol's next row (financials), "snapshot"
+            until the table's next date (index members), "none" for that date only (model scores).
+        column: The column of values.
+
+    Example:
+        >>> rows = pd.DataFrame({"symbol": ["600000.SH"], "date": ["2000-01-03"], "value": [0.12]})
+        >>> data = ls.Data(datadir="datadir", tables={"roe": ls.Table(rows, fill="forward")})
+        >>> float(data.compute("roe")["600000.SH"].iloc[-1])
+        0.12
     """
 
     def __init__(self, frame: TableLike, fill: str, *, column: str = "value") -> None:
@@ -41,7 +87,7 @@ class Table:
         if not isinstance(column, str) or column.strip().lower() in ("symbol", "date"):
             raise Error(f"column is {column!r}, but must name the column of values.")
         self.column = column
-        self._source: str | Path | Rows  # text is a URL
+        self._source: str | Path | Rows
         if is_url(frame):
             self._source = str(frame)
         elif isinstance(frame, str | os.PathLike):
@@ -56,41 +102,6 @@ class Table:
         column = "" if self.column == "value" else f", column={self.column!r}"
         return f"<Table of {shown}, fill={self.fill!r}{column}>"
 
-    def _mirrored(self, cache_dir: Path | None) -> Self:
-        """The same table for a process without Spark: a URL gives way to an up-to-date copy."""
-        table = copy.copy(self)
-        if isinstance(self._source, str):
-            table._source = local_copy(self._source, cache_dir)
-        return table
-
-    def _in_memory(self, cache_dir: Path | None = None) -> Self:
-        """The same table for another machine: it holds its rows."""
-        table = copy.copy(self)
-        table._source = joined(list(self._groups(cache_dir, core.Cache(cache_dir).folder)))
-        return table
-
-    def _native(self, cache_dir: Path | None) -> core.Table:
-        scratch = core.Cache(cache_dir).folder
-        table, has_warned = None, False
-        for rows in self._groups(cache_dir, scratch):
-            if table is None:
-                table = core.Table(scratch, core.Fill[self.fill], rows.is_condition, rows.texts)
-            if self.fill == "none" and not has_warned:
-                has_warned = _warn_of_late_rows(rows)
-            for symbol, first, end in zip(rows.symbols, [0, *rows.ends], rows.ends, strict=False):
-                table.add(symbol, rows.times[first:end], rows.values[first:end])
-        assert table is not None
-        return table
-
-    def _groups(self, cache_dir: Path | None, scratch: Path) -> Iterator[Rows]:
-        source = self._mirrored(cache_dir)._source
-        if isinstance(source, Rows):
-            yield source
-        elif is_parquet(path := Path(source)):
-            yield from read_groups(ParquetRows(path, str(self._source)), self.column, scratch)
-        else:
-            yield read_rows(path, self.column)
-
 
 def _warn_of_late_rows(rows: Rows) -> bool:
     late = rows.times[rows.times % DAY > CLOSE]
@@ -104,7 +115,7 @@ def _warn_of_late_rows(rows: Rows) -> bool:
     return len(late) > 0
 
 
-def checked_tables(tables: object) -> dict[str, Table]:
+def table_specs(tables: object) -> dict[str, TableSpec]:
     if tables is None:
         return {}
     if not isinstance(tables, Mapping):
@@ -115,31 +126,14 @@ def checked_tables(tables: object) -> dict[str, Table]:
                 f"tables[{name!r}] is a {type(table).__name__}. Pass ls.Table(frame, fill=...), "
                 'with fill "forward", "snapshot" or "none", under a name that is text.'
             )
-    return dict(tables)
+    return {name: TableSpec(each._source, each.fill, each.column) for name, each in tables.items()}
 
 
-def add_tables(
-    dataset: core.Dataset, datadir: Path | None, given: dict[str, Table], cache_dir: Path | None
-) -> None:
-    """Nothing is read until an expression names it."""
-    is_recorded = recording.active() is not None
-
-    def native(load: Callable[[], Table]) -> core.Table:
-        with nullcontext() if is_recorded else recording.paused():
-            return load()._native(cache_dir)
-
-    for name, load in table_loaders(datadir, given).items():
-        dataset.add_table(name, partial(native, load))
+def stored_table_loaders(paths: list[Path]) -> dict[str, Callable[[], TableSpec]]:
+    return {path.stem: partial(_stored_table, path) for path in paths}
 
 
-def table_loaders(datadir: Path | None, given: dict[str, Table]) -> dict[str, Callable[[], Table]]:
-    """A given table hides a stored one."""
-    stored = [] if datadir is None else dated_tables(datadir)
-    loaders = {path.stem: partial(_stored_table, path) for path in stored}
-    return {**loaders, **{name: partial(copy.copy, table) for name, table in given.items()}}
-
-
-def _stored_table(path: Path) -> Table:
+def _stored_table(path: Path) -> TableSpec:
     try:
         metadata = pq.read_schema(path).metadata or {}
     except (OSError, pa.ArrowException) as error:
@@ -150,4 +144,5 @@ def _stored_table(path: Path) -> Table:
             f"{path} does not say how long its values last. Import it with `liushui import`, or "
             "pass tables={name: ls.Table(path, fill=...)}."
         )
-    return Table(path, metadata[FILL_KEY].decode(errors="replace"))
+    fill = choose("fill", metadata[FILL_KEY].decode(errors="replace"), core.Fill.__members__)
+    return TableSpec(path, fill, "value")

@@ -1,6 +1,6 @@
 """QKA's wide frame, with one column for each symbol and field."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -8,12 +8,10 @@ import pandas as pd
 from liushui._base.arguments import to_index
 from liushui._base.errors import Error
 from liushui._base.native import core
-
-if TYPE_CHECKING:
-    from liushui._data.data import Selection
+from liushui._data.selection import Selection
 
 
-def stored_fields(selection: "Selection") -> list[list[str]]:
+def stored_fields(selection: Selection) -> list[list[str]]:
     """For each symbol, its numeric columns as its file spells them."""
     daily = selection.dataset.bar_minutes == 0
     return [core.stored_fields(file, daily) for file in selection.files]
@@ -25,8 +23,8 @@ def wide_frame(
     values = {name: computed.take(place) for place, name in enumerate(names)}
     columns = {
         f"{symbol}|{name}": values[name][:, lane]
-        for lane, (symbol, own) in enumerate(zip(symbols, fields, strict=True))
-        for name in own
+        for lane, (symbol, held) in enumerate(zip(symbols, fields, strict=True))
+        for name in held
     }
     table = np.stack(list(columns.values())).T
     return pd.DataFrame(table, to_index(computed.times()), list(columns), copy=False)

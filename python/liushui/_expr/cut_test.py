@@ -21,10 +21,10 @@ MOST_TESTED = 20
 class Leak(NamedTuple):
     symbol: str
     time: int
-    """Of the first value that changed, in seconds."""
+    """The time of the first value that changed, in seconds."""
     detail: str
     bars: int
-    """0, unless only so many of a symbol's first values leak, as in a warm-up."""
+    """It is 0, unless only so many of a symbol's first values leak, as in a warm-up."""
 
 
 def differences(whole: Outputs, short: Mapping[str, Any]) -> Iterator[tuple[str, NDArray[np.intp]]]:
@@ -68,7 +68,7 @@ def tested_places(count: int) -> set[int]:
 def quick_leaks(
     symbol: str, bars: pd.DataFrame, whole: Outputs, call: Callable[[pd.DataFrame], Outputs]
 ) -> dict[str, Leak]:
-    """By output. `whole` is what `call` gave on all of `bars`."""
+    """The leak of each output that has one. `whole` is what `call` gave on all of `bars`."""
     events = dict.fromkeys(row + 1 for values in whole.values() for row in event_rows(values))
     lengths = {*(int(len(bars) * share) for share in _CUTS), *list(events)[:_MOST_EVENT_CUTS]}
     found: dict[str, Leak] = {}

@@ -88,7 +88,7 @@ class Expression:
         return call
 
     def of(self, symbol: str) -> "Expression":
-        """This expression's value for another symbol."""
+        """This expression's value for another `symbol`."""
         quoted = _enclosed(symbol, '"')
         return Expression(f"of({quoted}, {self})")
 
@@ -109,7 +109,7 @@ ExpressionLike: TypeAlias = str | Expression
 
 
 def col(name: str) -> Expression:
-    """A field, table or indicator, to build an expression from: `col("close").ts_mean(5)`."""
+    """The field, table or indicator `name`, to build on, as in `col("close").ts_mean(5)`."""
     if not isinstance(name, str) or not name:
         raise Error(f"col takes the name of a field or an indicator, not {name!r}.")
     is_plain = name.isascii() and name.isidentifier() and name not in ("and", "or", "not")

@@ -30,7 +30,9 @@ class Indicator:
 def indicator(fn: Function, unit: int | None = None) -> Indicator:
     """Declare how a callable's output changes with the share basis.
 
-    `unit` is 1 for a price, -1 for a number of shares, and 0 for a ratio, a rank or a condition.
+    Args:
+        fn: A function of one symbol's bars.
+        unit: 1 for a price, -1 for a number of shares, and 0 for a ratio, a rank or a condition.
     """
     if not callable(fn):
         raise Error(f"indicator takes a function of one symbol's bars, not {fn!r}.")
@@ -54,15 +56,10 @@ def as_mapping(indicators: IndicatorsLike) -> dict[str, Any]:
     )
 
 
-def merge(of_data: dict[str, Any], of_strategy: IndicatorsLike) -> dict[str, Any]:
-    """Where both have a name, the strategy's definition wins."""
-    return of_data | as_mapping(of_strategy)
-
-
 def split(
     indicators: Mapping[str, Any], always_ta: bool = False
 ) -> tuple[dict[str, str], dict[str, Indicator]]:
-    """Those that the engine computes, and those that Python does."""
+    """Divides the indicators into those that the engine computes, and those that Python does."""
     expressions, functions = {}, {}
     native = {} if always_ta else _native_tuples(indicators)
     for name, spec in indicators.items():
@@ -82,7 +79,7 @@ def split(
 
 
 def _native_tuples(indicators: Mapping[str, Any]) -> dict[str, dict[str, str]]:
-    """Only those after the last Python indicator, which may read the ones before it."""
+    """Only tuples after the last Python indicator, which may read the ones before it, count."""
     native = {}
     for name, spec in reversed(list(indicators.items())):
         if isinstance(spec, str | Expression):

@@ -46,9 +46,9 @@ class CallableStage:
         """Stages can share a `store`, if `alias` keeps the names of their outputs apart."""
         self.names: dict[str, None] = {}
         self.units: dict[str, int] = {}
-        """Of the outputs that have shown theirs. Zeros and NaN fit any unit."""
+        """The unit of each output that has shown one. Zeros and NaN fit any unit."""
         self.leaks: dict[str, Leak] = {}
-        """Of the outputs that failed the cut test."""
+        """The leak of each output that failed the cut test."""
         self._conditions: set[str] = set()
         self._dataset = dataset
         self._indicators = indicators
@@ -82,7 +82,7 @@ class CallableStage:
         self._dataset.set_computed(self._store)
 
     def outputs_on(self, symbol: str, bars: pd.DataFrame) -> Outputs:
-        """Stores nothing."""
+        """The indicators' values on these bars, which are not stored."""
         outputs: Outputs = {}
         for name, function in self._indicators.items():
             outputs |= self._call(name, function, bars.assign(**outputs), symbol)

@@ -52,7 +52,7 @@ _LONGEST_WINDOW = 100_000
 
 
 def _parse(spec: Sequence[Any]) -> tuple[str, str, list[str], list[Any]]:
-    """Its first item, the `ta` function, the columns and the numbers."""
+    """Returns the tuple's first item, the `ta` function, the columns and the numbers."""
     kind = spec[0] if spec and isinstance(spec[0], str) else ""
     columns = list(itertools.takewhile(lambda item: isinstance(item, str), spec[1:]))
     numbers = list(spec[1 + len(columns) :])
@@ -64,7 +64,7 @@ def _parse(spec: Sequence[Any]) -> tuple[str, str, list[str], list[Any]]:
 
 
 def tuple_expressions(name: str, spec: Sequence[Any]) -> dict[str, str] | None:
-    """The same indicators as expressions, or None if `ta` must compute them."""
+    """The tuple's outputs as expressions, or None if `ta` must compute them."""
     kind, path, columns, numbers = _parse(spec)
     if kind in _NATIVE_SHORT_FORMS:
         count, outputs = 1, _NATIVE_SHORT_FORMS[kind]

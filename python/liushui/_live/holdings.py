@@ -68,9 +68,9 @@ class RealAccount:
     source: str
     cash: float
     holdings: dict[str, Holding]
-    """By canonical symbol."""
+    """The holdings by canonical symbol."""
     costs_may_be_totals: bool
-    """Their column's name does not say that they are for one share."""
+    """Whether the name of the costs' column leaves open that they are for a whole holding."""
 
 
 def read_account(holdings: Any, cash: float | None) -> RealAccount:
@@ -158,7 +158,7 @@ def _cost_column(table: UserTable) -> str | None:
 
 
 def _costs(table: UserTable, column: str) -> list[float]:
-    """They may have three decimals, so 10,512 is refused unless other cells explain it."""
+    """Costs may have three decimals, so 10,512 is refused unless other cells explain it."""
     return _parsed(table, column, _bare_texts(table, column))
 
 
@@ -188,11 +188,11 @@ def _labels(table: UserTable) -> list[str]:
 def _is_total(table: UserTable) -> NDArray[np.bool_]:
     rows = zip(_labels(table), table.frame.to_numpy(), strict=True)
     places = ([label] if label else cells for label, cells in rows)
-    return np.array([any(_TOTALS.fullmatch(str(cell)) for cell in own) for own in places], bool)
+    return np.array([any(_TOTALS.fullmatch(str(cell)) for cell in row) for row in places], bool)
 
 
 def _is_blank(table: UserTable) -> NDArray[np.bool_]:
-    """Of what makes a holding. Such a row may still carry the cash column."""
+    """Which rows have no symbol, shares or cost. Such a row may still carry the cash."""
     columns = [table.texts(name) for name in (*_SYMBOL, *_SHARES, *_COST) if name in table]
     return np.array([not any(cells) for cells in zip(*columns, strict=True)], bool)
 
@@ -264,12 +264,12 @@ def _shares(table: UserTable, symbols: list[str]) -> list[int]:
                 "number of shares, 0 or more."
             )
     for other in others:
-        for symbol, count, own in zip(symbols, counts, _numbers(table, other), strict=True):
-            if own != count and not math.isnan(own):
+        for symbol, count, second in zip(symbols, counts, _numbers(table, other), strict=True):
+            if second != count and not math.isnan(second):
                 raise Error(
-                    f"{table.name}: {symbol} has {count:.0f} under {first!r} but {own:.0f} under "
-                    f"{other!r}. Export it after settlement, or keep only the column that counts "
-                    "the last session's trades."
+                    f"{table.name}: {symbol} has {count:.0f} under {first!r} but {second:.0f} "
+                    f"under {other!r}. Export it after settlement, or keep only the column that "
+                    "counts the last session's trades."
                 )
     return [int(count) for count in counts]
 
@@ -290,7 +290,7 @@ def _read_holdings(table: UserTable) -> dict[str, Holding]:
         if holder in parts.setdefault(symbol, {}):
             raise Error(f"{table.name} has two rows for {symbol}. Keep one, with all its shares.")
         parts[symbol][holder] = (shares, cost if cost > 0 else math.nan)
-    return {symbol: _merged(list(own.values())) for symbol, own in parts.items()}
+    return {symbol: _merged(list(rows.values())) for symbol, rows in parts.items()}
 
 
 def _merged(parts: list[tuple[int, float]]) -> Holding:

@@ -10,18 +10,19 @@ from liushui._backtest.backtest import Backtest
 from liushui._backtest.rerun import Rerun
 from liushui._base.arguments import DateLike, seconds_of, to_timestamp
 from liushui._base.clock import BEIJING, CLOSE, DAY
+from liushui._base.doubts import DOUBTS
 from liushui._base.errors import Error
 from liushui._base.native import core
 from liushui._base.progress import progress
 from liushui._base.symbols import SymbolIndex
 from liushui._base.warnings import Notice, notice
-from liushui._data.data import Selection
-from liushui._data.files import DOUBTS
+from liushui._data.selection import Selection, select_files
 from liushui._expr.python_indicators import frame_of
 from liushui._live.holdings import RealAccount, is_code, read_account, refuse_total_costs
 from liushui._live.order_list import OrderList, tabulate
 from liushui._live.replay import Replay, replay_for_orders, unrepeatable
 from liushui._live.staleness import OtherInputs, listed, staleness_by_clock, staleness_of_files
+from liushui._results.result import has_run, record_of
 from liushui._trading.native_strategies import Rotation
 
 
@@ -37,10 +38,18 @@ def next_orders(
 ) -> OrderList:
     """The orders that the backtest's strategy places on the latest bar, given a real account.
 
-    `holdings` is a CSV file, a table, or a dict of shares by symbol; `cash` may be in it. The
-    strategy is replayed from `start_date` with `initial_cash`, which default to those of the
-    backtest's run. `date` stops the bars at an earlier day. `run_options` are `memory_limit`,
-    `threads` and `partition_rows`.
+    Args:
+        backtest: Its strategy is replayed up to the latest bar, whether it has been run or not.
+        holdings: A CSV file, a table, or a dict of shares by symbol.
+        cash: The account's yuan, unless `holdings` states it.
+        date: Use the bars up to this day, and not the latest.
+        start_date, initial_cash: How the replay begins, by default as the backtest's run did.
+        run_options: `memory_limit`, `threads` and `partition_rows`.
+
+    Example:
+        >>> bt = ls.Backtest(ls.Data(datadir="datadir"), ls.Rotation("amount", top=2))
+        >>> list(ls.next_orders(bt, {}, cash=500_000).orders["side"])
+        ['buy', 'buy']
     """
     account = read_account(holdings, cash)
     if "end_date" in run_options:
@@ -48,19 +57,19 @@ def next_orders(
     given = {"start_date": start_date, "cash": initial_cash}
     changes = {name: value for name, value in given.items() if value is not None}
     rerun = Rerun(backtest, run_options | changes | {"end_date": date})
-    files = rerun.data._select_files()
+    files = select_files(rerun.spec.data)
     if files.adjust == "hfq":
         raise Error('Back-adjusted prices are not those that trade. Use adjust="bfq" for orders.')
     lanes = _find_lanes(account, SymbolIndex(files.symbols))
-    options = rerun.options()
+    options = rerun.spec.options()
     if account.costs_may_be_totals:
         refuse_total_costs(account, _last_closes(files.dataset, lanes, options.end))
-    if rerun.arguments["cash"] is None and "broker" not in vars(rerun.strategy):
+    if rerun.spec.cash is None and "broker" not in vars(rerun.spec.strategy):
         closes = _last_closes(files.dataset, lanes, options.end)
         options.cash = _worth(account, closes) or options.cash
     with progress() as show:
         selection = rerun.select(show)
-        inputs = OtherInputs(rerun.data, selection)
+        inputs = OtherInputs(selection)
         # The replay goes on past every doubt, since only the list shows which of them count.
         accepted, selection.dataset.accepted = selection.dataset.accepted, set(DOUBTS)
         held = _real_holdings(account, selection)
@@ -80,7 +89,7 @@ def next_orders(
         *stale,
         *_cautions(plan, selection, account, lanes, differences),
     ]
-    if backtest._has_run and not changes:
+    if has_run(backtest) and not changes:
         warnings += _departure(backtest, replay)
     assumed = [warning for warning in replay.account.warnings() if warning not in doubts]
     return OrderList(
@@ -104,7 +113,7 @@ def _find_lanes(account: RealAccount, symbols: SymbolIndex) -> dict[str, int]:
 
 
 def _last_closes(dataset: core.Dataset, lanes: dict[str, int], end: int) -> dict[str, float]:
-    """In the yuan that traded, for the symbols that have a bar by the day of `end`."""
+    """The last closes as they traded, for the symbols that have a bar by the day of `end`."""
     rulebook, found = core.Rulebook(), {}
     for symbol, lane in lanes.items():
         bars = frame_of(core.SymbolFrame(dataset, lane, rulebook))
@@ -131,14 +140,14 @@ def _real_holdings(account: RealAccount, selection: Selection) -> list[core.Real
 def _found_nothing(rerun: Rerun, plan: core.OrderPlan, holdings: int) -> bool:
     """Whether a Rotation has just sold everything and bought nothing."""
     exits = [order.is_new and order.is_exit for order in plan.orders]
-    return isinstance(rerun.strategy, Rotation) and 0 < holdings == sum(exits) == len(exits)
+    return isinstance(rerun.spec.strategy, Rotation) and 0 < holdings == sum(exits) == len(exits)
 
 
 def _departure(backtest: Backtest, replay: Replay) -> list[Notice]:
-    day = replay.departure(backtest._totals())
+    day = replay.departure(record_of(backtest).totals())
     if day is None:
         return []
-    if backtest._finished().manifest["data"]["fingerprint"] == replay.account.data_fingerprint:
+    if record_of(backtest).manifest["data"]["fingerprint"] == replay.account.data_fingerprint:
         raise unrepeatable(day)
     return [notice("orders_data_changed", f"{day:%Y-%m-%d}")]
 

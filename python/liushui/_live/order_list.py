@@ -12,6 +12,7 @@ import pandas as pd
 
 from liushui._base.arguments import to_timestamp
 from liushui._base.errors import Error
+from liushui._base.html_tables import compact_table
 from liushui._base.native import core
 from liushui._fs.scratch import replace_file
 
@@ -52,12 +53,14 @@ _NOT_TEXT = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r]|[\d\s.,:/eE%+-]+$")
 
 @dataclass(frozen=True, repr=False, eq=False)
 class OrderList:
+    """What `next_orders` found."""
+
     orders: pd.DataFrame
     """Sells first, then buys in the order in which they get the cash."""
     date: pd.Timestamp
-    """Of the last bar."""
+    """The time of the last bar."""
     session: pd.Timestamp
-    """The one that the orders are for."""
+    """The session that the orders are for."""
     cash: float
     equity: float
     is_stale: bool
@@ -66,7 +69,7 @@ class OrderList:
     warnings: list[str]
 
     def to_csv(self, path: str | os.PathLike[str]) -> Path:
-        """Write a file that Excel opens as it is meant. One that is there is replaced."""
+        """Write a file that Excel opens as it is meant. A file at `path` is replaced."""
         path = Path(path).expanduser()
         try:
             replace_file(path, self._csv().encode("utf-8-sig"))
@@ -91,8 +94,6 @@ class OrderList:
         return "\n".join([self._title(), shown.to_string(index=False), *notes])
 
     def _repr_html_(self) -> str:
-        from liushui._base.html_tables import compact_table
-
         # Every row, since an order that is not shown is not sent.
         table = compact_table(self._title(), pd.DataFrame({"Warnings": self.warnings}))
         return table + self._as_text().to_html(index=False, border=0)

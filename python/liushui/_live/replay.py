@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import pandas as pd
 
 from liushui._backtest.rerun import Rerun
-from liushui._base.arguments import to_index
+from liushui._base.arguments import to_index, to_timestamp
 from liushui._base.errors import Error
 from liushui._base.native import core
 from liushui._base.progress import Show
-from liushui._data.data import Selection
+from liushui._data.selection import Selection
 
 
 @dataclass(frozen=True)
@@ -27,8 +27,8 @@ class Replay:
 
         The last rows are left out: they have a real account, or may end in mid-session.
         """
-        own, other = self.totals().iloc[:-1].align(totals.iloc[:-1], join="inner")
-        days = own.index[own != other]
+        replayed, other = self.totals().iloc[:-1].align(totals.iloc[:-1], join="inner")
+        days = replayed.index[replayed != other]
         return None if days.empty else days[0]
 
 
@@ -49,9 +49,8 @@ def replay_for_orders(
             planners.append(core.NextSession(strategy, held, money, list(kept)))
             return planners[0]
 
-        options = rerun.options(cash=initial_cash)
-        options.end = options.end if end is None else end
-        account = rerun.play(selection, options, show, wrap=wrap)
+        end_date = rerun.spec.end_date if end is None else to_timestamp(end)
+        account = rerun.play(selection, show, wrap, cash=initial_cash, end_date=end_date)
         return Replay(planners[0].plan, account)
 
     def repeating(first: Replay, again: Replay) -> Replay:

@@ -10,8 +10,8 @@ from liushui._base.arguments import to_timestamp
 from liushui._base.clock import CLOSE, DAY
 from liushui._base.native import core
 from liushui._base.warnings import CASES_SHOWN, Notice, notice
-from liushui._data.data import Data, Selection
-from liushui._data.table import Table, table_loaders
+from liushui._data.selection import Selection, dataset_of
+from liushui._data.table import TableSpec
 
 _CLOSE = pd.Timedelta(seconds=CLOSE)
 # A table that had rows on most of so many weekdays in a row is expected to have them every day.
@@ -21,22 +21,21 @@ _DAILY_DATES = 6
 class OtherInputs:
     """Notes the tables, and the symbols outside the data, that replays of `selection` read."""
 
-    def __init__(self, data: Data, selection: Selection) -> None:
-        self._data = data
+    def __init__(self, selection: Selection) -> None:
+        self._data = selection.data
         self._outside: dict[str, core.Dataset] = {}
-        self._tables: dict[str, Table] = {}
+        self._tables: dict[str, TableSpec] = {}
         selection.dataset.set_symbol_finder(self._find)
-        datadir = None if data._verbatim else data.datadir
-        for name, load in table_loaders(datadir, data._tables).items():
+        for name, load in self._data.table_loaders().items():
             selection.dataset.add_table(name, partial(self._load, name, load))
 
     def _find(self, symbol: str) -> core.Dataset:
-        self._outside[symbol] = self._data._dataset_of(symbol)
+        self._outside[symbol] = dataset_of(self._data, symbol)
         return self._outside[symbol]
 
-    def _load(self, name: str, load: Callable[[], Table]) -> core.Table:
+    def _load(self, name: str, load: Callable[[], TableSpec]) -> core.Table:
         self._tables[name] = load()
-        return self._tables[name]._native(self._data._cache_dir)
+        return self._tables[name].to_engine(self._data.cache_dir)
 
     def staleness(self, last_bar: int, found_nothing: bool) -> list[Notice]:
         """`found_nothing` says that the strategy ranked the symbols and was left with none."""
@@ -54,9 +53,8 @@ class OtherInputs:
                 found.append(notice("stale_table", name, _day_text(int(days[-1]) * DAY), day))
         return found
 
-    def _days_of(self, table: Table) -> np.ndarray:
-        cache_dir = self._data._cache_dir
-        groups = table._groups(cache_dir, core.Cache(cache_dir).folder)
+    def _days_of(self, table: TableSpec) -> np.ndarray:
+        groups = table.groups(self._data.cache_dir)
         return np.unique(np.concatenate([np.unique(rows.times // DAY) for rows in groups]))
 
 

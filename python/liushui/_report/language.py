@@ -7,9 +7,9 @@ from functools import cache
 from importlib.resources import files
 from typing import Any
 
+from liushui._base.doubts import DOUBTS
 from liushui._base.errors import choose
 from liushui._base.warnings import CASES_SHOWN, Notice, wordings
-from liushui._data.files import DOUBTS
 
 LANGUAGES = ("en", "zh")  # the order of each pair in the files under words/
 

@@ -10,7 +10,7 @@ from liushui._report import charts, run_figures
 from liushui._report.blocks import Block, Chart, Column, Facts, Figure, Message, Section, Table
 from liushui._report.language import Words
 from liushui._report.parts import columns_of, metric_facts
-from liushui._results.result import Outcome
+from liushui._results.record import RunRecord
 from liushui._results.saved import SavedRun
 
 _WORST_DRAWDOWNS = 5
@@ -60,7 +60,7 @@ def _drawdown_figure(drawdown: "pd.Series[float]", words: Words) -> Figure:
     return charts.over_time([trace], ".2~%", ".2%", yaxis=flat)
 
 
-def performance(outcome: Outcome, curve: pd.DataFrame, words: Words) -> Section:
+def performance(outcome: RunRecord, curve: pd.DataFrame, words: Words) -> Section:
     facts = metric_facts(outcome.manifest["metrics"], _RETURN_KEYS, words)
     note = words("run.excess_note" if "benchmark" in curve else "run.no_benchmark")
     worst = SavedRun(outcome).drawdowns.head(_WORST_DRAWDOWNS)
@@ -81,7 +81,7 @@ def performance(outcome: Outcome, curve: pd.DataFrame, words: Words) -> Section:
     return Section("performance", words("run.performance"), blocks)
 
 
-def calendar(outcome: Outcome, curve: pd.DataFrame, paid: pd.DataFrame, words: Words) -> Section:
+def calendar(outcome: RunRecord, curve: pd.DataFrame, paid: pd.DataFrame, words: Words) -> Section:
     monthly = SavedRun(outcome).monthly_returns * 100
     months = pd.PeriodIndex(monthly.index)
     grid = monthly.set_axis([months.year, months.month]).unstack().reindex(columns=range(1, 13))
@@ -99,7 +99,7 @@ def calendar(outcome: Outcome, curve: pd.DataFrame, paid: pd.DataFrame, words: W
     return Section("calendar", words("run.calendar"), blocks)
 
 
-def activity(outcome: Outcome, curve: pd.DataFrame, paid: pd.DataFrame, words: Words) -> Section:
+def activity(outcome: RunRecord, curve: pd.DataFrame, paid: pd.DataFrame, words: Words) -> Section:
     metrics = outcome.manifest["metrics"]
     blocks: list[Block] = [Facts(words("run.trading"), metric_facts(metrics, _TRADING_KEYS, words))]
     if metrics["total_trades"]:

@@ -3,12 +3,12 @@
 import numpy as np
 import pandas as pd
 
-from liushui._results.result import Outcome
+from liushui._results.record import RunRecord
 
 COSTS = ("commission", "stamp_duty", "transfer_fee", "slippage", "dividend_tax")
 
 
-def curves(outcome: Outcome) -> pd.DataFrame:
+def curves(outcome: RunRecord) -> pd.DataFrame:
     """By session: `equity` (1 is the initial cash), `drawdown`, `exposure`, `holdings`.
 
     With a benchmark also `benchmark`, which joins `equity` where it starts, and `excess`.
@@ -35,7 +35,7 @@ def curves(outcome: Outcome) -> pd.DataFrame:
     return by_session.last().assign(drawdown=by_session["drawdown"].min())
 
 
-def costs(outcome: Outcome) -> pd.DataFrame:
+def costs(outcome: RunRecord) -> pd.DataFrame:
     """By session: each of `COSTS`, the yuan `traded`, and the number of `fills`."""
     fills, events = outcome.table("fills"), outcome.table("events")
     taxes = events[events["kind"] == "dividend_tax"]
@@ -80,7 +80,7 @@ def years(curve: pd.DataFrame, paid: pd.DataFrame) -> pd.DataFrame:
     return frame
 
 
-def last_holdings(outcome: Outcome) -> pd.DataFrame:
+def last_holdings(outcome: RunRecord) -> pd.DataFrame:
     """At the last close, largest first."""
     positions, last = outcome.table("positions"), outcome.table("results").iloc[-1]
     held = positions[positions["date"] == last["date"]]
@@ -88,7 +88,7 @@ def last_holdings(outcome: Outcome) -> pd.DataFrame:
     return weighted.sort_values("value", ascending=False, kind="stable")
 
 
-def symbols(outcome: Outcome) -> pd.DataFrame:
+def symbols(outcome: RunRecord) -> pd.DataFrame:
     """By symbol, best first. The `profit`s add up to the change in equity."""
     fills, events = outcome.table("fills"), outcome.table("events")
     sums = fills.groupby("symbol")[["cash", "amount", *COSTS[:3]]].sum()
@@ -111,7 +111,7 @@ def symbols(outcome: Outcome) -> pd.DataFrame:
     return frame.sort_values("profit", ascending=False, kind="stable")
 
 
-def unfilled(outcome: Outcome) -> pd.DataFrame:
+def unfilled(outcome: RunRecord) -> pd.DataFrame:
     """By reason, commonest first: `orders`, and how many of them were `partly` filled."""
     orders = outcome.table("orders")
     short = orders[orders["status"] != "filled"]

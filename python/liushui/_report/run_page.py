@@ -12,7 +12,8 @@ from liushui._report.blocks import Block, Column, Fact, Facts, Page, Section, Ta
 from liushui._report.html import OutputPath, choose_path, write_page
 from liushui._report.language import Words
 from liushui._report.parts import metric_facts, period, setting_facts
-from liushui._results.result import Outcome, Result
+from liushui._results.record import RunRecord
+from liushui._results.result import Result, record_of
 
 _HEADLINES = ("total_return_pct", "annual_return_pct", "max_drawdown_pct", "sharpe_ratio")
 _DESCRIBED_APART = ("strategy", "strategy_parameters", "indicators", "terms")
@@ -22,11 +23,11 @@ def write_run_page(
     run: Result, title: str | None, output_path: OutputPath, language: str | None
 ) -> Path:
     words = Words(language)
-    return write_account(run._finished(), title, output_path, words, words("run.kind"), [])
+    return write_account(record_of(run), title, output_path, words, words("run.kind"), [])
 
 
 def write_account(
-    outcome: Outcome,
+    outcome: RunRecord,
     title: str | None,
     output_path: OutputPath,
     words: Words,
@@ -61,7 +62,7 @@ def write_account(
     return write_page(page, words, path, fills if is_cut else None)
 
 
-def plot_run(outcome: Outcome, log: bool, language: str | None) -> Any:
+def plot_run(outcome: RunRecord, log: bool, language: str | None) -> Any:
     from plotly.graph_objects import Figure
 
     curve = run_figures.curves(outcome)

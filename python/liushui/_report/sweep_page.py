@@ -23,6 +23,7 @@ from liushui._report.parts import (
     short_names,
     texts_of,
 )
+from liushui._sweep.result import scores_of
 
 if TYPE_CHECKING:
     from liushui._sweep.result import Score, Sweep
@@ -74,7 +75,7 @@ def write_sweep_page(
 
 
 def _rank(sweep: "Sweep", by: "Score", words: Words) -> _Ranking:
-    scores = sweep._scores(by)
+    scores = scores_of(sweep, by)
     label, form = words("sweep.score"), FINE
     if isinstance(by, str):
         label, form = words.label("metrics", by), METRICS.get(by, NUMBER)

@@ -9,7 +9,7 @@ from liushui._report.blocks import Block, Chart, Column, Figure, Message, Sectio
 from liushui._report.language import Words
 from liushui._report.parts import columns_of
 from liushui._results.candles import most_traded
-from liushui._results.result import Outcome
+from liushui._results.record import RunRecord
 
 MOST_FILLS = 10_000
 _MOST_CANDLES = 2500
@@ -36,7 +36,7 @@ _FILLS = {
 _MARKS = {"buy": ("triangle-up", charts.BLUE), "sell": ("triangle-down", charts.AMBER)}
 
 
-def holdings(outcome: Outcome, curve: pd.DataFrame, words: Words) -> Section:
+def holdings(outcome: RunRecord, curve: pd.DataFrame, words: Words) -> Section:
     blocks: list[Block] = [Message("", words("run.nothing_held"))]
     if not outcome.table("fills").empty:
         count = charts.area(words("run.holding_count"), curve["holdings"])
@@ -51,7 +51,7 @@ def holdings(outcome: Outcome, curve: pd.DataFrame, words: Words) -> Section:
     return Section("holdings", words("run.holdings"), blocks)
 
 
-def trades(outcome: Outcome, all_fills: str, words: Words) -> Section:
+def trades(outcome: RunRecord, all_fills: str, words: Words) -> Section:
     """`all_fills` names the file that has every fill, in case there are too many to list."""
     fills = outcome.table("fills")
     blocks: list[Block] = [Message("", words("run.no_trades"))]
@@ -68,7 +68,7 @@ def trades(outcome: Outcome, all_fills: str, words: Words) -> Section:
     return Section("trades", words("run.trades"), blocks)
 
 
-def orders(outcome: Outcome, words: Words) -> Section:
+def orders(outcome: RunRecord, words: Words) -> Section:
     placed, unfilled = len(outcome.table("orders")), run_figures.unfilled(outcome)
     text = words("run.all_filled", count=placed) if placed else words("run.no_orders")
     blocks: list[Block] = [Message("", text)]
@@ -111,7 +111,7 @@ def _last_holdings(held: pd.DataFrame, words: Words) -> Block:
     return Table(title, columns_of(held.assign(gain=gains), _HOLDINGS, "run", words))
 
 
-def _candles(outcome: Outcome, words: Words) -> Block:
+def _candles(outcome: RunRecord, words: Words) -> Block:
     fills, candles = outcome.table("fills"), outcome.candles()
     views = {
         str(symbol): _candle_figure(

@@ -10,6 +10,7 @@ from liushui._report.html import OutputPath
 from liushui._report.language import Words
 from liushui._report.parts import columns_of, parameter_columns
 from liushui._report.run_page import write_account
+from liushui._results.result import record_of
 
 if TYPE_CHECKING:
     from liushui._sweep.walk_forward import WalkForward
@@ -24,7 +25,7 @@ def write_walk_forward_page(
     words = Words(language)
     windows = Section("windows", words("sweep.windows"), _windows(walk, words))
     kind = words("sweep.walk_forward")
-    return write_account(walk._finished(), title or kind, output_path, words, kind, [windows])
+    return write_account(record_of(walk), title or kind, output_path, words, kind, [windows])
 
 
 def _windows(walk: "WalkForward", words: Words) -> list[Block]:

@@ -1,9 +1,8 @@
 """`audit`: how much of a result rests on each rule and assumption."""
 
 import copy
-import dataclasses
 import io
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import pandas as pd
@@ -11,14 +10,16 @@ import pandas as pd
 from liushui._backtest.backtest import Backtest
 from liushui._backtest.rerun import Rerun
 from liushui._base.errors import Error
+from liushui._base.html_tables import compact_table
 from liushui._base.native import core
 from liushui._base.progress import Show, progress
 from liushui._base.warnings import notice
-from liushui._data.data import Selection
+from liushui._data.selection import Selection
 from liushui._results.reportable import Reportable
+from liushui._results.result import has_run
 from liushui._trading import records
 from liushui._trading.native_strategies import Signals
-from liushui._trading.rules import CsvText, Rules
+from liushui._trading.rules import CsvText, Rules, with_scaled_charges
 
 _BASE, _DELAY, _CAPITAL = "as run", "a day's delay", "10x capital"
 _CAPITAL_FACTOR = 10
@@ -31,10 +32,12 @@ _DOUBLED_TABLES = {
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Audit(Reportable):
+    """What `audit` found."""
+
     _page_writer = "write_audit_page"
 
     name: str
-    """The strategy's."""
+    """The strategy's name."""
     table: pd.DataFrame
     """A row for each case. `change_pct` is its total return less that of the first, in points."""
     curves: pd.DataFrame
@@ -50,16 +53,15 @@ class Audit(Reportable):
         return f"Audit of {self.name}\n{figures.to_string(float_format='{:,.2f}'.format)}"
 
     def _repr_html_(self) -> str:
-        from liushui._base.html_tables import compact_table
-
         return compact_table(f"Audit of {self.name}", self.table.drop(columns="digest"))
 
 
 def audit(backtest: Backtest, **run_options: Any) -> Audit:
     """Run a backtest again with each rule off, with doubled costs, a day late, and with 10x cash.
 
-    `run_options` are those of `run`, but for `benchmark`. They default to the backtest's own, if
-    it has been run.
+    Args:
+        backtest: What to audit, whether it has been run or not.
+        run_options: Those of `run`, but for `benchmark`. By default those of its last run.
     """
     rerun = Rerun(backtest, run_options)
     with progress() as show:
@@ -68,35 +70,30 @@ def audit(backtest: Backtest, **run_options: Any) -> Audit:
     table = _tabulate(accounts)
     curves = pd.DataFrame({case: _curve(account) for case, account in accounts.items()})
     warnings = accounts[_BASE].warnings() + _cautions(table)
-    if backtest._has_run and not run_options and backtest.digest != accounts[_BASE].digest:
+    if has_run(backtest) and not run_options and backtest.digest != accounts[_BASE].digest:
         warnings.insert(0, notice("audit_changed"))
-    return Audit(type(rerun.strategy).__name__, table, curves, warnings)
+    return Audit(type(rerun.spec.strategy).__name__, table, curves, warnings)
 
 
 def _play_cases(rerun: Rerun, selection: Selection, show: Show | None) -> dict[str, core.Account]:
-    options = rerun.options()
-
-    def play(case: str, options: core.Options = options, **changes: Any) -> core.Account:
+    def play(case: str, **changes: Any) -> core.Account:
         labelled = None if show is None else lambda _, done, total: show(case, done, total)
         try:
-            return rerun.play(selection, options, labelled, **changes)
+            return rerun.play(selection, labelled, **changes)
         except Exception as error:
             error.add_note(f"in the audit's case {case!r}")
             raise
 
-    base = play(_BASE)
+    base, given, strategy = play(_BASE), rerun.spec.chosen_rules(), rerun.spec.strategy
     accounts = {_BASE: base}
-    for case, rules in _rule_cases(rerun.rules).items():
-        accounts[case] = base if rules == rerun.rules else play(case, rules=rules)
-    native_rules = rerun.rules._native(rerun.data._sessions())
-    accounts[_DELAY] = core.run_native(
-        selection.dataset, core.Follower(base), native_rules, options, show
-    )
-    larger = copy.copy(rerun.strategy) if isinstance(rerun.strategy, Signals) else None
-    if larger is not None:
-        larger.amount *= _CAPITAL_FACTOR
-    richer = rerun.options(cash=options.cash * _CAPITAL_FACTOR)
-    accounts[_CAPITAL] = play(_CAPITAL, richer, strategy=larger)
+    for case, rules in _rule_cases(given).items():
+        accounts[case] = base if rules == given else play(case, rules=rules)
+    accounts[_DELAY] = play(_DELAY, wrap=lambda _: core.Follower(base))
+    if isinstance(strategy, Signals):
+        strategy = copy.copy(strategy)
+        strategy.amount *= _CAPITAL_FACTOR
+    cash = rerun.spec.options().cash * _CAPITAL_FACTOR
+    accounts[_CAPITAL] = play(_CAPITAL, cash=cash, strategy=strategy)
     if play(_BASE).digest != base.digest:
         raise Error(
             "Two runs under the same rules differ, so no difference could be put down to a rule. "
@@ -107,26 +104,15 @@ def _play_cases(rerun: Rerun, selection: Selection, show: Show | None) -> dict[s
 
 
 def _rule_cases(rules: Rules) -> dict[str, Rules]:
-    def stamp_duty(factor: int) -> float | None:
-        return None if rules._qka_stamp_duty is None else rules._qka_stamp_duty * factor
-
-    def costs(factor: int) -> dict[str, Any]:
-        names = ("commission_rate", "min_commission")
-        scaled = {name: getattr(rules, name) * factor for name in names}
-        return scaled | {
-            "slippage": rules._scaled_slippage(factor),
-            "_qka_stamp_duty": stamp_duty(factor),
-        }
-
-    changes: dict[str, dict[str, Any]] = {
-        "no price limits": {"price_limits": False},
-        "no T+1": {"t_plus_one": False},
-        "no lots": {"lots": False},
-        "no costs": costs(0) | {"taxes": False},
-        "no volume cap": {"volume_limit": None},
-        "doubled costs": costs(2) | {"tables": (rules.tables or {}) | _doubled_tables(rules)},
+    doubled_tables = (rules.tables or {}) | _doubled_tables(rules)
+    return {
+        "no price limits": replace(rules, price_limits=False),
+        "no T+1": replace(rules, t_plus_one=False),
+        "no lots": replace(rules, lots=False),
+        "no costs": replace(with_scaled_charges(rules, 0), taxes=False),
+        "no volume cap": replace(rules, volume_limit=None),
+        "doubled costs": replace(with_scaled_charges(rules, 2), tables=doubled_tables),
     }
-    return {case: dataclasses.replace(rules, **own) for case, own in changes.items()}
 
 
 def _doubled_tables(rules: Rules) -> dict[str, str]:

@@ -1,17 +1,19 @@
 """The bars of a run's most traded symbols. They are read when a report or a save asks."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Callable
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from liushui._base.errors import Error
 from liushui._base.native import core
+from liushui._data.selection import Selection, select_files
+from liushui._data.spec import DataSpec
 from liushui._expr.python_indicators import frame_of
 
-if TYPE_CHECKING:
-    from liushui._data.data import Selection
-    from liushui._results.result import Outcome
+Tables: TypeAlias = Callable[[str], pd.DataFrame]
+"""Gives one of the run's tables by its name."""
 
 _SYMBOLS = 6
 _MOST_MINUTE_BARS = 2500
@@ -19,38 +21,38 @@ _BY_SESSION = {"open": "first", "high": "max", "low": "min", "close": "last"}
 
 
 def most_traded(fills: pd.DataFrame) -> list[str]:
-    """By yuan bought and sold."""
+    """The symbols with the most yuan bought and sold."""
     return list(fills.groupby("symbol")["amount"].sum().nlargest(_SYMBOLS).index)
 
 
-def read_candles(outcome: "Outcome") -> pd.DataFrame:
+def read_candles(data: DataSpec | None, table: Tables) -> pd.DataFrame:
     """`date, symbol, open, high, low, close`, in the prices that the run traded at.
 
     A symbol is left out if its file has gone, or no longer has the closes that the run saw.
     """
-    symbols = most_traded(outcome.table("fills"))
+    symbols = most_traded(table("fills"))
     try:
-        selection = outcome.data._select_files() if symbols and outcome.data is not None else None
+        selection = select_files(data) if symbols and data is not None else None
     except Error:
         selection = None
-    found = [_candles_of(symbol, selection, outcome) for symbol in symbols] if selection else []
+    found = [_candles_of(symbol, selection, table) for symbol in symbols] if selection else []
     frames = [frame for frame in found if frame is not None]
     return pd.concat(frames, ignore_index=True) if frames else _no_candles()
 
 
-def _candles_of(symbol: str, selection: "Selection", outcome: "Outcome") -> pd.DataFrame | None:
+def _candles_of(symbol: str, selection: Selection, table: Tables) -> pd.DataFrame | None:
     if symbol not in selection.symbols:
         return None
     try:
         bars = _read_bars(selection.dataset, selection.symbols.index(symbol))
     except Error:
         return None
-    run_days = pd.DatetimeIndex(outcome.table("results")["date"]).normalize()
+    run_days = pd.DatetimeIndex(table("results")["date"]).normalize()
     days = pd.DatetimeIndex(bars.index).normalize()
     in_run = (days >= run_days[0]) & (days <= run_days[-1])
     bars = bars[in_run]
     sessions = bars.groupby(days[in_run]).agg(_BY_SESSION)
-    if not _agrees(symbol, sessions["close"], outcome):
+    if not _agrees(symbol, sessions["close"], table):
         return None
     shown = bars if len(bars) <= _MOST_MINUTE_BARS else sessions
     return shown.reset_index().assign(symbol=symbol)[["date", "symbol", *_BY_SESSION]]
@@ -64,13 +66,13 @@ def _read_bars(dataset: core.Dataset, lane: int) -> pd.DataFrame:
     return pd.DataFrame(prices).div(stored.factor(), axis=0).round(8)
 
 
-def _agrees(symbol: str, closes: "pd.Series[float]", outcome: "Outcome") -> bool:
+def _agrees(symbol: str, closes: "pd.Series[float]", table: Tables) -> bool:
     """Whether the symbol has a bar for each fill, and the closes that its holding was valued at."""
-    fills, positions = outcome.table("fills"), outcome.table("positions")
+    fills, positions = table("fills"), table("positions")
     if not fills["date"][fills["symbol"] == symbol].dt.normalize().isin(closes.index).all():
         return False
     # liushui.qka keeps a row for each minute bar. The last session may be unfinished.
-    times = outcome.table("results")["date"]
+    times = table("results")["date"]
     closings = times.groupby(times.dt.normalize()).last().iloc[:-1]
     held = positions[positions["symbol"] == symbol]
     held = held[held["date"].isin(closings)]

@@ -20,7 +20,8 @@ from liushui._base.warnings import parts_of, restored
 from liushui._fs import mirror
 from liushui._fs.scratch import is_scratch, scratch_folder, write_durably
 from liushui._results import saved_tables
-from liushui._results.result import Outcome, Result
+from liushui._results.record import RunRecord
+from liushui._results.result import Result, record_of
 
 _FORMAT = "liushui-run"
 _FORMAT_VERSION = 1
@@ -35,7 +36,7 @@ _SECTIONS: dict[str, type] = {
 _NOT_FINITE = ("nan", "inf", "-inf")
 
 
-class _Loaded(Outcome):
+class _Loaded(RunRecord):
     def candles(self) -> pd.DataFrame:
         return self.table("candles")
 
@@ -43,16 +44,16 @@ class _Loaded(Outcome):
 class SavedRun(Result):
     """A loaded run. It has a backtest's results, and cannot be run again."""
 
-    def __init__(self, outcome: Outcome) -> None:
-        self._outcome = outcome
+    def __init__(self, outcome: RunRecord) -> None:
+        self._record = outcome
 
     @property
     def manifest(self) -> dict[str, Any]:
         """The versions, rules, parameters and data fingerprint of the run."""
-        return self._finished().manifest
+        return record_of(self).manifest
 
 
-def save(outcome: Outcome, path: Path) -> Path:
+def save(outcome: RunRecord, path: Path) -> Path:
     """A failure or a kill leaves the old run or the new one, whole. Other files never move."""
     if re.match(r"[A-Za-z][\w+.-]+:/", path.as_posix()):  # what `Path` leaves of a URL
         raise Error("A run cannot be saved to a URL. Save it to a folder, and copy that there.")
@@ -92,7 +93,7 @@ def load(path: str | os.PathLike[str]) -> SavedRun:
     return SavedRun(_Loaded(manifest, read))
 
 
-def _encode(outcome: Outcome) -> dict[str, bytes]:
+def _encode(outcome: RunRecord) -> dict[str, bytes]:
     """By file name."""
     tables = {
         name: saved_tables.encode(outcome.candles() if name == "candles" else outcome.table(name))

@@ -2,13 +2,13 @@
 
 import math
 
-from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
 from liushui._base.formats import METRICS
 from liushui._base.html_tables import facts_table
-from liushui._results.result import Outcome
+from liushui._base.terminal import plain_console, print_warnings
+from liushui._results.record import RunRecord
 
 _LABELS = {
     "initial_cash": "Initial cash",
@@ -40,34 +40,33 @@ _IN_A_NOTEBOOK = (
 )
 
 
-def print_summary(outcome: Outcome) -> None:
-    console = Console(markup=False, emoji=False, highlight=False)
-    console.print(Text(_heading(outcome), "bold"))
+def print_summary(record: RunRecord) -> None:
+    console = plain_console()
+    console.print(Text(_heading(record), "bold"))
     table = Table(box=None, show_header=False)
     table.add_column()
     table.add_column(justify="right")
-    for label, text in _figures(outcome, tuple(_LABELS)).items():
+    for label, text in _figures(record, tuple(_LABELS)).items():
         table.add_row(label, text)
     console.print(table)
-    for warning in outcome.manifest["warnings"]:
-        console.print(Text.assemble(("Warning: ", "yellow"), warning), soft_wrap=True)
+    print_warnings(record.manifest["warnings"])
 
 
-def summary_html(outcome: Outcome) -> str:
-    figures = _figures(outcome, _IN_A_NOTEBOOK)
-    if warnings := outcome.manifest["warnings"]:
+def summary_html(record: RunRecord) -> str:
+    figures = _figures(record, _IN_A_NOTEBOOK)
+    if warnings := record.manifest["warnings"]:
         figures["Warnings"] = f"{len(warnings)}, in .warnings"
-    return facts_table(_heading(outcome), figures)
+    return facts_table(_heading(record), figures)
 
 
-def _heading(outcome: Outcome) -> str:
-    dates = outcome.table("results")["date"]
-    name = outcome.manifest["parameters"]["strategy"]
+def _heading(record: RunRecord) -> str:
+    dates = record.table("results")["date"]
+    name = record.manifest["parameters"]["strategy"]
     return f"{name}, {dates.iloc[0]:%Y-%m-%d} to {dates.iloc[-1]:%Y-%m-%d}"
 
 
-def _figures(outcome: Outcome, keys: tuple[str, ...]) -> dict[str, str]:
-    metrics = outcome.manifest["metrics"]
+def _figures(record: RunRecord, keys: tuple[str, ...]) -> dict[str, str]:
+    metrics = record.manifest["metrics"]
     return {
         _LABELS[key]: "n/a" if math.isnan(metrics[key]) else METRICS[key].format(metrics[key])
         for key in keys

@@ -9,7 +9,7 @@ handover.inherit_from_parent()
 
 
 def last_second() -> int | None:
-    """None unless the data is cut off."""
+    """The last second whose bars may be seen, or None if the data is not cut off."""
     return scope.current().last_second
 
 
@@ -18,7 +18,7 @@ def end_of_day(second: int) -> int:
 
 
 def cut_off(last: int | None) -> AbstractContextManager[None]:
-    """It also binds the threads, pools and processes to which work is handed meanwhile."""
+    """Hides later bars, also from the threads and processes to which work is handed meanwhile."""
     if last is not None:
         handover.follow_handovers()
     return scope.nested(last)

@@ -29,9 +29,9 @@ _POOLS = {
 }
 
 _used_pools: "weakref.WeakSet[Any]" = weakref.WeakSet()
-"""Their workers may have been born in a scope, so each later task must say which is its own."""
+"""Pools whose workers may have started in a scope, so each later task must bring its own."""
 _has_cut_off_a_process = threading.Event()
-"""It may be the worker of a pool that was imported too late for its first task to be seen."""
+"""That process may serve a pool that was imported too late for its first task to be seen."""
 
 
 def follow_handovers() -> None:
@@ -49,7 +49,7 @@ def follow_handovers() -> None:
 def for_whole_process() -> Iterator[None]:
     """Extends this thread's scope to all others, and its cut-off to the programs that they run.
 
-    Only for a process that has no other work.
+    This suits only a process that has no other work.
     """
     scope, variable = current(), os.environ.get(_VARIABLE)
     before = set_for_process(scope)
@@ -83,10 +83,10 @@ class _Task:
 
     def __reduce__(self) -> tuple[Any, ...]:
         _note_other_process(self._scope)
-        return _task_from_afar, (self._function, self._scope.last_second)
+        return _unpickled_task, (self._function, self._scope.last_second)
 
 
-def _task_from_afar(function: Callable[..., Any], last: int | None) -> _Task:
+def _unpickled_task(function: Callable[..., Any], last: int | None) -> _Task:
     follow_handovers()
     return _Task(function, Scope(last))
 

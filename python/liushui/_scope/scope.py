@@ -1,20 +1,27 @@
 """What holds for a piece of work on whichever thread runs it: a cut-off, and a record of inputs."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import Protocol, TypeVar
 
-if TYPE_CHECKING:
-    from liushui._scope.recording import Recording
+from liushui._base.errors import Error
+from liushui._scope.recording import ABSENT, Kind, Recording, Watched, announce, is_paused, paused
+
+
+class _HasState(Protocol):
+    def state(self) -> str: ...
+
+
+_Found = TypeVar("_Found", bound=_HasState)
 
 
 @dataclass(eq=False)
 class Scope:
     last_second: int | None = None
     """Actions get no bar after it."""
-    recording: "Recording | None" = None
+    recording: Recording | None = None
     outer: "Scope | None" = None
     has_ended: bool = False
     """A thread may outlive the scope that started it, and then belongs to the outer one."""
@@ -34,7 +41,7 @@ def current() -> Scope:
 
 
 def adopt(scope: Scope) -> None:
-    """Makes it this thread's from now on."""
+    """Makes `scope` this thread's from now on."""
     _of_thread.set(scope)
 
 
@@ -48,7 +55,7 @@ def within(scope: Scope) -> Iterator[None]:
 
 
 @contextmanager
-def nested(last_second: int | None = None, recording: "Recording | None" = None) -> Iterator[None]:
+def nested(last_second: int | None = None, recording: Recording | None = None) -> Iterator[None]:
     """A new scope, which keeps the outer one's cut-off if that is earlier."""
     outer = current()
     cuts = [cut for cut in (last_second, outer.last_second) if cut is not None]
@@ -61,7 +68,40 @@ def nested(last_second: int | None = None, recording: "Recording | None" = None)
 
 
 def set_for_process(scope: Scope) -> Scope:
-    """Makes it the scope of each thread that has none. Returns the one that it replaces."""
+    """Gives `scope` to each thread that has none. Returns the one that it replaces."""
     global _of_process
     before, _of_process = _of_process, scope
     return before
+
+
+def active_recording() -> Recording | None:
+    return None if is_paused() else current().recording
+
+
+def reading_for(data: Watched) -> AbstractContextManager[None]:
+    """Leaves what is read inside out of the recording, if a sweep watches this `Data` itself."""
+    recording = active_recording()
+    return paused(recording is None or recording.key_of(data) is not None)
+
+
+def note_files(paths: Callable[[], Iterable[str]]) -> None:
+    """Records files that the engine opens, which Python does not see."""
+    if (recording := active_recording()) is not None and recording.watches_code:
+        for path in paths():
+            announce(path)
+
+
+def note_symbol(data: Watched, symbol: str, find: Callable[[], _Found]) -> _Found:
+    """Returns the files that `find` gives for a symbol, and records them or their absence."""
+    recording = active_recording()
+    if recording is None or (key := recording.key_of(data)) is None:
+        return find()
+    name = Kind.SYMBOL, f"{key} {symbol}"
+    with paused():
+        try:
+            files = find()
+        except Error:
+            recording.states.setdefault(name, ABSENT)
+            raise
+        recording.states.setdefault(name, files.state())
+    return files

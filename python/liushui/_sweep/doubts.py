@@ -3,10 +3,10 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping
 
+from liushui._base.doubts import DOUBTS
 from liushui._base.errors import DataError
 from liushui._base.native import core
 from liushui._base.warnings import Case, Notice
-from liushui._data.files import DOUBTS
 from liushui._sweep.outcome import Outcome
 
 

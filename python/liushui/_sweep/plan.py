@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from typing import Any
 
 from liushui._base.errors import Error
-from liushui._data.data import Data
+from liushui._data.spec import DataSpec
 from liushui._expr.indicators import as_mapping, split
 from liushui._sweep.execution.runner import Setting, is_native
 from liushui._sweep.grid import Parameters
 from liushui._sweep.outcome import Callback, Outcome, failure
-from liushui._sweep.resume import sources
 from liushui._sweep.resume.fingerprint import Fingerprint
 from liushui._sweep.resume.libraries import opaque_among
+from liushui._sweep.shipping.inventory import symbols_named
 from liushui._sweep.shipping.pickling import Packer, Parcel
 from liushui._trading.native_strategies import NativeStrategy
 from liushui._trading.strategy import Strategy
@@ -27,7 +27,7 @@ class Trial:
     key: str
     """A hash of the strategy that they gave. Empty if nothing is to be resumed."""
     work: NativeStrategy | Parcel | Outcome
-    """To run on a thread, to send away, or already failed."""
+    """A strategy to run on a thread, one to send away, or the error of making it."""
     is_native: bool = False
     opaque: frozenset[str] = frozenset()
     """The libraries that its code uses, and whose reading cannot be watched."""
@@ -47,7 +47,7 @@ class Errand:
 class Planner:
     def __init__(
         self,
-        data: Data,
+        data: DataSpec,
         make: Callable[..., Any],
         packer: Packer,
         *,
@@ -92,7 +92,7 @@ class Planner:
         indicators = as_mapping(strategy.indicators)
         if self._ships_all:
             rules = vars(strategy).values() if isinstance(strategy, NativeStrategy) else ()
-            self._packer.inventory.symbols |= sources.symbols_named([*indicators.values(), *rules])
+            self._packer.inventory.symbols |= symbols_named([*indicators.values(), *rules])
         if self.code is None:
             return Trial(parameters, point, "", work, native)
         key = Fingerprint((type(strategy), vars(strategy) | {"indicators": indicators}), self.code)

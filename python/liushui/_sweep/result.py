@@ -12,9 +12,11 @@ from numpy.typing import NDArray
 
 from liushui._base.arguments import whole_number
 from liushui._base.errors import Error, suggest
+from liushui._base.html_tables import compact_table
 from liushui._base.native import core
 from liushui._sweep.grid import Parameters, names_in
 from liushui._sweep.resume.log import Entry, TrialLog
+from liushui._sweep.summary import print_sweep
 from liushui._sweep.table import PLAIN_SHARPE, Tabulator
 
 Score: TypeAlias = str | Callable[[pd.DataFrame], Any]
@@ -27,7 +29,10 @@ _SHOWN = 10
 
 
 class Sweep:
-    """`table` has a row for each trial: its parameters, its metrics, `digest` and `error`."""
+    """What `sweep` found. `table` has each trial's parameters, metrics, `digest` and `error`.
+
+    `by` names a column of it, or is a function from it to a number for each row. High is good.
+    """
 
     def __init__(
         self,
@@ -50,15 +55,15 @@ class Sweep:
         self._summarised = False
 
     def ranked(self, by: Score = DEFAULT_SCORE) -> pd.DataFrame:
-        """The trials that finished and have a score, highest first. The earlier wins a tie."""
+        """The trials that finished, highest `by` first. The earlier wins a tie."""
         return self.table.loc[self._scores(by).index]
 
     def best(self, by: Score = DEFAULT_SCORE) -> Parameters:
-        """The parameters of the highest trial, as they were given to `make`."""
+        """The parameters of the trial with the highest `by`, as they were given to `make`."""
         return dict(self._sets[self._best_trial(by)])
 
     def returns(self, trials: Iterable[int] | int | None = None) -> pd.DataFrame:
-        """Each session's return as a fraction, dates × trials. By default all that finished."""
+        """Each session's return as a fraction, as dates × `trials`, by default all finished."""
         if trials is None:
             trials = [index for index, entry in enumerate(self._entries) if not entry.error]
         listed = trials if isinstance(trials, Iterable) else [trials]
@@ -75,8 +80,12 @@ class Sweep:
     ) -> dict[str, Any]:
         """The best trial's deflated Sharpe ratio, and the probability of backtest overfitting.
 
-        Every trial made counts: those that failed, all in the `out` folder, and `other_trials`
-        that you made elsewhere.
+        Every trial made counts, with those that failed and all in the `out` folder.
+
+        Args:
+            by: What ranks the trials.
+            other_trials: How many more you made elsewhere.
+            blocks: Into how many spans the sessions are cut for cross-validation.
         """
         best = self._best_trial(by)
         context = self._entries[best].context
@@ -108,9 +117,7 @@ class Sweep:
         }
 
     def summary(self, by: Score = DEFAULT_SCORE, *, top: int = _SHOWN) -> None:
-        """Print the best trials, the overfitting statistics and the warnings."""
-        from liushui._sweep.summary import print_sweep
-
+        """Print the `top` trials in the order of `by`, the overfitting figures and the warnings."""
         ranked = self.ranked(by)
         shown = self._headline(ranked, by).head(whole_number("top", top, least=1))
         print_sweep(
@@ -126,7 +133,12 @@ class Sweep:
         language: str | None = None,
         by: Score = DEFAULT_SCORE,
     ) -> Path:
-        """Write one HTML page that needs no network, and return its path. `by` ranks the trials."""
+        """Write one HTML page that needs no network, and return its path.
+
+        Args:
+            title, output_path, language: As in `Backtest.report`.
+            by: What ranks the trials.
+        """
         from liushui._report import write_sweep_page
 
         return write_sweep_page(self, title, output_path, language, by)
@@ -135,8 +147,6 @@ class Sweep:
         return f"<{self._title()}>"
 
     def _repr_html_(self) -> str:
-        from liushui._base.html_tables import compact_table
-
         ranked = self.ranked()
         shown = self._headline(ranked) if len(ranked) else self.table[[*self.parameters, "error"]]
         return compact_table(self._title(), shown.head(_SHOWN))
@@ -180,6 +190,15 @@ class Sweep:
 
     def _returns_of(self, entry: Entry) -> NDArray[np.float64]:
         return core.returns_of(np.append(entry.metrics["initial_cash"], self._log.totals(entry)))
+
+
+def scores_of(sweep: Sweep, by: Score) -> "pd.Series[float]":
+    """The finished trials' scores, highest first."""
+    return sweep._scores(by)
+
+
+def is_summarised(sweep: Sweep) -> bool:
+    return sweep._summarised
 
 
 def check_score(by: object, columns: Collection[str]) -> None:

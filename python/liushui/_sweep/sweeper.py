@@ -9,14 +9,14 @@ from typing import Any, Self, cast
 
 import pandas as pd
 
-from liushui._backtest.backtest import AnyStrategy, Backtest
+from liushui._backtest.run import AnyStrategy, explain
 from liushui._base.arguments import parse_bytes, real_number, to_index, whole_number
 from liushui._base.errors import DataError, Error, MemoryLimitError, suggest
 from liushui._base.native import core
 from liushui._base.progress import progress
 from liushui._base.warnings import Notice, notice
-from liushui._data.benchmark import accepted_doubts, read_benchmark
-from liushui._data.data import Data
+from liushui._data.benchmark import benchmark_doubts, read_benchmark
+from liushui._data.data import Data, spec_of
 from liushui._sweep.doubts import is_doubt, one_error
 from liushui._sweep.execution.dispatch import Dispatcher
 from liushui._sweep.execution.executors import AnyExecutor
@@ -31,7 +31,7 @@ from liushui._sweep.resume.libraries import opaque_among
 from liushui._sweep.resume.log import Entry, Out, TrialLog, open_log
 from liushui._sweep.shipping.pickling import unpack
 from liushui._sweep.table import PLAIN_SHARPE, TEXT_COLUMNS, Tabulator
-from liushui._trading.rules import Rules
+from liushui._trading.rules import Rules, describe_rules
 
 RUN_OPTIONS = (
     *("cash", "start_date", "end_date", "benchmark"),
@@ -56,11 +56,12 @@ class Sweeper:
         check_arguments(make, sets)
         self._dispatcher = Dispatcher(executor)
         self.setting = _setting(data, rules, self._dispatcher, run_options)
+        spec = self.setting.data
         self._benchmark = benchmark = run_options.get("benchmark")
-        self._levels = None if benchmark is None else read_benchmark(benchmark, data)
+        self._levels = None if benchmark is None else read_benchmark(benchmark, spec)
         listed, inventory = listed_files(files), self._dispatcher.packer.inventory
         inventory.files, inventory.symbols = listed or [], listed_symbols(symbols)
-        self._inputs = Inputs(data, inventory, listed)
+        self._inputs = Inputs(spec, inventory, listed)
         try:
             self._whole = self._tabulator(self.setting)
         except MemoryLimitError as error:
@@ -72,13 +73,13 @@ class Sweeper:
         self.parameters = names_in(sets)
         refuse_clashes(self.parameters, self._whole.columns)
         planner = Planner(
-            data, make, self._dispatcher.packer, ships_all=executor is not None, resumable=resumable
+            spec, make, self._dispatcher.packer, ships_all=executor is not None, resumable=resumable
         )
         self._trials = planner.plan(sets)
         self._inputs.note_accepted()
         self._identity: dict[str, str] = {}
         self._opaque: set[str] = set()
-        """As a trial's, but of the data's own Python indicators."""
+        """The libraries that the data's Python indicators use, and that cannot be watched."""
         if planner.code is not None:
             self._identify(planner.code)
 
@@ -90,7 +91,7 @@ class Sweeper:
 
     @property
     def dates(self) -> pd.DatetimeIndex:
-        """Of the rows of each trial's results."""
+        """The dates of the rows of each trial's results."""
         return self._whole.dates
 
     def check_score(self, by: object) -> None:
@@ -108,12 +109,12 @@ class Sweeper:
         return True
 
     def strategy(self, trial: int) -> AnyStrategy:
-        """A new copy of the one that a finished trial ran."""
+        """A new copy of the strategy that a finished trial ran."""
         work = self._trials[trial].work
         return cast(AnyStrategy, unpack(work) if isinstance(work, list) else copy.copy(work))
 
     def run(self, out: Out | None, window: str = "", **changes: Any) -> Sweep:
-        """`changes` are to the setting."""
+        """Runs every trial that `out` does not hold, with these `changes` to the setting."""
         setting = dataclasses.replace(self.setting, **changes)
         tabulator = self._tabulator(setting) if changes else self._whole
         context = {} if out is None else self._identity | _identify_span(setting)
@@ -153,7 +154,7 @@ class Sweeper:
             def record(index: int, outcome: Outcome) -> None:
                 trial = rest[index]
                 if self._dispatcher.is_spark:
-                    outcome = self._inputs.unless_it_missed_something(outcome)
+                    outcome = self._inputs.checked_for_missing_files(outcome)
                 outcome = self._inputs.completed(outcome, trial.opaque | self._opaque)
                 if outcome.doubts is not None:
                     doubted[index] = outcome
@@ -210,7 +211,7 @@ class Sweeper:
         if self._levels is None:
             return []
         data = self.setting.data
-        return accepted_doubts(self._benchmark, data, self._levels, self.dates)
+        return benchmark_doubts(self._benchmark, data, self._levels, self.dates)
 
     def _tabulator(self, setting: Setting) -> Tabulator:
         account = Runner(setting).idle_account()
@@ -231,7 +232,7 @@ class Sweeper:
         self._identity = {
             "data": data.text,
             "code": code.text,
-            "rules": Fingerprint(None if rules is None else rules._describe()).text,
+            "rules": Fingerprint(None if rules is None else describe_rules(rules)).text,
             "version of liushui": core.version(),
         }
         if (contents := self._inputs.contents_of_files()) is not None:
@@ -247,11 +248,9 @@ def _setting(
                 f"Unknown option {name!r}.{suggest(name, RUN_OPTIONS)} "
                 f"Those of a run are: {', '.join(RUN_OPTIONS)}."
             )
-    if not isinstance(data, Data):
-        raise Error(f"data is a {type(data).__name__}. Pass a Data, or Data.from_frame(table).")
     cash, threads = options.get("cash"), options.get("threads")
     return Setting(
-        data,
+        spec_of(data),
         rules,
         None if cash is None else real_number("cash", cash),
         options.get("start_date"),
@@ -267,19 +266,14 @@ def _setting(
 def _refusal(setting: Setting, make: Callable[..., Any], parameters: Parameters) -> Exception:
     """What planning this trial alone raises."""
     try:
-        Backtest(setting.data, make(**parameters), setting.rules).explain(
-            setting.start_date,
-            setting.end_date,
-            memory_limit=setting.memory_limit,
-            partition_rows=setting.partition_rows,
-        )
+        explain(dataclasses.replace(setting.run_spec(make(**parameters)), threads=None))
     except Exception as error:
         return error
     return Exception()
 
 
 def _bytes_needed(error: Exception) -> int:
-    """0 unless it refuses a memory limit."""
+    """The memory that the error asks for, or 0 if it is of another kind."""
     return error.needed if isinstance(error, MemoryLimitError) else 0
 
 

@@ -7,14 +7,16 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from liushui._backtest.backtest import AnyStrategy
+from liushui._backtest.run import AnyStrategy
 from liushui._backtest.schedule import run_in_turn
 from liushui._base.arguments import whole_number
 from liushui._base.errors import DataError, Error
+from liushui._base.html_tables import compact_table
 from liushui._base.native import core
 from liushui._base.warnings import Notice, notice
 from liushui._data.data import Data
-from liushui._results.result import Result
+from liushui._results.record import RunRecord
+from liushui._results.result import Result, set_record
 from liushui._scope.cutoff import cut_off, end_of_day
 from liushui._sweep import out_folder
 from liushui._sweep.doubts import is_doubt
@@ -22,6 +24,7 @@ from liushui._sweep.execution.executors import AnyExecutor
 from liushui._sweep.grid import Grid, parameter_sets, refuse_clashes
 from liushui._sweep.result import DEFAULT_SCORE, Score, Sweep
 from liushui._sweep.resume.log import Out, inside
+from liushui._sweep.summary import print_rows
 from liushui._sweep.sweeper import Sweeper
 from liushui._sweep.table import parameter_columns
 from liushui._trading.rules import Rules
@@ -45,8 +48,10 @@ class WalkForward(Result):
 
     _page_writer = "write_walk_forward_page"
 
-    def __init__(self, account: Result, table: pd.DataFrame, sweeps: list[Sweep], by: str) -> None:
-        self._outcome = account._finished()
+    def __init__(
+        self, account: RunRecord, table: pd.DataFrame, sweeps: list[Sweep], by: str
+    ) -> None:
+        set_record(self, account)
         self.table = table
         self.sweeps = sweeps
         self.parameters = sweeps[0].parameters
@@ -54,14 +59,10 @@ class WalkForward(Result):
 
     def summary(self) -> dict[str, float]:
         """Print the windows, then the account's figures and warnings. Returns `metrics`."""
-        from liushui._sweep.summary import print_rows
-
         print_rows(self._title(), self.table)
         return super().summary()
 
     def _repr_html_(self) -> str:
-        from liushui._base.html_tables import compact_table
-
         return compact_table(self._title(), self.table)
 
     def _title(self) -> str:
@@ -89,8 +90,22 @@ def walk_forward(
 ) -> WalkForward:
     """Sweep `train` sessions, skip `gap`, trade the best trial for `test`, and move on by `test`.
 
-    One account trades all the test windows, and pays for each switch. With `expanding`, training
-    always starts on the first session. The other arguments are those of `sweep`.
+    One account trades all the test windows, and pays for each switch.
+
+    Args:
+        train, gap, test: The lengths of the windows, in sessions.
+        expanding: Whether training always starts on the first session.
+        by: What chooses the best trial, as in `Sweep.best`.
+        data, make, grid, rules, executor, out, samples, seed: As in `sweep`.
+        files, symbols, run_options: As in `sweep`.
+
+    Example:
+        >>> def make(top):
+        ...     return ls.Rotation("close / delay(close, 10)", top=top, every=5)
+        >>> data = ls.Data(datadir="datadir")
+        >>> walk = ls.walk_forward(data, make, {"top": [3, 6]}, train=60, test=30)
+        >>> len(walk.table)
+        2
     """
     lengths = _lengths(train, gap, test, expanding)
     sets, folder = parameter_sets(grid, samples, seed), out_folder(out)
@@ -111,8 +126,8 @@ def walk_forward(
         trained = [_train(sweeper, windows, number, by, folder) for number in range(len(windows))]
     sweeps, chosen = [sweep for sweep, _ in trained], [trial for _, trial in trained]
     options = {name: value for name, value in run_options.items() if name != "start_date"}
-    account, leaks = _test(data, sweeper, windows, chosen, rules, options)
-    manifest = account._finished().manifest
+    account, leaks = _test(sweeper, windows, chosen, options)
+    manifest = account.manifest
     manifest["warnings"] = _with_training([*leaks, *manifest["warnings"]], sweeps)
     table = _table(windows, sweeps, chosen, by, account)
     return WalkForward(account, table, sweeps, getattr(by, "__name__", str(by)))
@@ -164,7 +179,7 @@ def _train(
         raise Error(f"Training from {start:%Y-%m-%d} to {end:%Y-%m-%d}: {error}") from error
 
 
-def _terms(
+def _periods(
     sweeper: Sweeper, windows: list[_Window], chosen: list[int]
 ) -> list[tuple[pd.Timestamp, AnyStrategy]]:
     """A trial that wins again carries on, with its state."""
@@ -176,33 +191,30 @@ def _terms(
 
 
 def _test(
-    data: Data,
-    sweeper: Sweeper,
-    windows: list[_Window],
-    chosen: list[int],
-    rules: Rules | None,
-    options: dict[str, Any],
-) -> tuple[Result, list[str]]:
+    sweeper: Sweeper, windows: list[_Window], chosen: list[int], options: dict[str, Any]
+) -> tuple[RunRecord, list[str]]:
     """Trades the test windows, and returns the account with any warnings of leaks.
 
     A Python strategy may compute its signals once, for all dates, so at first it gets every bar.
     If later bars prove to sway it, it trades again with only those that had closed.
     """
 
-    def trade(hides_future: bool) -> Result:
-        terms = _terms(sweeper, windows, chosen)
+    data, rules = sweeper.setting.data, sweeper.setting.rules
+
+    def trade(hides_future: bool) -> RunRecord:
+        periods = _periods(sweeper, windows, chosen)
         return run_in_turn(
-            data, terms, rules, name="Walk-forward", hides_future=hides_future, **options
+            data, periods, rules, name="Walk-forward", hides_future=hides_future, **options
         )
 
     account = trade(hides_future=False)
-    leak = _first_leak(data, sweeper, windows[0], chosen[0], account, rules, options)
+    leak = _first_leak(sweeper, windows[0], chosen[0], account, options)
     if leak is None:
         return account, []
     failure = None
     try:
         honest = trade(hides_future=True)
-        if not honest.orders.empty:
+        if not honest.table("orders").empty:
             return honest, [notice("test_future_hidden")]
     except DataError:
         raise
@@ -210,22 +222,20 @@ def _test(
         failure = error
     detail = "the strategy needs later bars for its first orders: give compute an end_date"
     try:
-        return account, [core.doubt_look_ahead(*leak, detail, set(data._accept))]
+        return account, [core.doubt_look_ahead(*leak, detail, set(data.accept))]
     except DataError as doubt:
         raise doubt from failure
 
 
 def _first_leak(
-    data: Data,
     sweeper: Sweeper,
     window: _Window,
     trial: int,
-    account: Result,
-    rules: Rules | None,
+    account: RunRecord,
     options: dict[str, Any],
 ) -> tuple[str, int] | None:
     """The symbol and second of the first decision, if it differs without the later bars."""
-    dates = account.orders["date"]
+    dates = account.table("orders")["date"]
     if (
         dates.empty
         or dates.iloc[0] >= window.test_end
@@ -234,14 +244,13 @@ def _first_leak(
         return None
     day = max(dates.min().normalize(), window.test_start)
     last = end_of_day(day.value // 10**9)
-    until = options | {"end_date": day, "benchmark": None}
+    until: dict[str, Any] = options | {"end_date": day, "benchmark": None}
 
     def orders(cut: int | None) -> pd.DataFrame:
         with cut_off(cut):
-            replay = run_in_turn(
-                data, [(window.test_start, sweeper.strategy(trial))], rules, **until
-            )
-        return replay.orders[["date", "symbol", "side", "shares"]]
+            periods = [(window.test_start, sweeper.strategy(trial))]
+            replay = run_in_turn(sweeper.setting.data, periods, sweeper.setting.rules, **until)
+        return replay.table("orders")[["date", "symbol", "side", "shares"]]
 
     informed = orders(None)
     # Unseeded random numbers differ on every run, cut or not.
@@ -250,12 +259,12 @@ def _first_leak(
     return informed["symbol"].iloc[0] if len(informed) else "", day.value // 10**9
 
 
-def _with_training(own: list[str], sweeps: list[Sweep]) -> list[str]:
+def _with_training(of_test: list[str], sweeps: list[Sweep]) -> list[str]:
     """A doubt that only the training met still bears on what was chosen."""
     coded = [text for sweep in sweeps for text in sweep.warnings if isinstance(text, Notice)]
-    known = {text.code for text in own if isinstance(text, Notice)}
+    known = {text.code for text in of_test if isinstance(text, Notice)}
     kept = [text for text in coded if is_doubt(text) or text.code == "inputs_unseen"]
-    found = [*own, *{text.code: text for text in kept if text.code not in known}.values()]
+    found = [*of_test, *{text.code: text for text in kept if text.code not in known}.values()]
     if losing := sum(text.code == "no_trial_gained" for text in coded):
         found.append(notice("training_lost", losing, len(sweeps)))
     if errors := [error for sweep in sweeps for error in sweep.table["error"] if error]:
@@ -264,16 +273,17 @@ def _with_training(own: list[str], sweeps: list[Sweep]) -> list[str]:
 
 
 def _table(
-    windows: list[_Window], sweeps: list[Sweep], chosen: list[int], by: Score, account: Result
+    windows: list[_Window], sweeps: list[Sweep], chosen: list[int], by: Score, account: RunRecord
 ) -> pd.DataFrame:
     pairs = list(zip(sweeps, chosen, strict=True))
-    totals = account._totals()
+    totals = account.totals()
     closes = totals.groupby(pd.DatetimeIndex(totals.index).normalize()).last()
     ends = closes.loc[[window.test_end for window in windows]].to_numpy(np.float64)
     sets = [sweep._sets[trial] for sweep, trial in pairs]
     columns = parameter_columns(sets, sweeps[0].parameters) | {
         "train_score": [sweep._scores(by)[trial] for sweep, trial in pairs],
         "train_return_pct": [sweep.table["total_return_pct"][trial] for sweep, trial in pairs],
-        "test_return_pct": 100 * core.returns_of(np.append(account.metrics["initial_cash"], ends)),
+        "test_return_pct": 100
+        * core.returns_of(np.append(account.manifest["metrics"]["initial_cash"], ends)),
     }
     return pd.DataFrame(windows).join(pd.DataFrame(columns)).rename_axis("window")

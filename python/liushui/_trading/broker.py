@@ -1,24 +1,26 @@
 """`Broker`: a strategy's account, and orders that fill at once."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
 
 from liushui._base.arguments import real_number, to_timestamp, whole_number
 from liushui._base.errors import Error
 from liushui._trading import records
+from liushui._trading.driver import Run
 from liushui._trading.positions import Position, Positions
-
-if TYPE_CHECKING:
-    from liushui._trading.driver import Run
 
 
 class Broker:
     """The account of a running or finished backtest, as `strategy.broker`.
 
-    A strategy may set `self.broker = Broker(...)` before the run, as QKA scripts do, to give the
-    cash and the rates that the backtest uses when it is given none.
+    As QKA scripts do, a strategy may set `self.broker = Broker(...)` before the run.
+
+    Args:
+        initial_cash: The cash, if `run` is given none.
+        commission_rate, slippage: The rates, if the backtest is given no rules.
+        stamp_duty_rate: Only `liushui.qka` uses it. Elsewhere stamp duty goes by the date.
     """
 
     def __init__(
@@ -46,15 +48,26 @@ class Broker:
         return vars(self) | {"_run": None, "_positions": {}, "_trades": []}
 
     def buy(self, symbol: str, price: float, size: int) -> bool:
-        """Buy on this bar at `price`, wholly or not at all. `bt.orders` says why it was refused."""
+        """Buy on this bar, wholly or not at all, and return which. `bt.orders` says why not.
+
+        Args:
+            symbol: What to buy.
+            price: The latest price. Any other needs `Rules(named_prices=True)`.
+            size: The number of shares.
+        """
         return self._trade(symbol, True, price, size)
 
     def sell(self, symbol: str, price: float, size: int) -> bool:
-        """Sell on this bar at `price`, wholly or not at all."""
+        """Sell on this bar, wholly or not at all, and return which.
+
+        Args:
+            symbol, price, size: As in `buy`.
+        """
         return self._trade(symbol, False, price, size)
 
     @property
     def cash(self) -> float:
+        """The yuan that can be spent now."""
         return self._initial_cash if self._run is None else self._run.account.cash
 
     @cash.setter
@@ -75,18 +88,22 @@ class Broker:
 
     @property
     def total_commission(self) -> float:
+        """The commission paid so far."""
         return 0.0 if self._run is None else self._run.account.commission
 
     @property
     def total_stamp_duty(self) -> float:
+        """The stamp duty paid so far."""
         return 0.0 if self._run is None else self._run.account.stamp_duty
 
     @property
     def total_slippage_cost(self) -> float:
+        """What slippage has cost so far."""
         return 0.0 if self._run is None else self._run.account.slippage
 
     @property
     def timestamp(self) -> pd.Timestamp | None:
+        """The current bar's time, or None before the first."""
         return None if self._run is None or self._run.now is None else to_timestamp(self._run.now)
 
     @property
@@ -108,7 +125,12 @@ class Broker:
         )
 
     def get(self, factor: str, timestamp: Any = None) -> Any:
-        """One cell of `trades`, by default from its last row. None if there is no such cell."""
+        """One cell of `trades`, or None if there is no such cell.
+
+        Args:
+            factor: The column.
+            timestamp: The row, by default the last.
+        """
         if self._run is None:
             return None
         is_figure = factor in ("cash", "value", "total")
@@ -120,16 +142,16 @@ class Broker:
             return None
         return table[factor].get(table.index[-1] if timestamp is None else pd.Timestamp(timestamp))
 
-    def _attach(self, run: "Run") -> None:
+    def _attach(self, run: Run) -> None:
         self._run = run
-        self._positions = Positions(run.account, run.symbols, run.like_qka)
+        self._positions = Positions(run.account, run.symbols, run.has_qka_keys)
         self._trades = []
 
     def _table(self, name: str) -> pd.DataFrame:
         run = self._running()
         return records.read_table(run.account, name, run.symbols.names)
 
-    def _running(self) -> "Run":
+    def _running(self) -> Run:
         if self._run is None:
             raise Error("A broker trades only during a backtest. Call it from a strategy's on_bar.")
         return self._run
@@ -141,3 +163,7 @@ class Broker:
         if not isinstance(price, float):
             price = real_number(f"The price of {symbol}", price)
         return run.handle.trade_now(run.symbols.lane(symbol), buys, price, size)
+
+
+def initial_cash_of(broker: Broker) -> float:
+    return broker._initial_cash

@@ -12,7 +12,7 @@ from liushui._base.decoder import Decoder
 from liushui._base.errors import Error
 from liushui._base.native import core
 from liushui._base.symbols import SymbolIndex
-from liushui._data.data import Selection
+from liushui._data.selection import Selection
 from liushui._scope.cutoff import cut_off
 
 
@@ -25,15 +25,15 @@ class Run:
         self.symbols = SymbolIndex(selection.symbols)
         self.symbol_array = np.array(selection.symbols, dtype=object)
         self.symbol_array.flags.writeable = False
-        self.like_qka = selection.dataset.verbatim
+        self.has_qka_keys = selection.data.as_stored
         self.is_going = True
         self.now: int | None = None
-        # Of objects, in which pandas looks labels up fastest.
+        # pandas looks labels up fastest in an index of objects.
         self._index = pd.Index(selection.symbols, dtype=object)
         self._series: dict[str, tuple[int, Decoder]] = {}
 
     def index(self) -> "pd.Index[str]":
-        """A new one each time, so that naming it does not show on later bars."""
+        """The symbols as a new index, so that naming it does not show on later bars."""
         return self._index.view()
 
     def knows(self, name: str) -> bool:
@@ -59,7 +59,7 @@ class Run:
 
 
 class Order:
-    """A handle on an order. `status` is open, filled, partial, refused, expired or cancelled."""
+    """A handle on an order, which follows it through the run."""
 
     def __init__(self, order: core.Order, run: Run) -> None:
         self._order = order
@@ -67,27 +67,32 @@ class Order:
 
     @property
     def date(self) -> pd.Timestamp:
-        """When it was placed."""
+        """When the order was placed."""
         return to_timestamp(self._order.placed)
 
     @property
     def symbol(self) -> str:
+        """The symbol, in the spelling of the data."""
         return self._run.symbols.names[self._order.lane]
 
     @property
     def side(self) -> str:
+        """Either "buy" or "sell"."""
         return self._order.side
 
     @property
     def shares(self) -> int:
+        """The shares that were asked for."""
         return self._order.shares
 
     @property
     def filled(self) -> int:
+        """The shares that have filled so far."""
         return self._order.filled
 
     @property
     def status(self) -> str:
+        """One of open, filled, partial, refused, expired and cancelled."""
         return self._order.status
 
     @property
@@ -96,7 +101,7 @@ class Order:
         return self._order.reason
 
     def cancel(self) -> None:
-        """Does nothing if the order has ended."""
+        """Cancel what has not filled. This does nothing if the order has ended."""
         if self.status == "open":
             self._run.handle.cancel(self._order)
 

@@ -15,7 +15,7 @@ class NativeStrategy:
     """More indicators, in the form that `Data` takes."""
 
     def __post_init__(self) -> None:
-        # Kept as text, so that strategies compare, hash and print as plain values.
+        # Kept as text, so that strategies compare and print as plain values.
         for name, value in list(vars(self).items()):
             if isinstance(value, Expression):
                 setattr(self, name, str(value))
@@ -25,13 +25,27 @@ class NativeStrategy:
         raise NotImplementedError
 
 
+def engine_strategy(strategy: NativeStrategy, expressions: dict[str, str]) -> core.Strategy:
+    return strategy._native(expressions)
+
+
 @dataclass
 class Rotation(NativeStrategy):
     """Holds the `top` highest scores, each at `exposure / top` of equity.
 
-    It rebalances on the first bar and every `every` bars after it, or on the last bar of each
-    "session", "week" or "month". `universe` is a condition on what may be held, which also narrows
-    the score's cross-sections. A holding stays while it ranks within `hold`.
+    Args:
+        score: An expression or an indicator's name. A symbol with NaN is no candidate.
+        top: How many symbols to hold.
+        every: Rebalance on the first bar and every so many after it, or on the last bar of each
+            "session", "week" or "month".
+        universe: A condition on what may be held, which also narrows the score's cross-sections.
+        hold: A holding stays while it ranks within so many, by default `top`.
+        exposure: The share of equity to invest, as a number or an expression.
+
+    Example:
+        >>> calm = ls.Rotation("-ts_std(returns, 20)", top=3, every="month", universe="close > 3")
+        >>> len(ls.Backtest(ls.Data(datadir="datadir"), calm).run().fills) > 0
+        True
     """
 
     score: ExpressionLike
@@ -65,9 +79,18 @@ class Rotation(NativeStrategy):
 
 @dataclass
 class Signals(NativeStrategy):
-    """Buys `amount` yuan of each unheld symbol while `entry` holds, highest `priority` first.
+    """Buys each symbol on one condition, and sells it on another.
 
-    It sells all of a holding once `exit` holds. Exit beats entry.
+    Args:
+        entry: While it is true, a symbol that is not held is bought.
+        exit: Once it is true, the whole holding is sold. It beats `entry`.
+        amount: The yuan of each purchase.
+        priority: An expression. When cash is short, the highest is bought first.
+
+    Example:
+        >>> cross = ls.Signals("close > ts_mean(close, 20)", "close < ts_mean(close, 20)", 10_000)
+        >>> sorted(set(ls.Backtest(ls.Data(datadir="datadir"), cross).run().fills["side"]))
+        ['buy', 'sell']
     """
 
     entry: ExpressionLike

@@ -38,6 +38,7 @@ class Position(Mapping[str, Any]):
         return len(self._keys)
 
     def copy(self) -> dict[str, Any]:
+        """A plain dict of the figures."""
         return dict(self)
 
     def __repr__(self) -> str:
@@ -45,12 +46,12 @@ class Position(Mapping[str, Any]):
 
 
 class Positions(Mapping[str, Position]):
-    """By symbol, in the order they were opened. It is safe to trade while iterating."""
+    """The holdings by symbol, in the order of opening. It is safe to trade while iterating."""
 
-    def __init__(self, account: core.Account, symbols: SymbolIndex, like_qka: bool) -> None:
+    def __init__(self, account: core.Account, symbols: SymbolIndex, has_qka_keys: bool) -> None:
         self._account = account
         self._symbols = symbols
-        self._keys = _QKA_KEYS if like_qka else _KEYS
+        self._keys = _QKA_KEYS if has_qka_keys else _KEYS
         # Scripts test every symbol on every bar, so the usual spelling takes one look-up.
         self._lanes: dict[object, int] = {name: lane for lane, name in enumerate(symbols.names)}
         self._holds = account.holds
@@ -79,6 +80,7 @@ class Positions(Mapping[str, Position]):
         return self._account.held_count()
 
     def copy(self) -> dict[str, dict[str, Any]]:
+        """Plain dicts of the holdings as they are now."""
         return {symbol: dict(position) for symbol, position in self.items()}
 
     def __deepcopy__(self, memo: object) -> dict[str, dict[str, Any]]:

@@ -29,12 +29,26 @@ _NO_FRICTION: dict[str, Any] = (
 class Rules:
     """The exchanges' rules, by board and by date, and a common broker's charges.
 
-    `slippage` is a share of the price, `ticks(n)`, or a dict of those by kind: "stock", "fund",
-    "bond_fund" and "money_fund". The last two slip one tick in place of a share, unless named.
-    `taxes` covers stamp duty, transfer fee and dividend tax. `tables` adds rows to the built-in
-    rule tables: a folder of CSV files, or a dict from table names to frames or files.
-    `named_prices` lets `broker.buy` and `sell` name a price other than the latest.
-    `risk_free` is the yearly rate in the Sharpe and Sortino ratios and in alpha.
+    Args:
+        commission_rate, min_commission: The broker's share of an order's value, and its least yuan.
+        slippage: A share of the price, `ticks(n)`, or a dict of those by kind: "stock", "fund",
+            "bond_fund" and "money_fund". The last two slip one tick, unless they are named.
+        volume_limit: The share of a bar's volume that orders may take, or None for all.
+        fill: The price at which a market order fills: "next_open", "next_close", "next_vwap", or
+            this bar's "close".
+        limit_fill: Whether an order may fill at a price limit: "never", if the bar "opened" away
+            from it too, or whenever it "traded".
+        t_plus_one, price_limits, lots: Whether each of these rules applies.
+        taxes: Whether stamp duty, the transfer fee and dividend tax are paid.
+        delisting: A delisted holding is paid out at its "last_price", or is a "write_off".
+        rights: Whether to "subscribe" to rights issues or "decline" them.
+        tables: More rows for the rule tables: a folder of CSV, or a dict of frames or files.
+        named_prices: Whether `broker.buy` and `sell` may name a price other than the latest.
+        risk_free: The yearly rate in the Sharpe and Sortino ratios and in alpha.
+
+    Example:
+        >>> ls.Rules(commission_rate=0.0001, slippage=ls.ticks(1)).slippage
+        ticks(1)
     """
 
     commission_rate: float = 0.00025
@@ -59,11 +73,15 @@ class Rules:
         # Read now and kept as text, so that the rules stay what they were when the files change.
         object.__setattr__(self, "tables", _read_rule_tables(self.tables))
         object.__setattr__(self, "slippage", read_slippage(self.slippage))
-        self._native([])
+        engine_rules(self, [])
 
     @classmethod
     def frictionless(cls, **overrides: Any) -> "Rules":
-        """No cost, volume cap, price limit, lot or T+1, but for the overrides."""
+        """No cost, volume cap, price limit, lot or T+1.
+
+        Args:
+            overrides: Arguments of `Rules` that apply all the same.
+        """
         if isinstance(by_kind := read_slippage(overrides.get("slippage", 0.0)), Mapping):
             overrides["slippage"] = {"stock": 0.0, "fund": 0.0, **by_kind}
         return cls(**(_NO_FRICTION | overrides))
@@ -75,7 +93,12 @@ class Rules:
         stamp_duty_rate: float = 0.0005,
         slippage: float = 0.001,
     ) -> "Rules":
-        """QKA's costs and metrics: `broker.buy` and `sell` fill at any price and size."""
+        """QKA's costs and metrics: `broker.buy` and `sell` fill at any price and size.
+
+        Args:
+            commission_rate, slippage: As in `Rules`.
+            stamp_duty_rate: The share of each sale that is paid as tax, whatever the date.
+        """
         return cls.frictionless(
             commission_rate=commission_rate,
             min_commission=5 if commission_rate else 0,
@@ -84,45 +107,57 @@ class Rules:
             _qka_stamp_duty=real_number("stamp_duty_rate", stamp_duty_rate),
         )
 
-    def _native(self, sessions: list[int]) -> core.Rules:
-        rules = core.Rules()
-        for name in (*_COMMISSION, "risk_free"):
-            setattr(rules, name, real_number(name, getattr(self, name)))
-        set_slippage(rules, self.slippage)
-        for name in (*_SWITCHES, "named_prices"):
-            if not isinstance(value := getattr(self, name), bool | np.bool_):
-                raise Error(f"{name} is {value!r}, but must be True or False.")
-            setattr(rules, name, bool(value))
-        cap = self.volume_limit
-        rules.volume_limit = None if cap is None else real_number("volume_limit", cap)
-        rules.fill = core.FillTiming[choose("fill", self.fill, core.FillTiming.__members__)]
-        rules.limit_fill = core.LimitFill[
-            choose("limit_fill", self.limit_fill, core.LimitFill.__members__)
-        ]
-        delisting = choose("delisting", self.delisting, ["last_price", "write_off"])
-        rules.write_off_delisted = delisting == "write_off"
-        rules.subscribe_rights = (
-            choose("rights", self.rights, ["subscribe", "decline"]) == "subscribe"
-        )
-        if self._qka_stamp_duty is not None:
-            rules.like_qka, rules.qka_stamp_duty = True, self._qka_stamp_duty
-        rules.validate()
-        rules.set_rulebook(self._rulebook(sessions))
-        return rules
 
-    def _scaled_slippage(self, factor: float) -> Slippage:
-        return scaled_slippage(self._native([]), factor)
+def is_qka(rules: Rules) -> bool:
+    return rules._qka_stamp_duty is not None
 
-    def _rulebook(self, sessions: list[int]) -> core.Rulebook:
-        rulebook = core.Rulebook()
-        rulebook.set_sessions(sessions)
-        for name, text in (self.tables or {}).items():
-            rulebook.extend(name, text)
-        return rulebook
 
-    def _describe(self) -> dict[str, Any]:
-        described = {name.lstrip("_"): value for name, value in dataclasses.asdict(self).items()}
-        return {name: v.item() if isinstance(v, np.generic) else v for name, v in described.items()}
+def engine_rules(rules: Rules, sessions: list[int]) -> core.Rules:
+    """Checks the rules as it converts them. With no `sessions`, the built-in calendar holds."""
+    native = core.Rules()
+    for name in (*_COMMISSION, "risk_free"):
+        setattr(native, name, real_number(name, getattr(rules, name)))
+    set_slippage(native, rules.slippage)
+    for name in (*_SWITCHES, "named_prices"):
+        if not isinstance(value := getattr(rules, name), bool | np.bool_):
+            raise Error(f"{name} is {value!r}, but must be True or False.")
+        setattr(native, name, bool(value))
+    cap = rules.volume_limit
+    native.volume_limit = None if cap is None else real_number("volume_limit", cap)
+    native.fill = core.FillTiming[choose("fill", rules.fill, core.FillTiming.__members__)]
+    limit_fill = choose("limit_fill", rules.limit_fill, core.LimitFill.__members__)
+    native.limit_fill = core.LimitFill[limit_fill]
+    delisting = choose("delisting", rules.delisting, ["last_price", "write_off"])
+    native.write_off_delisted = delisting == "write_off"
+    rights = choose("rights", rules.rights, ["subscribe", "decline"])
+    native.subscribe_rights = rights == "subscribe"
+    if rules._qka_stamp_duty is not None:
+        native.like_qka, native.qka_stamp_duty = True, rules._qka_stamp_duty
+    native.validate()
+    rulebook = core.Rulebook()
+    rulebook.set_sessions(sessions)
+    for name, text in (rules.tables or {}).items():
+        rulebook.extend(name, text)
+    native.set_rulebook(rulebook)
+    return native
+
+
+def with_scaled_charges(rules: Rules, factor: float) -> Rules:
+    """Scales the commission, the slippage and QKA's stamp duty, but no tax of the rule tables."""
+    stamp_duty = rules._qka_stamp_duty
+    return dataclasses.replace(
+        rules,
+        commission_rate=rules.commission_rate * factor,
+        min_commission=rules.min_commission * factor,
+        slippage=scaled_slippage(engine_rules(rules, []), factor),
+        _qka_stamp_duty=None if stamp_duty is None else stamp_duty * factor,
+    )
+
+
+def describe_rules(rules: Rules) -> dict[str, Any]:
+    """The rules in plain JSON values."""
+    described = {name.lstrip("_"): value for name, value in dataclasses.asdict(rules).items()}
+    return {name: v.item() if isinstance(v, np.generic) else v for name, v in described.items()}
 
 
 class CsvText(str):

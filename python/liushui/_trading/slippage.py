@@ -24,7 +24,11 @@ Slippage: TypeAlias = Slip | Mapping[str, Slip]
 
 
 def ticks(count: float) -> Ticks:
-    """A slippage of `count` price steps: 0.01 yuan each for a stock, and 0.001 for a fund."""
+    """A slippage in price steps, for `Rules`.
+
+    Args:
+        count: How many. A step is 0.01 yuan for a stock, and 0.001 for a fund.
+    """
     return Ticks(real_number("The number of ticks", count))
 
 
@@ -53,12 +57,8 @@ def set_slippage(rules: core.Rules, slippage: Slippage) -> None:
         rules.slippage = slippage
         return
     for kind, slip in slippage.items():
-        own = (
-            core.Slippage(slip.ticks, True)
-            if isinstance(slip, Ticks)
-            else core.Slippage(slip, False)
-        )
-        rules.set_slippage(core.Asset[kind], own)
+        size = slip.ticks if isinstance(slip, Ticks) else slip
+        rules.set_slippage(core.Asset[kind], core.Slippage(size, isinstance(slip, Ticks)))
 
 
 def scaled_slippage(rules: core.Rules, factor: float) -> dict[str, Slip]:

@@ -2,7 +2,8 @@
 
 import threading
 from collections.abc import Callable, Iterable, Mapping
-from functools import cached_property
+from contextlib import ExitStack
+from functools import cached_property, partial
 from typing import Any, Generic, TypeVar
 
 import pandas as pd
@@ -11,8 +12,9 @@ from numpy.typing import NDArray
 from liushui._base.arguments import real_number, to_index, whole_number
 from liushui._base.errors import Error, choose
 from liushui._base.native import core
+from liushui._data.selection import Selection
 from liushui._trading.broker import Broker
-from liushui._trading.driver import Order, Run
+from liushui._trading.driver import Driver, Order, Run
 from liushui._trading.sizing import SizingAccessor
 
 _T = TypeVar("_T")
@@ -36,13 +38,24 @@ class _Assignable(Generic[_T]):
 
 
 class Strategy:
-    """Subclass it and write `on_bar`. Calling `super().__init__()` is optional."""
+    """Subclass it and write `on_bar`. Calling `super().__init__()` is optional.
+
+    Args:
+        cash: The initial yuan, if `run` is given none.
+
+    Example:
+        >>> class Liquid(ls.Strategy):
+        ...     def on_bar(self, date):
+        ...         if self.is_last("month"):
+        ...             self.target(dict.fromkeys(self.get("amount").nlargest(4).index, 0.25))
+        >>> len(ls.Backtest(ls.Data(datadir="datadir"), Liquid()).run().fills) > 0
+        True
+    """
 
     indicators: Any = None
     """More indicators, in the form that `Data` takes."""
 
     def __init__(self, cash: float | None = None) -> None:
-        """`cash` is used if `run` is given none."""
         if cash is not None:
             self.broker = Broker(cash)
 
@@ -53,24 +66,26 @@ class Strategy:
         """Called once, before the first session."""
 
     def on_session_start(self, date: pd.Timestamp) -> None:
-        """Called before each session opens. Prices and holdings are those of the last close."""
+        """Called before the session of `date` opens, with the last close's prices and holdings."""
 
     def on_bar(self, date: pd.Timestamp) -> None:
-        """Called once for each timestamp, after that bar has closed."""
+        """Called once for each timestamp, after the bar of that `date` has closed."""
         raise NotImplementedError
 
     def on_order(self, order: Order) -> None:
-        """Called after an order has filled in part or whole, or has ended."""
+        """Called after `order` has filled in part or whole, or has ended."""
 
     def on_finish(self) -> None:
         """Called once, after the last bar."""
 
     @cached_property
     def broker(self) -> Broker:
+        """The account: cash, positions, and orders that fill at once."""
         return Broker()
 
     @cached_property
     def sizing(self) -> SizingAccessor:
+        """Works out order sizes in whole lots."""
         return SizingAccessor(_CashOf(self))
 
     @_Assignable
@@ -79,12 +94,12 @@ class Strategy:
         return run_of(self).symbol_array
 
     def get(self, name: str) -> "pd.Series[Any]":
-        """A field or indicator on this bar, by symbol. NaN, or False, where the bar is absent."""
+        """The field or indicator `name` on this bar, by symbol. Without a bar, NaN or False."""
         run = run_of(self)
         return pd.Series(run.values(name), run.index(), copy=False)
 
     def history(self, name: str, window: int = 20) -> pd.DataFrame:
-        """The last `window` timestamps, this one included, restated to today's share basis."""
+        """`name` on the last `window` timestamps up to this one, on today's share basis."""
         run = run_of(self)
         values = run.window(name, window)
         return pd.DataFrame(
@@ -92,19 +107,19 @@ class Strategy:
         )
 
     def values(self, name: str) -> NDArray[Any]:
-        """`get` as a read-only array."""
+        """`get(name)` as a read-only array."""
         return _read_only(run_of(self).values(name))
 
     def window(self, name: str, n: int) -> NDArray[Any]:
-        """`history` as a read-only array."""
+        """`history(name, n)` as a read-only array."""
         return _read_only(run_of(self).window(name, n))
 
     def is_first(self, span: str) -> bool:
-        """Whether this is the first bar of its "session", "week" or "month"."""
+        """Whether this is the first bar of its `span`: "session", "week" or "month"."""
         return run_of(self).handle.is_first(to_span("span", span))
 
     def is_last(self, span: str) -> bool:
-        """Whether this is the last bar of its "session", "week" or "month"."""
+        """Whether this is the last bar of its `span`: "session", "week" or "month"."""
         return run_of(self).handle.is_last(to_span("span", span))
 
     def order(
@@ -115,9 +130,14 @@ class Strategy:
         stop: float | None = None,
         until: str = "session",
     ) -> Order:
-        """Order on this close, to fill from the next bar. Negative `shares` sell.
+        """Place an order on this close, to fill from the next bar.
 
-        It lives for the next bar's session, or with `until="filled"` until it fills.
+        Args:
+            symbol: What to trade.
+            shares: Positive to buy, and negative to sell.
+            limit: The worst price to accept.
+            stop: The order waits until the price reaches this.
+            until: It lasts for the next bar's "session", or until it is "filled".
         """
         run = run_of(self)
         placed = run.handle.order(
@@ -132,7 +152,12 @@ class Strategy:
     def target(
         self, weights: "Mapping[str, float] | pd.Series[float]", keep: Iterable[str] | None = ()
     ) -> None:
-        """Move the whole portfolio to these shares of equity, leaving `keep` alone."""
+        """Move the whole portfolio to shares of equity.
+
+        Args:
+            weights: Each symbol's share. A holding that is not named is sold.
+            keep: Holdings to leave as they are.
+        """
         run = run_of(self)
         if not hasattr(weights, "items"):
             raise Error(f"target takes a dict or Series of weights by symbol, not {weights!r}.")
@@ -145,7 +170,7 @@ class Strategy:
         )
 
     def order_target(self, symbol: str, weight: float) -> Order | None:
-        """Move one holding to a share of equity. None if that takes no order."""
+        """Move `symbol` to the share of equity `weight`. Returns None if that takes no order."""
         run = run_of(self)
         placed = run.handle.order_target(run.symbols.lane(symbol), _weight(symbol, weight))
         return None if placed is None else Order(placed, run)
@@ -170,17 +195,35 @@ def run_of(strategy: Strategy) -> Run:
     return run
 
 
-def attach(strategy: Strategy, run: Run) -> None:
+def python_strategy(
+    strategy: Strategy,
+    selection: Selection,
+    stack: ExitStack,
+    hides_future_from: int | None = None,
+) -> core.Strategy:
+    """The strategy as the engine takes it, for a run that ends before `stack` closes."""
+    driver = Driver(_hooks_of(strategy), selection, partial(_attach, strategy), hides_future_from)
+    stack.callback(driver.stop)
+    return core.PythonStrategy(driver, selection.expressions)
+
+
+def broker_of(strategy: object) -> Broker:
+    """The broker that the strategy has set, or else one with the defaults."""
+    broker = vars(strategy).get("broker")
+    return broker if isinstance(broker, Broker) else Broker()
+
+
+def _attach(strategy: Strategy, run: Run) -> None:
     with _ATTACHING:
-        # A walk-forward may give one object several terms of the same account.
-        if not has_run(strategy) or run_of(strategy).account is not run.account:
+        # A walk-forward may give one object several periods of the same account.
+        if not has_been_in_a_run(strategy) or run_of(strategy).account is not run.account:
             refuse_if_running(strategy)
         vars(strategy)[_RUN] = run
     if isinstance(strategy.broker, Broker):
         strategy.broker._attach(run)
 
 
-def has_run(strategy: object) -> bool:
+def has_been_in_a_run(strategy: object) -> bool:
     return _RUN in vars(strategy)
 
 
@@ -190,7 +233,7 @@ def refuse_if_running(strategy: object) -> None:
         raise Error("This strategy object is already in a run. Give each run its own.")
 
 
-def hooks_of(strategy: Strategy) -> dict[str, Callable[..., Any]]:
+def _hooks_of(strategy: Strategy) -> dict[str, Callable[..., Any]]:
     """The methods that the strategy has written."""
     methods = {name: getattr(strategy, name) for name in _HOOKS}
     hooks = {

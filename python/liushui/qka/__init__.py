@@ -2,8 +2,8 @@
 
 from typing import NoReturn as _NoReturn
 
-from liushui import Error as _Error
-from liushui import __version__ as __version__
+from liushui._base.errors import Error as _Error
+from liushui._base.native import core as _core
 from liushui.qka._accessor import DataAccessor
 from liushui.qka._analysis import AlphaBeta, Analysis
 from liushui.qka._backtest import Backtest
@@ -12,6 +12,7 @@ from liushui.qka._data import Data
 from liushui.qka._sizing import SizingAccessor
 from liushui.qka._strategy import Strategy
 
+__version__ = _core.version()
 __all__ = [
     "AlphaBeta",
     "Analysis",

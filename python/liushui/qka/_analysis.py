@@ -10,24 +10,28 @@ from liushui._base.errors import Error
 
 
 class AlphaBeta(NamedTuple):
+    """A yearly `alpha`, as a fraction, and `beta`."""
+
     alpha: float
     beta: float
 
 
 class Analysis:
-    """Series are paired by position, and NaNs are dropped. `rf` is a yearly rate."""
+    """Statistics of returns, as fractions. Series are paired by position, and NaNs dropped."""
 
     def sharpe_ratio(
         self, returns: ArrayLike, rf: float = 0.0, periods_per_year: float = 252
     ) -> float:
-        (own,) = _complete_rows(returns)
-        return _yearly_ratio(own, rf, periods_per_year)
+        """Mean over deviation of `returns`, less the yearly rate `rf`, for `periods_per_year`."""
+        (values,) = _complete_rows(returns)
+        return _yearly_ratio(values, rf, periods_per_year)
 
     def information_ratio(
         self, returns: ArrayLike, bench_returns: ArrayLike, periods_per_year: float = 252
     ) -> float:
-        own, market = _complete_rows(returns, bench_returns)
-        return _yearly_ratio(own - market, 0.0, periods_per_year)
+        """The Sharpe ratio of `returns` less `bench_returns`, for `periods_per_year`."""
+        values, market = _complete_rows(returns, bench_returns)
+        return _yearly_ratio(values - market, 0.0, periods_per_year)
 
     def alpha_beta(
         self,
@@ -36,25 +40,31 @@ class Analysis:
         rf: float = 0.0,
         periods_per_year: float = 252,
     ) -> AlphaBeta:
-        """By least squares. Alpha is the intercept times `periods_per_year`."""
-        own, market = _complete_rows(returns, bench_returns)
+        """Regress `returns` on `bench_returns`, both less the yearly rate `rf`.
+
+        Alpha is the intercept times `periods_per_year`.
+        """
+        values, market = _complete_rows(returns, bench_returns)
         if _is_flat(market):
             return AlphaBeta(math.nan, math.nan)
-        beta = np.cov(own, market)[0, 1] / market.var(ddof=1)
-        alpha = own.mean() * periods_per_year - rf - beta * (market.mean() * periods_per_year - rf)
+        beta = np.cov(values, market)[0, 1] / market.var(ddof=1)
+        alpha = (
+            values.mean() * periods_per_year - rf - beta * (market.mean() * periods_per_year - rf)
+        )
         return AlphaBeta(float(alpha), float(beta))
 
     def max_drawdown(self, returns: ArrayLike) -> float:
-        """A positive fraction. As in QKA, the level before the first return is not a peak."""
-        (own,) = _complete_rows(returns)
-        return abs(float(deepest_fall(own))) if len(own) else math.nan
+        """The deepest fall that `returns` add up to. As in QKA, the start is not a peak."""
+        (values,) = _complete_rows(returns)
+        return abs(float(deepest_fall(values))) if len(values) else math.nan
 
     def zigzag(self, *arguments: object, **options: object) -> NoReturn:
+        """Not supported, whatever the `arguments` and `options`."""
         raise Error("liushui.qka does not support Analysis.zigzag. Call it from QKA itself.")
 
 
 def deepest_fall(returns: NDArray[np.float64]) -> Any:
-    """Along the last axis, as a fraction at or below zero."""
+    """The deepest fall along the last axis, as a fraction at or below zero."""
     levels = np.cumprod(1 + returns, axis=-1)
     return (levels / np.maximum.accumulate(levels, axis=-1) - 1).min(axis=-1)
 

@@ -1,27 +1,29 @@
 """`Backtest` with QKA's costs, arguments and results."""
 
-import dataclasses
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any, Self
 
 import pandas as pd
 
 from liushui._backtest import backtest
+from liushui._backtest.run import AnyStrategy, RunSpec
 from liushui._base.arguments import DEFAULT_MEMORY_LIMIT, DateLike, real_number
 from liushui._base.errors import Error
 from liushui._base.native import core
-from liushui._base.progress import Show
 from liushui._base.warnings import notice
-from liushui._data.data import Selection
-from liushui._expr import indicators
+from liushui._data.data import Data, spec_of
+from liushui._data.selection import Selection
+from liushui._results.result import has_run, record_of
 from liushui._trading import records
 from liushui._trading.broker import Broker
 from liushui._trading.rules import Rules
+from liushui._trading.strategy import broker_of
 from liushui.qka import _benchmark
-from liushui.qka._data import Data
 from liushui.qka._rows import Rows
+from liushui.qka._spec import QkaSpec
 from liushui.qka._strategy import Strategy, offering
 from liushui.qka._unstored import Unstored
 
@@ -36,13 +38,37 @@ _DEFAULT_RISK_FREE = 0.03
 _UNSEEN_POINTS = 0.005  # percentages are shown to two decimals
 
 
-class Backtest(backtest.Backtest):
-    """`rules` default to `Rules.qka()`, at the rates of `run` or of the strategy's broker."""
+class _QkaRunSpec(RunSpec):
+    @contextmanager
+    def running(self, selection: Selection, rules: core.Rules) -> Iterator[None]:
+        if not isinstance(self.strategy, Strategy):
+            yield
+            return
+        rows, market = Rows(), None
+        if isinstance(self.data, QkaSpec):
+            rows = self.data.rows(self.indicators(), self.options())
+            market = self.data.benchmark_returns(rows)
+        unstored = Unstored(selection, rows, market)
+        with offering(self.strategy, unstored), _showing_rates(self.strategy.broker, rules):
+            yield
+
+
+class Backtest(backtest.Backtest, spec_type=_QkaRunSpec):
+    """Runs a strategy with QKA's costs, and shows the results in QKA's shapes.
+
+    Args:
+        data, strategy: As in `ls.Backtest`.
+        rules: By default `Rules.qka()`, at the rates of `run` or of the strategy's broker.
+    """
 
     risk_free_rate = _DEFAULT_RISK_FREE
-    """Yearly, for the Sharpe ratio and alpha. Set it before the run."""
+    """The yearly rate in the Sharpe ratio and alpha. Set it before the run."""
 
     _rates: tuple[float | None, ...] = (None, None, None)
+
+    def __init__(self, data: Data, strategy: AnyStrategy, rules: Rules | None = None) -> None:
+        super().__init__(data, strategy, rules)
+        self._given_rules = rules
 
     def run(
         self,
@@ -58,13 +84,21 @@ class Backtest(backtest.Backtest):
         threads: int | None = None,
         partition_rows: int | None = None,
     ) -> Self:
-        """Run from `start_date` to `end_date`, both included, with 100,000 yuan by default."""
+        """Run the strategy, and return this object.
+
+        Args:
+            cash, start_date, end_date, benchmark: As in `ls.Backtest.run`.
+            commission_rate, stamp_duty_rate, slippage: By default those of the strategy's broker.
+            memory_limit, threads, partition_rows: As in `ls.Backtest.run`.
+        """
         if isinstance(cash, str) and benchmark is None:
             cash, benchmark = None, cash  # QKA 1.9's only argument
         self._rates = (commission_rate, stamp_duty_rate, slippage)
-        if self._rules is not None and any(rate is not None for rate in self._rates):
+        if self._given_rules is not None and any(rate is not None for rate in self._rates):
             raise Error("This backtest has its own rules. Give the rates there, not to run().")
-        closes = None if benchmark is None else _benchmark.read_closes(benchmark, self.data)
+        closes = (
+            None if benchmark is None else _benchmark.read_closes(benchmark, spec_of(self.data))
+        )
         super().run(
             None if cash is None else real_number("cash", cash),
             start_date,
@@ -79,19 +113,23 @@ class Backtest(backtest.Backtest):
 
     @property
     def rules(self) -> Rules:
-        rules, rate = super().rules, real_number("risk_free_rate", self.risk_free_rate)
-        return rules if rate == _DEFAULT_RISK_FREE else dataclasses.replace(rules, risk_free=rate)
+        """The rules that were given, or else QKA's, with `risk_free_rate`."""
+        broker, given = broker_of(self.strategy), zip(_RATES, self._rates, strict=True)
+        rates = (getattr(broker, name) if rate is None else rate for name, rate in given)
+        rules = self._given_rules or Rules.qka(*rates)
+        risk_free = real_number("risk_free_rate", self.risk_free_rate)
+        return rules if risk_free == _DEFAULT_RISK_FREE else replace(rules, risk_free=risk_free)
 
     @property
     def results(self) -> pd.DataFrame | None:  # type: ignore[override]
         """`cash, value, total, positions, trades` after each bar. None before the run."""
-        outcome = self._outcome
-        if outcome is None:
+        if not has_run(self):
             return None
-        frame: pd.DataFrame = outcome.once(
+        record = record_of(self)
+        frame: pd.DataFrame = record.once(
             "qka results",
             lambda: records.to_qka_results(
-                outcome.table("results"), outcome.table("positions"), self.trade_history
+                record.table("results"), record.table("positions"), self.trade_history
             ),
         )
         return frame
@@ -103,19 +141,21 @@ class Backtest(backtest.Backtest):
 
     @property
     def trade_history(self) -> list[records.Trade]:
-        return [] if self._outcome is None else super().trade_history
+        """The fills as QKA's list of dicts, which is empty before the run."""
+        return super().trade_history if has_run(self) else []
 
     @property
     def metrics(self) -> dict[str, float] | None:  # type: ignore[override]
         """QKA's keys, in its order. None before the run."""
-        if self._outcome is None:
+        if not has_run(self):
             return None
         metrics = super().metrics
         return {key: metrics[key] for key in _METRICS if key in metrics}
 
     @property
     def initial_cash(self) -> float:
-        return self._own_broker().cash if self._outcome is None else super().metrics["initial_cash"]
+        """The cash with which the run began, or will begin by default."""
+        return super().metrics["initial_cash"] if has_run(self) else broker_of(self.strategy).cash
 
     def report(  # type: ignore[override]
         self,
@@ -124,36 +164,20 @@ class Backtest(backtest.Backtest):
         *,
         language: str | None = "zh",
     ) -> str:
-        """Write one HTML file, by default in Chinese and under `reports/`. Returns its path."""
+        """Write one HTML file, by default in Chinese and under `reports/`. Returns its path.
+
+        Args:
+            title, output_path, language: As in `ls.Backtest.report`.
+        """
         return str(super().report(title, output_path, language=language))
 
-    def _default_rules(self, broker: Broker) -> Rules:
-        rates = zip(_RATES, self._rates, strict=True)
-        return Rules.qka(*(getattr(broker, name) if rate is None else rate for name, rate in rates))
-
-    def _play(
-        self, selection: Selection, rules: core.Rules, options: core.Options, show: Show | None
-    ) -> core.Account:
-        if not isinstance(self.strategy, Strategy):
-            return super()._play(selection, rules, options, show)
-        unstored = self._unstored(selection, options)
-        with offering(self.strategy, unstored), _showing_rates(self.strategy.broker, rules):
-            return super()._play(selection, rules, options, show)
-
-    def _unstored(self, selection: Selection, options: core.Options) -> Unstored:
-        data = self.data
-        if not isinstance(data, Data):
-            return Unstored(selection, Rows(), None)
-        rows = data._rows(indicators.merge(data._indicators, self.strategy.indicators), options)
-        return Unstored(selection, rows, data._benchmark_returns(rows))
-
     def _amend_metrics(self, closes: "pd.Series[float] | None") -> None:
-        metrics = self._finished().manifest["metrics"]
+        metrics = record_of(self).manifest["metrics"]
         if closes is not None:
             whole = metrics.get("benchmark_return_pct")
-            metrics |= _benchmark.compare(self._totals(), closes, self.rules.risk_free)
+            metrics |= _benchmark.compare(record_of(self).totals(), closes, self.rules.risk_free)
             if whole is not None and abs(whole - metrics["benchmark_return_pct"]) > _UNSEEN_POINTS:
-                self._finished().manifest["warnings"].append(
+                record_of(self).manifest["warnings"].append(
                     notice("qka_benchmark", f"{whole:+.2f}")
                 )
 
@@ -161,7 +185,7 @@ class Backtest(backtest.Backtest):
 @contextmanager
 def _showing_rates(broker: Broker, rules: core.Rules) -> Iterator[None]:
     """The strategy reads the run's rates from its broker. A later run does not inherit them."""
-    own = {name: getattr(broker, name) for name in _RATES}
+    before = {name: getattr(broker, name) for name in _RATES}
     slippage = rules.slippage_of(core.Asset.stock)
     share = 0.0 if slippage.is_in_ticks else slippage.size
     vars(broker).update(commission_rate=rules.commission_rate, slippage=share)
@@ -170,4 +194,4 @@ def _showing_rates(broker: Broker, rules: core.Rules) -> Iterator[None]:
     try:
         yield
     finally:
-        vars(broker).update(own)
+        vars(broker).update(before)

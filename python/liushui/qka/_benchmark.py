@@ -7,17 +7,17 @@ import pandas as pd
 from liushui._base.arguments import to_index
 from liushui._base.native import core
 from liushui._data.benchmark import read_benchmark
-from liushui._data.data import Data
+from liushui._data.spec import DataSpec
 from liushui._datadir import layout
-from liushui._scope import recording
+from liushui._scope import scope
 from liushui.qka._analysis import Analysis
 
 
-def read_closes(benchmark: Any, data: Data) -> "pd.Series[float]":
-    """As stored beside the bars or under `index`, where QKA looks; else as liushui finds it."""
-    if isinstance(benchmark, str) and data._frame_files is None:
+def read_closes(benchmark: Any, data: DataSpec) -> "pd.Series[float]":
+    """The closes stored beside the bars or under `index`, as in QKA; else those that we find."""
+    if isinstance(benchmark, str) and data.frame_files is None:
         for name in (data.adjust or "bfq", "index"):
-            folder = layout.Folder(data.datadir / data._source() / data.period / name)
+            folder = layout.Folder(data.datadir / data.chosen_source() / data.period / name)
             if benchmark in folder and _is_meant(benchmark, folder):
                 return _stored_closes(benchmark, folder.file_of(benchmark), data)
     return read_benchmark(benchmark, data)
@@ -31,14 +31,14 @@ def compare(
     pairs = pd.concat([totals.pct_change(), closes.pct_change()], axis=1, join="inner").dropna()
     if pairs.empty:
         return {}
-    own, market = pairs.to_numpy().T
-    alpha, beta = Analysis().alpha_beta(own, market, risk_free)
+    strategy, market = pairs.to_numpy().T
+    alpha, beta = Analysis().alpha_beta(strategy, market, risk_free)
     return {
         "benchmark_return_pct": float((1 + market).prod() - 1) * 100,
         "alpha_pct": alpha * 100,
         "beta": beta,
         "benchmark_n_days": len(market),
-        "information_ratio": Analysis().information_ratio(own, market),
+        "information_ratio": Analysis().information_ratio(strategy, market),
     }
 
 
@@ -47,8 +47,8 @@ def _is_meant(benchmark: str, folder: layout.Folder) -> bool:
     return not core.may_be_index_or_stock(benchmark) or folder.stem_of(benchmark) == benchmark
 
 
-def _stored_closes(symbol: str, file: str, data: Data) -> "pd.Series[float]":
-    recording.note_file(file)
+def _stored_closes(symbol: str, file: str, data: DataSpec) -> "pd.Series[float]":
+    scope.note_files(lambda: [file])
     dataset = core.Dataset()
     dataset.verbatim, dataset.prices = True, core.Prices.ADJUSTED
     dataset.bar_minutes = layout.BAR_MINUTES[data.period]

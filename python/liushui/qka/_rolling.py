@@ -17,29 +17,33 @@ from liushui.qka._analysis import deepest_fall
 Returns: TypeAlias = "pd.Series[float]"
 
 
-def _beta(own: Returns, market: Returns, window: int) -> Returns:
-    return own.rolling(window).cov(market) / market.rolling(window).var()
+def _beta(returns: Returns, market: Returns, window: int) -> Returns:
+    return returns.rolling(window).cov(market) / market.rolling(window).var()
 
 
 def _alpha(
-    own: Returns, market: Returns, window: int, rf: float = 0.0, periods: float = 252
+    returns: Returns, market: Returns, window: int, rf: float = 0.0, periods: float = 252
 ) -> Returns:
     premium = market.rolling(window).mean() * periods - rf
-    return own.rolling(window).mean() * periods - (rf + _beta(own, market, window) * premium)
+    return returns.rolling(window).mean() * periods - (
+        rf + _beta(returns, market, window) * premium
+    )
 
 
-def _sharpe(own: Returns, window: int, rf: float = 0.0, periods: float = 252) -> Returns:
-    windows = own.rolling(window)
+def _sharpe(returns: Returns, window: int, rf: float = 0.0, periods: float = 252) -> Returns:
+    windows = returns.rolling(window)
     return (windows.mean() * periods - rf) / (windows.std() * math.sqrt(periods))
 
 
-def _information_ratio(own: Returns, market: Returns, window: int, periods: float = 252) -> Returns:
-    return _sharpe(own - market, window, 0.0, periods)
+def _information_ratio(
+    returns: Returns, market: Returns, window: int, periods: float = 252
+) -> Returns:
+    return _sharpe(returns - market, window, 0.0, periods)
 
 
-def _max_drawdown(own: Returns, window: int) -> Returns:
-    padded = np.concatenate([np.full(window - 1, np.nan), own.to_numpy()])
-    return pd.Series(deepest_fall(sliding_window_view(padded, window)), own.index)
+def _max_drawdown(returns: Returns, window: int) -> Returns:
+    padded = np.concatenate([np.full(window - 1, np.nan), returns.to_numpy()])
+    return pd.Series(deepest_fall(sliding_window_view(padded, window)), returns.index)
 
 
 _FORMULAS: dict[str, Callable[..., Returns]] = {
@@ -85,7 +89,7 @@ class Rolling:
 
 def _bind(name: str, spec: Sequence[Any], market: Market) -> dict[str, Any]:
     parameters = inspect.signature(_FORMULAS[spec[0]]).parameters
-    names = [parameter for parameter in parameters if parameter not in ("own", "market")]
+    names = [parameter for parameter in parameters if parameter not in ("returns", "market")]
     if not 1 < len(spec) <= 1 + len(names):
         raise Error(f"Indicator {name!r}: {spec[0]} takes {', '.join(names)}, not {spec[1:]!r}.")
     if isinstance(spec[1], str):

@@ -17,7 +17,7 @@ _WEEKDAYS_PER_BAR = 2  # QKA's allowance for holidays and suspensions
 
 @dataclass(frozen=True)
 class Rows:
-    """In seconds, both ends included. None leaves that end open."""
+    """A span in seconds, both ends included. None leaves that end open."""
 
     first: int | None = None
     last: int | None = None
@@ -46,7 +46,7 @@ class Rows:
         return bars if self.is_whole else bars.iloc[self.within(seconds_of(bars.index))]
 
     def returns(self, closes: "pd.Series[float]") -> "pd.Series[float]":
-        """NaN on the first row that is read, even if the file has an earlier one."""
+        """The return is NaN on the first row that is read, even if the file has an earlier one."""
         closes = closes.iloc[self.within(seconds_of(closes.index))]
         return closes / closes.shift() - 1
 

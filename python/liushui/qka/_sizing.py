@@ -14,15 +14,25 @@ class _Account(Protocol):
 
 
 class SizingAccessor(sizing.SizingAccessor):
-    """With `reserve_fees`, what `fixed_amount` and `percent` buy fits the amount, fees included."""
+    """Order sizes from the cash of `broker`.
+
+    With `reserve_fees`, what `fixed_amount` and `percent` buy fits the amount, fees included.
+    """
 
     def __init__(self, broker: _Account, *, reserve_fees: bool = False) -> None:
         super().__init__(broker)
         self._account = broker
         self._reserve_fees = reserve_fees
 
-    def _shares_for(self, amount: float, price: float) -> int:
-        most = self._round_down(amount / price)
+    def fixed_amount(self, amount: float, price: float) -> int:
+        """The shares that `amount` yuan buys at `price`."""
+        return self._fitting(super().fixed_amount(amount, price), amount, price)
+
+    def percent(self, ratio: float, price: float) -> int:
+        """The shares that `ratio` of the cash buys at `price`."""
+        return self._fitting(super().percent(ratio, price), self._account.cash * ratio, price)
+
+    def _fitting(self, most: int, amount: float, price: float) -> int:
         if not self._reserve_fees:
             return most
         sizes = range(self.MIN_LOT, most + 1, self.MIN_LOT)

@@ -9,7 +9,7 @@ import pandas as pd
 
 from liushui._base.arguments import to_index, whole_number
 from liushui._base.errors import Error
-from liushui._trading import strategy as _strategy
+from liushui._trading.strategy import Strategy as BaseStrategy
 from liushui._trading.strategy import run_of
 from liushui.qka._broker import Broker
 from liushui.qka._sizing import SizingAccessor
@@ -18,14 +18,13 @@ from liushui.qka._unstored import Unstored
 _UNSTORED = "_liushui_unstored"
 
 
-class Strategy(_strategy.Strategy):
-    """Subclass it and write `on_bar`. Calling `super().__init__()` is optional."""
+class Strategy(BaseStrategy):
+    """Subclass it and write `on_bar`. `cash` is used if `run` is given none."""
 
     reserve_fees = False
     """Whether `sizing` leaves room for slippage and commission, as QKA's later releases do."""
 
     def __init__(self, cash: float | None = None) -> None:
-        """`cash` is used if `run` is given none."""
         if cash is not None:
             self.broker = Broker(cash)
 
@@ -34,14 +33,16 @@ class Strategy(_strategy.Strategy):
 
     @cached_property
     def broker(self) -> Broker:
+        """The account: cash, positions, and orders that fill at once."""
         return Broker()
 
     @cached_property
     def sizing(self) -> SizingAccessor:
+        """Works out order sizes in whole lots."""
         return SizingAccessor(_BrokerOf(self), reserve_fees=self.reserve_fees)
 
     def get(self, factor: str) -> "pd.Series[Any]":
-        """A field on this bar, by symbol. Empty if there is no such field."""
+        """The field `factor` on this bar, by symbol. Empty if there is no such field."""
         run = run_of(self)
         if factor == "returns":
             values, labels = _unstored_of(self).returns(run, 1)
@@ -52,7 +53,7 @@ class Strategy(_strategy.Strategy):
         return pd.Series(dtype=object)
 
     def history(self, factor: str, window: int = 20) -> pd.DataFrame:
-        """The last `window` bars since the run began, this one included; 0 means all of them."""
+        """`factor` on the last `window` bars of the run, up to this one. 0 means all of them."""
         run = run_of(self)
         count = len(range(run.handle.bars_played())[-whole_number("window", window) :])
         dates = to_index(run.handle.times(count), None)

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from liushui._base.arguments import to_index
 from liushui._base.errors import Error
 from liushui._base.native import core
-from liushui._data.data import Selection
+from liushui._data.selection import Selection
 from liushui._datadir import layout
 from liushui._trading.driver import Run
 from liushui.qka._rows import Rows
@@ -63,7 +63,7 @@ class Unstored:
 
     @cached_property
     def _first_times(self) -> NDArray[np.int64]:
-        """Of each symbol's first row that QKA would read, which has no return."""
+        """The time of each symbol's first row that QKA would read, which has no return."""
         rulebook = core.Rulebook()
         first = np.full(len(self._selection.symbols), _NEVER)
         for lane in range(len(first)):

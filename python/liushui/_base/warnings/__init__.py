@@ -13,7 +13,7 @@ CASES_SHOWN = 5
 
 
 class Case(NamedTuple):
-    """Each part may be empty."""
+    """One instance of what a warning is about. Each part may be empty."""
 
     subject: str
     """A symbol, or whatever else the case is about."""
@@ -62,7 +62,7 @@ def parts_of(text: str) -> dict[str, Any] | None:
 
 
 def restored(text: str, parts: Mapping[str, Any] | None) -> str:
-    """Just the sentence, if its parts are missing or damaged."""
+    """The `Notice` that was saved, or just its sentence if its parts are missing or damaged."""
     try:
         if parts is not None:
             arguments = [restored(str(part), inner) for part, inner in parts["arguments"]]
@@ -75,7 +75,7 @@ def restored(text: str, parts: Mapping[str, Any] | None) -> str:
 
 @cache
 def wordings() -> dict[str, dict[str, str]]:
-    """By code, then by language. The engine's have no English here."""
+    """The wordings by code, then by language. The engine keeps the English of its own."""
     found = {}
     for file in files(__name__).iterdir():
         if file.name.endswith(".toml"):

@@ -13,10 +13,10 @@ from numpy.typing import NDArray
 from liushui._base.arguments import DateLike, to_seconds
 from liushui._base.clock import DAY
 from liushui._base.codes import company_of, once_each
+from liushui._base.doubts import DOUBTS
 from liushui._base.errors import Error, choose
 from liushui._base.native import core
 from liushui._base.progress import progress
-from liushui._data.files import DOUBTS
 from liushui._datadir import files, layout, read_bars, reference
 from liushui._datadir.columns import DAY_NS, field, field_names, times_of
 from liushui._ingest.check import dates, engine, rows

@@ -10,17 +10,19 @@ import pandas as pd
 from liushui._base.arguments import (
     DEFAULT_MEMORY_LIMIT,
     DateLike,
-    action_options,
     to_index,
     whole_number,
 )
 from liushui._base.errors import Error
 from liushui._base.native import core
 from liushui._base.progress import progress
-from liushui._data.data import Data
+from liushui._data.batches import universe_text
+from liushui._data.data import Data, spec_of
+from liushui._data.options import action_options
+from liushui._data.selection import select
 from liushui._expr.expression import ExpressionLike, text_of
 from liushui._research.factors.result import FactorStudy
-from liushui._trading.rules import Rules
+from liushui._trading.rules import Rules, engine_rules
 
 _MOST_HORIZONS = 250
 
@@ -42,16 +44,29 @@ def analyze(
 ) -> FactorStudy:
     """Test whether factors predict the returns of `forward_returns`, all in one pass.
 
-    `factors` is an expression, an indicator's name, a list of them, or a dict that names them.
-    `horizons` count bars. `universe` is a condition on the symbols that count, which also narrows
-    the factors' cross-sections. `every` tests only each n-th bar, or each `"session"`'s last.
+    Args:
+        data: The bars.
+        factors: An expression, an indicator's name, a list of them, or a dict that names them.
+        start_date, end_date: The first and last date. No return reaches past `end_date`.
+        horizons: The holding periods, in bars.
+        quantiles: Into how many groups each date's symbols are divided.
+        universe: A condition on the symbols that count, which also narrows cross-sections.
+        every: Test only each n-th bar, or the last of each "session".
+        rules: They decide the price of entry and exit, and what cannot be bought.
+        memory_limit, threads, partition_rows: As in `Backtest.run`.
+
+    Example:
+        >>> study = ls.analyze(ls.Data(datadir="datadir"), {"reversal": "-returns"}, horizons=5)
+        >>> list(study.table.index)
+        [('reversal', 5)]
     """
     options = action_options(start_date, end_date, memory_limit, threads, partition_rows)
     texts, functions = _name_factors(factors)
     study = study_options(data, horizons, quantiles, universe, every, rules)
     study.factors = list(texts.values())
+    spec = spec_of(data)
     with progress() as show:
-        selection = data._select(functions, options, show)
+        selection = select(spec, spec.indicators_with(functions), options, show)
         figures = core.study_factors(selection.dataset, selection.expressions, study, options, show)
     settings = {
         "period": data.period,
@@ -80,16 +95,21 @@ def forward_returns(
 
     A label is the return from the next bar's open to the open `horizon` bars after it, and is not
     known before its `end_date`. A share that is suspended or at its upper limit at that first open
-    has no row. `rules` may choose another price. No bar after the argument `end_date` is used.
+    has no row.
+
+    Args:
+        horizon: The holding period, in bars.
+        data, start_date, end_date, universe, rules: As in `analyze`.
+        memory_limit, threads, partition_rows: As in `Backtest.run`.
     """
     options = action_options(start_date, end_date, memory_limit, threads, partition_rows)
     terms = (
         whole_number("horizon", horizon, least=1),
-        _universe(universe),
+        universe_text(universe),
         _native_rules(data, rules),
     )
     with progress() as show:
-        selection = data._select(None, options, show)
+        selection = select(spec_of(data), spec_of(data).indicators, options, show)
         labels = core.forward_returns(
             selection.dataset, selection.expressions, *terms, options, show
         )
@@ -115,7 +135,7 @@ def study_options(
     study = core.StudyOptions()
     study.horizons = _horizons(horizons)
     study.quantiles = whole_number("quantiles", quantiles, least=2)
-    study.universe = _universe(universe)
+    study.universe = universe_text(universe)
     study.every = _spacing(every)
     study.rules = _native_rules(data, rules)
     return study
@@ -158,10 +178,6 @@ def _horizons(horizons: int | Iterable[int]) -> list[int]:
     return sorted(distinct)
 
 
-def _universe(universe: ExpressionLike | None) -> str:
-    return "" if universe is None else text_of("universe", universe)
-
-
 def _spacing(every: int | str) -> int:
     if not isinstance(every, str):
         return whole_number("every", every, least=1)
@@ -173,8 +189,8 @@ def _spacing(every: int | str) -> int:
 def _native_rules(data: Data, rules: Rules | None) -> core.Rules:
     if not isinstance(data, Data):
         raise Error(f"data must be an ls.Data, not {type(data).__name__}. See Data.from_frame.")
-    if data._verbatim:
+    if spec_of(data).as_stored:
         raise Error("liushui.qka's Data counts suspended days as bars. Use liushui.Data here.")
     if not isinstance(rules, Rules | None):
         raise Error(f"rules must be an ls.Rules, not {rules!r}.")
-    return (rules or Rules())._native(data._sessions())
+    return engine_rules(rules or Rules(), spec_of(data).sessions())

@@ -13,8 +13,9 @@ import pyarrow as pa
 
 from liushui._base.arguments import DateLike
 from liushui._base.errors import Error
-from liushui._data.data import Data
-from liushui._data.table import Table
+from liushui._data.data import Data, change_spec, spec_of
+from liushui._data.table import TableSpec
+from liushui._fs.hadoop import Hadoop
 from liushui._fs.mirror import Mirror, is_url, local_copy
 from liushui._fs.scratch import scratch_folder, temporary_root
 from liushui._research.factors.actions import analyze
@@ -43,7 +44,8 @@ class Build:
         write_batches(batches, out, self._by)
 
     def write_on(self, spark: "SparkSession", out: str) -> None:
-        from liushui.spark import compute, write
+        from liushui.spark._factors.compute import compute
+        from liushui.spark._factors.write import write
 
         frame = compute(spark, self.data, self.factors, **self._scope)
         if conditions := [name for name, kind in frame.dtypes if kind == "boolean"]:
@@ -51,16 +53,19 @@ class Build:
         write(frame, out, by=self._by)
 
     def study(self, written: str | None, terms: dict[str, Any]) -> FactorStudy:
-        """From the values that were `written`, or else by computing them."""
+        """Studies the values that were `written`, or else computes them."""
         if written is None:
             return analyze(self.data, self.factors, **self._scope, **terms)
-        folder = local_copy(written, self.data._cache_dir) if is_url(written) else Path(written)
+        folder = (
+            local_copy(written, spec_of(self.data).cache_dir) if is_url(written) else Path(written)
+        )
         # A factor may have the name of a field, or one that is no name at all.
         fields = {name: f"built_factor_{number}" for number, name in enumerate(self.factors)}
-        data = copy.copy(self.data)
-        data._tables = data._tables | {
-            field: Table(folder, "none", column=name) for name, field in fields.items()
+        tables = {
+            field: TableSpec(folder.expanduser().absolute(), "none", name)
+            for name, field in fields.items()
         }
+        data = change_spec(copy.copy(self.data), tables=spec_of(self.data).tables | tables)
         study = analyze(data, fields, **self._scope, **terms)
         study.factors = self.factors
         return study
@@ -68,8 +73,6 @@ class Build:
     @contextlib.contextmanager
     def scratch(self, spark: "SparkSession") -> Iterator[str]:
         """A place that executors can write to: on Spark's default file system, if it has one."""
-        from liushui._fs.hadoop import Hadoop
-
         hadoop = Hadoop(spark)
         place = hadoop.qualified(f".liushui-{uuid.uuid4().hex}")
         if place.startswith("file:"):
@@ -81,7 +84,7 @@ class Build:
         try:
             yield place
         finally:
-            shutil.rmtree(Mirror(place, self.data._cache_dir).folder, ignore_errors=True)
+            shutil.rmtree(Mirror(place, spec_of(self.data).cache_dir).folder, ignore_errors=True)
             with contextlib.suppress(Error):
                 hadoop.delete(place)
 

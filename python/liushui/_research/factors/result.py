@@ -9,13 +9,15 @@ from numpy.typing import NDArray
 
 from liushui._base.arguments import to_index
 from liushui._base.errors import Error, suggest
+from liushui._base.html_tables import compact_table
 from liushui._base.native import core
+from liushui._base.terminal import print_warnings
 from liushui._base.warnings import notice
+from liushui._research.factors.summary import HEADLINE, print_study
 from liushui._results.reportable import Reportable
 
 _SESSIONS_PER_YEAR = 243
 _MOST_NAMED = 5
-HEADLINE = ["ic", "rank_ic", "rank_ic_ir", "rank_ic_t", "long_short", "top_turnover", "coverage"]
 
 
 class FactorStudy(Reportable):
@@ -62,7 +64,7 @@ class FactorStudy(Reportable):
             tests.levels[0],
             pd.Index(horizons, name="lag"),
         )
-        self.warnings: list[str] = [*figures.warnings, *self._own_warnings()]
+        self.warnings: list[str] = [*figures.warnings, *self._cautions()]
 
     @cached_property
     def table(self) -> pd.DataFrame:
@@ -100,7 +102,7 @@ class FactorStudy(Reportable):
 
     @cached_property
     def by_year(self) -> pd.DataFrame:
-        """By the year of the signal."""
+        """The main figures by the year of the signal."""
         of_signal = self._bars[self._signals].year
         years = of_signal.unique().tolist()
         figures: dict[str, list[Any]] = {}
@@ -121,7 +123,7 @@ class FactorStudy(Reportable):
         """What one yuan grows to in each quantile, and long the top and short the bottom.
 
         The yuan is split among the holding periods that are open at once, and a period's return is
-        booked on the date that it ends. The defaults are the first factor and horizon.
+        booked on the date that it ends. `factor` and `horizon` default to the first.
         """
         factor = next(iter(self.factors)) if factor is None else str(factor)
         horizon = self.horizons[0] if horizon is None else horizon
@@ -142,16 +144,13 @@ class FactorStudy(Reportable):
 
     def summary(self) -> None:
         """Print the main figures; for one factor, also its quantiles, decay and years."""
-        from liushui._research.factors.summary import print_study
-
-        print_study(self)
+        print_study(self._title(), self.table, self.by_quantile, self.decay, self.by_year)
+        print_warnings(self.warnings)
 
     def __repr__(self) -> str:
         return f"<{self._title()}>"
 
     def _repr_html_(self) -> str:
-        from liushui._base.html_tables import compact_table
-
         return compact_table(self._title(), self.table[HEADLINE])
 
     def _title(self) -> str:
@@ -183,7 +182,7 @@ class FactorStudy(Reportable):
             for (_, column), overlap in zip(figures.items(), overlaps, strict=True)
         ]
 
-    def _own_warnings(self) -> list[str]:
+    def _cautions(self) -> list[str]:
         shortest = self.horizons[0]
         untested, uneven = [], []
         for name in self.factors:
@@ -198,7 +197,7 @@ class FactorStudy(Reportable):
 
 
 def _product(**levels: list[Any]) -> pd.MultiIndex:
-    """Its levels keep the order given, so pandas finds it sorted whatever the factors' names."""
+    """The levels keep the order given, so pandas finds it sorted whatever the factors' names."""
     codes = np.indices([len(level) for level in levels.values()]).reshape(len(levels), -1)
     return pd.MultiIndex(list(levels.values()), list(codes), names=list(levels))
 

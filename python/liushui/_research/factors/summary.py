@@ -5,12 +5,12 @@ from collections.abc import Mapping
 from typing import Any
 
 import pandas as pd
-from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from liushui._research.factors.result import HEADLINE, FactorStudy
+from liushui._base.terminal import plain_console
 
+HEADLINE = ["ic", "rank_ic", "rank_ic_ir", "rank_ic_t", "long_short", "top_turnover", "coverage"]
 _CORRELATION, _RATIO, _RETURN, _SHARE = "{:+.3f}", "{:+.2f}", "{:+.2%}", "{:.0%}"
 _COLUMNS = {
     "dates": ("Dates", "{:,.0f}"),
@@ -24,32 +24,33 @@ _COLUMNS = {
 }
 
 
-def print_study(study: FactorStudy) -> None:
-    console = Console(markup=False, emoji=False, highlight=False)
-    console.print(Text(study._title(), "bold"))
-    if len(study.factors) > 1:
-        console.print(_table(study.table[HEADLINE], ["Factor", "Bars"], _COLUMNS))
+def print_study(
+    title: str,
+    table: pd.DataFrame,
+    by_quantile: pd.DataFrame,
+    decay: pd.DataFrame,
+    by_year: pd.DataFrame,
+) -> None:
+    console = plain_console()
+    console.print(Text(title, "bold"))
+    if len(decay) > 1:
+        console.print(_table(table[HEADLINE], ["Factor", "Bars"], _COLUMNS))
     else:
-        _print_one_factor(console, study)
+        console.print(decay.index[0], soft_wrap=True)
+        figures = table[HEADLINE].droplevel("factor").assign(decay=decay.iloc[0])
+        columns = _COLUMNS | {"decay": ("Last-bar IC", _CORRELATION)}
+        console.print(_table(figures, ["Bars"], columns))
+
+        heading = "Return above the average, by quantile (1 holds the lowest values)"
+        console.print(Text(heading, "bold"))
+        by_horizon = {horizon: (f"{horizon}-bar", _RETURN) for horizon in decay.columns}
+        console.print(_table(by_quantile.droplevel("factor").T, ["Quantile"], by_horizon))
+
+        console.print(Text("Rank IC by year", "bold"))
+        by_horizon = {horizon: (f"{horizon}-bar", _CORRELATION) for horizon in decay.columns}
+        years = by_year["rank_ic"].droplevel("factor").unstack("horizon")
+        console.print(_table(years, ["Year"], by_horizon))
     console.print("Returns are for one holding period, before costs. IR and t are the rank IC's.")
-    for warning in study.warnings:
-        console.print(Text.assemble(("Warning: ", "yellow"), warning), soft_wrap=True)
-
-
-def _print_one_factor(console: Console, study: FactorStudy) -> None:
-    (name,) = study.factors
-    console.print(name, soft_wrap=True)
-    figures = study.table[HEADLINE].droplevel("factor").assign(decay=study.decay.iloc[0])
-    console.print(_table(figures, ["Bars"], _COLUMNS | {"decay": ("Last-bar IC", _CORRELATION)}))
-
-    console.print(Text("Return above the average, by quantile (1 holds the lowest values)", "bold"))
-    by_horizon = {horizon: (f"{horizon}-bar", _RETURN) for horizon in study.horizons}
-    console.print(_table(study.by_quantile.droplevel("factor").T, ["Quantile"], by_horizon))
-
-    console.print(Text("Rank IC by year", "bold"))
-    by_horizon = {horizon: (f"{horizon}-bar", _CORRELATION) for horizon in study.horizons}
-    by_year = study.by_year["rank_ic"].droplevel("factor").unstack("horizon")
-    console.print(_table(by_year, ["Year"], by_horizon))
 
 
 def _table(frame: pd.DataFrame, keys: list[str], columns: Mapping[Any, tuple[str, str]]) -> Table:

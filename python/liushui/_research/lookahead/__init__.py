@@ -21,7 +21,7 @@ _UNCUT = "No cut reaches what was made before the run, so these are taken on tru
 
 @dataclass(frozen=True, repr=False)
 class LookaheadCheck:
-    """True if no leak was found."""
+    """What `check_lookahead` found. It is true if that is no leak."""
 
     leak: Leak | None
     indicators: list[str]
@@ -32,6 +32,7 @@ class LookaheadCheck:
 
     @property
     def passed(self) -> bool:
+        """Whether no leak was found."""
         return self.leak is None
 
     def __bool__(self) -> bool:
@@ -53,8 +54,11 @@ def check_lookahead(
     """Rerun on data that is cut off early, and name the first indicator or order that differs.
 
     A fill at a price that the strategy named, other than the latest, is a leak too.
-    Given a `Data`, only its indicators are checked. `cuts` is a number of dates, or the dates.
-    `run_options` are as for `audit`.
+
+    Args:
+        subject: A backtest, or a `Data`, of which only the indicators are checked.
+        cuts: How many dates to cut at, or the dates.
+        run_options: As in `audit`.
     """
     is_data = isinstance(subject, Data)
     backtest = Backtest(subject, Signals("0", "0", 1)) if isinstance(subject, Data) else subject
@@ -66,7 +70,7 @@ def check_lookahead(
         doubts: list[str] = []
         if leak is None and not is_data:
             leak, order_cuts, doubts = first_leaking_order(rerun, chosen, show)
-    uncut = [*rerun.data._tables, *uncut_inputs(rerun.strategy)]
+    uncut = [*rerun.spec.data.tables, *uncut_inputs(rerun.spec.strategy)]
     return LookaheadCheck(
         leak,
         list(indicators.names),

@@ -14,15 +14,17 @@ from liushui._base.errors import Error
 from liushui._scope.cutoff import end_of_day
 
 Cuts = int | list[int]
-"""How many, or the last second before each."""
+"""The number of cuts, or the last second before each."""
 
 
 @dataclass(frozen=True)
 class Leak:
+    """The first value or order that later bars changed."""
+
     kind: str
     """"indicator", "order", or "price" for a fill at a price that had passed."""
     name: str | None
-    """The indicator's."""
+    """The indicator's name."""
     symbol: str
     date: pd.Timestamp
     cut: pd.Timestamp

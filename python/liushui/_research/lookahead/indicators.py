@@ -10,8 +10,9 @@ from liushui._base.clock import DAY
 from liushui._base.errors import Error
 from liushui._base.native import core
 from liushui._base.progress import Show
-from liushui._expr import indicators
+from liushui._data.selection import select_files
 from liushui._expr.cut_test import differences
+from liushui._expr.indicators import split
 from liushui._expr.python_indicators import CallableStage, frame_of
 from liushui._research.lookahead.cuts import Cuts, Leak, spread
 
@@ -24,11 +25,11 @@ class IndicatorCheck:
     """Calls the Python indicators on each symbol's bars, whole and cut short."""
 
     def __init__(self, rerun: Rerun, cuts: Cuts) -> None:
-        merged = indicators.merge(rerun.data._indicators, rerun.strategy.indicators)
-        self._options = rerun.options()
-        self._selection = rerun.data._select_files()
-        self._functions = indicators.split(merged, rerun.data._verbatim)[1]
-        self._prepare = rerun.data._frame_preparer(merged, self._options)
+        data, indicators = rerun.spec.data, rerun.spec.indicators()
+        self._options = rerun.spec.options()
+        self._selection = select_files(data)
+        self._functions = split(indicators, data.as_stored)[1]
+        self._prepare = data.frame_preparer(indicators, self._options)
         self._stage = CallableStage(self._selection.dataset, self._functions)
         self._cuts = cuts
         self._failures: list[str] = []

@@ -11,11 +11,11 @@ from numpy.typing import NDArray
 from liushui._backtest.rerun import Rerun
 from liushui._base.arguments import to_timestamp
 from liushui._base.clock import DAY
+from liushui._base.doubts import DOUBTS
 from liushui._base.errors import Error
 from liushui._base.native import core
 from liushui._base.progress import Show
 from liushui._base.warnings import Notice
-from liushui._data.files import DOUBTS
 from liushui._research.lookahead.cuts import Cuts, Leak, spread
 from liushui._scope.cutoff import cut_off, end_of_day
 from liushui._trading import records
@@ -24,17 +24,16 @@ from liushui._trading import records
 def first_leaking_order(
     rerun: Rerun, cuts: Cuts, show: Show | None
 ) -> tuple[Leak | None, list[int], list[str]]:
-    """Also the cuts that were tried, and the doubts that the run accepted."""
+    """Returns the leak, the cuts that were tried, and the doubts that the run accepted."""
     # The indicators have passed, so one set of their values serves every cut.
     selection = rerun.select(show)
 
     def orders_until(cut: int, *, sees_later_bars: bool) -> pd.DataFrame:
-        options = rerun.options()
-        options.end = min(options.end, cut)
+        end_date = to_timestamp(min(rerun.spec.options().end, cut))
         with cut_off(None if sees_later_bars else cut):
-            return _placed(rerun.play(selection, options, show), selection.symbols)
+            return _placed(rerun.play(selection, show, end_date=end_date), selection.symbols)
 
-    account = rerun.play(selection, rerun.options(), show)
+    account = rerun.play(selection, show)
     doubts = [text for text in account.warnings() if getattr(text, "code", "") in DOUBTS]
     if leak := _named_price(account):
         return leak, [], doubts

@@ -5,24 +5,25 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
-from liushui._backtest.backtest import AnyStrategy, Backtest
-from liushui._base.arguments import DateLike, action_options, real_number
+from liushui._backtest.run import AnyStrategy, RunSpec, play
+from liushui._base.arguments import DateLike
 from liushui._base.errors import Error, MemoryLimitError
 from liushui._base.native import core
-from liushui._data.data import Data, Selection
-from liushui._expr.indicators import IndicatorsLike, as_mapping, merge, split
+from liushui._data.options import action_options
+from liushui._data.selection import Selection, select
+from liushui._data.spec import DataSpec
+from liushui._expr.indicators import IndicatorsLike, as_mapping, split
 from liushui._scope import handover, scope
 from liushui._scope.cutoff import cut_off, end_of_day, last_second
-from liushui._scope.recording import OWN, Input, Kind, Recording, paused
-from liushui._sweep.execution.native import run_native_trials
+from liushui._scope.recording import MAIN, Input, Kind, Recording
 from liushui._sweep.outcome import Callback, Outcome, failure
-from liushui._sweep.resume.sources import symbols_named
 from liushui._sweep.resume.watching import watch_code
+from liushui._sweep.shipping.inventory import symbols_named
 from liushui._sweep.shipping.pickling import Parcel, unpack
-from liushui._trading.native_strategies import NativeStrategy, Signals
-from liushui._trading.rules import Rules
+from liushui._trading.native_strategies import NativeStrategy, Signals, engine_strategy
+from liushui._trading.rules import Rules, engine_rules
 
 Remembered: TypeAlias = dict[tuple[str, str], str]
 """The state of each input, by its kind and name."""
@@ -32,7 +33,7 @@ Remembered: TypeAlias = dict[tuple[str, str], str]
 class Setting:
     """What all the trials of a sweep share."""
 
-    data: Data
+    data: DataSpec
     rules: Rules | None
     cash: float | None
     start_date: DateLike
@@ -48,6 +49,12 @@ class Setting:
             self.start_date, self.end_date, self.memory_limit, self.threads, self.partition_rows
         )
 
+    def run_spec(self, strategy: AnyStrategy) -> RunSpec:
+        dates, limits = (self.start_date, self.end_date), (self.threads, self.partition_rows)
+        return RunSpec(
+            self.data, strategy, self.rules, self.cash, *dates, self.memory_limit, *limits
+        )
+
     def cut_off(self) -> AbstractContextManager[None]:
         return cut_off(end_of_day(self.options().end) if self.hides_future else last_second())
 
@@ -55,17 +62,17 @@ class Setting:
         return dataclasses.replace(self, threads=1, memory_limit=max(self.memory_limit // slots, 1))
 
 
-def shares_data(data: Data, indicators: IndicatorsLike) -> bool:
-    """Whether a strategy's own indicators leave the work done in Python as it is."""
-    own = as_mapping(indicators)
-    if not own:
+def shares_data(data: DataSpec, indicators: IndicatorsLike) -> bool:
+    """Whether a strategy's indicators leave the work done in Python as it is."""
+    added = as_mapping(indicators)
+    if not added:
         return True
-    if data._verbatim:
+    if data.as_stored:
         return False
     # Compared as wholes, because whether a tuple runs in Python depends on what follows it.
-    before = split(data._indicators)[1].keys()
-    after = split(merge(data._indicators, own))[1].keys()
-    return before == after and after.isdisjoint(own)
+    before = split(data.indicators)[1].keys()
+    after = split(data.indicators_with(added))[1].keys()
+    return before == after and after.isdisjoint(added)
 
 
 class Runner:
@@ -79,13 +86,12 @@ class Runner:
         self._remembered = {} if remembered is None else remembered
         self._owns_process = owns_process
         self._shared = Recording(self._data, watches_code=_runs_python(self._data))
-        """Of the selection that trials share."""
+        """What the selection that trials share has read."""
 
     def idle_account(self) -> core.Account:
         """A run that never trades. It finds the sessions, and what would fail in every trial."""
-        rules, options = self._native_terms()
-        dataset = self._data._select_files().dataset
-        return core.run_native(dataset, _idle()._native({}), rules, options, None)
+        spec = self._setting.run_spec(_idle())
+        return play(spec, select(self._data, {}, spec.options(), None))
 
     def run_parcels(self, parcels: list[Parcel]) -> list[Outcome]:
         outcomes: dict[int, Outcome] = {}
@@ -109,33 +115,38 @@ class Runner:
         return [outcomes[index] for index in range(len(parcels))]
 
     def run_native(self, strategies: Mapping[int, NativeStrategy], callback: Callback) -> None:
+        """Calls back as each trial ends: in any order, but one at a time."""
         built: dict[int, core.Strategy] = {}
         named: dict[int, set[str]] = {}
         for index, strategy in strategies.items():
             try:
                 expressions = self._expressions(strategy.indicators)
-                built[index] = strategy._native(expressions)
+                built[index] = engine_strategy(strategy, expressions)
                 named[index] = symbols_named([*expressions.values(), *vars(strategy).values()])
             except Exception as error:
                 callback(index, self._with_inputs(failure(error), frozenset()))
         if not built:
             return
         indexes, named_by_any = list(built), set().union(*named.values())
-        bt = Backtest(self._data, _idle(), self._setting.rules)
-        cautions = bt._cautions(bt.rules)
+        spec, selection = self._setting.run_spec(_idle()), self._selection()
+        rules, cautions = engine_rules(spec.chosen_rules(), selection.sessions), spec.cautions()
         recording = Recording(self._data, watches_code=False)
 
         def finish(place: int, outcome: Outcome) -> None:
-            if not outcome.error:
-                outcome.warnings.extend(cautions)
             # They are planned together, so each is spared the symbols that only others name.
-            others = {f"{OWN} {symbol}" for symbol in named_by_any - named[indexes[place]]}
+            others = {f"{MAIN} {symbol}" for symbol in named_by_any - named[indexes[place]]}
             inputs = frozenset(each for each in recording.inputs() if each[1] not in others)
             callback(indexes[place], self._with_inputs(outcome, inputs))
 
-        selection, terms = self._selection(), self._native_terms()
+        def succeed(place: int, metrics: Any, digest: str, warnings: Any, totals: Any) -> None:
+            finish(place, Outcome(dict(metrics), digest, warnings + cautions, totals))
+
+        def fail(place: int, error: Exception) -> None:
+            finish(place, failure(error))
+
         with scope.nested(recording=recording):
-            run_native_trials(selection, list(built.values()), *terms, finish)
+            trials = list(built.values())
+            core.run_sweep(selection.dataset, trials, rules, spec.options(), succeed, fail)
 
     @contextmanager
     def _watching(self, recording: Recording) -> Iterator[None]:
@@ -166,31 +177,26 @@ class Runner:
         return dataclasses.replace(outcome, inputs=inputs, written=written)
 
     def _run_alone(self, strategy: AnyStrategy) -> Outcome:
-        """As `Backtest.run`, without a progress bar, a manifest or frames."""
-        bt = Backtest(self._data, strategy, self._setting.rules)
-        with paused():
-            rules, options = self._terms(bt)
-        account = bt._play(self._select(strategy.indicators, options), rules, options, None)
+        spec = self._setting.run_spec(strategy)
+        spec = dataclasses.replace(spec, rules=spec.chosen_rules())
+        account = play(spec, self._select(spec))
+        warnings = account.warnings() + spec.cautions()
         return Outcome(
-            dict(account.metrics()),
-            account.digest,
-            account.warnings() + bt._cautions(bt.rules),
-            account.results()["total"],
+            dict(account.metrics()), account.digest, warnings, account.results()["total"]
         )
 
-    def _select(self, own: IndicatorsLike, options: core.Options) -> Selection:
+    def _select(self, spec: RunSpec) -> Selection:
         """Where it can, it spares running the data's Python indicators again."""
-        if shares_data(self._data, own):
-            shared = self._selection()
-            if as_mapping(own).keys().isdisjoint(shared.computed):
-                return dataclasses.replace(shared, expressions=self._expressions(own))
-        return self._data._select(own, options, None)
+        added = as_mapping(spec.strategy.indicators)
+        if shares_data(self._data, added) and added.keys().isdisjoint(self._selection().computed):
+            return dataclasses.replace(self._selection(), expressions=self._expressions(added))
+        return spec.select(None)
 
-    def _expressions(self, own: IndicatorsLike) -> dict[str, str]:
+    def _expressions(self, added: IndicatorsLike) -> dict[str, str]:
         shared = self._selection()
-        if not as_mapping(own):
+        if not as_mapping(added):
             return shared.expressions
-        return split(merge(self._data._indicators, own))[0]
+        return split(self._data.indicators_with(added))[0]
 
     def _selection(self) -> Selection:
         if isinstance(self._selected, Exception):
@@ -202,23 +208,14 @@ class Runner:
         """A failure is kept too: it may take long to come, and would come for every trial."""
         try:
             with self._watching(self._shared):
-                return self._data._select(None, self._setting.options(), None)
+                return select(self._data, self._data.indicators, self._setting.options(), None)
         except Error as error:
             return error
         except Exception as error:
             return Error(failure(error).error)
 
-    def _native_terms(self) -> tuple[core.Rules, core.Options]:
-        return self._terms(Backtest(self._data, _idle(), self._setting.rules))
 
-    def _terms(self, bt: Backtest) -> tuple[core.Rules, core.Options]:
-        """What the sweep leaves open, a strategy's own Broker decides."""
-        cash, options = self._setting.cash, self._setting.options()
-        options.cash = real_number("cash", bt._own_broker()._initial_cash if cash is None else cash)
-        return bt.rules._native(self._data._sessions()), options
-
-
-def is_native(data: Data, strategy: AnyStrategy) -> bool:
+def is_native(data: DataSpec, strategy: AnyStrategy) -> bool:
     """Whether it runs wholly in the engine, on what the other trials read."""
     return (
         isinstance(strategy, NativeStrategy)
@@ -227,10 +224,10 @@ def is_native(data: Data, strategy: AnyStrategy) -> bool:
     )
 
 
-def _runs_python(data: Data) -> bool:
-    if data._verbatim:
-        return not all(isinstance(spec, str) for spec in data._indicators.values())
-    return bool(split(data._indicators)[1])
+def _runs_python(data: DataSpec) -> bool:
+    if data.as_stored:
+        return not all(isinstance(spec, str) for spec in data.indicators.values())
+    return bool(split(data.indicators)[1])
 
 
 def _idle() -> Signals:

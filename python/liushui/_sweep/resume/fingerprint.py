@@ -15,8 +15,7 @@ from collections.abc import Iterator, MappingView, MutableMapping
 from types import CellType, CodeType, FunctionType, MappingProxyType, ModuleType
 from typing import Any
 
-from liushui._data.data import Data
-from liushui._sweep.resume import sources
+from liushui._data.spec import DataSpec
 from liushui._sweep.shipping.code_imports import (
     modules_imported_by,
     modules_imported_in,
@@ -93,8 +92,8 @@ class Fingerprint:
             self._add_class(value)
         elif isinstance(value, ModuleType):
             self._add_module(value)
-        elif isinstance(value, Data):
-            self._add(sources.identity(value))
+        elif isinstance(value, DataSpec):
+            self._add(value.identity())
         else:
             self._add(_parts_of(value))
 

@@ -9,21 +9,20 @@ from typing import cast
 from liushui._base.errors import Error
 from liushui._base.native import core
 from liushui._data import other_symbols
-from liushui._data.data import Data
+from liushui._data.spec import DataSpec, is_path
 from liushui._fs.stamps import content_of
 from liushui._scope import recording
-from liushui._scope.recording import ABSENT, OWN, UNREADABLE, Input, Kind
+from liushui._scope.recording import ABSENT, MAIN, UNREADABLE, Input, Kind
 from liushui._sweep.outcome import Outcome
-from liushui._sweep.resume import sources
-from liushui._sweep.shipping.inventory import Inventory
+from liushui._sweep.shipping.inventory import Inventory, stamps_if_any, stamps_of
 
 
 def listed_files(files: object) -> list[str] | None:
     if files is None:
         return None
-    paths = [files] if sources.is_path(files) or not isinstance(files, Iterable) else list(files)
+    paths = [files] if is_path(files) or not isinstance(files, Iterable) else list(files)
     for path in paths:
-        if not sources.is_path(path):
+        if not is_path(path):
             raise Error(f"files has {path!r}, but must list paths of files or folders.")
         if not os.path.exists(os.path.expanduser(path)):
             raise Error(f"files names {path}, but there is no such file or folder.")
@@ -48,21 +47,21 @@ class Inputs:
     With `files`, the user vouches that whatever cannot be watched reads only those.
     """
 
-    def __init__(self, data: Data, inventory: Inventory, files: list[str] | None) -> None:
+    def __init__(self, data: DataSpec, inventory: Inventory, files: list[str] | None) -> None:
         self._data = data
         self._inventory = inventory
         self._files = files
         self._began = time.time()
-        self._stamps = sources.stamps(data)
-        self._file_stamps = sources.stamps_of(files or ())
+        self._stamps = stamps_of(data.inputs())
+        self._file_stamps = stamps_of(files or ())
         self._accepted: frozenset[Input] = frozenset()
         self._states: dict[tuple[str, str], str] = {}
         self._used: set[frozenset[Input]] = set()
         self._written: set[str] = set()
 
     def note_accepted(self) -> None:
-        """Once the trials are planned. Accepting more spoils no trial, but accepting less does."""
-        names = [*(f"{OWN} {code}" for code in self._data._accept), *self._inventory.accepted]
+        """Call it once the trials are planned. Accepting less spoils a trial, but more does not."""
+        names = [*(f"{MAIN} {code}" for code in self._data.accept), *self._inventory.accepted]
         self._accepted = frozenset((str(Kind.ACCEPTED), name, "") for name in names)
 
     def contents_of_files(self) -> list[tuple[str, bytes]] | None:
@@ -80,7 +79,7 @@ class Inputs:
         self._used.add(inputs)
 
     def completed(self, outcome: Outcome, opaque: Iterable[str]) -> Outcome:
-        """With the inputs that only the sweep knows of."""
+        """The outcome with the inputs that only the sweep knows of."""
         self._written |= outcome.written
         inputs = outcome.inputs | self._accepted
         inputs |= {(str(Kind.UNSEEN), name, UNREADABLE) for name in opaque}
@@ -89,8 +88,8 @@ class Inputs:
         self.use(inputs)
         return outcome if inputs == outcome.inputs else dataclasses.replace(outcome, inputs=inputs)
 
-    def unless_it_missed_something(self, outcome: Outcome) -> Outcome:
-        """An error instead, if it looked in vain on Spark for what is to be found here."""
+    def checked_for_missing_files(self, outcome: Outcome) -> Outcome:
+        """The outcome, or an error if its trial looked in vain on Spark for what is here."""
         for kind, name, state in sorted(outcome.inputs):
             if state != ABSENT or kind == Kind.VARIABLE or self._state(kind, name) == ABSENT:
                 continue
@@ -117,9 +116,9 @@ class Inputs:
         datas = [(self._data, self._stamps)] + [
             (data, self._inventory.stamps[key]) for key, data in self._inventory.datas.items()
         ]
-        if any(sources.stamps_if_any(data) != stamps for data, stamps in datas):
+        if any(stamps_if_any(data) != stamps for data, stamps in datas):
             return "The data's files"
-        if sources.stamps_of(self._files or ()) != self._file_stamps:
+        if stamps_of(self._files or ()) != self._file_stamps:
             return "What files= names"
         self._states.clear()
         written = set(map(os.path.abspath, self._written))
@@ -143,11 +142,11 @@ class Inputs:
         if kind != Kind.SYMBOL:
             return recording.state_of(kind, name)
         key, _, symbol = name.partition(" ")
-        data = self._data if key == OWN else self._inventory.datas.get(key)
+        data = self._data if key == MAIN else self._inventory.datas.get(key)
         if data is None:
             return UNREADABLE
         try:
-            return recording.state_of_bars(other_symbols.bars_of(data, symbol))
+            return other_symbols.bars_of(data, symbol).state()
         except Error:
             return ABSENT
 

@@ -16,7 +16,8 @@ from typing import Any
 
 from liushui._fs import scratch
 from liushui._scope import handover
-from liushui._scope.recording import NATIVE_READ, Kind, Recording, active, announce, paused
+from liushui._scope.recording import NATIVE_READ, Kind, Recording, announce, paused
+from liushui._scope.scope import active_recording
 from liushui._scope.wrapping import wrap
 from liushui._sweep.resume.libraries import is_transparent
 from liushui._sweep.shipping.user_code import is_installed_path, is_own_file
@@ -122,7 +123,7 @@ def _read_parquet(read: Callable[..., Any], source: Any, *arguments: Any, **opti
 
 
 def _watcher() -> Recording | None:
-    recording = active()
+    recording = active_recording()
     return recording if recording is not None and recording.watches_code else None
 
 

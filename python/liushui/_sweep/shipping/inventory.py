@@ -1,11 +1,15 @@
 """What a sweep's pickles need beyond themselves: files of data, and the user's own modules."""
 
 import functools
+from collections.abc import Iterable
 from types import FunctionType, ModuleType
+from typing import TypeAlias
 
-from liushui._data.data import Data
+from liushui._base.errors import Error
+from liushui._base.native import core
+from liushui._data.spec import DataSpec
 from liushui._fs import mirror
-from liushui._sweep.resume import sources
+from liushui._fs.stamps import parts_of, version_of
 from liushui._sweep.shipping import relocation
 from liushui._sweep.shipping.code_imports import modules_imported_by, own_files_reached
 from liushui._sweep.shipping.relocation import Layout
@@ -14,28 +18,30 @@ from liushui._sweep.shipping.user_code import is_own
 CODE = "code"
 """The folder of a layout from which the user's modules are imported."""
 
+Stamps: TypeAlias = dict[str, tuple[int, ...]]
+
 
 class Inventory:
     def __init__(self) -> None:
-        self.datas: dict[str, Data] = {}
-        self.stamps: dict[str, sources.Stamps | None] = {}
-        """Of each `Data`'s files when it was first met. None if it has none."""
+        self.datas: dict[str, DataSpec] = {}
+        self.stamps: dict[str, Stamps | None] = {}
+        """The stamps of each `Data`'s files when it was first met, or None if it has none."""
         self.accepted: set[str] = set()
         self.symbols: set[str] = set()
-        """Those that expressions name in `of`, and those that the user listed."""
+        """The symbols that expressions name in `of`, and those that the user listed."""
         self.files: list[str] = []
         self._modules: set[str] = set()
         self._local_copy = functools.cache(mirror.local_copy)
 
-    def note_data(self, data: Data) -> tuple[object, str]:
-        """Returns what `relocation.settle` takes."""
+    def note_data(self, data: DataSpec) -> tuple[object, str]:
+        """Returns what `relocation.restore` takes."""
         local = relocation.without_urls(data, self._local_copy)
         key = relocation.key_of(local)
         if key not in self.datas:
-            self.datas[key], self.stamps[key] = local, sources.stamps_if_any(local)
-        self.accepted.update(data._accept)
-        self.symbols |= sources.symbols_named(data._indicators.values())
-        return local.__getstate__(), key
+            self.datas[key], self.stamps[key] = local, stamps_if_any(local)
+        self.accepted.update(data.accept)
+        self.symbols |= symbols_named(data.indicators.values())
+        return vars(local), key
 
     def note_code(self, value: FunctionType | type | ModuleType) -> None:
         module = value.__name__ if isinstance(value, ModuleType) else value.__module__
@@ -52,3 +58,27 @@ class Inventory:
         files = own_files_reached(sorted(self._modules - {"__main__"}))
         layout.contents |= {f"{CODE}/{name}": file for name, file in files.items()}
         return layout
+
+
+def stamps_of(files: Iterable[str]) -> Stamps:
+    return {part: version_of(part) for file in files for part in parts_of(file)}
+
+
+def stamps_if_any(data: DataSpec) -> Stamps | None:
+    try:
+        return stamps_of(data.inputs())
+    except Error:
+        return None
+
+
+def symbols_named(expressions: Iterable[object]) -> set[str]:
+    """The symbols that `of` reads, in the data or not. Functions are passed over."""
+    return {name for each in expressions if not callable(each) for name in _named_in(str(each))}
+
+
+@functools.lru_cache(maxsize=4096)
+def _named_in(text: str) -> list[str]:
+    try:
+        return core.symbols_named(text.encode(errors="replace").decode())
+    except Error:
+        return []  # it is no expression, or its trial will say what is wrong with it

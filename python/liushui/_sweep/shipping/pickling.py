@@ -15,7 +15,7 @@ from typing import Any, TypeAlias
 import cloudpickle
 
 from liushui._base.errors import Error
-from liushui._data.data import Data
+from liushui._data.spec import DataSpec
 from liushui._sweep.shipping import relocation
 from liushui._sweep.shipping.inventory import Inventory
 from liushui._sweep.shipping.user_code import own_modules
@@ -78,9 +78,9 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
     def reducer_override(self, value: Any) -> Any:
         if isinstance(value, tempfile.TemporaryDirectory):
             return type(None), ()  # the files of `Data.from_frame` stay their maker's to delete
-        if isinstance(value, Data):
+        if isinstance(value, DataSpec):
             state = self._inventory.note_data(value)
-            return _blank, (type(value),), state, None, None, relocation.settle
+            return _blank, (type(value),), state, None, None, relocation.restore
         if isinstance(value, FunctionType | type | ModuleType):
             self._inventory.note_code(value)
         if isinstance(value, ModuleType) and self._by_value.get(value.__name__) is value:

@@ -11,12 +11,11 @@ from liushui._base.decoder import Decoder
 from liushui._base.errors import Error
 from liushui._base.native import core
 from liushui._data.batches import arrow_type, named_expressions, universe_text
-from liushui._data.data import Data
+from liushui._data.spec import DataSpec
 from liushui._expr import indicators
-from liushui._fs import mirror
 from liushui._fs.scratch import scratch_folder, temporary_root
 from liushui._sweep.shipping.pickling import Packer
-from liushui.spark._factors.extras import extras_of
+from liushui.spark._factors.extras import Extras
 from liushui.spark._factors.places import place_of
 from liushui.spark._factors.python_columns import PythonColumns
 from liushui.spark._factors.recipe import Findings, Limits, Recipe
@@ -25,7 +24,7 @@ from liushui.spark._factors.stage_tasks import TILES, Stage, shares
 Surveyor = Callable[[Recipe, list[int]], list[Findings]]
 """Takes the edges of the groups, and gives each one's findings."""
 
-# Of files or of tiles. It bounds a task's scratch space, and what the loss of one costs.
+# The files or tiles of one task. This bounds its scratch space, and what its loss costs.
 _TASK_BYTES = 512 << 20
 _BANDS_A_TASK = 2
 _KEYS = (pa.field("date", pa.timestamp("us")), pa.field("symbol", pa.string()))
@@ -40,21 +39,18 @@ class Build:
     shuffle_bytes: list[int]
 
 
-def recipe_for(data: object, names: object, universe: object, options: core.Options) -> Recipe:
+def recipe_for(data: DataSpec, names: object, universe: object, options: core.Options) -> Recipe:
     """Lists the files, and reads none of them."""
-    if not isinstance(data, Data):
-        raise Error(f"data must be an ls.Data, not a {type(data).__name__}.")
-    if data._verbatim:
+    if data.as_stored:
         raise Error("Spark builds factors from an ls.Data, not from liushui.qka's.")
     columns = _columns_for_spark(names)
-    mirror.refresh(data.datadir)
-    files = data._choose_files()
-    expressions, functions = indicators.split(data._indicators)
+    files = data.resolve(fetches=False)
+    expressions, functions = indicators.split(data.indicators)
     python = PythonColumns(Packer().pack(functions, "An indicator") if functions else None)
     return Recipe(
         files,
         place_of(data.datadir, files),
-        extras_of(data),
+        Extras(data.sessions(), list(data.table_loaders())),
         expressions,
         python,
         columns,
@@ -63,10 +59,10 @@ def recipe_for(data: object, names: object, universe: object, options: core.Opti
     )
 
 
-def plan_build(data: Data, recipe: Recipe, slots: int, survey: Surveyor) -> Build:
+def plan_build(data: DataSpec, recipe: Recipe, slots: int, survey: Surveyor) -> Build:
     lanes = range(len(recipe.files.symbols))
     groups = shares(lanes, _task_count(recipe.place.total_bytes, slots))
-    recipe = recipe.knowing(survey(recipe, [*(group.start for group in groups), lanes.stop]))
+    recipe = recipe.with_survey(survey(recipe, [*(group.start for group in groups), lanes.stop]))
     with scratch_folder(temporary_root()) as scratch:
         plan = recipe.plan(scratch, recipe.extras.attacher(scratch, data))
         for message in _warnings(plan, slots):
@@ -94,13 +90,13 @@ def _stages(
     kinds = (arrow_type(Decoder(kind)) for kind in plan.kinds)
     result = pa.schema([*_KEYS, *zip(recipe.columns, kinds, strict=True)])
     return [
-        Stage(recipe, number, edges, band_rows, own, following, TILES if following else result)
-        for number, (own, following) in enumerate(zip(bands, [*bands[1:], []], strict=True))
+        Stage(recipe, number, edges, band_rows, incoming, following, TILES if following else result)
+        for number, (incoming, following) in enumerate(zip(bands, [*bands[1:], []], strict=True))
     ]
 
 
 def _task_count(total_bytes: int, slots: int) -> int:
-    """In whole waves, so that no slot idles through the last."""
+    """Tasks come in whole waves, so that no slot idles through the last."""
     return slots * max(1, math.ceil(total_bytes / (_TASK_BYTES * slots)))
 
 

@@ -2,15 +2,17 @@
 
 import pickle
 import weakref
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
-from liushui._base.arguments import DateLike, action_options
+from liushui._base.arguments import DateLike
 from liushui._base.explain import Explanation
-from liushui._data.data import Data
+from liushui._data.batches import Names
+from liushui._data.data import Data, spec_of
+from liushui._data.options import action_options
 from liushui._expr.expression import ExpressionLike
 from liushui.spark._factors import stage_tasks
 from liushui.spark._factors.build import Build, plan_build, recipe_for
@@ -28,9 +30,7 @@ if TYPE_CHECKING:
     from pyspark import SparkContext
     from pyspark.sql import DataFrame, SparkSession
 
-Names: TypeAlias = ExpressionLike | Iterable[ExpressionLike] | Mapping[str, ExpressionLike]
-
-# Those of `Data.from_frame` must outlast every DataFrame that derives from a result.
+# The files of `Data.from_frame` must outlast every DataFrame that derives from a result.
 _FRAME_FILES: "weakref.WeakKeyDictionary[SparkContext, set[object]]" = weakref.WeakKeyDictionary()
 
 
@@ -48,8 +48,12 @@ def compute(
 ) -> "DataFrame":
     """The rows of `data.batches(names)` as a lazy DataFrame, with null for NaN, in no set order.
 
-    Only a survey of the files' dates and columns runs now. `memory_limit` and `threads` are for
-    each task, and by default follow from the executors' settings.
+    Only a survey of the files' dates and columns runs now.
+
+    Args:
+        spark: A classic SparkSession.
+        data, names, start_date, end_date, universe: As in `Data.batches`.
+        memory_limit, threads, partition_rows: For each task, by default as the executors allow.
     """
     limits = memory_limit, threads, partition_rows
     build = _plan(spark, data, names, universe, (start_date, end_date), limits)
@@ -74,7 +78,12 @@ def explain(
     threads: int | None = None,
     partition_rows: int | None = None,
 ) -> str:
-    """The stages, tasks and shuffles of `compute` with these arguments. It runs the survey."""
+    """The stages, tasks and shuffles of `compute`, as text. It runs the survey.
+
+    Args:
+        spark, data, names, start_date, end_date, universe: As in `compute`.
+        memory_limit, threads, partition_rows: As in `compute`.
+    """
     limits = memory_limit, threads, partition_rows
     build = _plan(spark, data, names, universe, (start_date, end_date), limits)
     lines = [("Survey", f"{_tasks(build.survey_tasks)} on {len(build.recipe.files.files):,} files")]
@@ -99,10 +108,11 @@ def _plan(
     memory_limit, threads, partition_rows = limits
     memory_limit = task_memory(spark) if memory_limit is None else memory_limit
     options = action_options(*dates, memory_limit, threads, partition_rows)
-    recipe = recipe_for(data, names, universe, options)
-    if data._scratch is not None:
-        _FRAME_FILES.setdefault(spark.sparkContext, set()).add(data._scratch)
-    return plan_build(data, recipe, slots(spark), partial(_survey, spark))
+    spec = spec_of(data)
+    recipe = recipe_for(spec, names, universe, options)
+    if spec.frame_folder is not None:
+        _FRAME_FILES.setdefault(spark.sparkContext, set()).add(spec.frame_folder)
+    return plan_build(spec, recipe, slots(spark), partial(_survey, spark))
 
 
 def _survey(spark: "SparkSession", recipe: Recipe, edges: list[int]) -> list[Findings]:

@@ -2,16 +2,16 @@
 
 import functools
 import hashlib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from liushui._base.errors import Error
 from liushui._base.native import core
-from liushui._data.data import Data
 from liushui._data.files import BarFiles, set_sessions
 from liushui._data.other_symbols import bars_of
-from liushui._data.table import Table, table_loaders
+from liushui._data.spec import DataSpec
+from liushui._data.table import TableSpec
 from liushui._datadir.layout import parts_of
 
 
@@ -21,30 +21,32 @@ class Extras:
 
     sessions: list[int]
     table_names: list[str]
-    tables: dict[str, Table] = field(default_factory=dict)
-    outsiders: dict[str, BarFiles] = field(default_factory=dict)
+    tables: dict[str, TableSpec] = field(default_factory=dict)
+    other_symbols: dict[str, BarFiles] = field(default_factory=dict)
     contents: dict[str, dict[Path, bytes]] = field(default_factory=dict)
-    """Of the outsiders' files, part by part."""
+    """The bytes of the other symbols' files, part by part."""
 
-    def attacher(self, scratch: Path, data: Data | None = None) -> Callable[[core.Dataset], None]:
+    def attacher(
+        self, scratch: Path, data: DataSpec | None = None
+    ) -> Callable[[core.Dataset], None]:
         """`data`, on the driver, is where to gather from."""
 
         @functools.cache
         def table(name: str) -> core.Table:
             if data is not None:
-                self.tables[name] = _loaders(data)[name]()._in_memory(data._cache_dir)
-            return self.tables[name]._native(scratch)
+                self.tables[name] = data.table_loaders()[name]().in_memory(data.cache_dir)
+            return self.tables[name].to_engine(scratch)
 
         @functools.cache
-        def outsider(symbol: str) -> BarFiles:
+        def files_of(symbol: str) -> BarFiles:
             if data is not None:
-                self.outsiders[symbol] = files = bars_of(data, symbol)
+                self.other_symbols[symbol] = files = bars_of(data, symbol)
                 self.contents |= {path: _read_parts(Path(path)) for path in files.paths()}
                 return files
-            return self._written(self.outsiders[symbol], scratch)
+            return self._written(self.other_symbols[symbol], scratch)
 
         def dataset_of(symbol: str) -> core.Dataset:
-            dataset = outsider(symbol).dataset(scratch)
+            dataset = files_of(symbol).dataset(scratch)
             add_finders(dataset)
             return dataset
 
@@ -70,16 +72,8 @@ class Extras:
         return files.moved(places)
 
 
-def extras_of(data: Data) -> Extras:
-    return Extras(data._sessions(), list(_loaders(data)))
-
-
 def _read_parts(path: Path) -> dict[Path, bytes]:
     try:
         return {part.relative_to(path.parent): part.read_bytes() for part in parts_of(path)}
     except OSError as error:
         raise Error(f"Cannot read {error.filename}: {error.strerror}.") from error
-
-
-def _loaders(data: Data) -> Mapping[str, Callable[[], Table]]:
-    return table_loaders(data._tables_dir(), data._tables)

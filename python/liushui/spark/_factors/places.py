@@ -46,7 +46,7 @@ class SharedFolder:
         finally:
             self._require_unchanged(files)
 
-    def knowing(self, marks: Mapping[str, Mark]) -> Self:
+    def with_survey(self, marks: Mapping[str, Mark]) -> Self:
         return self
 
     def _require_unchanged(self, files: BarFiles) -> None:
@@ -68,7 +68,7 @@ class HadoopFolder:
 
     total_bytes: int
     urls: Mapping[str, str]
-    """By their paths in the driver's mirror."""
+    """The files' URLs by their paths in the driver's mirror."""
     marks: Mapping[str, Mark] = field(default_factory=dict)
 
     def tasks(self, spark: "SparkSession", groups: Sequence[BarFiles]) -> "DataFrame":
@@ -93,7 +93,7 @@ class HadoopFolder:
         finally:
             shutil.rmtree(inbox, ignore_errors=True)
 
-    def knowing(self, marks: Mapping[str, Mark]) -> Self:
+    def with_survey(self, marks: Mapping[str, Mark]) -> Self:
         """Only a task sees the contents, so the first that does reports them."""
         return replace(self, marks=marks)
 
@@ -152,7 +152,7 @@ def _receive(group: int, contents: Iterable[tuple[str, bytes]]) -> Iterator[tupl
 
 
 def _inbox(group: int) -> Path:
-    """The same for the two Python processes of one task."""
+    """A folder that is the same for the two Python processes of one task."""
     from pyspark import TaskContext
 
     context = TaskContext.get()

@@ -17,7 +17,7 @@ _SAMPLED_SYMBOLS = 8
 
 class Kind(NamedTuple):
     unit: int | None
-    """None if the symbols had no values that could tell."""
+    """The unit is None if the symbols had no values that could tell."""
     is_condition: bool
     leak: Leak | None = None
 
@@ -39,7 +39,7 @@ class PythonColumns:
     def sample(self, dataset: core.Dataset, symbols: list[str]) -> dict[str, Kind]:
         return self._run(dataset, symbols[:_SAMPLED_SYMBOLS])
 
-    def knowing(self, samples: Iterable[dict[str, Kind]]) -> Self:
+    def with_survey(self, samples: Iterable[dict[str, Kind]]) -> Self:
         kinds: dict[str, Kind] = {}
         for sample in samples:
             for name, kind in sample.items():

@@ -28,7 +28,7 @@ class Outline:
 
 @dataclass(frozen=True)
 class Findings:
-    """Of one task of the survey."""
+    """What one task of the survey found."""
 
     outline: Outline
     marks: dict[str, Mark]
@@ -72,7 +72,7 @@ class Recipe:
     def groups(self, edges: Iterable[int]) -> list[BarFiles]:
         return [self.files.part(range(first, end)) for first, end in pairwise(edges)]
 
-    def knowing(self, findings: list[Findings]) -> Self:
+    def with_survey(self, findings: list[Findings]) -> Self:
         """`findings` are in the order of their symbols."""
         outlines = [found.outline for found in findings]
         whole = Outline(
@@ -81,8 +81,8 @@ class Recipe:
             b"".join(outline.notes for outline in outlines),
         )
         marks = {path: mark for found in findings for path, mark in found.marks.items()}
-        python = self.python.knowing(found.python_kinds for found in findings)
-        return replace(self, outline=whole, place=self.place.knowing(marks), python=python)
+        python = self.python.with_survey(found.python_kinds for found in findings)
+        return replace(self, outline=whole, place=self.place.with_survey(marks), python=python)
 
     def plan(self, scratch: Path, attach: Callable[[core.Dataset], None]) -> core.StagedPlan:
         """Opens none of the data set's files."""

@@ -42,7 +42,7 @@ def survey(recipe: Recipe, edges: Sequence[int], batches: Iterable[pa.RecordBatc
 
 @dataclass(frozen=True)
 class Stage:
-    """Called with each partition. Even stages are by symbol, and odd ones by date."""
+    """Spark calls it with each partition. Even stages are by symbol, and odd ones by date."""
 
     recipe: Recipe
     number: int
@@ -51,7 +51,7 @@ class Stage:
     bands_in: list[range]
     """The bands of each of this stage's tasks."""
     bands_out: list[range]
-    """The same for the next stage, and empty if there is none."""
+    """The bands of each of the next stage's tasks. Empty if there is no next stage."""
     schema: pa.Schema
 
     def __call__(self, batches: Iterable[pa.RecordBatch]) -> Batches:
@@ -114,7 +114,7 @@ class Stage:
             tasks = groups = list(range(len(tiles)))
         else:
             groups = [task]
-            tasks = [next(each for each, own in enumerate(self.bands_out) if band in own)]
+            tasks = [next(each for each, bands in enumerate(self.bands_out) if band in bands)]
         yield pa.record_batch([tasks, [band] * len(tiles), groups, tiles], TILES)
 
     def _bands(
@@ -122,10 +122,10 @@ class Stage:
     ) -> Iterator[Band]:
         """A band that went astray would otherwise leave a gap in the result."""
         wanted = iter(self.bands_in[task])
-        for band, own in groupby(tiles, itemgetter(1)):
+        for band, of_band in groupby(tiles, itemgetter(1)):
             if band != next(wanted, None):
                 raise Error(f"The shuffle brought band {band} out of turn to task {task}.")
-            yield band, [tile for _, _, tile in own]
+            yield band, [tile for _, _, tile in of_band]
         if (missing := next(wanted, None)) is not None:
             raise Error(f"The shuffle did not bring band {missing} to task {task}.")
 

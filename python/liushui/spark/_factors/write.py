@@ -32,8 +32,11 @@ _ROW_GROUP_BYTES = 16 << 20
 def write(frame: "DataFrame", path: str | os.PathLike[str], *, by: str = "year") -> None:
     """Write rows with a `date` to folders such as `year=2024`, which `ls.Table` reads back.
 
-    `path` is a local folder or a URL, and `by` is "year", "month" or "day". An earlier output
-    there is replaced once the new one is whole. A folder that holds anything else is refused.
+    Args:
+        frame: A Spark DataFrame.
+        path: A local folder or a URL. An earlier output there is replaced once the new one is
+            whole. A folder that holds anything else is refused.
+        by: The span of each folder: "year", "month" or "day".
     """
     if not hasattr(frame, "sparkSession"):
         raise Error(f"write takes a Spark DataFrame, not a {type(frame).__name__}.")

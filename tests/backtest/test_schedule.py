@@ -5,7 +5,9 @@ import pytest
 
 import harness
 import liushui as ls
-from liushui._backtest.schedule import run_in_turn
+from liushui._backtest import schedule
+from liushui._data.data import spec_of
+from liushui._results.result import Result, set_record
 from sample_bars import days, stored, walks
 from scenario import DAYS, A, B, Script, bars, free, order, outcomes, target
 
@@ -15,6 +17,12 @@ SWITCH = days(60)[25]
 @pytest.fixture
 def data(tmp_path):
     return stored(tmp_path, walks())
+
+
+def run_in_turn(data, *arguments, **options):
+    result = Result()
+    set_record(result, schedule.run_in_turn(spec_of(data), *arguments, **options))
+    return result
 
 
 class Best(ls.Strategy):
