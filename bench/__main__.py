@@ -4,44 +4,9 @@ import argparse
 import sys
 import time
 
-from bench import (
-    cancelling,
-    check_cost,
-    factoring,
-    importing,
-    memory,
-    report,
-    scaling,
-    spark_factors,
-    spark_sweep,
-    speed,
-    startup,
-    sweeping,
-    whole_market,
-)
-from bench.errors import BenchError
-from bench.rows import Part
-
-MODULES = (
-    speed,
-    check_cost,
-    factoring,
-    sweeping,
-    whole_market,
-    spark_factors,
-    spark_sweep,
-    scaling,
-    cancelling,
-    startup,
-    memory,
-    importing,
-)
-PARTS: dict[str, Part] = {
-    name: part
-    for kind in ("WORKS", "CHECKS")
-    for module in MODULES
-    for name, part in getattr(module, kind, {}).items()
-}
+from bench.harness import report
+from bench.harness.errors import BenchError
+from bench.suites import PARTS
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -81,7 +46,7 @@ def measure(part: str, rounds: int) -> report.Result:
     return result
 
 
-def recall(part: str) -> report.Result:
+def load_saved(part: str) -> report.Result:
     if result := report.saved_result(part):
         return result
     raise BenchError("it has no saved results")
@@ -93,7 +58,7 @@ def main() -> int:
     for part in chosen_parts(arguments.parts):
         # A broken part must not cost the minutes already spent on the others.
         try:
-            results.append(recall(part) if arguments.saved else measure(part, arguments.rounds))
+            results.append(load_saved(part) if arguments.saved else measure(part, arguments.rounds))
         except BenchError as error:
             failures.append(f"Part {part} failed: {error}")
     if results:

@@ -1,1 +1,1 @@
-"""What runs in the child processes. A `with_*` module imports only its own side's packages."""
+"""What runs in the child processes. A module imports only the packages of the side it measures."""

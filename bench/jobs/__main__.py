@@ -1,4 +1,4 @@
-"""Runs one job and writes its sample: `python -m bench.jobs ORDER_JSON ANSWER_PATH`."""
+"""Runs one job and writes its sample: `python -m bench.jobs CALL_JSON ANSWER_PATH`."""
 
 import importlib
 import json
@@ -10,16 +10,16 @@ from pathlib import Path
 from bench.jobs.protocol import Request
 
 
-def main(order_json: str, answer_path: str) -> None:
-    order = json.loads(order_json)
-    module_name, function_name = order["function"].split(".")
+def main(call_json: str, answer_path: str) -> None:
+    call = json.loads(call_json)
+    module_name, function_name = call["function"].rsplit(".", 1)
     job = getattr(importlib.import_module(f"bench.jobs.{module_name}"), function_name)
-    if order["rehearsal"]:
+    if call["warm_up_folder"]:
         with tempfile.TemporaryDirectory() as cache_dir:
-            job(Request(order["rehearsal"], cache_dir))
-    sample = job(Request(**order["request"]))
+            job(Request(call["warm_up_folder"], cache_dir))
+    sample = job(Request(**call["request"]))
     if sample.count == 0:
-        sys.exit(f"{order['function']} did no work: {sample.work}")
+        sys.exit(f"{call['function']} did no work: {sample.work}")
     Path(answer_path).write_text(json.dumps(asdict(sample)))
 
 

@@ -9,7 +9,7 @@ from bench.jobs.protocol import Request
 
 
 def closes_file(request: Request) -> Path:
-    """A NumPy file of dates × symbols, written once."""
+    """The path of a NumPy file of dates × symbols, which is written on first use."""
     path = request.beside("raw-closes.npy" if request.is_raw else "closes.npy")
     if not path.exists():
         closes = {file.stem: _adjusted_close(file, request.is_raw) for file in request.files}
@@ -22,7 +22,7 @@ def closes_file(request: Request) -> Path:
 
 
 def closes_frame(request: Request) -> pd.DataFrame:
-    """In one block, which pandas hands to NumPy without a copy."""
+    """The closes in one block of memory, which pandas hands to NumPy without a copy."""
     matrix = np.load(closes_file(request))
     days = pd.bdate_range("2014-01-02", periods=len(matrix))
     return pd.DataFrame(matrix, days, [file.stem for file in request.files], copy=False)

@@ -4,6 +4,8 @@ import os
 import sys
 from typing import TYPE_CHECKING
 
+from bench.jobs.meter import keep_to_cores
+
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
 
@@ -11,10 +13,10 @@ CORES = 2
 
 
 def session() -> "SparkSession":
-    """It lasts as long as the process, so a rehearsal warms it."""
+    """The session lasts as long as the process, so the warm-up run pays for its start."""
     from pyspark.sql import SparkSession
 
-    keep_to_the_cores()
+    keep_to_cores(CORES)
     os.environ.update(
         PYSPARK_PYTHON=sys.executable, SPARK_LOCAL_IP="127.0.0.1", SPARK_LOCAL_HOSTNAME="localhost"
     )
@@ -27,11 +29,3 @@ def session() -> "SparkSession":
         "spark.local.dir": os.path.abspath("spark"),
     }
     return SparkSession.builder.master(f"local[{CORES}]").config(map=settings).getOrCreate()
-
-
-def keep_to_the_cores() -> None:
-    """Threads and child processes, the JVM too, inherit it."""
-    allowed = sorted(os.sched_getaffinity(0))
-    if len(allowed) < CORES:
-        raise SystemExit(f"this needs {CORES} cores, but may use only {len(allowed)}")
-    os.sched_setaffinity(0, allowed[:CORES])

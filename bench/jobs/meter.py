@@ -1,6 +1,7 @@
 """Measures the time, and on request the memory, that a block of code takes."""
 
 import gc
+import os
 import resource
 import time
 from pathlib import Path
@@ -34,7 +35,15 @@ class Meter:
             self.resident_growth = self.peak_resident - self._resident_before
 
 
+def keep_to_cores(cores: int) -> None:
+    """Confines this process to that many cores. Its threads and children, the JVM too, follow."""
+    allowed = sorted(os.sched_getaffinity(0))
+    if len(allowed) < cores:
+        raise SystemExit(f"this needs {cores} cores, but may use only {len(allowed)}")
+    os.sched_setaffinity(0, allowed[:cores])
+
+
 def _status_bytes(field: str) -> int:
-    # Linux only. getrusage will not do: a child inherits its parent's peak.
+    # This needs Linux. getrusage will not do, since a child inherits its parent's peak.
     status = Path("/proc/self/status").read_text()
     return 1024 * int(status.partition(f"{field}:")[2].split()[0])

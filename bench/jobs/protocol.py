@@ -11,7 +11,7 @@ class Request:
     folder: str  # <datadir>/<source>/<period>/<adjust>
     cache_dir: str
     memory_limit: str | None = None
-    cap_bytes: int | None = None  # what the kernel lets the process grow by
+    cap_bytes: int | None = None  # the kernel lets the process grow by this much
     size: int | None = None
 
     @property
@@ -30,7 +30,7 @@ class Request:
         return {"datadir": folder.parents[2], "source": source, "period": period, "adjust": adjust}
 
     def beside(self, ending: str) -> Path:
-        """Where to keep another form of the same bars."""
+        """A path beside the datadir, at which to keep another form of the same bars."""
         datadir = Path(self.folder).parents[2]
         return datadir.with_name(f"{datadir.name}-{ending}")
 
@@ -48,7 +48,7 @@ class Sample:
     cash: float = 0.0
     peak_bytes: int = 0
     resident_growth: int = 0
-    peak_resident: int = 0  # imports included
+    peak_resident: int = 0  # unlike the growth, this includes the imports
 
     @property
     def work(self) -> str:

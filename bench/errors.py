@@ -1,2 +1,0 @@
-class BenchError(RuntimeError):
-    """A figure could not be measured, or the two sides did not do the same work."""

@@ -1,0 +1,1 @@
+"""The jobs that measure peers. The prefix `with_` keeps a module from shadowing its package."""
