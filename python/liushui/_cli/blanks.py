@@ -17,7 +17,7 @@ _WHOLE_OPERAND = re.compile(r"[-\w.(`~].*[\w.)`\"']", re.DOTALL)
 
 
 def fill_blanks(text: str, values: Mapping[str, Any]) -> str:
-    """A value that stands beside an operator is bracketed, so that `{x} * 2` doubles a sum."""
+    """Fills each blank. A sum beside an operator is bracketed, so `{x} * 2` doubles all of it."""
 
     def value_of(blank: re.Match[str]) -> str:
         if blank[1] not in values:
@@ -30,11 +30,11 @@ def fill_blanks(text: str, values: Mapping[str, Any]) -> str:
 
 
 def _is_operand(blank: re.Match[str]) -> bool:
-    """A blank may also be a part of a name, an operator, a quoted text or a list of arguments."""
+    """Whether the blank stands beside an operator, and is no part of a name or a quoted text."""
     text, start = blank.string, blank.start()
     before, after = text[:start], text[blank.end() :]
     if any(quoted.start() < start < quoted.end() for quoted in _QUOTED.finditer(text)):
         return False
     if _OPENS.search(before) and _CLOSES.match(after):
-        return False
+        return False  # it is a whole argument, or several
     return bool(_OPERAND_FOLLOWS.search(before) and _OPERAND_ENDS.match(after))

@@ -30,7 +30,7 @@ class Trend(ls.Strategy):
 
 @contextmanager
 def demo_run(datadir: Path | None, seed: int | None) -> Iterator["ls.Backtest"]:
-    """The finished run. Its market lasts as long as the context, unless `datadir` keeps it."""
+    """Yields the finished run. Its market is deleted afterwards, unless `datadir` keeps it."""
     seed = market.DEFAULT_SEED if seed is None else seed
     with tempfile.TemporaryDirectory(dir=temporary_root(), ignore_cleanup_errors=True) as scratch:
         market_dir = datadir or Path(scratch, "datadir")
@@ -40,14 +40,14 @@ def demo_run(datadir: Path | None, seed: int | None) -> Iterator["ls.Backtest"]:
             print(f"Its files are kept in {market.bars_folder(datadir)}")
             if not layout.is_only_made_up(datadir):
                 print(f'Real bars are there too, so only source="{market.SOURCE}" reads these.')
-        # A cache of its own, so that the demo leaves nothing behind.
+        # The cache is in the scratch folder too, so that the demo leaves nothing behind.
         yield _backtest(market_dir, cache_dir=Path(scratch, "cache"))
 
 
 def _write_market(datadir: Path, seed: int, is_kept: bool) -> None:
     try:
         market.write_market(datadir, seed=seed)
-        if is_kept:  # so that every example runs on it
+        if is_kept:  # the examples need the extras
             write_extras(datadir, seed)
     except OSError as error:
         raise ls.Error(

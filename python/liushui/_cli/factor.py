@@ -1,9 +1,9 @@
-"""The command that tests factors."""
+"""`liushui factor`: tests factors, and writes their values."""
 
 import json
 import re
 import sys
-from contextlib import AbstractContextManager, ExitStack
+from contextlib import ExitStack
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -12,11 +12,9 @@ import liushui as ls
 from liushui._cli.accept import Accept, accepting
 from liushui._cli.failures import failures_reported, refuse_unknown_options
 from liushui._cli.report import LanguageOption
+from liushui._cli.shared import json_rows, option, split_list
 
 if TYPE_CHECKING:
-    import pandas as pd
-    from pyspark.sql import SparkSession
-
     from liushui._research.factors import FactorStudy
 
 app = typer.Typer()
@@ -24,11 +22,7 @@ app = typer.Typer()
 _LIBRARIES = ("alpha101", "alpha158")
 
 
-def _option(metavar: str, help: str) -> Any:
-    return typer.Option(metavar=metavar, help=help)
-
-
-# A factor such as "-returns" starts as an option does.
+# Otherwise a factor such as "-returns" would be refused as an unknown option.
 @app.command(context_settings={"ignore_unknown_options": True})
 def factor(
     factors: Annotated[
@@ -37,28 +31,28 @@ def factor(
             metavar="FACTOR...", help="An expression, NAME=EXPRESSION, alpha101 or alpha158."
         ),
     ],
-    datadir: Annotated[str, _option("DIR", "The folder of stored bars, or its URL.")] = "datadir",
-    symbols: Annotated[str | None, _option("A,B", "By default, every stored stock.")] = None,
-    source: Annotated[str | None, _option("NAME", "Whose bars, if several are stored.")] = None,
-    period: Annotated[str, _option("P", "The length of a bar.")] = "1d",
-    adjust: Annotated[str | None, _option("A", "bfq, qfq or hfq. By default, raw.")] = None,
-    start_date: Annotated[str | None, _option("DATE", "The first signal.")] = None,
-    end_date: Annotated[str | None, _option("DATE", "The last bar that is used.")] = None,
-    horizons: Annotated[str, _option("N,N", "Holding periods, in bars.")] = "1,5,10,20",
-    quantiles: Annotated[int, _option("N", "How many groups to sort symbols into.")] = 5,
-    universe: Annotated[str | None, _option("EXPR", "A condition on what counts.")] = None,
-    every: Annotated[str, _option("N|session", "Test each N-th bar, or a session's last.")] = "1",
+    datadir: Annotated[str, option("DIR", "The folder of stored bars, or its URL.")] = "datadir",
+    symbols: Annotated[str | None, option("A,B", "By default, every stored stock.")] = None,
+    source: Annotated[str | None, option("NAME", "Whose bars, if several are stored.")] = None,
+    period: Annotated[str, option("P", "The length of a bar.")] = "1d",
+    adjust: Annotated[str | None, option("A", "bfq, qfq or hfq. By default, raw.")] = None,
+    start_date: Annotated[str | None, option("DATE", "The first signal.")] = None,
+    end_date: Annotated[str | None, option("DATE", "The last bar that is used.")] = None,
+    horizons: Annotated[str, option("N,N", "Holding periods, in bars.")] = "1,5,10,20",
+    quantiles: Annotated[int, option("N", "How many groups to sort symbols into.")] = 5,
+    universe: Annotated[str | None, option("EXPR", "A condition on what counts.")] = None,
+    every: Annotated[str, option("N|session", "Test each N-th bar, or a session's last.")] = "1",
     fill: Annotated[
-        str, _option("PRICE", "Where returns start: next_open, next_close, next_vwap or close.")
+        str, option("PRICE", "Where returns start: next_open, next_close, next_vwap or close.")
     ] = "next_open",
     memory_limit: Annotated[
-        str | None, _option("SIZE", "By default 256MB, or a Spark task's share.")
+        str | None, option("SIZE", "By default 256MB, or a Spark task's share.")
     ] = None,
-    threads: Annotated[int | None, _option("N", "By default, one for each core.")] = None,
-    master: Annotated[str | None, _option("URL", "Build the values on this Spark master.")] = None,
-    out: Annotated[str | None, _option("DIR", "Write the values there as Parquet.")] = None,
+    threads: Annotated[int | None, option("N", "By default, one for each core.")] = None,
+    master: Annotated[str | None, option("URL", "Build the values on this Spark master.")] = None,
+    out: Annotated[str | None, option("DIR", "Write the values there as Parquet.")] = None,
     study: Annotated[bool, typer.Option(help="Test the factors, or only write them.")] = True,
-    report: Annotated[str | None, _option("HTML", "Write a report to this file or folder.")] = None,
+    report: Annotated[str | None, option("HTML", "Write a report to this file or folder.")] = None,
     language: LanguageOption = None,
     accept: Accept = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the tables as JSON.")] = False,
@@ -72,21 +66,25 @@ def factor(
     liushui factor alpha158 --master yarn --out hdfs:///factors --no-study
     """
     refuse_unknown_options(factors)
-    bars = [_count("--horizons", text) for text in _split(horizons)]
-    spacing = every if every == "session" else _count("--every", every)
+    bars = [_bar_count("--horizons", text) for text in split_list(horizons)]
+    spacing = every if every == "session" else _bar_count("--every", every)
     _refuse_clashes(master, out, datadir, study, wants_figures=as_json or report is not None)
     with failures_reported(), ExitStack() as stack:
         from liushui._research.factors.actions import study_options
         from liushui._research.factors.build import Build
 
-        listed = None if symbols is None else _split(symbols)
+        listed = None if symbols is None else split_list(symbols)
         named, rules = _name_factors(factors), ls.Rules(fill=fill)
         limits = {"memory_limit": memory_limit, "threads": threads}
         given = {name: limit for name, limit in limits.items() if limit is not None}
         terms = {"horizons": bars, "quantiles": quantiles, "every": spacing, "rules": rules}
-        spark = None if master is None else stack.enter_context(_session(master))
+        spark = None
+        if master is not None:
+            from liushui.spark._session import session_for
+
+            spark = stack.enter_context(session_for(master, "liushui factor"))
         data = accepting(ls.Data(listed, period, adjust, source, datadir=datadir), accept)
-        study_options(data, bars, quantiles, universe, spacing, rules)  # before a long build
+        study_options(data, bars, quantiles, universe, spacing, rules)  # to fail before the build
         build = Build(data, named, start_date, end_date, universe, given)
         place = out
         if spark is not None:
@@ -104,13 +102,12 @@ def factor(
 def _refuse_clashes(
     master: str | None, out: str | None, datadir: str, study: bool, wants_figures: bool
 ) -> None:
-    for option, place in (("--datadir", datadir), ("--out", out)):
+    for name, place in (("--datadir", datadir), ("--out", out)):
         if place is not None and not place.strip():
-            raise typer.BadParameter("it is empty.", param_hint=option)
+            raise typer.BadParameter("it is empty.", param_hint=name)
         if master is None and "://" in (place or ""):
             raise typer.BadParameter(
-                "a URL is reached through Spark. Add --master, such as 'local[*]'.",
-                param_hint=option,
+                "a URL is reached through Spark. Add --master, such as 'local[*]'.", param_hint=name
             )
     if not study and (out is None or wants_figures):
         raise typer.BadParameter(
@@ -118,15 +115,9 @@ def _refuse_clashes(
         )
 
 
-def _session(master: str) -> "AbstractContextManager[SparkSession]":
-    from liushui.spark._session import session_for
-
-    return session_for(master, "liushui factor")
-
-
 def _show(study: "FactorStudy", as_json: bool, report: str | None, language: str | None) -> None:
     if as_json:
-        print(json.dumps(_describe(study), indent=2, allow_nan=False))
+        print(json.dumps(_as_json(study), indent=2, allow_nan=False))
     else:
         study.summary()
     if report:
@@ -134,15 +125,11 @@ def _show(study: "FactorStudy", as_json: bool, report: str | None, language: str
         print(f"Report: {page}", file=sys.stderr if as_json else sys.stdout)
 
 
-def _split(text: str) -> list[str]:
-    return re.findall(r"[^\s,，]+", text)
-
-
-def _count(option: str, text: str) -> int:
+def _bar_count(name: str, text: str) -> int:
     try:
         return int(text)
     except ValueError:
-        raise typer.BadParameter(f"{text!r} is not a number of bars.", param_hint=option) from None
+        raise typer.BadParameter(f"{text!r} is not a number of bars.", param_hint=name) from None
 
 
 def _name_factors(arguments: list[str]) -> dict[str, str]:
@@ -160,18 +147,17 @@ def _name_factors(arguments: list[str]) -> dict[str, str]:
     return factors
 
 
-def _describe(study: "FactorStudy") -> dict[str, Any]:
+def _as_json(study: "FactorStudy") -> dict[str, Any]:
+    tables = {
+        "table": study.table,
+        "by_quantile": study.by_quantile.melt(value_name="excess", ignore_index=False),
+        "by_year": study.by_year,
+        "decay": study.decay.melt(value_name="rank_ic", ignore_index=False),
+    }
+    rows = {name: json_rows(table.reset_index()) for name, table in tables.items()}
     return {
         "settings": study.settings,
         "factors": study.factors,
-        "table": _records(study.table),
-        "by_quantile": _records(study.by_quantile.melt(value_name="excess", ignore_index=False)),
-        "by_year": _records(study.by_year),
-        "decay": _records(study.decay.melt(value_name="rank_ic", ignore_index=False)),
+        **rows,
         "warnings": study.warnings,
     }
-
-
-def _records(table: "pd.DataFrame") -> list[Any]:
-    rows = table.reset_index()
-    return rows.astype(object).where(rows.notna(), None).to_dict("records")

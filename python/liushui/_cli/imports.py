@@ -1,41 +1,38 @@
-"""Importing files."""
+"""`liushui import`: brings users' files into a datadir."""
 
 import json
 import sys
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from liushui._cli.failures import failures_reported
+from liushui._cli.shared import option
 
 app = typer.Typer()
-
-
-def _option(metavar: str, text: str) -> Any:
-    return typer.Option(metavar=metavar, help=text, show_default=False)
 
 
 @app.command("import")
 def import_files(
     paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Files and folders.")],
-    datadir: Annotated[Path, typer.Option(metavar="DIR", help="Where to store.")] = Path("datadir"),
-    symbol: Annotated[str | None, _option("S", "For a file that does not name its own.")] = None,
+    datadir: Annotated[Path, option("DIR", "Where to store.")] = Path("datadir"),
+    symbol: Annotated[str | None, option("S", "For a file that does not name its own.")] = None,
     source: Annotated[
-        str | None, _option("NAME", "The folder for bars. Default: the vendor.")
+        str | None, option("NAME", "The folder for bars. Default: the vendor.")
     ] = None,
-    period: Annotated[str | None, _option("P", "1d, 1m, 5m, 15m, 30m or 60m.")] = None,
-    adjust: Annotated[str | None, _option("A", "What the prices are: bfq, qfq or hfq.")] = None,
-    volume_unit: Annotated[str | None, _option("U", "shares or lots.")] = None,
-    amount_unit: Annotated[str | None, _option("U", "yuan, thousand, wan, million or yi.")] = None,
-    date_format: Annotated[str | None, _option("F", "As for strptime, such as %d/%m/%Y.")] = None,
+    period: Annotated[str | None, option("P", "1d, 1m, 5m, 15m, 30m or 60m.")] = None,
+    adjust: Annotated[str | None, option("A", "What the prices are: bfq, qfq or hfq.")] = None,
+    volume_unit: Annotated[str | None, option("U", "shares or lots.")] = None,
+    amount_unit: Annotated[str | None, option("U", "yuan, thousand, wan, million or yi.")] = None,
+    date_format: Annotated[str | None, option("F", "As for strptime, such as %d/%m/%Y.")] = None,
     column: Annotated[
-        list[str] | None, _option("OLD=NEW", "Rename a column, or drop it with OLD=. Repeatable.")
+        list[str] | None, option("OLD=NEW", "Rename a column, or drop it with OLD=. Repeatable.")
     ] = None,
-    per: Annotated[int | None, _option("N", "Dividends are for 1 share, or for 10.")] = None,
-    table: Annotated[str | None, _option("NAME", "The name of a dated table.")] = None,
+    per: Annotated[int | None, option("N", "Dividends are for 1 share, or for 10.")] = None,
+    table: Annotated[str | None, option("NAME", "The name of a dated table.")] = None,
     fill: Annotated[
-        str | None, _option("F", "Store any values by symbol and date: forward, snapshot or none.")
+        str | None, option("F", "Store any values by symbol and date: forward, snapshot or none.")
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the result as JSON.")] = False,
 ) -> None:

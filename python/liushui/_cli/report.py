@@ -1,4 +1,4 @@
-"""Commands that write pages."""
+"""`liushui report`, and the options of every command that writes a report."""
 
 from enum import StrEnum
 from pathlib import Path
@@ -8,6 +8,7 @@ import typer
 
 import liushui as ls
 from liushui._cli.failures import failures_reported
+from liushui._cli.shared import option
 
 app = typer.Typer()
 
@@ -35,9 +36,7 @@ def report(
         typer.Argument(metavar="RUN", help="A folder written by bt.save or liushui run --save."),
     ],
     output: OutputOption = None,
-    title: Annotated[
-        str | None, typer.Option(metavar="TEXT", help="By default, the strategy's name.")
-    ] = None,
+    title: Annotated[str | None, option("TEXT", "By default, the strategy's name.")] = None,
     language: LanguageOption = None,
 ) -> None:
     """Write a saved run's HTML report, and print its path. The run's data is not needed.

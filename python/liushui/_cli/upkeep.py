@@ -1,4 +1,4 @@
-"""Keeping a datadir current and sound."""
+"""`liushui update`, `check` and `resample`, which keep a datadir current and sound."""
 
 import json
 import os
@@ -11,21 +11,22 @@ import typer
 
 import liushui as ls
 from liushui._cli.failures import failures_reported
+from liushui._cli.shared import json_rows, option, split_list
 
 if TYPE_CHECKING:
     import pandas as pd
 
 app = typer.Typer()
 
-Datadir = Annotated[Path, typer.Option(metavar="DIR", help="The folder of the data.")]
+Datadir = Annotated[Path, option("DIR", "The folder of the data.")]
 Symbols = Annotated[
     list[str] | None,
     typer.Option("--symbol", metavar="S", help="Only this symbol. Repeat it, or use commas."),
 ]
-Source = Annotated[str | None, typer.Option(metavar="NAME", help="Only this source's folder.")]
+Source = Annotated[str | None, option("NAME", "Only this source's folder.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print every row as JSON.")]
 
-_MOST_LINES = 20  # of one kind
+_MOST_LINES = 20  # failures shown, or findings of one kind
 
 
 @app.command(epilog="Example: liushui update baostock --symbol 600519,000300.SH --start 2020-01-01")
@@ -34,19 +35,19 @@ def update(
     datadir: Datadir = Path("datadir"),
     symbols: Symbols = None,
     stored: Annotated[bool, typer.Option("--stored", help="Only symbols already stored.")] = False,
-    period: Annotated[str, typer.Option(metavar="P", help="1d, 1m, 5m, 15m, 30m or 60m.")] = "1d",
+    period: Annotated[str, option("P", "1d, 1m, 5m, 15m, 30m or 60m.")] = "1d",
     start: Annotated[
-        str | None, typer.Option(metavar="DATE", help="The first day; 2015-01-01 for a new file.")
+        str | None, option("DATE", "The first day; 2015-01-01 for a new file.")
     ] = None,
-    end: Annotated[str | None, typer.Option(metavar="DATE", help="The last day.")] = None,
+    end: Annotated[str | None, option("DATE", "The last day.")] = None,
     refresh: Annotated[
         bool, typer.Option("--refresh", help="Download the stored dates again too.")
     ] = False,
     requests_per_minute: Annotated[
-        float | None, typer.Option(metavar="N", help="The pace; by default the vendor's.")
+        float | None, option("N", "The pace; by default the vendor's.")
     ] = None,
-    timeout: Annotated[float, typer.Option(metavar="SECONDS", help="For each request.")] = 30,
-    retries: Annotated[int, typer.Option(metavar="N", help="After a failed request.")] = 3,
+    timeout: Annotated[float, option("SECONDS", "For each request.")] = 30,
+    retries: Annotated[int, option("N", "After a failed request.")] = 3,
     as_json: AsJson = False,
 ) -> None:
     """Download raw bars, corporate actions, listings and the calendar; by default every stock's."""
@@ -86,14 +87,10 @@ def update(
 def check(
     datadir: Datadir = Path("datadir"),
     source: Source = None,
-    period: Annotated[str | None, typer.Option(metavar="P", help="Only this period.")] = None,
+    period: Annotated[str | None, option("P", "Only this period.")] = None,
     symbols: Symbols = None,
-    as_of: Annotated[
-        str | None, typer.Option(metavar="DATE", help="Bars should reach this day.")
-    ] = None,
-    ignore: Annotated[
-        list[str] | None, typer.Option(metavar="KIND", help="Leave out this kind or doubt.")
-    ] = None,
+    as_of: Annotated[str | None, option("DATE", "Bars should reach this day.")] = None,
+    ignore: Annotated[list[str] | None, option("KIND", "Leave out this kind or doubt.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """List gaps, duplicates, impossible bars, stale files, and the doubts that would stop a run."""
@@ -106,8 +103,8 @@ def check(
             as_of=as_of,
             ignore=_split(ignore) or (),
         )
-    stamps = found["date"].dt.strftime("%Y-%m-%d %H:%M")
-    found["date"] = [stamp.removesuffix(" 00:00") if stamp == stamp else None for stamp in stamps]
+    times = found["date"].dt.strftime("%Y-%m-%d %H:%M")
+    found["date"] = [t.removesuffix(" 00:00") if isinstance(t, str) else None for t in times]
     if as_json:
         _print_json(found)
     else:
@@ -138,8 +135,7 @@ def resample(
 
 
 def _split(values: list[str] | None) -> list[str] | None:
-    items = ",".join(values or ()).replace(",", " ").split()
-    return items if values else None
+    return split_list(" ".join(values)) if values else None
 
 
 def _counts(table: "pd.DataFrame") -> str:
@@ -147,8 +143,7 @@ def _counts(table: "pd.DataFrame") -> str:
 
 
 def _print_json(table: "pd.DataFrame") -> None:
-    rows = table.astype(object).where(table.notna(), None).to_dict("records")
-    print(json.dumps(rows, indent=2))
+    print(json.dumps(json_rows(table), indent=2))
 
 
 def _print_findings(found: "pd.DataFrame", datadir: Path) -> None:
@@ -166,5 +161,5 @@ def _print_findings(found: "pd.DataFrame", datadir: Path) -> None:
     for line in lines:
         print("  ".join(map(str.ljust, line, widths)).rstrip())
     counts = ", ".join(f"{count:,} {kind}" for kind, count in found["kind"].value_counts().items())
-    rest = f" Only {_MOST_LINES} of a kind are shown; --json has all." * (len(shown) < len(found))
-    print(f"\nFindings: {counts}.{rest}")
+    rest = f" Only {_MOST_LINES} of a kind are shown; --json has all."
+    print(f"\nFindings: {counts}.{rest if len(shown) < len(found) else ''}")

@@ -1,13 +1,13 @@
 """What a page is made of. Every string here is plain text, which the templates escape."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, NamedTuple, TypeAlias
 
 from liushui._base import formats
 
 Figure: TypeAlias = dict[str, Any]
-"""Plotly's `data` and `layout`."""
+"""A Plotly figure: its `data` and `layout`."""
 
 
 class Fact(NamedTuple):
@@ -15,7 +15,7 @@ class Fact(NamedTuple):
     value: Any
     form: str = formats.TEXT
     key: str = ""
-    """Its name in the Python API, if it has one."""
+    """The figure's name in the Python API, if it has one."""
 
     @property
     def text(self) -> str:
@@ -36,13 +36,13 @@ class Block:
     _: KW_ONLY
     note: str = ""
     span: int = 6
-    """Sixths of a wide page."""
+    """The panel's width, in sixths of a wide page."""
 
 
 @dataclass
 class Chart(Block):
-    views: Mapping[str, Figure]
-    """One is shown at a time, and the labels go on the buttons that switch."""
+    figure: Figure | list[tuple[str, Figure]]
+    """One figure, or several with the labels of the buttons that switch between them."""
     height: int = 280
 
 

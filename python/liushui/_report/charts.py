@@ -17,7 +17,7 @@ Trace = dict[str, Any]
 
 BLUE, GREY, AMBER, INK = "#2458b3", "#8792a2", "#d98a0b", "#1c2433"
 _SERIES = (BLUE, AMBER, "#7a5cc7", "#1d9bb8", GREY, "#c45f9a", "#7c6a4f", "#9cbcf0")
-# The page's script swaps these two, and no others, when the reader asks.
+# The page's script swaps these two colours, and no others, when the reader asks.
 RED, GREEN = "#d13b3b", "#16925f"
 
 _GRID = "#eceff4"
@@ -44,7 +44,7 @@ def palette() -> Iterator[str]:
 
 
 def gradient(count: int) -> list[str]:
-    """From amber through grey to blue."""
+    """`count` colours that run from amber through grey to blue."""
     stops = np.array([list(bytes.fromhex(color[1:])) for color in (AMBER, "#c3c9d4", BLUE)])
     channels = [np.interp(np.linspace(0, 2, count), range(3), channel) for channel in stops.T]
     return [f"#{bytes(map(int, color)).hex()}" for color in zip(*channels, strict=True)]
@@ -55,7 +55,7 @@ def up_and_down(words: Words) -> tuple[str, str]:
 
 
 def figure(traces: Iterable[Trace], **layout: Any) -> Figure:
-    """Each keyword is merged into the part of the layout that has its name."""
+    """A figure in the common style. Each keyword is merged into that part of the layout."""
     data = list(traces)
     merged: dict[str, Any] = {
         "font": {"family": _FONT, "size": 12, "color": "#566175"},
@@ -74,7 +74,7 @@ def figure(traces: Iterable[Trace], **layout: Any) -> Figure:
 
 
 def over_time(traces: Iterable[Trace], ticks: str, hover: str, **layout: Any) -> Figure:
-    """`ticks` and `hover` are d3 formats for the values."""
+    """A figure with a date axis. `ticks` and `hover` are d3 formats for the values."""
     traces = list(traces)
     dates = {"type": "date", "tickformatstops": _DATE_TICKS, "hoverformat": "%Y-%m-%d"}
     if len({date for trace in traces for date in trace["x"][:2]}) == 1:
@@ -88,6 +88,11 @@ def over_time(traces: Iterable[Trace], ticks: str, hover: str, **layout: Any) ->
     )
 
 
+def net_values(traces: Iterable[Trace], **layout: Any) -> Figure:
+    """A figure of what one yuan grows to."""
+    return over_time(traces, ",.4~f", ",.4f", **layout)
+
+
 def line(name: str, series: "pd.Series[float]", color: str = BLUE, **more: Any) -> Trace:
     return {
         "type": "scatter",
@@ -97,6 +102,11 @@ def line(name: str, series: "pd.Series[float]", color: str = BLUE, **more: Any) 
         "y": numbers(series),
         "line": {"color": color, "width": 1.6},
     } | more
+
+
+def lines(named: Iterable[tuple[Any, "pd.Series[float]"]]) -> list[Trace]:
+    """A line for each name and series, each in the palette's next colour."""
+    return [line(*each, color) for each, color in zip(named, palette(), strict=False)]
 
 
 def area(name: str, series: "pd.Series[float]", color: str = BLUE, **more: Any) -> Trace:
@@ -130,12 +140,7 @@ def ranking(series: "pd.Series[float]", color: str | list[str], form: str) -> Fi
     trace["hovertemplate"] = f"%{{y}}: %{{x:{form}}}<extra></extra>"
     # A few bars should not grow to fill the chart.
     names = {"type": "category", "range": [max(len(series), 3) - 0.5, -0.5], "dtick": 1}
-    return figure(
-        [trace],
-        xaxis={"showgrid": True},
-        yaxis=names | {"showgrid": False},
-        bargap=0.35,
-    )
+    return figure([trace], xaxis={"showgrid": True}, yaxis=names | {"showgrid": False}, bargap=0.35)
 
 
 def by_sign(values: Iterable[float], words: Words) -> list[str]:
@@ -144,11 +149,11 @@ def by_sign(values: Iterable[float], words: Words) -> list[str]:
 
 
 def heat_map(frame: pd.DataFrame, form: str, words: Words) -> Figure:
-    """White at zero. The names of the frame's axes become their titles."""
+    """A heat map that is white at zero. The names of the frame's axes become their titles."""
     up, down = up_and_down(words)
     values = frame.to_numpy(np.float64)
-    # Beyond the largest value, so that dark text can be read on every cell.
-    reach = 1.35 * float(np.abs(values[np.isfinite(values)]).max(initial=1e-9))
+    # The scale runs past the largest value, so that dark text can be read on every cell.
+    bound = 1.35 * float(np.abs(values[np.isfinite(values)]).max(initial=1e-9))
     trace = {
         "type": "heatmap",
         "x": labels(frame.columns),
@@ -161,39 +166,37 @@ def heat_map(frame: pd.DataFrame, form: str, words: Words) -> Figure:
         "hovertemplate": "%{y} · %{x}: %{text}<extra></extra>",
         "hoverongaps": False,
         "colorscale": [[0, down], [0.5, "#f7f8fa"], [1, up]],
-        "zmin": -reach,
-        "zmax": reach,
+        "zmin": -bound,
+        "zmax": bound,
         "showscale": False,
         "xgap": 2,
         "ygap": 2,
     }
-    x, y = (
-        {"type": "category", "showgrid": False, "fixedrange": True, "tickfont": {"size": 11}}
-        | (
-            {"title": {"text": literal(axis.name), "standoff": 10, "font": {"size": 12}}}
-            if axis.name
-            else {}
-        )
-        for axis in (frame.columns, frame.index)
-    )
+    x, y = _heat_map_axis(frame.columns.name), _heat_map_axis(frame.index.name)
     margin = dict.fromkeys("lrtb", 0)
     return figure(
         [trace], xaxis=x, yaxis=y | {"autorange": "reversed"}, margin=margin, minreducedheight=16
     )
 
 
+def _heat_map_axis(name: object) -> dict[str, Any]:
+    axis = {"type": "category", "showgrid": False, "fixedrange": True, "tickfont": {"size": 11}}
+    title = {"text": literal(name), "standoff": 10, "font": {"size": 12}}
+    return axis | {"title": title} if name else axis
+
+
 def literal(text: object) -> str:
-    """Plotly reads its labels as a subset of HTML."""
+    """Escapes a label, since Plotly reads labels as a subset of HTML."""
     return escape(str(text), quote=False)
 
 
 def labels(values: Iterable[Any]) -> list[str]:
     if isinstance(values, pd.DatetimeIndex) and values.is_normalized:
-        return list(values.strftime("%Y-%m-%d"))  # most labels are these, so all at once
+        return list(values.strftime("%Y-%m-%d"))  # the common case, so it is vectorised
     return [literal(formats.write(value)) for value in values]
 
 
 def numbers(values: ArrayLike) -> list[float | None]:
-    """To eight decimals, and with gaps where JSON has no number."""
+    """The values to eight decimals, with None for NaN and infinity, which JSON lacks."""
     rounded = np.asarray(values, np.float64).round(8)
     return [value if np.isfinite(value) else None for value in rounded.tolist()]

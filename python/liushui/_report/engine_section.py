@@ -72,7 +72,7 @@ def _measured(stages: pd.DataFrame, words: Words) -> list[Block]:
     times = charts.ranking(stages["seconds"].set_axis(names), charts.BLUE, ",.3f")
     return [
         Table(words("engine.stages"), columns),
-        Chart(words("engine.time"), {"": times}, 190, span=3),
+        Chart(words("engine.time"), times, 190, span=3),
     ]
 
 

@@ -19,7 +19,11 @@ def path_beside(page: Path) -> Path:
 
 @contextlib.contextmanager
 def replacing(page: Path, fills: pd.DataFrame | None, scratch: Path) -> Iterator[None]:
-    """Replace the page inside this. At no moment do one run's fills lie beside another's page."""
+    """Swaps the file of fills around a `with` block that replaces the page.
+
+    The old file goes first and the new one comes last, so that one run's fills never lie beside
+    another run's page.
+    """
     path = path_beside(page)
     new = None if fills is None else write_durably(scratch / "fills", _encode(fills))
     old = path.replace(scratch / "old fills") if _is_from_a_report(path) else None
@@ -40,7 +44,7 @@ def _encode(fills: pd.DataFrame) -> bytes:
 
 
 def _is_from_a_report(path: Path) -> bool:
-    """Users may have saved a file of their own under that name."""
+    """Whether a report wrote the file, as users may have saved another under that name."""
     try:
         return path.is_file() and _MARK in (pq.read_metadata(path).metadata or {})
     except pa.ArrowException:

@@ -11,9 +11,9 @@ import jinja2
 import pandas as pd
 from plotly.offline import get_plotlyjs
 
-import liushui as ls
 from liushui._base import formats
 from liushui._base.errors import Error
+from liushui._base.native import core
 from liushui._fs.scratch import scratch_folder, write_durably
 from liushui._report import charts, fills_file
 from liushui._report.blocks import Page
@@ -28,7 +28,7 @@ _PAGE_ROWS = 15
 
 
 def choose_path(output_path: OutputPath, title: str) -> Path:
-    """In a folder, a new file is named after the title and the time."""
+    """The page's path. In a folder, a new file is named after the title and the time."""
     if output_path is None:
         return _unused_path(_DEFAULT_FOLDER.absolute(), title)
     if not isinstance(output_path, str | os.PathLike):
@@ -45,8 +45,8 @@ def choose_path(output_path: OutputPath, title: str) -> Path:
     return _unused_path(path, title)
 
 
-def write_page(page: Page, words: Words, path: Path, fills: pd.DataFrame | None = None) -> Path:
-    """`fills` go in a file beside the page."""
+def write_html(page: Page, words: Words, path: Path, fills: pd.DataFrame | None = None) -> Path:
+    """Writes the page to `path` in one step, and any `fills` to a file beside it."""
     content = _render(page, words).encode(errors="backslashreplace")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -77,7 +77,7 @@ def _render(page: Page, words: Words) -> str:
         page=page,
         plotly=get_plotlyjs(),
         colors=charts.up_and_down(words),
-        version=ls.__version__,
+        version=core.version(),
         written=f"{dt.datetime.now():%Y-%m-%d %H:%M}",
     )
 

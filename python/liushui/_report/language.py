@@ -30,18 +30,18 @@ class Words:
         return _entries(topic, self.language)
 
     def label(self, topic: str, name: str) -> str:
-        """The name itself if it has no entry, as one from a later version may not."""
+        """The entry for `name`, or else `name` itself, which may come from a later version."""
         return self.all_of(topic).get(name, name)
 
     def warning(self, text: str) -> str:
-        """One with no code, or a code from a later version, is shown as it is."""
+        """Translates a warning. One with no code, or with an unknown one, is left as it is."""
         if self.language == "en" or not isinstance(text, Notice):
             return text
         wording = wordings().get(text.code, {}).get(self.language)
         if wording is None or wording.count("{}") != len(text.arguments):
             return text
         sentence = wording.format(*map(self.warning, text.arguments))
-        if text.code in DOUBTS:  # which is what `accept` takes
+        if text.code in DOUBTS:  # the reader needs the code, to pass it to `accept`
             sentence = f"{text.code}：{sentence}"
         if not text.total:
             return sentence

@@ -24,7 +24,7 @@ def by_session(levels: _Dated) -> _Dated:
 
 
 def short_names(names: list[str]) -> list[str]:
-    """Short enough for an axis, and still distinct."""
+    """Shortens long names to fit an axis, and numbers them so that they stay distinct."""
     return [
         name if len(name) <= _LONGEST_NAME else f"{name[: _LONGEST_NAME - 4]}… {number}"
         for number, name in enumerate(names, 1)
@@ -36,7 +36,7 @@ def is_numeric(values: "pd.Series[Any]") -> bool:
 
 
 def texts_of(values: "pd.Series[Any]") -> list[str]:
-    """Of any objects, such as a sweep's parameters."""
+    """The text of each value. Values may be any objects, as a sweep's parameters are."""
     if is_numeric(values):
         return [formats.write(value, formats.NUMBER) for value in values]
     texts = map(str, values)
@@ -53,7 +53,7 @@ def parameter_columns(trials: pd.DataFrame, names: Iterable[str]) -> list[Column
 
 
 def metric_facts(metrics: Mapping[Any, float], keys: Iterable[str], words: Words) -> list[Fact]:
-    """Those of `keys` that `metrics` has."""
+    """A fact for each of `keys` that `metrics` has."""
     return [
         Fact(words(f"metrics.{key}"), metrics[key], formats.METRICS[key], key)
         for key in keys
@@ -71,7 +71,7 @@ def setting_facts(settings: Mapping[str, Any], words: Words) -> list[Fact]:
 def columns_of(
     frame: pd.DataFrame, forms: Mapping[str, str], topic: str, words: Words
 ) -> list[Column]:
-    """Those of the frame's columns that `forms` names, in its order, labelled from `topic`."""
+    """The frame's columns that `forms` names, in the order of `forms`, labelled from `topic`."""
     return [
         Column(words(f"{topic}.{name}"), frame[name], form)
         for name, form in forms.items()

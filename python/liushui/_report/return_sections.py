@@ -31,15 +31,13 @@ def equity_figure(curve: pd.DataFrame, words: Words, log: bool = False) -> Figur
     traces = [charts.line(words("run.strategy"), curve["equity"])]
     scale = {"type": "log" if log else "linear"}
     if "benchmark" not in curve:
-        return charts.over_time(traces, ",.4~f", ",.4f", yaxis=scale)
+        return charts.net_values(traces, yaxis=scale)
     traces += [
         charts.line(words("run.benchmark"), curve["benchmark"], charts.GREY),
         charts.area(words("run.excess"), curve["excess"], charts.AMBER, yaxis="y2"),
     ]
-    return charts.over_time(
+    return charts.net_values(
         traces,
-        ",.4~f",
-        ",.4f",
         xaxis={"anchor": "y2"},
         yaxis=scale | {"domain": [0.28, 1]},
         yaxis2={"domain": [0, 0.22], "tickformat": ",.2~%", "hoverformat": "+,.2%", "nticks": 4},
@@ -47,108 +45,93 @@ def equity_figure(curve: pd.DataFrame, words: Words, log: bool = False) -> Figur
     )
 
 
-def _equity_views(curve: pd.DataFrame, words: Words) -> dict[str, Figure]:
-    return {
+def performance(record: Outcome, curve: pd.DataFrame, words: Words) -> Section:
+    facts = metric_facts(record.manifest["metrics"], _RETURN_KEYS, words)
+    views = {
         words("run.linear"): equity_figure(curve, words),
         words("run.log"): equity_figure(curve, words, log=True),
     }
-
-
-def _drawdown_figure(drawdown: "pd.Series[float]", words: Words) -> Figure:
-    trace = charts.area(words("run.drawdown_chart"), drawdown, charts.up_and_down(words)[1])
-    flat = {} if drawdown.min() < 0 else {"range": [-0.1, 0.005]}
-    return charts.over_time([trace], ".2~%", ".2%", yaxis=flat)
-
-
-def performance(outcome: Outcome, curve: pd.DataFrame, words: Words) -> Section:
-    facts = metric_facts(outcome.manifest["metrics"], _RETURN_KEYS, words)
-    note = words("run.excess_note" if "benchmark" in curve else "run.no_benchmark")
-    worst = SavedRun(outcome).drawdowns.head(_WORST_DRAWDOWNS)
-    drawdown = _drawdown_figure(curve["drawdown"], words)
-    drawdown["layout"]["shapes"] = _bands(worst, pd.DatetimeIndex(curve.index))
+    height, note = (380, "run.excess_note") if "benchmark" in curve else (280, "run.no_benchmark")
+    worst = SavedRun(record).drawdowns.head(_WORST_DRAWDOWNS)
     blocks = [
-        Chart(
-            words("run.equity"),
-            _equity_views(curve, words),
-            380 if "benchmark" in curve else 280,
-            note=note,
-            span=4,
-        ),
+        Chart(words("run.equity"), [*views.items()], height, note=words(note), span=4),
         Facts(words("run.return_and_risk"), facts, span=2),
-        Chart(words("run.drawdown_chart"), {"": drawdown}, 220, span=3),
+        _drawdown_chart(curve["drawdown"], worst, words),
         _drawdown_table(worst, pd.DatetimeIndex(curve.index), words),
     ]
     return Section("performance", words("run.performance"), blocks)
 
 
-def calendar(outcome: Outcome, curve: pd.DataFrame, paid: pd.DataFrame, words: Words) -> Section:
-    monthly = SavedRun(outcome).monthly_returns * 100
+def calendar(record: Outcome, curve: pd.DataFrame, costs: pd.DataFrame, words: Words) -> Section:
+    monthly = SavedRun(record).monthly_returns * 100
     months = pd.PeriodIndex(monthly.index)
     grid = monthly.set_axis([months.year, months.month]).unstack().reindex(columns=range(1, 13))
     grid.columns = pd.Index(words("run.months").split())
     heat_map = charts.heat_map(grid, "z.1f", words)
     heat_map["layout"]["xaxis"] |= {"side": "top", "tickangle": 0}
-    years = run_figures.years(curve, paid)
+    years = run_figures.years(curve, costs)
     if "benchmark" in years:
         years["excess"] = years["return"] - years["benchmark"]
     columns = [Column(words("run.year"), years.index), *columns_of(years, _YEARLY, "run", words)]
     blocks = [
-        Chart(words("run.monthly"), {"": heat_map}, 26 + 34 * len(grid)),
+        Chart(words("run.monthly"), heat_map, 26 + 34 * len(grid)),
         Table(words("run.yearly"), columns, note=words("run.yearly_note")),
     ]
     return Section("calendar", words("run.calendar"), blocks)
 
 
-def activity(outcome: Outcome, curve: pd.DataFrame, paid: pd.DataFrame, words: Words) -> Section:
-    metrics = outcome.manifest["metrics"]
-    blocks: list[Block] = [Facts(words("run.trading"), metric_facts(metrics, _TRADING_KEYS, words))]
+def activity(record: Outcome, curve: pd.DataFrame, costs: pd.DataFrame, words: Words) -> Section:
+    metrics = record.manifest["metrics"]
+    facts = metric_facts(metrics, _TRADING_KEYS, words)
+    blocks: list[Block] = [Facts(words("run.trading"), facts)]
     if metrics["total_trades"]:
-        turnover = run_figures.monthly_turnover(
-            paid["traded"], curve["equity"] * metrics["initial_cash"]
-        )
-        exposure = charts.area(words("run.exposure_chart"), curve["exposure"])
-        blocks[0].span = 2
+        exposure = [charts.area(words("run.exposure_chart"), curve["exposure"])]
         blocks = [
-            Chart(words("run.cost_chart"), {"": _cost_figure(paid, words)}, 340, span=4),
-            *blocks,
+            Chart(words("run.cost_chart"), _cost_figure(costs, words), 340, span=4),
+            Facts(words("run.trading"), facts, span=2),
             Chart(
-                words("run.exposure_chart"),
-                {"": charts.over_time([exposure], ".2~%", ".2%")},
-                220,
-                span=3,
+                words("run.exposure_chart"), charts.over_time(exposure, ".2~%", ".2%"), 220, span=3
             ),
-            _turnover_chart(turnover, words),
+            _turnover_chart(costs["traded"], curve["equity"] * metrics["initial_cash"], words),
         ]
     return Section("activity", words("run.activity"), blocks)
 
 
-def _turnover_chart(turnover: "pd.Series[float]", words: Words) -> Chart:
+def _turnover_chart(traded: "pd.Series[float]", equity: "pd.Series[float]", words: Words) -> Chart:
+    """A month's turnover is half of the yuan bought and sold, over its mean equity."""
+    turnover = traded.resample("MS").sum() / 2 / equity.resample("MS").mean()
     months = turnover.set_axis(pd.DatetimeIndex(turnover.index).strftime("%Y-%m"))
     figure = charts.by_category([charts.bars(words("run.turnover"), months)], ",.2~%", ",.1%")
     figure["layout"]["xaxis"] |= {"nticks": 4, "tickangle": 0}
-    return Chart(words("run.turnover"), {"": figure}, 220, note=words("run.turnover_note"), span=3)
+    return Chart(words("run.turnover"), figure, 220, note=words("run.turnover_note"), span=3)
 
 
-def _cost_figure(paid: pd.DataFrame, words: Words) -> Figure:
+def _cost_figure(costs: pd.DataFrame, words: Words) -> Figure:
     # Sums only rise, so a sample that keeps the last loses nothing that could be seen.
-    sums = paid.cumsum()[:: -math.ceil(len(paid) / _COST_POINTS)][::-1]
+    sums = costs.cumsum()[:: -math.ceil(len(costs) / _COST_POINTS)][::-1]
     traces = [
         charts.line(words(f"run.{kind}"), sums[kind], color, stackgroup="costs")
         for kind, color in zip(run_figures.COSTS, charts.palette(), strict=False)
-        if paid[kind].any() or kind == "commission"
+        if costs[kind].any() or kind == "commission"
     ]
     return charts.over_time(traces, ",~f", ",.2f", showlegend=True)
 
 
-def _bands(worst: pd.DataFrame, days: pd.DatetimeIndex) -> list[dict[str, object]]:
+def _drawdown_chart(drawdown: "pd.Series[float]", worst: pd.DataFrame, words: Words) -> Chart:
+    """The drawdown over time, with a grey band behind each of the worst ones."""
+    title, days = words("run.drawdown_chart"), drawdown.index
     starts, ends = worst["peak"].fillna(days[0]), worst["recovery"].fillna(days[-1])
     band = {"type": "rect", "yref": "paper", "y0": 0, "y1": 1, "layer": "below"}
     style = {"fillcolor": "#f1f3f7", "line": {"width": 1, "color": "#fff"}}
-    return [
+    bands = [
         band | style | {"x0": start, "x1": end}
         for start, end in zip(charts.labels(starts), charts.labels(ends), strict=True)
         if len(days) > 1
     ]
+    trace = charts.area(title, drawdown, charts.up_and_down(words)[1])
+    flat = {} if drawdown.min() < 0 else {"range": [-0.1, 0.005]}
+    figure = charts.over_time([trace], ".2~%", ".2%", yaxis=flat, shapes=bands)
+    return Chart(title, figure, 220, span=3)
 
 
 def _drawdown_table(worst: pd.DataFrame, days: pd.DatetimeIndex, words: Words) -> Block:
@@ -168,5 +151,5 @@ def _drawdown_table(worst: pd.DataFrame, days: pd.DatetimeIndex, words: Words) -
 
 
 def _dates_or(dates: "pd.Series[pd.Timestamp]", missing: str) -> "pd.Series[Any]":
-    """pandas 2 warns of `fillna` on objects."""
+    """The dates, with `missing` for NaT. `fillna` would do, but pandas 2 warns of it."""
     return pd.Series([missing if pd.isna(day) else day for day in dates], dates.index, object)

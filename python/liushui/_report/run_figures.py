@@ -5,22 +5,23 @@ import pandas as pd
 
 from liushui._results.result import Outcome
 
-COSTS = ("commission", "stamp_duty", "transfer_fee", "slippage", "dividend_tax")
+_FEES = ["commission", "stamp_duty", "transfer_fee"]
+COSTS = [*_FEES, "slippage", "dividend_tax"]
 
 
-def curves(outcome: Outcome) -> pd.DataFrame:
-    """By session: `equity` (1 is the initial cash), `drawdown`, `exposure`, `holdings`.
+def curves(record: Outcome) -> pd.DataFrame:
+    """Each session's `equity` (1 is the initial cash), `drawdown`, `exposure` and `holdings`.
 
-    With a benchmark also `benchmark`, which joins `equity` where it starts, and `excess`.
+    A benchmark adds `benchmark`, which joins `equity` where it starts, and `excess`.
     """
-    results = outcome.table("results").set_index("date")
-    initial = outcome.manifest["metrics"]["initial_cash"]
+    results = record.table("results").set_index("date")
+    initial = record.manifest["metrics"]["initial_cash"]
     totals = results["total"]
-    held = outcome.table("positions")["date"].value_counts()
+    held = record.table("positions")["date"].value_counts()
     frame = pd.DataFrame(
         {
             "equity": totals / initial,
-            "drawdown": totals / totals.cummax().clip(lower=outcome.first_peak()) - 1,
+            "drawdown": totals / totals.cummax().clip(lower=record.first_peak()) - 1,
             "exposure": results["value"] / totals,
             "holdings": held.reindex(totals.index, fill_value=0),
         }
@@ -35,28 +36,23 @@ def curves(outcome: Outcome) -> pd.DataFrame:
     return by_session.last().assign(drawdown=by_session["drawdown"].min())
 
 
-def costs(outcome: Outcome) -> pd.DataFrame:
-    """By session: each of `COSTS`, the yuan `traded`, and the number of `fills`."""
-    fills, events = outcome.table("fills"), outcome.table("events")
+def costs(record: Outcome) -> pd.DataFrame:
+    """Each session's `COSTS`, yuan `traded` and number of `fills`."""
+    fills, events = record.table("fills"), record.table("events")
     taxes = events[events["kind"] == "dividend_tax"]
-    paid = fills[list(COSTS[:3])].assign(
+    paid = fills[_FEES].assign(
         slippage=(fills["price"] - fills["quoted_price"]).abs() * fills["shares"],
         traded=fills["amount"],
         fills=1,
     )
-    days = outcome.table("results")["date"].dt.normalize().drop_duplicates()
+    days = record.table("results")["date"].dt.normalize().drop_duplicates()
     frame = paid.groupby(fills["date"].dt.normalize()).sum().reindex(days, fill_value=0)
     taxed = -taxes["cash"].groupby(taxes["date"].dt.normalize()).sum()
     return frame.assign(dividend_tax=taxed.reindex(days, fill_value=0))
 
 
-def monthly_turnover(traded: "pd.Series[float]", totals: "pd.Series[float]") -> "pd.Series[float]":
-    """Half of the yuan bought and sold, over the month's mean equity."""
-    return traded.resample("MS").sum() / 2 / totals.resample("MS").mean()
-
-
 def years(curve: pd.DataFrame, paid: pd.DataFrame) -> pd.DataFrame:
-    """By year: `return`, `drawdown`, `exposure`, `fills`, `costs`, and `benchmark` if there is one.
+    """Each year's `return`, `drawdown`, `exposure`, `fills`, `costs` and any `benchmark`.
 
     Each year starts from the last close of the year before.
     """
@@ -71,7 +67,7 @@ def years(curve: pd.DataFrame, paid: pd.DataFrame) -> pd.DataFrame:
             "drawdown": (curve["equity"] / peaks - 1).groupby(year).min(),
             "exposure": curve["exposure"].groupby(year).mean(),
             "fills": paid["fills"].groupby(year).sum(),
-            "costs": paid[list(COSTS)].sum(axis=1).groupby(year).sum(),
+            "costs": paid[COSTS].sum(axis=1).groupby(year).sum(),
         }
     )
     if "benchmark" in curve:
@@ -80,40 +76,40 @@ def years(curve: pd.DataFrame, paid: pd.DataFrame) -> pd.DataFrame:
     return frame
 
 
-def last_holdings(outcome: Outcome) -> pd.DataFrame:
-    """At the last close, largest first."""
-    positions, last = outcome.table("positions"), outcome.table("results").iloc[-1]
+def last_holdings(record: Outcome) -> pd.DataFrame:
+    """The holdings at the last close, largest first."""
+    positions, last = record.table("positions"), record.table("results").iloc[-1]
     held = positions[positions["date"] == last["date"]]
     weighted: pd.DataFrame = held.assign(weight=held["value"] / last["total"])
     return weighted.sort_values("value", ascending=False, kind="stable")
 
 
-def symbols(outcome: Outcome) -> pd.DataFrame:
-    """By symbol, best first. The `profit`s add up to the change in equity."""
-    fills, events = outcome.table("fills"), outcome.table("events")
-    sums = fills.groupby("symbol")[["cash", "amount", *COSTS[:3]]].sum()
+def symbols(record: Outcome) -> pd.DataFrame:
+    """Each symbol's figures, best first. The `profit`s add up to the change in equity."""
+    fills, events = record.table("fills"), record.table("events")
+    sums = fills.groupby("symbol")[["cash", "amount", *_FEES]].sum()
 
-    def of_each(amounts: "pd.Series[float]", symbol: "pd.Series[str]") -> "pd.Series[float]":
+    def by_symbol(amounts: "pd.Series[float]", symbol: "pd.Series[str]") -> "pd.Series[float]":
         return amounts.groupby(symbol).sum().reindex(sums.index, fill_value=0)
 
-    held = last_holdings(outcome)
-    value = of_each(held["value"], held["symbol"])
-    other = of_each(events["cash"] + events["receivable"], events["symbol"])
+    held = last_holdings(record)
+    value = by_symbol(held["value"], held["symbol"])
+    income = by_symbol(events["cash"] + events["receivable"], events["symbol"])
     frame = pd.DataFrame(
         {
-            "profit": sums["cash"] + other + value,
+            "profit": sums["cash"] + income + value,
             "fills": fills["symbol"].value_counts(),
             "traded": sums["amount"],
-            "fees": sums[list(COSTS[:3])].sum(axis=1),
+            "fees": sums[_FEES].sum(axis=1),
             "value": value,
         }
     )
     return frame.sort_values("profit", ascending=False, kind="stable")
 
 
-def unfilled(outcome: Outcome) -> pd.DataFrame:
-    """By reason, commonest first: `orders`, and how many of them were `partly` filled."""
-    orders = outcome.table("orders")
+def unfilled(record: Outcome) -> pd.DataFrame:
+    """The unfilled `orders` for each reason, commonest first, and how many were `partly` filled."""
+    orders = record.table("orders")
     short = orders[orders["status"] != "filled"]
     partly = (short["filled"] > 0).groupby(short["reason"])
     frame = pd.DataFrame({"orders": partly.size(), "partly": partly.sum()})

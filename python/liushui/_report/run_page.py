@@ -9,7 +9,7 @@ import pandas as pd
 from liushui._base.formats import NUMBER, write
 from liushui._report import engine_section, fills_file, return_sections, run_figures, trade_sections
 from liushui._report.blocks import Block, Column, Fact, Facts, Page, Section, Table
-from liushui._report.html import OutputPath, choose_path, write_page
+from liushui._report.html import OutputPath, choose_path, write_html
 from liushui._report.language import Words
 from liushui._report.parts import metric_facts, period, setting_facts
 from liushui._results.result import Outcome, Result
@@ -22,29 +22,30 @@ def write_run_page(
     run: Result, title: str | None, output_path: OutputPath, language: str | None
 ) -> Path:
     words = Words(language)
-    return write_account(run._finished(), title, output_path, words, words("run.kind"), [])
+    return write_record_page(run._finished(), title, output_path, words, words("run.kind"), [])
 
 
-def write_account(
-    outcome: Outcome,
+def write_record_page(
+    record: Outcome,
     title: str | None,
     output_path: OutputPath,
     words: Words,
     kind: str,
     first_sections: list[Section],
 ) -> Path:
-    manifest = outcome.manifest
+    """Writes the page of a run's record, after the `first_sections` that its `kind` adds."""
+    manifest = record.manifest
     title = str(title or manifest["parameters"]["strategy"])
     path = choose_path(output_path, title)
-    curve, paid = run_figures.curves(outcome), run_figures.costs(outcome)
+    curve, costs = run_figures.curves(record), run_figures.costs(record)
     sections = [
         *first_sections,
-        return_sections.performance(outcome, curve, words),
-        return_sections.calendar(outcome, curve, paid, words),
-        return_sections.activity(outcome, curve, paid, words),
-        trade_sections.holdings(outcome, curve, words),
-        trade_sections.trades(outcome, fills_file.path_beside(path).name, words),
-        trade_sections.orders(outcome, words),
+        return_sections.performance(record, curve, words),
+        return_sections.calendar(record, curve, costs, words),
+        return_sections.activity(record, curve, costs, words),
+        trade_sections.holdings(record, curve, words),
+        trade_sections.trades(record, fills_file.path_beside(path).name, words),
+        trade_sections.orders(record, words),
         engine_section.engine(manifest["stats"], words),
         _setup(manifest, words),
     ]
@@ -56,15 +57,15 @@ def write_account(
     ]
     headlines = _headlines(manifest["metrics"], words)
     page = Page(kind, title, subtitles, headlines, sections, list(manifest["warnings"]))
-    fills = outcome.table("fills")
+    fills = record.table("fills")
     is_cut = len(fills) > trade_sections.MOST_FILLS
-    return write_page(page, words, path, fills if is_cut else None)
+    return write_html(page, words, path, fills if is_cut else None)
 
 
-def plot_run(outcome: Outcome, log: bool, language: str | None) -> Any:
-    from plotly.graph_objects import Figure
+def plot_run(record: Outcome, log: bool, language: str | None) -> Any:
+    from plotly.graph_objects import Figure  # slow to import, and no page needs it
 
-    curve = run_figures.curves(outcome)
+    curve = run_figures.curves(record)
     figure = Figure(return_sections.equity_figure(curve, Words(language), log))
     return figure.update_layout(template="none", margin={"t": 40})
 
@@ -85,6 +86,7 @@ def _setup(manifest: Mapping[str, Any], words: Words) -> Section:
         ),
     ]
     rules = manifest["rules"] | {"tables": ", ".join(manifest["rules"]["tables"] or ()) or None}
+    # A missing volume limit is shown, since it means that there is no cap.
     rules = {k: v for k, v in rules.items() if v is not None or k == "volume_limit"}
     rules["slippage"] = _slippage(rules.get("slippage"), words)
     inputs = {
@@ -100,7 +102,7 @@ def _setup(manifest: Mapping[str, Any], words: Words) -> Section:
         Facts(words("run.data"), setting_facts(inputs, words), span=2),
     ]
     if "terms" in parameters:
-        blocks.append(_terms(parameters["terms"], words))
+        blocks.append(_schedule(parameters["terms"], words))
     return Section("setup", words("page.setup"), blocks)
 
 
@@ -116,7 +118,7 @@ def _slippage(slippage: Any, words: Words) -> Any:
     )
 
 
-def _terms(terms: list[dict[str, Any]], words: Words) -> Table:
+def _schedule(terms: list[dict[str, Any]], words: Words) -> Table:
     """The strategies that took turns in a walk-forward's account."""
     settings = [
         "; ".join(

@@ -4,14 +4,14 @@ import itertools
 import math
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import pandas as pd
 
 from liushui._base.formats import COUNT, FINE, METRICS, NUMBER, RATIO, SHARE
 from liushui._report import charts
 from liushui._report.blocks import Block, Chart, Column, Fact, Facts, Message, Page, Section, Table
-from liushui._report.html import OutputPath, choose_path, write_page
+from liushui._report.html import OutputPath, choose_path, write_html
 from liushui._report.language import Words
 from liushui._report.parts import (
     by_session,
@@ -23,9 +23,7 @@ from liushui._report.parts import (
     short_names,
     texts_of,
 )
-
-if TYPE_CHECKING:
-    from liushui._sweep.result import Score, Sweep
+from liushui._sweep.result import Score, Sweep
 
 _MOST_TRIALS, _MOST_CURVES, _MOST_MAPS, _MOST_VALUES = 5000, 5, 6, 30
 _LISTED = (
@@ -43,20 +41,20 @@ _OVERFITTING = {
 
 
 class _Ranking(NamedTuple):
-    by: "Score"
+    by: Score
     trials: pd.DataFrame
-    """Those that have a score, best first."""
+    """The trials that have a score, best first."""
     scores: "pd.Series[float]"
     label: str
     form: str
 
     def chart_title(self, key: str, words: Words) -> str:
-        """With the unit, which a chart's numbers lack."""
-        return words(key, score=self.label) + " (%)" * self.form.endswith("%")
+        """A title that names the score and its unit, which a chart's numbers lack."""
+        return words(key, score=self.label) + (" (%)" if self.form.endswith("%") else "")
 
 
 def write_sweep_page(
-    sweep: "Sweep", title: str | None, output_path: OutputPath, language: str | None, by: "Score"
+    sweep: Sweep, title: str | None, output_path: OutputPath, language: str | None, by: Score
 ) -> Path:
     words = Words(language)
     title = str(title or words("sweep.kind"))
@@ -70,10 +68,10 @@ def write_sweep_page(
         errors = Column(words("sweep.error"), texts_of(failed["error"].head(_MOST_TRIALS)))
         table = _trial_table(words("sweep.failed"), failed, sweep.parameters, [errors], words)
         page.sections.append(Section("failures", words("sweep.failed"), [table]))
-    return write_page(page, words, choose_path(output_path, title))
+    return write_html(page, words, choose_path(output_path, title))
 
 
-def _rank(sweep: "Sweep", by: "Score", words: Words) -> _Ranking:
+def _rank(sweep: Sweep, by: Score, words: Words) -> _Ranking:
     scores = sweep._scores(by)
     label, form = words("sweep.score"), FINE
     if isinstance(by, str):
@@ -81,11 +79,12 @@ def _rank(sweep: "Sweep", by: "Score", words: Words) -> _Ranking:
     return _Ranking(by, sweep.table.loc[scores.index], scores, label, form)
 
 
-def _add_findings(page: Page, sweep: "Sweep", ranking: _Ranking, words: Words) -> None:
+def _add_findings(page: Page, sweep: Sweep, ranking: _Ranking, words: Words) -> None:
     by, ranked, scores, score, score_form = ranking
-    luck = sweep.overfitting(by)
+    statistics = sweep.overfitting(by)
     facts = [
-        Fact(words(f"sweep.{key}"), luck[key], form, key) for key, form in _OVERFITTING.items()
+        Fact(words(f"sweep.{key}"), statistics[key], form, key)
+        for key, form in _OVERFITTING.items()
     ]
     curves = by_session((1 + sweep.returns(list(ranked.index[:_MOST_CURVES]))).cumprod())
     best = [
@@ -93,11 +92,8 @@ def _add_findings(page: Page, sweep: "Sweep", ranking: _Ranking, words: Words) -
         for column in parameter_columns(ranked.head(1), sweep.parameters)
     ]
     best += metric_facts(dict(ranked.iloc[0].items()), _LISTED, words)
-    traces = [
-        charts.line(words("sweep.numbered", trial=trial), curves[trial], color)
-        for trial, color in zip(curves.columns, charts.palette(), strict=False)
-    ]
-    figure = charts.over_time(traces, ",.4~f", ",.4f", showlegend=True)
+    traces = charts.lines((words("sweep.numbered", trial=n), curves[n]) for n in curves.columns)
+    figure = charts.net_values(traces, showlegend=True)
     forms = {key: METRICS[key] for key in _LISTED if key != by}
     metrics = columns_of(ranked.head(_MOST_TRIALS), forms, "metrics", words)
     if by not in sweep.parameters:
@@ -109,13 +105,13 @@ def _add_findings(page: Page, sweep: "Sweep", ranking: _Ranking, words: Words) -
         *(fact for fact in facts if fact.key in ("deflated_sharpe", "overfitting_probability")),
     ]
     leaders: list[Block] = [
-        Chart(words("sweep.best_curves"), {"": figure}, 320, span=4),
+        Chart(words("sweep.best_curves"), figure, 320, span=4),
         Facts(words("sweep.best", trial=ranked.index[0]), best, span=2),
         *_heat_maps(ranking, sweep.parameters, words),
     ]
     overfitting: list[Block] = [
-        Facts(_verdict(luck, words), facts, note=words("sweep.overfitting_note"), span=3),
-        _spread(ranking, words),
+        Facts(_verdict(statistics, words), facts, note=words("sweep.overfitting_note"), span=3),
+        _histogram(ranking, words),
     ]
     trials = _trial_table(
         words("sweep.ranked", score=score), ranked, sweep.parameters, metrics, words
@@ -127,17 +123,18 @@ def _add_findings(page: Page, sweep: "Sweep", ranking: _Ranking, words: Words) -
     ]
 
 
-def _verdict(luck: Mapping[str, Any], words: Words) -> str:
-    if math.isnan(luck["deflated_sharpe"]):
+def _verdict(statistics: Mapping[str, Any], words: Words) -> str:
+    if math.isnan(statistics["deflated_sharpe"]):
         return words("sweep.unjudged")
-    return words("sweep.significant" if luck["significant"] else "sweep.luck", trial=luck["trial"])
+    verdict = "sweep.significant" if statistics["significant"] else "sweep.luck"
+    return words(verdict, trial=statistics["trial"])
 
 
-def _spread(ranking: _Ranking, words: Words) -> Chart:
+def _histogram(ranking: _Ranking, words: Words) -> Chart:
     scores = charts.numbers(ranking.scores)
     trace = {"type": "histogram", "x": scores, "marker": {"color": charts.BLUE}}
     figure = charts.figure([trace], bargap=0.06)
-    return Chart(ranking.chart_title("sweep.spread", words), {"": figure}, 260, span=3)
+    return Chart(ranking.chart_title("sweep.spread", words), figure, 260, span=3)
 
 
 def _trial_table(
@@ -145,7 +142,8 @@ def _trial_table(
 ) -> Table:
     shown = trials.head(_MOST_TRIALS)
     numbers = Column(words("sweep.trial"), shown.index, "{:d}")
-    note = words("sweep.cut", shown=len(shown), count=len(trials)) * (len(shown) < len(trials))
+    is_cut = len(shown) < len(trials)
+    note = words("sweep.cut", shown=len(shown), count=len(trials)) if is_cut else ""
     return Table(title, [numbers, *parameter_columns(shown, parameters), *more], True, note=note)
 
 
@@ -168,7 +166,7 @@ def _heat_maps(ranking: _Ranking, parameters: list[str], words: Words) -> list[B
     views = {label: charts.heat_map(grid, form, words) for label, grid in grids.items()}
     height = 70 + 28 * max(2, *map(len, grids.values()))
     title = ranking.chart_title("sweep.heat_map", words)
-    return [Chart(title, views, height, note=words("sweep.heat_map_note"))]
+    return [Chart(title, [*views.items()], height, note=words("sweep.heat_map_note"))]
 
 
 def _axis(values: "pd.Series[Any]") -> "pd.Series[Any]":
@@ -176,11 +174,10 @@ def _axis(values: "pd.Series[Any]") -> "pd.Series[Any]":
     numeric = is_numeric(values)
     texts = pd.Series(texts_of(values), values.index)
     if numeric and values.nunique() > _MOST_VALUES:
-        ranges = values.groupby(
-            pd.qcut(values, _MOST_VALUES // 2, duplicates="drop"), observed=True
-        )
-        ends = (ranges.transform(end).map("{:.4g}".format) for end in ("min", "max"))
-        texts = next(ends) + " – " + next(ends)
+        bins = pd.qcut(values, _MOST_VALUES // 2, duplicates="drop")
+        ranges = values.groupby(bins, observed=True)
+        low, high = (ranges.transform(end).map("{:.4g}".format) for end in ("min", "max"))
+        texts = low + " – " + high
     order = list(dict.fromkeys(texts[values.sort_values().index] if numeric else texts))
     order = order[:_MOST_VALUES]
     names = dict(zip(order, short_names(order), strict=True))

@@ -36,24 +36,24 @@ _FILLS = {
 _MARKS = {"buy": ("triangle-up", charts.BLUE), "sell": ("triangle-down", charts.AMBER)}
 
 
-def holdings(outcome: Outcome, curve: pd.DataFrame, words: Words) -> Section:
+def holdings(record: Outcome, curve: pd.DataFrame, words: Words) -> Section:
     blocks: list[Block] = [Message("", words("run.nothing_held"))]
-    if not outcome.table("fills").empty:
+    if not record.table("fills").empty:
         count = charts.area(words("run.holding_count"), curve["holdings"])
         count["line"]["shape"] = "hv"
         whole = {"dtick": 1} if curve["holdings"].max() < 6 else {}
         figure = charts.over_time([count], ",d", ",d", yaxis=whole)
         blocks = [
-            *_profits(run_figures.symbols(outcome), words),
-            Chart(words("run.holding_count"), {"": figure}, 170),
-            _last_holdings(run_figures.last_holdings(outcome), words),
+            *_profits(run_figures.symbols(record), words),
+            Chart(words("run.holding_count"), figure, 170),
+            _last_holdings(run_figures.last_holdings(record), words),
         ]
     return Section("holdings", words("run.holdings"), blocks)
 
 
-def trades(outcome: Outcome, all_fills: str, words: Words) -> Section:
+def trades(record: Outcome, all_fills: str, words: Words) -> Section:
     """`all_fills` names the file that has every fill, in case there are too many to list."""
-    fills = outcome.table("fills")
+    fills = record.table("fills")
     blocks: list[Block] = [Message("", words("run.no_trades"))]
     if not fills.empty:
         shown = fills.tail(MOST_FILLS)
@@ -64,28 +64,27 @@ def trades(outcome: Outcome, all_fills: str, words: Words) -> Section:
             table.note = words(
                 "run.fills_cut", shown=len(shown), count=len(fills), rest=left_out, file=all_fills
             )
-        blocks = [_candles(outcome, words), table]
+        blocks = [_candles(record, words), table]
     return Section("trades", words("run.trades"), blocks)
 
 
-def orders(outcome: Outcome, words: Words) -> Section:
-    placed, unfilled = len(outcome.table("orders")), run_figures.unfilled(outcome)
+def orders(record: Outcome, words: Words) -> Section:
+    placed, unfilled = len(record.table("orders")), run_figures.unfilled(record)
     text = words("run.all_filled", count=placed) if placed else words("run.no_orders")
     blocks: list[Block] = [Message("", text)]
     if not unfilled.empty:
         names = [words.label("reasons", reason) for reason in unfilled.index]
+        causes = [words.label("reasons", f"{reason} why") for reason in unfilled.index]
         columns = [
             Column(words("run.reason"), names),
             *columns_of(unfilled, {"orders": COUNT, "partly": COUNT}, "run", words),
-            Column(
-                words("run.cause"), [words.label("reasons", f"{r} why") for r in unfilled.index]
-            ),
+            Column(words("run.cause"), causes),
         ]
         note = words("run.unfilled_note", unfilled=unfilled["orders"].sum(), count=placed)
         figure = charts.ranking(unfilled["orders"].set_axis(names), charts.BLUE, ",d")
         height = 30 + 32 * max(len(names), 3)
         blocks = [
-            Chart(words("run.by_reason"), {"": figure}, height, span=2),
+            Chart(words("run.by_reason"), figure, height, span=2),
             Table(words("run.unfilled"), columns, note=note, span=4),
         ]
     return Section("orders", words("run.refusals"), blocks)
@@ -98,7 +97,7 @@ def _profits(symbols: pd.DataFrame, words: Words) -> list[Block]:
     figure = charts.ranking(ends, charts.by_sign(ends, words), "+,.2f")
     columns = columns_of(symbols.rename_axis("symbol").reset_index(), _SYMBOLS, "run", words)
     return [
-        Chart(words("run.best_and_worst"), {"": figure}, 50 + 33 * max(len(ends), 3), span=2),
+        Chart(words("run.best_and_worst"), figure, 50 + 33 * max(len(ends), 3), span=2),
         Table(words("run.by_symbol"), columns, True, note=words("run.profit_note"), span=4),
     ]
 
@@ -111,12 +110,10 @@ def _last_holdings(held: pd.DataFrame, words: Words) -> Block:
     return Table(title, columns_of(held.assign(gain=gains), _HOLDINGS, "run", words))
 
 
-def _candles(outcome: Outcome, words: Words) -> Block:
-    fills, candles = outcome.table("fills"), outcome.candles()
+def _candles(record: Outcome, words: Words) -> Block:
+    fills, candles = record.table("fills"), record.candles()
     views = {
-        str(symbol): _candle_figure(
-            *_around_last_fill(bars, fills[fills["symbol"] == symbol]), words
-        )
+        str(symbol): _candle_figure(bars, fills[fills["symbol"] == symbol], words)
         for symbol, bars in candles.groupby("symbol", sort=False)
     }
     missing = [symbol for symbol in most_traded(fills) if symbol not in views]
@@ -124,23 +121,17 @@ def _candles(outcome: Outcome, words: Words) -> Block:
     if not views:
         return Message(words("run.candles"), absent)
     title = words("run.candles") + (f" · {next(iter(views))}" if len(views) == 1 else "")
-    is_cut = bool(candles["symbol"].value_counts().max() > _MOST_CANDLES)
-    notes = [
-        words("run.candle_note"),
-        words("run.candles_cut", count=_MOST_CANDLES) * is_cut,
-        absent,
-    ]
-    return Chart(title, views, 420, note=" ".join(filter(None, notes)))
-
-
-def _around_last_fill(bars: pd.DataFrame, fills: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """As many candles as a page has room for, and their fills."""
-    end = int((bars["date"] <= fills["date"].max()).sum()) + _CANDLES_IN_VIEW
-    bars = bars.head(max(end, _MOST_CANDLES)).tail(_MOST_CANDLES)
-    return bars, fills[fills["date"] >= bars["date"].iloc[0]]
+    is_cut = candles["symbol"].value_counts().max() > _MOST_CANDLES
+    cut = words("run.candles_cut", count=_MOST_CANDLES) if is_cut else ""
+    note = " ".join(filter(None, [words("run.candle_note"), cut, absent]))
+    return Chart(title, [*views.items()], 420, note=note)
 
 
 def _candle_figure(bars: pd.DataFrame, fills: pd.DataFrame, words: Words) -> Figure:
+    # A page has room for only so many candles, so those up to the last fill are kept.
+    wanted = int((bars["date"] <= fills["date"].max()).sum()) + _CANDLES_IN_VIEW
+    bars = bars.head(max(wanted, _MOST_CANDLES)).tail(_MOST_CANDLES)
+    fills = fills[fills["date"] >= bars["date"].iloc[0]]
     dates = pd.DatetimeIndex(bars["date"])
     places = (dates.searchsorted(fills["date"], side="right") - 1).clip(min=0)
     up, down = (
@@ -171,9 +162,9 @@ def _candle_figure(bars: pd.DataFrame, fills: pd.DataFrame, words: Words) -> Fig
 
 
 def _marks(side: str, fills: pd.DataFrame, words: Words) -> charts.Trace:
-    """One for each candle, at the mean price of its fills."""
-    own = fills[fills["side"] == side]
-    sums = own.assign(paid=own["price"] * own["shares"]).groupby("bar")[["paid", "shares"]].sum()
+    """A mark for each candle that has fills on that side, at their mean price."""
+    fills = fills[fills["side"] == side].assign(paid=lambda rows: rows["price"] * rows["shares"])
+    sums = fills.groupby("bar")[["paid", "shares"]].sum()
     shape, color = _MARKS[side]
     return charts.line(
         words(f"run.{side}"),

@@ -1,7 +1,6 @@
 """The page of `ls.walk_forward`: its windows, then the page of its out-of-sample account."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from liushui._base.formats import CHANGE, RATIO, TEXT
 from liushui._report import charts
@@ -9,25 +8,23 @@ from liushui._report.blocks import Block, Chart, Section, Table
 from liushui._report.html import OutputPath
 from liushui._report.language import Words
 from liushui._report.parts import columns_of, parameter_columns
-from liushui._report.run_page import write_account
-
-if TYPE_CHECKING:
-    from liushui._sweep.walk_forward import WalkForward
+from liushui._report.run_page import write_record_page
+from liushui._sweep.walk_forward import WalkForward
 
 _DATES = dict.fromkeys(("train_start", "train_end", "test_start", "test_end"), TEXT)
 _RESULTS = {"train_score": RATIO, "train_return_pct": CHANGE, "test_return_pct": CHANGE}
 
 
 def write_walk_forward_page(
-    walk: "WalkForward", title: str | None, output_path: OutputPath, language: str | None
+    walk: WalkForward, title: str | None, output_path: OutputPath, language: str | None
 ) -> Path:
     words = Words(language)
     windows = Section("windows", words("sweep.windows"), _windows(walk, words))
     kind = words("sweep.walk_forward")
-    return write_account(walk._finished(), title or kind, output_path, words, kind, [windows])
+    return write_record_page(walk._finished(), title or kind, output_path, words, kind, [windows])
 
 
-def _windows(walk: "WalkForward", words: Words) -> list[Block]:
+def _windows(walk: WalkForward, words: Words) -> list[Block]:
     table = walk.table
     returns = table.set_index("test_start")
     traces = [
@@ -43,6 +40,6 @@ def _windows(walk: "WalkForward", words: Words) -> list[Block]:
     ]
     chosen = words("sweep.windows_note", score=words.label("metrics", walk.by))
     return [
-        Chart(words("sweep.in_and_out"), {"": figure}, 260, note=words("sweep.in_and_out_note")),
+        Chart(words("sweep.in_and_out"), figure, 260, note=words("sweep.in_and_out_note")),
         Table(words("sweep.choices"), columns, note=chosen),
     ]

@@ -20,10 +20,18 @@ def alpha101(
 ) -> dict[str, str]:
     """The factors of Kakushadze's "101 Formulaic Alphas", named `alpha001` to `alpha101`.
 
-    82 need only bars. Naming an `industry` table adds 18, and a `market_value` field one more.
-    The coarser `sector` and the finer `subindustry` default to `industry`. `vwap` replaces that
-    field, which adjusted prices cannot give. `adv` is what the average daily volume averages:
-    `"volume"` or `"amount"`.
+    Returns a dict from each name to its expression. 82 of the factors need only bars.
+
+    Args:
+        industry: The name of a table or field of industries. Giving it adds 18 factors.
+        sector, subindustry: The coarser and the finer grouping. Both default to `industry`.
+        market_value: A table, field or expression of market values. Giving it adds `alpha056`.
+        vwap: An expression to use for the field `vwap`, which adjusted prices cannot give.
+        adv: What the paper's average daily volumes average: `"volume"` or `"amount"`.
+
+    Example:
+        >>> ls.factors.alpha101()["alpha006"]
+        '-ts_corr(open, volume, 10)'
     """
     if industry is None and (sector is not None or subindustry is not None):
         raise Error("sector= and subindustry= need industry= too. One table may serve for all.")

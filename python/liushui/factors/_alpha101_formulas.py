@@ -20,12 +20,12 @@ def _trend_or_reversal(n: int) -> str:
 
 
 def _corr_or_0(x: str, y: str, n: int) -> str:
-    """0 if either is flat, but still NaN while warming up."""
+    """A correlation that is 0 if either series is flat, but still NaN while warming up."""
     return f"fill_null(ts_corr({x}, {y}, {n}), 0 * ts_sum({x} + {y}, {n}))"
 
 
 def _corr_of_ranks(price: str, price_n: int, adv: str, adv_n: int, n: int) -> str:
-    """A slow average keeps one rank for weeks, which would blank every window further up."""
+    """A slow average keeps one rank for weeks, and a NaN here would blank every window over it."""
     return _corr_or_0(f"ts_rank({price}, {price_n})", f"ts_rank({adv}, {adv_n})", n)
 
 

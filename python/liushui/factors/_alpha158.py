@@ -6,7 +6,7 @@ _WINDOWS = (5, 10, 20, 30, 60)
 
 # The 1e-12 is part of the definitions: it makes a bar or window without movement 0, not NaN.
 _RANGE = "(high - low + 1e-12)"
-_OF_ONE_BAR = {
+_BAR_FEATURES = {
     "KMID": "(close - open) / open",
     "KLEN": "(high - low) / open",
     "KMID2": f"(close - open) / {_RANGE}",
@@ -23,18 +23,19 @@ _OF_ONE_BAR = {
 
 
 def alpha158(*, vwap: str = "vwap") -> dict[str, str]:
-    """The 158 features, from `KMID` to `VSUMD60`, in Qlib's order.
+    """Qlib's 158 features, from `KMID` to `VSUMD60`, as a dict from name to expression.
 
-    `vwap` replaces that field, which adjusted prices cannot give.
+    Args:
+        vwap: An expression to use for the field `vwap`, which adjusted prices cannot give.
     """
-    factors = {**_OF_ONE_BAR, "VWAP0": f"{operand('vwap', vwap)} / close"}
-    by_length = {n: _of_a_window(n) for n in _WINDOWS}
+    factors = {**_BAR_FEATURES, "VWAP0": f"{operand('vwap', vwap)} / close"}
+    by_length = {n: _window_features(n) for n in _WINDOWS}
     for family in by_length[_WINDOWS[0]]:
         factors |= {f"{family}{n}": by_length[n][family] for n in _WINDOWS}
     return factors
 
 
-def _of_a_window(n: int) -> dict[str, str]:
+def _window_features(n: int) -> dict[str, str]:
     highest, lowest = f"ts_max(high, {n})", f"ts_min(low, {n})"
     rises = f"ts_mean(close > delay(close, 1), {n})"
     falls = f"ts_mean(close < delay(close, 1), {n})"

@@ -4,7 +4,7 @@ from liushui._base.errors import Error
 
 
 def operand(option: str, text: str) -> str:
-    """`text`, bracketed if need be, so that it binds as one value."""
+    """Brackets `text` unless it is a name, so that it binds as one value."""
     if not isinstance(text, str) or not text.strip():
         raise Error(
             f"{option}= takes the name of a field or table, or the text of an expression, "
