@@ -209,7 +209,8 @@ def test_another_thread_may_watch_a_run():
         def watch(self):
             try:
                 while self.broker.equity > 0:
-                    self.looks += len(self.window("close", self.looks % 50 + 1)) >= 0
+                    self.window("close", self.looks % 50 + 1)
+                    self.looks += 1
             except ls.Error:
                 return  # the run has ended
 

@@ -226,7 +226,7 @@ def test_an_empty_date_range_says_what_is_stored(tmp_path, start, end):
 
 
 @pytest.mark.parametrize("form", ["row groups", "None", "zstd", "text numbers", "decimals"])
-def test_random_damage_gives_an_error_or_a_clean_result(tmp_path, form):
+def test_random_damage_never_crashes_and_an_error_names_the_file(tmp_path, form):
     path = store(tmp_path, {A: FRAMES[A]}, write=FORMS[form]) / f"{A}.parquet"
     content, chance = path.read_bytes(), random.Random(form)
     messages = []
@@ -245,6 +245,28 @@ def test_random_damage_gives_an_error_or_a_clean_result(tmp_path, form):
             messages.append(str(error))
         else:
             assert np.isfinite(run.results.total).all()
+    assert len(messages) > 10
+    assert [message for message in messages if A not in message] == []
+
+
+@pytest.mark.parametrize("compression", [None, "zstd"])
+def test_with_checksums_a_damaged_page_gives_an_error_or_the_same_result(tmp_path, compression):
+    def digest():
+        return ls.Backtest(ls.Data(datadir=tmp_path), rotation()).run().digest
+
+    write = written(compression=compression, write_page_checksum=True)
+    path = store(tmp_path, FRAMES, write=write) / f"{A}.parquet"
+    content, whole, chance = path.read_bytes(), digest(), random.Random(0)
+    footer = pq.read_metadata(path).serialized_size + 8  # Parquet has no checksum for this part
+    messages = []
+    for place in chance.sample(range(len(content) - footer), 60):
+        damaged = bytearray(content)
+        damaged[place] ^= 1 << chance.randrange(8)
+        path.write_bytes(damaged)
+        try:
+            assert digest() == whole, place
+        except ls.Error as error:
+            messages.append(str(error))
     assert len(messages) > 10
     assert [message for message in messages if A not in message] == []
 

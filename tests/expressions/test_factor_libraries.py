@@ -64,7 +64,8 @@ def test_every_step_of_both_libraries_on_rough_bars(tmp_path):
     frames = rough_frames(11, 12, 420)
     factors = ls.factors.alpha101(industry="sector", market_value="close * aloft")
     factors |= ls.factors.alpha158()
-    Stepwise(frames).check(stored(tmp_path, frames), list(factors.values()))
+    counts = Stepwise(frames).check(stored(tmp_path, frames), list(factors.values()))
+    assert [name for name, count in zip(factors, counts, strict=True) if count == 0] == []
 
 
 @pytest.fixture(scope="module")

@@ -23,13 +23,6 @@ def text_of(page):
     return PAGES[page].read_text("utf-8")
 
 
-@pytest.fixture(scope="module")
-def datadir(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("datadir")
-    market.write_market(folder, symbols=30, sessions=120)
-    return folder
-
-
 @pytest.fixture
 def _empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
@@ -129,7 +122,7 @@ def test_the_tutorial():
     assert orders.equals(pd.read_csv("tomorrow.csv"))
     day = "2023-02-03"
     bars = {file.stem: pd.read_csv(file, index_col="date") for file in Path("exports").iterdir()}
-    last = pd.DataFrame({name: own.loc[day] for name, own in bars.items() if "turn" in own}).T
+    last = pd.DataFrame({name: rows.loc[day] for name, rows in bars.items() if "turn" in rows}).T
     sizes = (last["close"] * last["volume"] / last["turn"]).dropna()
     bought = set(orders.query("side == 'buy'")["symbol"])
     assert len(bought) >= 9

@@ -1,11 +1,14 @@
 """The public names, which are promised for ever, and what the command line loads to start."""
 
+import functools
 import importlib
 import inspect
 import pkgutil
 import re
 import subprocess
 import sys
+import tomllib
+from pathlib import Path
 
 import pytest
 import typer
@@ -23,7 +26,31 @@ PROMISED = {
     "liushui.qka": "AlphaBeta Analysis Backtest Broker Data DataAccessor SizingAccessor Strategy",
     "liushui.spark": "compute explain pack write",
 }
-MANUAL = "\n".join(page.read_text("utf-8") for page in PAGES.values())
+RELEASED = tomllib.loads(Path(__file__).with_name("released_names.toml").read_text("utf-8"))
+
+
+@functools.cache
+def manual_code():
+    """The manual's code spans and samples. In prose, `check` or `seed` is just a word."""
+    pages = (page for name, page in PAGES.items() if name != "CHANGELOG.md")
+    text = "\n".join(page.read_text("utf-8") for page in pages)
+    return "\n".join(re.findall(r"```.*?```|`[^`]+`", text, re.DOTALL))
+
+
+def not_in_the_manual(names):
+    return [name for name in names if not re.search(rf"\b{name}\b", manual_code())]
+
+
+def assert_has(owner, listed):
+    """`listed` has names such as `cash`, and calls such as `run(cash, *, threads)`."""
+    for path, arguments in re.findall(r"([\w.]+)(?:\(([^)]*)\))?", listed):
+        member = functools.reduce(getattr, path.split("."), owner)
+        if arguments:
+            positional, _, keywords = (re.findall(r"\w+", s) for s in arguments.partition("*"))
+            signature = inspect.signature(member)
+            assert list(signature.parameters)[: len(positional)] == positional, path
+            signature.bind_partial(*positional, **dict.fromkeys(keywords))
+            signature.bind_partial(**dict.fromkeys(positional))
 
 
 def test_no_other_module_is_public():
@@ -35,8 +62,33 @@ def test_no_other_module_is_public():
 def test_the_names_are_those_promised_and_the_manual_has_each(name):
     module = importlib.import_module(name)
     assert sorted(module.__all__) == PROMISED[name].split()
-    assert {own for own in dir(module) if not own.startswith("_")} == set(module.__all__)
-    assert [own for own in module.__all__ if not re.search(rf"\b{own}\b", MANUAL)] == []
+    assert {each for each in dir(module) if not each.startswith("_")} == set(module.__all__)
+    assert not_in_the_manual(module.__all__) == []
+
+
+@pytest.mark.parametrize("name", RELEASED["modules"])
+def test_released_functions_and_classes_take_the_same_arguments(name):
+    assert_has(importlib.import_module(name), RELEASED["modules"][name])
+
+
+def test_released_objects_keep_their_members(use_the_library):
+    seen = set()
+
+    def look(label, thing):
+        assert_has(thing, RELEASED["objects"].get(label, ""))
+        seen.add(label)
+
+    use_the_library(look)
+    assert seen >= RELEASED["objects"].keys()
+
+
+@pytest.mark.parametrize("name", RELEASED["commands"])
+def test_released_commands_keep_their_options(name):
+    command = typer.main.get_command(app)
+    for word in name.split()[1:]:
+        command = command.commands[word]
+    options = {flag for each in command.params for flag in (*each.opts, *each.secondary_opts)}
+    assert options >= set(RELEASED["commands"][name].split())
 
 
 def test_the_manual_has_each_keyword_option():
@@ -49,7 +101,7 @@ def test_the_manual_has_each_keyword_option():
         if parameter.kind is parameter.KEYWORD_ONLY and not name.startswith("_")
     }
     assert "memory_limit" in options
-    assert [name for name in options if not re.search(rf"\b{name}\b", MANUAL)] == []
+    assert not_in_the_manual(options) == []
 
 
 def test_the_manual_lists_each_command():
