@@ -77,7 +77,7 @@ reference: build
 	$(BIN)/python tools/operator_reference.py
 
 bench: build .venv/pyspark-$(PYSPARK)
-	$(BIN)/python -m bench $(WORKS)
+	$(BIN)/python -m bench $(PARTS)
 
 clean:
 	rm -rf .venv build

@@ -34,8 +34,6 @@ _DOUBLED_TABLES = {
 class Audit(Reportable):
     """What `audit` found."""
 
-    _page_writer = "write_audit_page"
-
     name: str
     """The strategy's name."""
     table: pd.DataFrame

@@ -2,13 +2,9 @@
 
 import os
 from pathlib import Path
-from typing import ClassVar
 
 
 class Reportable:
-    _page_writer: ClassVar[str]
-    """A function of `_report`. It is only named, since importing that package is slow."""
-
     def report(
         self,
         title: str | None = None,
@@ -16,11 +12,13 @@ class Reportable:
         *,
         language: str | None = None,
     ) -> Path:
-        """Write one HTML file that works offline, by default under `reports/`. Returns its path.
+        """Write one HTML file that works offline, and return its path.
 
-        `language` is "zh" or "en", by default the system's.
+        Args:
+            title: The page's heading.
+            output_path: A file or a folder, by default `reports/`.
+            language: "zh" or "en", by default the system's.
         """
-        from liushui import _report
+        from liushui._report import write_page
 
-        path: Path = getattr(_report, self._page_writer)(self, title, output_path, language)
-        return path
+        return write_page(self, title, output_path, language)

@@ -23,7 +23,6 @@ if TYPE_CHECKING:
 class Result(Reportable):
     """A finished run. Its frames are built when they are first asked for."""
 
-    _page_writer = "write_run_page"
     _record: RunRecord | None = None
 
     @property

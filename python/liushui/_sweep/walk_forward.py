@@ -46,8 +46,6 @@ class WalkForward(Result):
     `table` has a row for each window, and `sweeps` its training.
     """
 
-    _page_writer = "write_walk_forward_page"
-
     def __init__(
         self, account: RunRecord, table: pd.DataFrame, sweeps: list[Sweep], by: str
     ) -> None:

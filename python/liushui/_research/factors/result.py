@@ -27,8 +27,6 @@ class FactorStudy(Reportable):
     signal. Their holding periods overlap, so compound them with `growth`, not `cumprod`.
     """
 
-    _page_writer = "write_factor_page"
-
     def __init__(
         self,
         figures: core.FactorStudy,
