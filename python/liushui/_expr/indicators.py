@@ -20,6 +20,8 @@ BARE = "<indicators>"
 
 @dataclass(frozen=True)
 class Indicator:
+    """A function of one symbol's bars, with the unit that `indicator` declared for it."""
+
     function: Function
     unit: int | None = None
 

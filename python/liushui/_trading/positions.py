@@ -70,7 +70,7 @@ class Positions(Mapping[str, Position]):
         return Position(self._account, lane, self._keys)
 
     def get(self, symbol: str, default: Any = None) -> Any:
-        """Spares the common miss an exception."""
+        """The holding of `symbol`, or `default`. It spares the common miss an exception."""
         return self[symbol] if symbol in self else default  # noqa: SIM401
 
     def __iter__(self) -> Iterator[str]:

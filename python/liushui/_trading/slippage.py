@@ -13,6 +13,8 @@ KINDS = tuple(core.Asset.__members__)
 
 @dataclass(frozen=True, repr=False)
 class Ticks:
+    """A slippage in price steps, as `ticks` makes it."""
+
     ticks: float
 
     def __repr__(self) -> str:
