@@ -13,9 +13,9 @@ import pytest
 
 import harness
 import liushui as ls
+from liushui._fs.file_system import LOCAL
 from liushui._ingest.demo.market import write_market
 from liushui._tabular import dated_rows, folder_output, folder_reader
-from liushui._tabular.folder_inventory import sizes_under
 from liushui._tabular.folder_writer import write_batches
 from sample_bars import NAN, A, B, assert_same, bars, days, store
 
@@ -97,7 +97,10 @@ def test_missing_values_are_written_as_nulls(written):
     assert not np.isnan(means.drop_null()).any()
 
 
-def test_writing_again_leaves_only_the_new_output(market, written):
+@pytest.mark.parametrize("swaps", [True, False])
+def test_writing_again_leaves_only_the_new_output(market, written, monkeypatch, swaps):
+    if not swaps:
+        monkeypatch.setattr("liushui._fs.replace._exchange", lambda *_: False)
     (written.parent / f".out.liushui-{'0' * 32}").mkdir()  # of a writer that was killed
     write_batches(market.batches("close", end_date="2020-01-10"), written, "year")
     assert {path.name for path in written.iterdir()} == {"_SUCCESS", "_liushui.json", "year=2020"}
@@ -105,7 +108,7 @@ def test_writing_again_leaves_only_the_new_output(market, written):
 
 
 def test_a_write_that_fails_leaves_the_last_output(market, written):
-    before, source = sizes_under(written.parent), market.batches("close", partition_rows=30)
+    before, source = LOCAL.sizes_under(written.parent), market.batches("close", partition_rows=30)
 
     def breaking():
         yield source.read_next_batch()
@@ -113,24 +116,24 @@ def test_a_write_that_fails_leaves_the_last_output(market, written):
 
     with pytest.raises(ls.Error, match="broke off"):
         write_batches(pa.RecordBatchReader.from_batches(source.schema, breaking()), written, "day")
-    assert sizes_under(written.parent) == before
+    assert LOCAL.sizes_under(written.parent) == before
 
 
 def test_an_output_that_a_kill_left_aside_outlives_a_write_that_fails(written):
-    before = sizes_under(written.parent)
+    before = LOCAL.sizes_under(written.parent)
     written.rename(written.with_name(f".out.liushui-{'0' * 32}.old"))
     with (
         pytest.raises(ZeroDivisionError),
-        folder_output.replacing(folder_output.LocalFiles(), written.as_posix()),
+        folder_output.replacing(LOCAL, written.as_posix()),
     ):
         raise ZeroDivisionError
-    assert sizes_under(written.parent) == before
+    assert LOCAL.sizes_under(written.parent) == before
 
 
 def test_of_two_writes_at_once_the_later_stands(market, written):
     with (
         pytest.raises(ls.Error, match="Another write"),
-        folder_output.replacing(folder_output.LocalFiles(), written.as_posix()),
+        folder_output.replacing(LOCAL, written.as_posix()),
     ):
         write_batches(market.batches("close"), written, "year")
     assert "close" in pq.read_table(written).column_names
@@ -142,12 +145,12 @@ def test_nothing_else_is_ever_replaced(market, written, name):
     if name:
         (written / name).parent.mkdir(exist_ok=True)
         (written / name).write_text("mine")
-    before = sizes_under(target)
+    before = LOCAL.sizes_under(target)
     with pytest.raises(ls.Error, match="is not replaced"):
         write_batches(market.batches("close"), target, "month")
     with pytest.raises(ls.Error, match="is a file"):
         write_batches(market.batches("close"), written / "_SUCCESS", "month")
-    assert sizes_under(target) == before
+    assert LOCAL.sizes_under(target) == before
 
 
 @pytest.mark.parametrize("factors", [FACTORS, {"Month": "close"}])

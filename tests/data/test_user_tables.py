@@ -9,6 +9,7 @@ import pyarrow as pa
 import pytest
 
 import liushui as ls
+from liushui._datadir.reference import read_actions
 from sample_bars import A, B, assert_same, bars, store, stored
 
 ACTIONS = """symbol,name,ex_date,cash,bonus
@@ -120,6 +121,34 @@ def test_frames_may_be_given_or_stored(tmp_path, convert):
     assert_paid_and_delisted(run(tmp_path))
 
 
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [("2020-06-15", "2021-06-04"), ("6/15/2020", "6/4/2021"), ("43997", "44351")],
+)
+def test_actions_are_read_as_an_import_reads_them(tmp_path, first, second):
+    """Only the first row shows that the month comes first, and a run may not hold its symbol."""
+    text = f"symbol,ex_date,cash\n{A},{first},0.25元\n{B},{second},1.5\n"
+    path = save(tmp_path / "actions.csv", text)
+    ls.import_data(path, tmp_path / "datadir")
+    for table in (path, tmp_path / "datadir/reference/actions.parquet"):
+        for symbol, day, cash in [(A, "2020-06-15", 0.25), (B, "2021-06-04", 1.5)]:
+            (row,) = read_actions(table, [symbol]).rows
+            assert (pd.Timestamp(int(row[1]), unit="D"), row[4]) == (pd.Timestamp(day), cash)
+
+
+def test_a_run_is_paid_by_actions_that_excel_dated(tmp_path):
+    actions = save(tmp_path / "actions.csv", ACTIONS.replace("2023-03-03", "44988"))
+    securities = save(tmp_path / "securities.csv", SECURITIES)
+    assert_paid_and_delisted(run(tmp_path, actions=actions, securities=securities))
+
+
+@pytest.mark.parametrize("word", ["是", "5%", "1万"])
+def test_words_in_a_dated_table_stay_text(tmp_path, word):
+    path = save(tmp_path / "t.csv", f"symbol,date,value\n{A},2023-03-01,{word}\n")
+    data = stored(tmp_path, {A: bars([5, 5])}, tables={"t": ls.Table(path, fill="forward")})
+    assert data.compute(f"t == '{word}'")[A].all()
+
+
 def test_thousands_commas_are_read_where_a_decimal_point_proves_them(tmp_path):
     text = re.sub(r",(\d)(\d{3}.*)", r',"\1,\2"', BENCHMARK)
     result = run(tmp_path, benchmark=save(tmp_path / "index.csv", text))
@@ -132,8 +161,10 @@ def test_thousands_commas_are_read_where_a_decimal_point_proves_them(tmp_path):
         ("actions", "", "no header line"),
         ("actions", b"PK\x03\x04", "workbook"),
         ("actions", b"PAR1 cut short", "Parquet"),
-        ("actions", ACTIONS.replace("2023-03-03", "03/03/2023"), "'ex_date' is '03/03/2023'"),
-        ("actions", ACTIONS.replace("2023-03-03", "44988"), "'44988', which is not a date"),
+        ("actions", ACTIONS.replace("2023-03-03", "03/04/2023"), "'03/04/2023'. The order of day"),
+        ("actions", ACTIONS.replace("2023-03-03", "4498"), "'4498'. That is not a date"),
+        ("actions", ACTIONS.replace("0.25", "25%"), "'cash' holds '25%'"),
+        ("actions", ACTIONS.encode("gbk") + b"\xd8,\xff", "is not text in UTF-8, GBK or UTF-16"),
         ("actions", ACTIONS.replace("2023-03-03", ""), "has no ex_date"),
         ("actions", ACTIONS.replace("0.25", "#DIV/0!"), "'cash' holds '#DIV/0!'"),
         ("actions", ACTIONS.replace("0.25", "0,25"), "line 2: 6 cells for 5"),

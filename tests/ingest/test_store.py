@@ -126,7 +126,7 @@ def test_no_name_leads_outside_its_folder(tmp_path, name):
     with pytest.raises(ls.Error, match="cannot name a file"):
         write(datadir, FRAME, name)
     with pytest.raises(ls.Error, match="cannot name a file"):
-        _datadir.Shelf(datadir, name)
+        _datadir.BarFolder(datadir, name)
     with pytest.raises(ls.Error, match="cannot name a file"):
         _datadir.write_table(datadir, name, table, fill="none")
     assert not list(tmp_path.iterdir())

@@ -12,7 +12,7 @@ import pytest
 
 import liushui as ls
 from liushui import _datadir
-from liushui._datadir import files
+from liushui._fs import replace
 from sample_bars import assert_same, days, store, walk
 from store_support import minute_walk, snapshot, write
 
@@ -68,7 +68,7 @@ def die_at(step):
 def test_a_kill_at_any_step_leaves_the_old_bars_whole(tmp_path, monkeypatch, case, swaps):
     period, frame, prepare = CASES[case]
     if not swaps:
-        monkeypatch.setattr(files, "_exchange", lambda *_: False)
+        monkeypatch.setattr(replace, "_exchange", lambda *_: False)
     datadir, folder, lengths = tmp_path / "data", f"mine/{period}/bfq", set()
     path = datadir / folder / f"{C}.parquet"
     for step in itertools.count():

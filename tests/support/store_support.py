@@ -4,12 +4,12 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from liushui._datadir import Shelf, write_bars
+from liushui._datadir import BarFolder, write_bars
 from sample_bars import bars
 
 
 def write(datadir, frame, symbol="600000.SH", folder="mine/1d/bfq", **options):
-    shelf = Shelf(datadir, *folder.split("/"))
+    shelf = BarFolder(datadir, *folder.split("/"))
     return write_bars(shelf, symbol, pa.Table.from_pandas(frame), **options)
 
 

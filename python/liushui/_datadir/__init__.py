@@ -1,8 +1,8 @@
-"""Writes to a datadir. Every write is locked, atomic and repeatable."""
+"""A datadir's layout, reading and writing. Every write is locked, atomic and repeatable."""
 
 from liushui._datadir.merge import Written
 from liushui._datadir.parts import read_bars
-from liushui._datadir.write_bars import Shelf, write_bars
+from liushui._datadir.write_bars import BarFolder, write_bars
 from liushui._datadir.write_reference import (
     write_actions,
     write_calendar,
@@ -11,7 +11,7 @@ from liushui._datadir.write_reference import (
 )
 
 __all__ = [
-    "Shelf",
+    "BarFolder",
     "Written",
     "read_bars",
     "write_actions",

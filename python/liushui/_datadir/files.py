@@ -1,11 +1,8 @@
-"""Names, locks and atomic replacement: all that the store asks of the file system."""
+"""Names, locks, reads and replaces the files of a datadir."""
 
 import contextlib
-import ctypes
 import os
 import re
-import shutil
-import sys
 import time
 import zlib
 from collections.abc import Iterator
@@ -17,7 +14,9 @@ import pyarrow.parquet as pq
 from liushui._base.codes import codes_of
 from liushui._base.errors import Error
 from liushui._datadir.layout import aside_of
+from liushui._fs.file_system import LOCAL
 from liushui._fs.parquet_format import FORMAT, FORMAT_KEY, refuse_newer
+from liushui._fs.replace import new_file, recover, replace_file, replace_folder
 
 _LOCKS = 32
 _LOCK_SECONDS = 600
@@ -26,7 +25,7 @@ _WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNOREC
 
 
 def safe_name(what: str, name: object) -> str:
-    """A name that is one visible file name on every system."""
+    """Returns `name`, if it is one visible file name on every system."""
     if not isinstance(name, str) or not _NAME.fullmatch(name) or _WINDOWS_DEVICE.fullmatch(name):
         raise Error(
             f"The {what} {name!r} cannot name a file. Use up to 60 letters, digits, dots, hyphens "
@@ -46,7 +45,9 @@ def writing(datadir: Path, path: Path) -> Iterator[None]:
         with _locked(lock):
             if not path.parent.is_dir():
                 path.parent.mkdir(parents=True, exist_ok=True)
-            _recover(path)
+            # A killed writer may have left the old data aside, and its draft.
+            recover(LOCAL, str(path), str(aside_of(path)))
+            LOCAL.delete(_draft_of(path))
             yield
     except TimeoutError:
         raise Error(f"Another process has held {lock} for ten minutes. Let it finish.") from None
@@ -55,42 +56,23 @@ def writing(datadir: Path, path: Path) -> Iterator[None]:
         raise Error(f"Cannot write {path}: {cause}. What was stored is still whole.") from error
 
 
-if sys.platform == "win32":
-    from filelock import FileLock
+@contextlib.contextmanager
+def _locked(lock: str) -> Iterator[None]:
+    """FileLock does this too, but adds a fifth to the time of writing a year of bars."""
+    import filelock  # readers take no lock, and start sooner without it
 
-    def _locked(lock: str) -> contextlib.AbstractContextManager[object]:
-        return FileLock(lock, timeout=_LOCK_SECONDS)
-
-else:
-    import fcntl
-
-    @contextlib.contextmanager
-    def _locked(lock: str) -> Iterator[None]:
-        """FileLock does this too, but takes longer than it takes to write a year of bars."""
-        if not os.path.exists(lock):
-            os.makedirs(os.path.dirname(lock), exist_ok=True)
-        file, deadline = (
-            os.open(lock, os.O_RDWR | os.O_CREAT, 0o666),
-            time.monotonic() + _LOCK_SECONDS,
-        )
+    if not os.path.exists(lock):
+        os.makedirs(os.path.dirname(lock), exist_ok=True)
+    deadline = time.monotonic() + _LOCK_SECONDS
+    with open(lock, "ab", buffering=0) as file:
+        while not filelock.lock_descriptor(file.fileno(), blocking=False):
+            if time.monotonic() > deadline:
+                raise TimeoutError
+            time.sleep(0.01)
         try:
-            while not _takes_lock(file):
-                if time.monotonic() > deadline:
-                    raise TimeoutError
-                time.sleep(0.01)
-            try:
-                yield
-            finally:
-                fcntl.flock(file, fcntl.LOCK_UN)  # a forked child may hold the file open
+            yield
         finally:
-            os.close(file)
-
-    def _takes_lock(file: int) -> bool:
-        try:
-            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            return False
-        return True
+            filelock.unlock_descriptor(file.fileno())  # a forked child may hold the file open
 
 
 def read_file(path: Path) -> pa.Table:
@@ -120,88 +102,31 @@ def encode(table: pa.Table, metadata: dict[bytes, bytes], *, dictionary: bool) -
     return sink.getvalue()
 
 
-def exists(path: Path) -> bool:
-    """A disk that fails to answer must not pass for an empty one, which would be written over."""
-    try:
-        os.stat(path)
-    except FileNotFoundError:
-        return False
-    return True
-
-
 def put_file(path: Path, content: pa.Buffer, *, part: str = "") -> None:
-    """With `part`, `path` is a folder and that file in it is written."""
-    with _draft_of(path) as draft:
+    """Writes `path` or, if a `part` is named, that file in the folder `path`."""
+    draft, target = _draft_of(path), path / part
+    if part or not path.is_dir():
         # Only a write that replaces data has anything to lose in a power cut.
-        _write(draft, content, durable=os.path.lexists(path / part))
-        _publish(draft, path / part)
+        with replace_file(target, draft=draft, durable=os.path.lexists(target)) as file:
+            file.write(content)
+    else:
+        with _replacing_folder(path), new_file(draft) as file:
+            file.write(content)
 
 
 def put_folder(path: Path, parts: Iterator[tuple[str, pa.Buffer]]) -> None:
-    with _draft_of(path) as draft:
-        draft.mkdir()
+    with _replacing_folder(path):
+        _draft_of(path).mkdir()
         for name, content in parts:
-            _write(draft / name, content, durable=os.path.lexists(path))
-        _publish(draft, path)
+            with new_file(_draft_of(path) / name, durable=os.path.lexists(path)) as file:
+                file.write(content)
 
 
-def _recover(path: Path) -> None:
-    """Clears a killed writer's draft, and undoes or finishes a swap that it left half done."""
-    aside = aside_of(path)
-    if exists(aside):
-        if exists(path):
-            _remove(aside)
-        else:
-            os.rename(aside, path)
-    _remove(_draft_name(path))
+def _replacing_folder(path: Path) -> contextlib.AbstractContextManager[None]:
+    """Readers look for the old data under its `aside` name too."""
+    return replace_folder(LOCAL, str(path), draft=str(_draft_of(path)), aside=str(aside_of(path)))
 
 
-def _draft_name(path: Path) -> Path:
-    """The lock makes one name enough."""
+def _draft_of(path: Path) -> Path:
+    """One name is enough, since its writer holds the lock."""
     return path.with_name(f".{path.name}.draft")
-
-
-@contextlib.contextmanager
-def _draft_of(path: Path) -> Iterator[Path]:
-    draft = _draft_name(path)
-    try:
-        yield draft
-    finally:
-        with contextlib.suppress(OSError):
-            _remove(draft)
-
-
-def _write(path: Path, content: pa.Buffer, *, durable: bool) -> None:
-    with open(path, "wb") as file:
-        file.write(content)
-        if durable:
-            file.flush()
-            os.fsync(file.fileno())
-
-
-def _publish(draft: Path, path: Path) -> None:
-    if not (os.path.lexists(path) and (path.is_dir() or draft.is_dir())):
-        os.replace(draft, path)
-    elif not _exchange(draft, path):
-        # No rename replaces a folder. Readers look for the old data under its second name.
-        os.rename(path, aside_of(path))
-        try:
-            os.rename(draft, path)
-        finally:
-            _recover(path)
-
-
-def _exchange(first: Path, second: Path) -> bool:
-    """Swaps two names in one step, where the system can."""
-    if sys.platform != "linux":
-        return False
-    here, exchange = -100, 2  # AT_FDCWD, RENAME_EXCHANGE
-    rename = getattr(ctypes.CDLL(None), "renameat2", None)
-    return rename is not None and not rename(here, bytes(first), here, bytes(second), exchange)
-
-
-def _remove(path: Path) -> None:
-    if os.path.isdir(path) and not os.path.islink(path):
-        shutil.rmtree(path)
-    else:
-        path.unlink(missing_ok=True)

@@ -21,7 +21,7 @@ _LEAST_FACTOR_STEP = 0.0005  # vendors' factors drift by less
 
 @dataclass(frozen=True)
 class Written:
-    """Counts of rows. False if nothing was written."""
+    """How many rows a write added, changed and removed. It is false if there were none."""
 
     added: int = 0
     changed: int = 0
@@ -37,7 +37,7 @@ class Written:
 
 
 def in_order(bars: pa.Table, what: str) -> pa.Table:
-    """Ascending, with identical duplicates counted once."""
+    """Sorts bars by time, and keeps one of each set of identical rows."""
     times = times_of(bars)
     if (times[1:] > times[:-1]).all():
         return bars
@@ -54,7 +54,7 @@ def in_order(bars: pa.Table, what: str) -> pa.Table:
 
 
 def rows_differ(first: pa.Table, second: pa.Table) -> NDArray[np.bool_]:
-    """Of two tables with the same columns and length."""
+    """Which rows differ between two tables with the same columns and length."""
     differ = np.zeros(len(first), bool)
     for name in first.column_names:
         a, b = first[name].to_numpy(), second[name].to_numpy()
@@ -64,14 +64,14 @@ def rows_differ(first: pa.Table, second: pa.Table) -> NDArray[np.bool_]:
 
 def named_like(bars: pa.Table, stored_names: list[str]) -> pa.Table:
     """A field keeps the name it is stored under: `is_st` goes on in an `isST` column."""
-    stored, own = field_names(stored_names), field_names(bars.column_names)
-    renamed = {name: stored.get(field, name) for field, name in own.items()}
+    stored, given = field_names(stored_names), field_names(bars.column_names)
+    renamed = {name: stored.get(field, name) for field, name in given.items()}
     renamed = {old: new for old, new in renamed.items() if new not in bars.column_names}
     return bars.rename_columns([renamed.get(name, name) for name in bars.column_names])
 
 
 def widened(bars: pa.Table, schema: pa.Schema) -> pa.Table:
-    """With the columns of `schema`, blank where `bars` lacks them."""
+    """Gives `bars` the columns of `schema`, blank where it lacks them."""
     columns = []
     for column in schema:
         if column.name not in bars.column_names:
@@ -94,7 +94,7 @@ def joint_schema(*tables: pa.Table) -> pa.Schema:
 
 
 def in_stored_order(names: Iterable[str]) -> list[str]:
-    """The standard fields first, so that the order does not depend on which write came first."""
+    """Puts the standard fields first, in an order that does not depend on that of the writes."""
     return sorted(
         names, key=lambda name: (_RANKS.get(core.standard_field(name), len(_RANKS)), name)
     )

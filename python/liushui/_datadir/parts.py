@@ -42,7 +42,7 @@ def read_part(path: Path, *, daily: bool) -> pa.Table:
 
 
 def monthly_parts(path: Path) -> dict[str, Path]:
-    """By name. Empty unless `path` is a folder laid out by `by_month`."""
+    """The parts by name, if `path` is a folder laid out by `by_month`, and otherwise none."""
     parts = {part.name: part for part in parts_of(path)} if path.is_dir() else {}
     return parts if all(map(_MONTH.fullmatch, parts)) else {}
 

@@ -11,9 +11,10 @@ from liushui._base.native import core
 from liushui._datadir import files, layout, merge, parts
 from liushui._datadir.columns import field_names, normalized, show_time, times_of
 from liushui._datadir.merge import Written
+from liushui._fs.file_system import LOCAL
 
 
-class Shelf:
+class BarFolder:
     """One folder of bar files. Make it once for many symbols; threads may share it."""
 
     def __init__(
@@ -25,29 +26,29 @@ class Shelf:
         self.daily = choose("period", period, layout.BAR_MINUTES) == "1d"
         self.raw = choose("adjust", adjust, layout.ADJUSTMENTS) == "bfq"
         self.path = self.datadir / source / period / adjust
-        self._folder = layout.Folder(self.path)
+        self._listing = layout.Folder(self.path)
 
     def path_of(self, symbol: str) -> Path:
         """The file of its company, under either code, or else where the symbol's will be."""
         codes = codes_of(symbol)
-        paths = map(self._path_by_code, codes if codes[1:] else ())
+        paths = map(self.path_by_code, codes if codes[1:] else ())
         stored = (
             path for path in paths if any(map(os.path.lexists, (path, layout.aside_of(path))))
         )
-        return next(stored, None) or self._path_by_code(symbol)
+        return next(stored, None) or self.path_by_code(symbol)
 
-    def _path_by_code(self, symbol: str) -> Path:
-        """Under whatever spelling it has, else under the canonical one."""
+    def path_by_code(self, symbol: str) -> Path:
+        """The file of this very code, in whatever spelling it is stored, else the canonical."""
         name = files.safe_name("symbol", core.canonical_symbol(symbol))
-        if name in self._folder:
-            name = self._folder.stem_of(name)
+        if name in self._listing:
+            name = self._listing.stem_of(name)
         return self.path / f"{name}.parquet"
 
     def read(self, symbol: str, *, ends_only: bool = False) -> pa.Table | None:
         """The stored bars in order. With `ends_only`, the middle months may be left out."""
         path = self.path_of(symbol)
         with files.writing(self.datadir, path):
-            found = layout.parts_of(path) if files.exists(path) else []
+            found = layout.parts_of(path) if LOCAL.exists(path) else []
             if ends_only and parts.monthly_parts(path):
                 found = sorted({*found[:2], *found[-2:]})
             bars = parts.read_parts(found, daily=self.daily) if found else None
@@ -55,7 +56,7 @@ class Shelf:
 
 
 def write_bars(
-    shelf: Shelf,
+    folder: BarFolder,
     symbol: str,
     bars: pa.Table,
     *,
@@ -70,20 +71,20 @@ def write_bars(
     With `keep_raw`, raw prices are refused if they contradict more than a few stored ones.
     A company has one file, which takes its current code once bars come under that.
     """
-    path = shelf.path_of(symbol)
-    new = merge.in_order(normalized(bars, symbol, daily=shelf.daily), symbol)
+    path = folder.path_of(symbol)
+    new = merge.in_order(normalized(bars, symbol, daily=folder.daily), symbol)
     if len(new) == 0:
         return Written()
-    with files.writing(shelf.datadir, path):
-        path = shelf.path_of(symbol)  # another writer may have renamed it
-        written = _write(shelf, symbol, path, new, replace, same_basis, keep_raw)
+    with files.writing(folder.datadir, path):
+        path = folder.path_of(symbol)  # another writer may have renamed it
+        written = _write(folder, symbol, path, new, replace, same_basis, keep_raw)
         if codes_of(symbol) == [core.canonical_symbol(name) for name in (symbol, path.stem)]:
-            os.rename(path, shelf._path_by_code(symbol))
+            os.rename(path, folder.path_by_code(symbol))
         return written
 
 
 def _write(
-    shelf: Shelf,
+    folder: BarFolder,
     symbol: str,
     path: Path,
     new: pa.Table,
@@ -91,44 +92,44 @@ def _write(
     same_basis: bool,
     keep_raw: bool,
 ) -> Written:
-    if not files.exists(path) or not layout.parts_of(path):
-        _put(shelf, path, _alone(new, symbol))
+    if not LOCAL.exists(path) or not layout.parts_of(path):
+        _put(folder, path, _as_whole_file(new, symbol))
         return Written(added=len(new))
-    if shelf.raw and not shelf.daily and not replace:
+    if folder.raw and not folder.daily and not replace:
         in_place = _add_to_months(path, new, keep_raw)
         if in_place is not None:
             return in_place
-    stored = merge.in_order(parts.read_bars(path, daily=shelf.daily), str(path))
+    stored = merge.in_order(parts.read_bars(path, daily=folder.daily), str(path))
     new = merge.named_like(new, stored.column_names)
-    if keep_raw and shelf.raw:
-        merge.refuse_other_closes(stored, new, str(path), daily=shelf.daily)
-    if replace or not (shelf.raw or same_basis or _joins(path, stored, new)):
-        whole = _alone(new, symbol)
+    if keep_raw and folder.raw:
+        merge.refuse_other_closes(stored, new, str(path), daily=folder.daily)
+    if replace or not (folder.raw or same_basis or _joins(path, stored, new)):
+        whole = _as_whole_file(new, symbol)
     elif merge.factors_disagree(stored, new):
         whole = merge.merged(merge.with_factors_of(stored, new), new)
     else:
         whole = merge.merged(stored, new)
     if written := merge.difference(stored, whole):
-        _put(shelf, path, whole)
+        _put(folder, path, whole)
     return written
 
 
-def _alone(bars: pa.Table, symbol: str) -> pa.Table:
+def _as_whole_file(bars: pa.Table, symbol: str) -> pa.Table:
     if "close" not in field_names(bars.column_names):
         raise Error(f"{symbol} has no 'close' column. It has: {', '.join(bars.column_names)}.")
     return bars.select(merge.in_stored_order(bars.column_names))
 
 
-def _put(shelf: Shelf, path: Path, bars: pa.Table) -> None:
-    if shelf.daily or not shelf.raw:
-        files.put_file(path, parts.encode_bars(bars, daily=shelf.daily))
+def _put(folder: BarFolder, path: Path, bars: pa.Table) -> None:
+    if folder.daily or not folder.raw:
+        files.put_file(path, parts.encode_bars(bars, daily=folder.daily))
     else:
         months = parts.by_month(bars)
         files.put_folder(path, ((name, parts.encode_bars(b, daily=False)) for name, b in months))
 
 
 def _add_to_months(path: Path, new: pa.Table, keep_raw: bool) -> Written | None:
-    """Rewrites only the months that change. None if every part has to be written."""
+    """Rewrites only the months that change. Returns None if every part has to be written."""
     stored = parts.monthly_parts(path)
     if not stored:
         return None

@@ -16,6 +16,7 @@ from liushui._base.native import core
 from liushui._datadir import files, reference
 from liushui._datadir.layout import datadir_of
 from liushui._datadir.merge import Written
+from liushui._fs.file_system import LOCAL
 from liushui._fs.parquet_format import FILL_KEY
 from liushui._tabular.user_table import TableLike, UserTable, read_table
 
@@ -27,7 +28,7 @@ _SHARES = ["bonus", "transfer"]
 
 
 def write_securities(datadir: Datadir, securities: TableLike, *, current: bool = False) -> Written:
-    """By `symbol`. Other columns, such as `name`, are kept.
+    """Merges listings by `symbol`. Other columns, such as `name`, are kept.
 
     A blank erases nothing, except that in a `current` list a blank `delist_date` means listed.
     """
@@ -48,7 +49,7 @@ def write_securities(datadir: Datadir, securities: TableLike, *, current: bool =
 
 
 def write_actions(datadir: Datadir, actions: TableLike) -> Written:
-    """By `symbol` and `ex_date`. A blank erases nothing, so rights may come apart from cash."""
+    """Merges by `symbol` and `ex_date`. Blanks erase nothing, so rights may come without cash."""
 
     def join(stored: pd.DataFrame, new: pd.DataFrame) -> pd.DataFrame:
         reference.read_actions(new, once_each(new.index.unique("symbol")))
@@ -76,7 +77,7 @@ def write_calendar(datadir: Datadir, calendar: TableLike) -> Written:
 
 
 def write_table(datadir: Datadir, name: str, table: TableLike, *, fill: str) -> Written:
-    """`symbol, date, value`, by symbol and date. A snapshot replaces all that its date held."""
+    """Merges `symbol, date, value` rows. A snapshot replaces all that its date held."""
 
     def join(stored: pd.DataFrame, new: pd.DataFrame) -> pd.DataFrame:
         if list(new.columns) != ["value"]:
@@ -111,7 +112,7 @@ def _write(
     if len(new) == 0:
         return Written()
     with files.writing(root, path):
-        stored = _stored(path, keys, note or {}) if files.exists(path) else new.iloc[:0]
+        stored = _stored(path, keys, note or {}) if LOCAL.exists(path) else new.iloc[:0]
         whole = join(stored, new).sort_index()
         if written := _difference(stored, whole):
             rows = whole.reset_index()
@@ -132,7 +133,7 @@ def _stored(path: Path, keys: list[str], note: dict[bytes, bytes]) -> pd.DataFra
 
 
 def _keyed(table: UserTable, keys: list[str]) -> pd.DataFrame:
-    """With canonical symbols, timestamps and float64, indexed by `keys`."""
+    """The rows with canonical symbols, timestamps and float64, indexed by `keys`."""
     table.require(*keys)
     rows = pd.DataFrame({name: _column(table, name) for name in table.frame.columns})
     for key in keys:

@@ -1,1 +1,1 @@
-"""Files: scratch folders, atomic replacement, stamps, and mirrors of what lies behind a URL."""
+"""Files: scratch folders, atomic replacement, stamps, text, and mirrors of remote folders."""

@@ -32,7 +32,7 @@ def open_cache(folder: Path | None) -> core.Cache:
 
 
 def contents(cache: core.Cache) -> list[Content]:
-    """Largest first."""
+    """What the cache holds, largest first."""
     found: dict[str, Content] = {}
     for name, path in _files(cache):
         with contextlib.suppress(FileNotFoundError):  # evicted meanwhile
@@ -55,7 +55,7 @@ def clear(cache: core.Cache) -> None:
     """Removes all that no running action holds, other versions' entries, and remote files."""
     cache.trim(0)
     mirrors = cache.folder.with_name(mirror.FOLDER)
-    # All at once, since a run must not take what is left of a mirror for the whole datadir.
+    # The mirrors go in one rename, or a run might take what is left for the whole datadir.
     with contextlib.suppress(OSError), scratch_folder(mirrors.parent) as scratch:
         mirrors.rename(scratch / mirrors.name)
     for folder in cache.folder.parent.glob("panel-*"):

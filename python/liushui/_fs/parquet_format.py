@@ -15,7 +15,7 @@ _SCHEMA_KEY, _INERT_KEY = b"ARROW:schema", b"ARROW:unread"
 
 
 def refuse_newer(path: object, metadata: Mapping[bytes, bytes] | None) -> None:
-    """A file without a version is its user's own, or of the first."""
+    """A file without a version is accepted: users write such files themselves."""
     if (version := (metadata or {}).get(FORMAT_KEY, FORMAT)) != FORMAT:
         raise Error(
             f"{path} has format version {version.decode(errors='replace')[:20]}, written by a "
@@ -24,7 +24,7 @@ def refuse_newer(path: object, metadata: Mapping[bytes, bytes] | None) -> None:
 
 
 def plain_table(content: bytes) -> pa.Table:
-    """With Parquet's own types, and no metadata.
+    """Reads a file with Parquet's own types, and without its metadata.
 
     Arrow would hand the schema in the footer to whichever extension types other packages have
     registered, and some of those unpickle it. It has no switch for that, so the key is renamed.

@@ -25,7 +25,7 @@ _NAME = re.compile(r"\.liushui-[0-9a-f]{32}(\.lock)?")
 @contextlib.contextmanager
 def scratch_folder(parent: Path) -> Iterator[Path]:
     """A new hidden folder in `parent`, removed on leaving."""
-    sweep(parent)
+    remove_abandoned(parent)
     folder, owner = parent / f".liushui-{uuid.uuid4().hex}", os.getpid()
     lock = os.open(f"{folder}{_LOCK}", os.O_RDWR | os.O_CREAT | os.O_EXCL, 0o666)
     try:
@@ -58,25 +58,11 @@ def _root_of(parent: str, process: int) -> Path:
     return stack.enter_context(scratch_folder(Path(parent)))
 
 
-def replace_file(path: Path, content: bytes) -> None:
-    """In one step, so that a failure leaves what was there."""
-    with scratch_folder(path.parent) as scratch:
-        write_durably(scratch / "draft", content).replace(path)
-
-
-def write_durably(path: Path, content: bytes) -> Path:
-    with path.open("wb") as file:
-        file.write(content)
-        file.flush()
-        os.fsync(file.fileno())
-    return path
-
-
 def is_scratch(name: str) -> bool:
     return _NAME.fullmatch(name) is not None
 
 
-def sweep(parent: Path) -> None:
+def remove_abandoned(parent: Path) -> None:
     """Removes the scratch folders in `parent` whose owners have ended."""
     with contextlib.suppress(OSError):
         for name in os.listdir(parent):
@@ -107,12 +93,12 @@ else:
     import fcntl
 
     def _hold(lock: int) -> None:
-        with contextlib.suppress(OSError):  # on a disk without locks, nothing is ever swept
+        with contextlib.suppress(OSError):  # on a disk without locks, none counts as abandoned
             fcntl.flock(lock, fcntl.LOCK_EX)
 
     @contextlib.contextmanager
     def _abandoned(lock: Path) -> Iterator[None]:
-        """Raises OSError if its owner lives."""
+        """Takes the lock, and raises OSError if the folder's owner still holds it."""
         file = os.open(lock, os.O_RDWR | os.O_NOFOLLOW | os.O_NONBLOCK)
         try:
             fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)

@@ -6,14 +6,36 @@ import hashlib
 import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 from liushui._base.errors import Error
+from liushui._fs.file_system import is_hidden
 
-Stamps = dict[Path, tuple[int, ...]]
+
+class Stamp(NamedTuple):
+    """Differs after any write to a file, even one that puts the modification time back."""
+
+    size: int
+    modified: int
+    changed: int
+    inode: int
 
 
-def stamps_of(paths: Iterable[Path]) -> Stamps:
-    return {path: _stamp_of(path) for path in paths}
+Stamps = dict[str, Stamp | None]
+"""By path. A file that cannot be reached has None, and its reader says why."""
+
+
+def stamp_of(path: str | Path) -> Stamp:
+    status = os.stat(path)
+    return Stamp(status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino)
+
+
+def stamps_of(paths: Iterable[str | Path]) -> Stamps:
+    stamps: Stamps = dict.fromkeys(map(str, paths))
+    for path in stamps:
+        with contextlib.suppress(OSError):
+            stamps[path] = stamp_of(path)
+    return stamps
 
 
 @contextlib.contextmanager
@@ -28,32 +50,13 @@ def unchanged(stamps: Stamps) -> Iterator[None]:
 
 
 def _refuse_changed(stamps: Stamps) -> None:
-    for path, stamp in stamps.items():
-        if _stamp_of(path) != stamp:
+    for path, stamp in stamps_of(stamps).items():
+        if stamp != stamps[path]:
             raise Error(f"{path} changed while it was being read. Run again.")
 
 
-def _stamp_of(path: Path) -> tuple[int, ...]:
-    try:
-        status = os.stat(path)
-    except OSError:  # its reader says why
-        return ()
-    return status.st_ino, status.st_size, status.st_mtime_ns
-
-
-def version_of(path: str) -> tuple[int, ...]:
-    """Differs after any write, even one that puts the modification time back."""
-    try:
-        status = os.stat(path)
-    except OSError:
-        return ()
-    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
-
-
 def parts_of(file: str) -> list[str]:
-    """A file may be a folder of parts, beside which writers keep drafts and markers."""
-    from liushui._tabular.folder_inventory import is_hidden
-
+    """The file itself or, if it is a folder of parts, those, without drafts and markers."""
     if not os.path.isdir(file):
         return [file]
     names = [name for name in sorted(os.listdir(file)) if not is_hidden(name)]
@@ -61,15 +64,15 @@ def parts_of(file: str) -> list[str]:
 
 
 def content_of(file: str) -> bytes:
-    """Its SHA-256."""
-    return _content_hash(file, version_of(file))
+    """The SHA-256 of the file's content."""
+    try:
+        return _content_hash(file, stamp_of(file))
+    except OSError as error:
+        raise Error(f"Cannot read {file}: {error.strerror}.") from error
 
 
 @functools.lru_cache(maxsize=50_000)
-def _content_hash(file: str, version: tuple[int, ...]) -> bytes:
-    """`version` is there to outdate the cache."""
-    try:
-        with open(file, "rb") as content:
-            return hashlib.file_digest(content, "sha256").digest()
-    except OSError as error:
-        raise Error(f"Cannot read {file}: {error.strerror}.") from error
+def _content_hash(file: str, stamp: Stamp) -> bytes:
+    """`stamp` is there to outdate the cache."""
+    with open(file, "rb") as content:
+        return hashlib.file_digest(content, "sha256").digest()

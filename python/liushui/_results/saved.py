@@ -1,7 +1,8 @@
 """A saved run: a folder of Parquet tables and a versioned JSON manifest.
 
 A save is drafted inside the folder, and counts from the one rename that makes the draft `_NEXT`.
-Its files then move up one by one, and until they have, readers take them from there.
+Its files then move up one by one, and until they have, readers take them from there. The folder
+itself is never replaced, since users keep reports and notes in it.
 """
 
 import contextlib
@@ -18,7 +19,8 @@ import pandas as pd
 from liushui._base.errors import Error
 from liushui._base.warnings import parts_of, restored
 from liushui._fs import mirror
-from liushui._fs.scratch import is_scratch, scratch_folder, write_durably
+from liushui._fs.replace import new_file
+from liushui._fs.scratch import is_scratch, scratch_folder
 from liushui._results import saved_tables
 from liushui._results.result import Outcome, Result
 
@@ -63,7 +65,8 @@ def save(outcome: Outcome, path: Path) -> Path:
         Path(os.path.realpath(path)).mkdir(parents=True, exist_ok=True)
         with scratch_folder(path) as draft:
             for name, content in contents.items():
-                write_durably(draft / name, content)
+                with new_file(draft / name) as file:
+                    file.write(content)
             _move_up(path)
             draft.rename(path / _NEXT)
         _move_up(path)
@@ -76,7 +79,16 @@ def save(outcome: Outcome, path: Path) -> Path:
 
 
 def load(path: str | os.PathLike[str]) -> SavedRun:
-    """Open a run that `bt.save` wrote. Loading executes no code from it."""
+    """Open a run that `bt.save` wrote. Loading executes no code from it.
+
+    Args:
+        path: The run's folder, or its URL, which is read through the active SparkSession.
+
+    Example:
+        >>> bt = ls.Backtest(ls.Data(), ls.Rotation("close", top=3)).run()
+        >>> ls.load(bt.save("run")).digest == bt.digest
+        True
+    """
     folder = mirror.local_copy(path) if mirror.is_url(path) else Path(path).expanduser()
     manifest = _read_manifest(folder)
     # Read now, so that the run stays whole if the folder is saved over.
@@ -93,7 +105,7 @@ def load(path: str | os.PathLike[str]) -> SavedRun:
 
 
 def _encode(outcome: Outcome) -> dict[str, bytes]:
-    """By file name."""
+    """The content of each of the run's files, by name."""
     tables = {
         name: saved_tables.encode(outcome.candles() if name == "candles" else outcome.table(name))
         for name in _FILES

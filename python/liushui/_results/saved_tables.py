@@ -18,7 +18,7 @@ COLUMNS = {
     "events": "date symbol kind shares cash receivable",
     "candles": "date symbol open high low close",
 }
-"""Those that every saved run has. One that is added later must be optional, as `benchmark` is."""
+"""The columns of every saved run. One that is added later must be optional, as `benchmark` is."""
 
 _TYPES = {
     "date": pa.timestamp("ns"),

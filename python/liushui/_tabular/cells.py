@@ -14,7 +14,7 @@ _UNDECIDED = r"^[-+]?[1-9]\d{0,2}[,.]\d{3}$"
 
 
 class BadCellError(ValueError):
-    """Whoever catches it knows the file and the column."""
+    """A cell cannot be read. Whoever catches this adds the file and the column."""
 
     def __init__(self, row: int, text: object, mend: str) -> None:
         super().__init__(f"{text!r}. {mend}")
@@ -60,7 +60,7 @@ class Notation:
 
 
 def cleaned(cells: pa.Array) -> pa.Array:
-    """As text of ordinary width, trimmed, and null where blank."""
+    """The cells as trimmed text of ordinary width, and null where blank."""
     text = cells.cast(pa.string())
     if not pc.all(pc.string_is_ascii(text), min_count=0).as_py():
         text = pc.utf8_normalize(text, "NFKC")

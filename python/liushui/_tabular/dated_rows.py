@@ -1,7 +1,6 @@
 """Turns a user's `symbol, date, value` into numbers by symbol, a piece at a time."""
 
 import re
-import tempfile
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -16,6 +15,7 @@ from liushui._base.clock import BEIJING, CLOSE, DAY
 from liushui._base.errors import Error, suggest
 from liushui._base.native import core
 from liushui._tabular.cells import column_name
+from liushui._tabular.external_sort import external_sort
 from liushui._tabular.folder_reader import PIECE_ROWS, ParquetRows
 from liushui._tabular.user_table import TableLike, UserTable, read_table
 
@@ -29,19 +29,20 @@ _MOST_NAMED = 20
 
 
 @dataclass(frozen=True)
-class Rows:
-    """By symbol, then by when they are known."""
+class DatedRows:
+    """A table's rows, sorted by symbol and then by when they are known."""
 
     symbols: list[str]
     ends: NDArray[np.int64]
+    """Where each symbol's rows end."""
     times: NDArray[np.int64]
     values: NDArray[np.float64]
     texts: list[str]
     is_condition: bool
 
 
-def read_rows(source: TableLike, column: str) -> Rows:
-    """Of a frame, or of a text file."""
+def read_rows(source: TableLike, column: str) -> DatedRows:
+    """Reads a frame or a text file whole."""
     if isinstance(source, pd.DataFrame) and column != "value" and column in source:
         # Names lose their case below, and a factor table may have both "MA" and "ma".
         alike = [name for name in source.columns if column_name(name) == column_name(column)]
@@ -58,8 +59,8 @@ def read_rows(source: TableLike, column: str) -> Rows:
     return encoder.in_order(encoder.encode(frame))
 
 
-def read_groups(source: ParquetRows, column: str, scratch: Path) -> Iterator[Rows]:
-    """Each has some symbols' rows. A long table is regrouped through files in `scratch`."""
+def read_groups(source: ParquetRows, column: str, scratch: Path) -> Iterator[DatedRows]:
+    """Reads Parquet a few symbols at a time, regrouped through a file in `scratch`."""
     names = []
     for wanted in (*_KEYS, column):
         if (name := source.find(wanted)) is None:
@@ -72,15 +73,15 @@ def read_groups(source: ParquetRows, column: str, scratch: Path) -> Iterator[Row
         frames: Iterable[pd.DataFrame] = [pd.concat(piece.to_pandas() for piece in pieces)]
     else:
         frames = (piece.to_pandas().dropna(how="all") for piece in pieces)
-    count = 0
-    for records in _regrouped((encoder.encode(frame) for frame in frames if len(frame)), scratch):
-        count += len(records)
-        yield encoder.in_order(records)
-    if count == 0:
-        raise Error(f"{source.shown} has no rows.")
+    with external_sort(scratch, lambda records: records["place"], PIECE_ROWS) as sort:
+        for frame in filter(len, frames):
+            sort.add(encoder.encode(frame))
+        if not encoder.places:
+            raise Error(f"{source.shown} has no rows.")
+        yield from map(encoder.in_order, sort.groups())
 
 
-def joined(groups: list[Rows]) -> Rows:
+def joined(groups: list[DatedRows]) -> DatedRows:
     counts = np.concatenate([np.diff(rows.ends, prepend=0) for rows in groups])
     return replace(
         groups[0],
@@ -97,48 +98,17 @@ def _lacks(table: str, column: str, names: list[str]) -> Error:
     return Error(f"{table} has no {column!r} column. It has: {listed}.{hint}")
 
 
-def _regrouped(pieces: Iterator[NDArray[Any]], scratch: Path) -> Iterator[NDArray[Any]]:
-    """Takes in every piece, and then gives groups of about a piece's size that split no symbol."""
-    try:
-        scratch.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryFile(dir=scratch) as file:
-            runs = []  # of each piece: its offset, and the row at which each place starts
-            for records in pieces:
-                starts = np.r_[0, np.cumsum(np.bincount(records["place"]))].astype(np.int32)
-                runs.append((file.tell(), starts))
-                file.write(records.take(np.argsort(records["place"], kind="stable")).data)
-            for edges in _groups([starts for _, starts in runs]):
-                parts = []
-                for offset, starts in runs:
-                    first, end = starts.take(edges, mode="clip").tolist()
-                    file.seek(offset + first * _RECORD.itemsize)
-                    parts.append(file.read((end - first) * _RECORD.itemsize))
-                yield np.frombuffer(b"".join(parts), _RECORD)
-    except OSError as error:
-        raise Error(f"Cannot use a scratch file in {scratch}: {error.strerror}.") from error
-
-
-def _groups(runs: list[NDArray[np.int32]]) -> list[tuple[int, int]]:
-    """Ranges of places."""
-    places = np.arange(max(map(len, runs), default=0))
-    before = np.zeros(len(places), np.int64)
-    for starts in runs:
-        before += starts.take(places, mode="clip")
-    firsts = np.unique(before[:-1] // PIECE_ROWS, return_index=True)[1].tolist()
-    return list(zip(firsts, [*firsts[1:], len(places)], strict=False))
-
-
 class _Encoder:
-    """Gives each symbol a place, and notes what kind of values it has met."""
+    """Numbers the symbols, as `places`, and notes what kind of values it has met."""
 
     def __init__(self, name: str, *, from_text_file: bool) -> None:
         self._name, self.from_text_file = name, from_text_file
-        self._places: dict[str, int] = {}
+        self.places: dict[str, int] = {}
         self._texts: set[str] = set()
         self._is_condition = False
 
     def encode(self, frame: pd.DataFrame) -> NDArray[Any]:
-        """The values are in the last column."""
+        """Turns a frame, whose last column holds the values, into records."""
         table = UserTable(self._name, frame)
         records = np.empty(len(table), _RECORD)
         records["place"], records["is_former"] = _each_row(table, "symbol", self._places_of).T
@@ -148,13 +118,13 @@ class _Encoder:
         self._is_condition |= is_condition
         return records
 
-    def in_order(self, records: NDArray[Any]) -> Rows:
-        """Sorted, and without repeated rows."""
+    def in_order(self, records: NDArray[Any]) -> DatedRows:
+        """Sorts the records, and drops repeated ones."""
         records = _without_superseded(records)
-        known = _known(records)
+        known = _known_from(records)
         order = np.lexsort((known, records["place"]))
         places, times, values = (records[field][order] for field in ("place", "time", "value"))
-        symbols = list(self._places)
+        symbols = list(self.places)
 
         repeats = np.flatnonzero((np.diff(places) == 0) & (np.diff(known[order]) == 0)) + 1
         before, after = values[repeats - 1], values[repeats]
@@ -164,20 +134,21 @@ class _Encoder:
             raise Error(f"{self._name} has two values for {symbol} on {when}. Keep one.")
         places, times, values = (np.delete(cells, repeats) for cells in (places, times, values))
         ends = np.cumsum(np.bincount(places - places[0]))
-        own = symbols[places[0] : places[-1] + 1]
-        return Rows(own, ends, times, values, sorted(self._texts), self._is_condition)
+        present = symbols[places[0] : places[-1] + 1]
+        return DatedRows(present, ends, times, values, sorted(self._texts), self._is_condition)
 
     def _places_of(self, distinct: UserTable) -> list[tuple[int, bool]]:
         """A company's rows go under its current code. Each says whether it had the former."""
         symbols = distinct.symbols()
         companies = [core.current_symbol(symbol) for symbol in symbols]
         for company in sorted(companies):
-            self._places.setdefault(company, len(self._places))
+            self.places.setdefault(company, len(self.places))
         pairs = zip(symbols, companies, strict=True)
-        return [(self._places[company], symbol != company) for symbol, company in pairs]
+        return [(self.places[company], symbol != company) for symbol, company in pairs]
 
 
-def _known(records: NDArray[Any]) -> NDArray[np.int64]:
+def _known_from(records: NDArray[Any]) -> NDArray[np.int64]:
+    """A row without a time of day is known from the close."""
     times = records["time"]
     return np.where(times % DAY == 0, times + CLOSE, times)
 
@@ -191,11 +162,11 @@ def _without_superseded(records: NDArray[Any]) -> NDArray[Any]:
     if not is_former.any():
         return records
     rows = np.flatnonzero(np.isin(records["place"], np.unique(records["place"][is_former])))
-    own, is_former = records[rows], is_former[rows]
-    known = _known(own)
-    keys = pd.MultiIndex.from_arrays([own["place"], known])
-    current_from = pd.Series(known).mask(is_former).groupby(own["place"]).transform("min")
-    only_ends = np.isnan(own["value"]) & (known >= current_from.to_numpy())
+    renamed, is_former = records[rows], is_former[rows]
+    known = _known_from(renamed)
+    keys = pd.MultiIndex.from_arrays([renamed["place"], known])
+    current_from = pd.Series(known).mask(is_former).groupby(renamed["place"]).transform("min")
+    only_ends = np.isnan(renamed["value"]) & (known >= current_from.to_numpy())
     return np.delete(records, rows[is_former & (keys.isin(keys[~is_former]) | only_ends)])
 
 
@@ -238,10 +209,11 @@ def _finite_numbers(table: UserTable) -> NDArray[np.float64]:
     """An infinity is NaN, in a file as in a frame."""
     name = table.frame.columns[-1]
     texts = ["" if _INFINITE.fullmatch(text) else text for text in table.texts(name)]
-    return UserTable(table.name, pd.DataFrame({name: texts})).numbers(name)
+    return UserTable(table.name, pd.DataFrame({name: texts})).numbers(name, bare=True)
 
 
 def _values(table: UserTable, from_text_file: bool) -> tuple[NDArray[np.float64], list[str], bool]:
+    """Returns the values, the texts that they stand for if any, and whether they are booleans."""
     name = table.frame.columns[-1]
     column = table.frame[name]
     if isinstance(column.dtype, pd.CategoricalDtype):

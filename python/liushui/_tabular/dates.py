@@ -3,6 +3,7 @@
 import contextlib
 import re
 import unicodedata
+from typing import cast
 
 import numpy as np
 import pandas as pd
@@ -19,6 +20,7 @@ Times = NDArray[np.int64]
 
 NO_TIME = np.iinfo(np.int64).min  # NumPy's NaT
 
+_PLAINLY = "Write it as 2024-01-31"
 _EXCEL_EPOCH = -25_569 * DAY
 _WEEKDAY = re.compile(
     r"[, ]*\(?(星期|周)[一二三四五六日天]\)?|,[一二三四五六日]$"
@@ -32,14 +34,17 @@ _ORDERS = (
 
 
 class DateReader:
-    """For one column. Once a block shows whether the day or the month is first, that holds."""
+    """Reads one column. Once a block shows whether the day or the month is first, that holds.
 
-    def __init__(self, date_format: str | None = None) -> None:
-        self._format = date_format
+    `has_option` says that the user can pass --date-format, which errors then suggest.
+    """
+
+    def __init__(self, date_format: str | None = None, *, has_option: bool = False) -> None:
+        self._format, self._has_option = date_format, has_option
         self._orders: tuple[str, ...] = _ORDERS
 
     def read(self, cells: pa.Array) -> Times:
-        """`NO_TIME` where blank."""
+        """Blank cells are `NO_TIME`."""
         if pa.types.is_timestamp(cells.type) or pa.types.is_date(cells.type):
             zone = getattr(cells.type, "tz", None)
             times = _seconds(cells.cast(pa.timestamp("s", zone), safe=False))
@@ -59,27 +64,25 @@ class DateReader:
         return np.asarray(np.array([*distinct, NO_TIME])[encoded.indices.fill_null(-1).to_numpy()])
 
     def _read_distinct(self, texts: list[str]) -> list[int]:
+        times = [_year_first(text) for text in texts]
         if self._format:
-            times = _by_format(texts, self._format).tolist()
             # The option is for one odd column; others in the file may be plain.
+            formatted = _by_format(texts, self._format).tolist()
             times = [
-                _year_first(text) if time == NO_TIME else time
-                for text, time in zip(texts, times, strict=True)
+                new if new != NO_TIME else old for old, new in zip(times, formatted, strict=True)
             ]
-        else:
-            times = [_year_first(text) for text in texts]
-            if rest := [row for row, time in enumerate(times) if time is None]:
-                try:
-                    found = self._in_some_order([texts[row] for row in rest])
-                except BadCellError as error:
-                    error.row = rest[error.row]
-                    raise
-                for row, time in zip(rest, found.tolist(), strict=True):
-                    times[row] = time
+        elif rest := [row for row, time in enumerate(times) if time is None]:
+            try:
+                found = self._in_some_order([texts[row] for row in rest])
+            except BadCellError as error:
+                error.row = rest[error.row]
+                raise
+            for row, time in zip(rest, found.tolist(), strict=True):
+                times[row] = time
         if None in times:
             row = times.index(None)
             raise BadCellError(row, texts[row], f"That is not a date like {self._format!r}.")
-        return times
+        return cast("list[int]", times)
 
     def _in_some_order(self, texts: list[str]) -> Times:
         days, clocks = zip(*map(_day_and_clock, texts), strict=True)
@@ -87,8 +90,8 @@ class DateReader:
         whole = {order: times for order, times in readings.items() if (times != NO_TIME).all()}
         if not whole:
             row = int(min((times == NO_TIME for times in readings.values()), key=np.sum).argmax())
-            mend = "That is not a date. Write it as 2024-01-31, or pass --date-format."
-            raise BadCellError(row, texts[row], mend)
+            option = ", or pass --date-format" if self._has_option else ""
+            raise BadCellError(row, texts[row], f"That is not a date. {_PLAINLY}{option}.")
         first, *others = whole.values()
         for other in others:
             if (other != first).any():
@@ -96,14 +99,15 @@ class DateReader:
                 mark = next(char for char in texts[row] if not char.isalnum())
                 clock = {0: "", 1: " %H:%M"}.get(texts[row].count(":"), " %H:%M:%S")
                 ways = " or ".join(f"'{order.replace('/', mark)}{clock}'" for order in whole)
-                mend = f"The order of day and month is ambiguous. Pass --date-format {ways}."
-                raise BadCellError(row, texts[row], mend)
+                mend = f"Pass --date-format {ways}" if self._has_option else _PLAINLY
+                problem = "The order of day and month is ambiguous."
+                raise BadCellError(row, texts[row], f"{problem} {mend}.")
         self._orders = tuple(whole)
         return np.add(first, clocks, dtype=np.int64)
 
 
 def read_clocks(cells: pa.Array) -> Times | None:
-    """Seconds after midnight, from 09:31, 0931 or 93100. None if the cells hold dates."""
+    """Reads 09:31, 0931 or 93100 as seconds after midnight. Returns None for a column of dates."""
     encoded = cleaned(cells).dictionary_encode()
     first = encoded.dictionary[0].as_py() if len(encoded.dictionary) else "0"
     if not (_CLOCK.match(first) or re.fullmatch(r"\d{1,6}(\.0)?|(09|9|1[0-5])\d{4}000", first)):
@@ -124,7 +128,7 @@ def read_clocks(cells: pa.Array) -> Times | None:
 
 
 def from_digits(numbers: NDArray[np.int64]) -> Times:
-    """From 20240131; `NO_TIME` where there is no such day."""
+    """Reads numbers such as 20240131, and gives `NO_TIME` where there is no such day."""
     year, month, day = numbers // 10_000, numbers // 100 % 100, numbers % 100
     months = ((year - 1970) * 12 + month - 1).astype("datetime64[M]")
     days = months.astype("datetime64[D]") + (day - 1)
@@ -138,6 +142,7 @@ def show(time: int) -> str:
 
 
 def _in_one_cast(cells: pa.Array) -> Times | None:
+    """The fast path, for a column whose dates are all written in one of the usual ways."""
     first = (cells[0].as_py() or "") if len(cells) else ""
     with contextlib.suppress(pa.ArrowInvalid):
         if re.fullmatch(r"\d{8}", first) and not cells.null_count:

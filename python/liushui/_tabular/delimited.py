@@ -1,9 +1,7 @@
 """Reads CSV and its relatives a block at a time, whatever their encoding, separator and titles."""
 
-import codecs
 import csv
 import gzip
-import io
 import itertools
 import re
 import zlib
@@ -20,10 +18,12 @@ import pyarrow.csv as arrow_csv
 from numpy.typing import NDArray
 
 from liushui._base.errors import Error
+from liushui._fs.text import ENCODING_NAMES, decode_blocks
 from liushui._tabular.cells import Notation
 from liushui._tabular.header import SEARCH_LINES, Header, find_header, is_remark, split
 
 BLOCK_BYTES = 1 << 20
+GZIP_MARK = b"\x1f\x8b"
 
 _NULLS = ["", "None", "null", "NULL", "NaN", "nan", "--"]
 
@@ -44,7 +44,7 @@ class Block:
 
 
 class DelimitedFile:
-    """`is_known` tells the column names by which the header line is found."""
+    """A text table. `is_known` accepts the column names by which its header is found."""
 
     def __init__(self, path: Path, is_known: Callable[[str], bool]) -> None:
         self.path = path
@@ -52,17 +52,14 @@ class DelimitedFile:
         self.remarks: list[str] = []
         with closing(self._chunks()) as chunks:
             self._start = list(itertools.islice(chunks, 2))
-        head = re.split(rb"\r\n|\r|\n", b"".join(self._start[:1]), maxsplit=SEARCH_LINES)
+        first = b"".join(self._start[:1])
+        head = re.split(rb"\r\n|\r|\n", first, maxsplit=SEARCH_LINES)
         self.header: Header = find_header([line.decode() for line in head[:SEARCH_LINES]], is_known)
-        self._skipped_bytes = 0
-        if self._start:
-            lines = re.match(
-                rb"(?:[^\r\n]*(?:\r\n|\r|\n|$)){%d}" % self.header.body, self._start[0]
-            )
-            self._skipped_bytes = lines.end() if lines else 0
+        above = rb"(?:[^\r\n]*(?:\r\n|\r|\n|$)){%d}" % self.header.body
+        self._skipped_bytes = lines.end() if (lines := re.match(above, first)) else 0
 
     def blocks(self) -> Iterator[Block]:
-        """Of text, without blank rows, remarks and copies of the header."""
+        """The rows as columns of text, without blank rows, remarks and copies of the header."""
         line, notation, skip = self.header.body + 1, Notation(), self._skipped_bytes
         for chunk in self._start if len(self._start) < 2 else self._chunks():
             body, skip = chunk[skip:], 0
@@ -81,40 +78,24 @@ class DelimitedFile:
                 yield block
 
     def _chunks(self) -> Generator[bytes, None, None]:
-        """Whole lines, in UTF-8."""
+        """The file in UTF-8, a block of whole rows at a time."""
         try:
             with open(self.path, "rb") as raw:
-                file: Any = gzip.GzipFile(fileobj=raw) if raw.peek(2)[:2] == b"\x1f\x8b" else raw
-                wide = _wide_encoding(file.peek(4)[:4])
-                text = io.TextIOWrapper(file, wide, newline="") if wide else None
-                self.encoding = "UTF-16" if wide else self.encoding
+                file: Any = gzip.GzipFile(fileobj=raw) if raw.peek(2)[:2] == GZIP_MARK else raw
                 rest = b""
-                while True:
-                    more = text.read(BLOCK_BYTES).encode() if text else file.read(BLOCK_BYTES)
-                    rest += more
-                    end = len(rest) if len(more) < BLOCK_BYTES else _last_row_end(rest)
+                for text, encoding in decode_blocks(file, BLOCK_BYTES, self.path):
+                    self.encoding = ENCODING_NAMES[encoding]
+                    rest += text.encode()
                     if len(rest) > 16 * BLOCK_BYTES:
                         raise Error(f"{self.path} has a line of many megabytes: it is no table.")
-                    if end:
-                        yield self._as_utf8(rest[:end])
+                    if end := _last_row_end(rest) if file.peek(1) else len(rest):
+                        yield rest[:end].rstrip(b"\x1a")  # DOS ends a file with this byte
                     rest = rest[end:]
-                    if not more:
-                        return
-        except (OSError, EOFError, UnicodeError, zlib.error) as error:
+        except (OSError, EOFError, zlib.error) as error:
             raise Error(f"Cannot read {self.path}: {error}") from error
 
-    def _as_utf8(self, chunk: bytes) -> bytes:
-        chunk = chunk.removeprefix(codecs.BOM_UTF8).rstrip(b"\x1a")
-        try:
-            if not chunk.isascii():
-                chunk.decode()
-        except UnicodeDecodeError:
-            self.encoding = "GBK"
-            return chunk.decode("gb18030", errors="replace").encode()
-        return chunk
-
     def _parse(self, body: bytes, first_line: int) -> tuple[Block, int]:
-        """Also the number of rows that `body` held."""
+        """Returns the rows, and how many there were before remarks were dropped."""
         separator, width = self.header.separator, len(self.header.names)
         if separator == " ":
             separator, body = "\t", re.sub(rb"[ \t]+", b"\t", re.sub(rb"(?m)^[ \t]+", b"", body))
@@ -233,17 +214,8 @@ def _filled(cells: pa.Array) -> NDArray[np.bool_]:
     return np.asarray(lengths > 0)
 
 
-def _wide_encoding(start: bytes) -> str | None:
-    if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return "utf-16"
-    nulls = [byte == 0 for byte in start]
-    if nulls == [False, True, False, True]:
-        return "utf-16-le"
-    return "utf-16-be" if nulls == [True, False, True, False] else None
-
-
 def _last_row_end(text: bytes) -> int:
-    """After the last line end that is outside quotes; any last one if quotes do not pair up."""
+    """The offset after the last line end outside quotes, or after any if quotes do not pair up."""
     mark = b"\n" if b"\n" in text else b"\r"
     last = end = text.rfind(mark, 0, len(text) - 1) + 1
     for _ in range(SEARCH_LINES):

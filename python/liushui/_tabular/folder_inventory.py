@@ -5,6 +5,7 @@ import os
 from pathlib import Path
 
 from liushui._base.errors import Error
+from liushui._fs.file_system import LOCAL, is_hidden
 
 INVENTORY = "_liushui.json"
 SUCCESS = "_SUCCESS"
@@ -12,28 +13,6 @@ SUCCESS = "_SUCCESS"
 _FORMAT = 1
 _UNFINISHED = ("_temporary", ".spark-staging-")
 _LOGS = {"_spark_metadata": "a stream's sink", "_delta_log": "a Delta table", ".hoodie": "Hudi's"}
-
-
-def is_hidden(name: str) -> bool:
-    """By Spark's rule, for a name inside the folder such as `year=2024/.part-0.crc`."""
-    return any(
-        step.startswith(".") or (step.startswith("_") and "=" not in step)
-        for step in name.split("/")
-    )
-
-
-def sizes_under(folder: Path) -> dict[str, int]:
-    """Every file, by its name inside the folder."""
-
-    def fail(error: OSError) -> None:
-        raise error
-
-    found = [
-        Path(parent, name)
-        for parent, _, names in os.walk(folder, onerror=fail, followlinks=True)
-        for name in names
-    ]
-    return {path.relative_to(folder).as_posix(): path.stat().st_size for path in sorted(found)}
 
 
 def inventory_text(sizes: dict[str, int]) -> str:
@@ -57,9 +36,9 @@ def whole_parts(folder: Path, shown: str) -> list[Path]:
     """The data files of a folder whose writer has finished."""
     try:
         _refuse_unfinished(os.listdir(folder), shown)
-        sizes = sizes_under(folder)
+        sizes = LOCAL.sizes_under(folder)
         if INVENTORY in sizes:
-            text = (folder / INVENTORY).read_text("utf-8", "replace")
+            text = LOCAL.read_text(folder / INVENTORY)
             _refuse_changed(_visible(sizes), listed_sizes(text, shown), shown)
     except OSError as error:
         raise Error(f"Cannot read {shown}: {error}") from error
@@ -68,7 +47,7 @@ def whole_parts(folder: Path, shown: str) -> list[Path]:
 
 
 def is_marked_whole(folder: Path) -> bool:
-    """The mark of a partition such as `year=2024` lies above it."""
+    """Whether its writer marked it finished. The mark of a partition lies in a folder above."""
     while not ((folder / SUCCESS).exists() or (folder / INVENTORY).exists()):
         if "=" not in folder.name:
             return False

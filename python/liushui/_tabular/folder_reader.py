@@ -26,7 +26,8 @@ _BATCH_ROWS = 1 << 16
 _SPARK_KEY = b"org.apache.spark.version"
 _NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 _TIMES = pa.timestamp("us")
-# Seconds of the day. Midnight in New York is 13:00 in Beijing, at which no bar ends.
+# Trading hours, in seconds of the day.
+# Midnight in New York is 13:00 in Beijing, at which no bar ends.
 _SESSIONS = ((9 * 3600 + 900, 11 * 3600 + 1800), (13 * 3600 + 1, 15 * 3600 + 1800))
 
 
@@ -71,7 +72,7 @@ class ParquetRows:
                 )
 
     def pieces(self, names: list[str]) -> Iterator[pa.Table]:
-        """Of about `PIECE_ROWS` rows, however the files divide them."""
+        """The named columns, about `PIECE_ROWS` rows at a time, however the files divide them."""
         waiting: list[pa.Table] = []
         count = 0
         for table in self._batches(names):
@@ -132,7 +133,7 @@ class ParquetRows:
                 page_checksum_verification=True,
             ) as file:
                 refuse_newer(self._show(part), file.metadata.metadata)
-                if _is_sparks(file) and part != self._path and not is_marked_whole(self._path):
+                if _is_from_spark(file) and part != self._path and not is_marked_whole(self._path):
                     raise Error(
                         f"{self.shown} may be half written: Spark has left no {SUCCESS} in it. "
                         "Write it again or, if you know it is whole, add an empty file so named."
@@ -166,7 +167,7 @@ class ParquetRows:
         if text is None:
             return pa.scalar(None, _TIMES)
         seconds = to_seconds(f"{self.shown}: 'date'", text)
-        if _is_sparks(file):  # it names these folders by its session's clock
+        if _is_from_spark(file):  # it names these folders by its session's clock
             self._refuse_strange_hours(pa.array([seconds], pa.timestamp("s")))
         return pa.scalar(seconds * 1_000_000, _TIMES)
 
@@ -174,7 +175,7 @@ class ParquetRows:
         if not (pa.types.is_timestamp(cells.type) or pa.types.is_date(cells.type)):
             return cells
         is_zoned = getattr(cells.type, "tz", None) is not None
-        is_doubtful = _is_sparks(file) if is_zoned else _is_bare_int96(file, name)
+        is_doubtful = _is_from_spark(file) if is_zoned else _is_bare_int96(file, name)
         times = pc.cast(cells, options=pc.CastOptions(_TIMES, allow_time_truncate=True))
         if is_zoned or is_doubtful:
             times = pc.add(times, BEIJING.utcoffset(None))
@@ -201,12 +202,12 @@ class ParquetRows:
             )
 
 
-def _is_sparks(file: pq.ParquetFile) -> bool:
+def _is_from_spark(file: pq.ParquetFile) -> bool:
     return _SPARK_KEY in (file.metadata.metadata or {})
 
 
 def _is_bare_int96(file: pq.ParquetFile, name: str) -> bool:
-    """Such times are in UTC, unless Arrow wrote them and noted their type."""
+    """INT96 times are in UTC, unless Arrow wrote them and noted their type."""
     return b"ARROW:schema" not in (file.metadata.metadata or {}) and any(
         column.path == name and column.physical_type == "INT96" for column in file.schema
     )

@@ -11,13 +11,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from liushui._tabular.folder_output import (
-    DIVISORS,
-    LocalFiles,
-    check_partitioning,
-    local_path,
-    replacing,
-)
+from liushui._fs.file_system import LOCAL
+from liushui._tabular.folder_output import DIVISORS, check_partitioning, local_path, replacing
 
 _GROUP_BYTES = 64 << 20
 
@@ -28,13 +23,13 @@ def write_batches(batches: pa.RecordBatchReader, path: str | os.PathLike[str], b
     # Spark refuses nanoseconds.
     schema = batches.schema.set(0, pa.field("date", pa.timestamp("us")))
     slices = (each for batch in batches for each in _by_partition(batch.cast(schema), by))
-    # New each time, so that a reader in mid-folder cannot go on into a later output.
+    # The name is new each time, so that a reader in mid-folder cannot go on into a later output.
     name = f"part-{uuid.uuid4().hex}.parquet"
-    with replacing(LocalFiles(), local_path(path)) as draft:
-        for number, own in itertools.groupby(slices, key=lambda each: each[0]):
+    with replacing(LOCAL, local_path(path)) as draft:
+        for number, partition in itertools.groupby(slices, key=lambda each: each[0]):
             folder = Path(draft, f"{by}={number}")
             folder.mkdir()
-            _write_file(folder / name, schema, (batch for _, batch in own))
+            _write_file(folder / name, schema, (batch for _, batch in partition))
 
 
 def _by_partition(batch: pa.RecordBatch, by: str) -> Iterator[tuple[int, pa.RecordBatch]]:

@@ -14,13 +14,14 @@ _VALUE = re.compile(r"""["'=]*([-+]?\.?\d|[A-Za-z]{2,4}[.#]?\d{6}|[A-Za-z]{3,9}\
 @dataclass(frozen=True)
 class Header:
     names: list[str]
-    """Numbers from 1, if the file has no header."""
+    """The column names, which are numbers from 1 if the file has no header."""
     title: list[str]
+    """The lines above the header."""
     body: int
     """The number of lines before the first row."""
     separator: str = ","
     cells: int = 0
-    """In the first row, which may end in spare separators."""
+    """The number of cells in the first row, which may end in spare separators."""
     is_known: bool = False
     is_absent: bool = False
 
@@ -40,6 +41,7 @@ def is_remark(cells: Sequence[str]) -> bool:
 
 
 def find_header(lines: list[str], is_known: Callable[[str], bool]) -> Header:
+    """The header is the line in which `is_known` accepts the most names."""
     lines = [line[:100_000] for line in lines]
     best, place, separator = (0, False, 0), 0, ","
     for number, line in enumerate(lines):

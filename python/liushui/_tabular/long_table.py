@@ -15,13 +15,13 @@ from liushui._base.errors import Error
 from liushui._base.native import core
 from liushui._fs.mirror import is_url, local_copy
 from liushui._tabular.folder_reader import ParquetRows, is_parquet
-from liushui._tabular.user_table import TableLike, restore_zeros, to_arrow
+from liushui._tabular.user_table import TableLike, restore_zeros, to_arrow, with_index_as_columns
 
 _KEYS = ("symbol", "date")
 
 
 def write_by_symbol(frame: TableLike, folder: Path) -> dict[str, str]:
-    """Returns each symbol's file."""
+    """Writes the files into `folder`, and returns their paths by symbol."""
     is_place = isinstance(frame, str | os.PathLike)
     table = _with_lower_case_keys(_read(frame, folder) if is_place else frame)
     symbols = pc.utf8_trim_whitespace(table["symbol"].cast(pa.large_string()).fill_null(""))
@@ -76,14 +76,13 @@ def _with_lower_case_keys(frame: TableLike) -> pa.Table:
 
 
 def _from_pandas(frame: pd.DataFrame) -> pa.Table:
-    levels = [name for name in frame.index.names if name and name not in frame.columns]
     names, columns = [], []
-    for label, cells in (frame.reset_index(levels) if levels else frame).items():
+    for label, cells in with_index_as_columns(frame).items():
         names.append(str(label))
         try:
             columns.append(pa.array(cells, from_pandas=True))
         except (TypeError, ValueError, OverflowError, pa.ArrowException):
-            # Of mixed types. As text, a bad cell is named only if something reads the column.
+            # The column mixes types. As text, a bad cell is refused only if something reads it.
             columns.append(pa.array(cells.astype("string"), from_pandas=True))
     return pa.table(columns, names=names)
 

@@ -12,6 +12,7 @@ from liushui._tabular.cells import BadCellError, Notation, cleaned
 Floats = NDArray[np.float64]
 
 _TO_FLOAT = pc.CastOptions.unsafe(pa.float64())
+_DIGITS = r"^[-+]?[\d.,]+$"
 _NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
 _MULTIPLES = {"万": 1e4, "亿": 1e8, "万亿": 1e12}
 _FLAGS = {
@@ -34,23 +35,23 @@ class TextColumnError(BadCellError):
     """Most of the column is not numbers."""
 
 
-def to_numbers(cells: pa.Array, notation: Notation) -> Floats:
-    """NaN where blank."""
-    numbers = _convert(cells, notation)
+def to_numbers(cells: pa.Array, notation: Notation, *, bare: bool = False) -> Floats:
+    """Blank cells are NaN. With `bare`, units, brackets and words such as "yes" are refused."""
+    numbers = _convert(cells, notation, bare)
     if (infinite := np.isinf(numbers)).any():
         row = int(infinite.argmax())
         raise BadCellError(row, cells[row].as_py(), "Leave the cell blank, or give a number.")
     return numbers
 
 
-def _convert(cells: pa.Array, notation: Notation) -> Floats:
+def _convert(cells: pa.Array, notation: Notation, bare: bool) -> Floats:
     kind = cells.type
     if pa.types.is_string(kind):
         if notation.decimal != ",":
             with contextlib.suppress(ValueError, IndexError):
                 float(cells[0].as_py() or 0)  # a cast that fails in every row is slow
                 return _floats(cells)
-        return _from_text(cells, notation)
+        return _from_text(cells, notation, bare)
     if pa.types.is_float32(kind) or pa.types.is_decimal(kind):
         return _floats(cells.cast(pa.string()))  # the shortest decimal: 10.01 stays 10.01
     if pa.types.is_temporal(kind) or not (pa.types.is_primitive(kind) or pa.types.is_null(kind)):
@@ -58,15 +59,15 @@ def _convert(cells: pa.Array, notation: Notation) -> Floats:
     return _floats(cells)
 
 
-def _from_text(cells: pa.Array, notation: Notation) -> Floats:
+def _from_text(cells: pa.Array, notation: Notation, bare: bool) -> Floats:
     written = text = cleaned(cells)
-    if not pc.all(pc.match_substring_regex(text, r"^[-+]?[\d.,]+$"), min_count=0).as_py():
+    if not (bare or pc.all(pc.match_substring_regex(text, _DIGITS), min_count=0).as_py()):
         for pattern, replacement in (_FLAGS | _DECORATIONS).items():
             text = pc.replace_substring_regex(text, pattern, replacement)
     text = notation.plain(text)
     bad = pc.indices_nonzero(pc.invert(pc.match_substring_regex(text, _NUMBER)))
     if len(bad):
-        has_digits = pc.sum(pc.match_substring_regex(text, r"^[-+]?[\d.,]+$")).as_py()
+        has_digits = pc.sum(pc.match_substring_regex(text, _DIGITS)).as_py()
         is_text = 2 * has_digits < len(text) - text.null_count
         row = bad[0].as_py()
         failure = TextColumnError if is_text else BadCellError

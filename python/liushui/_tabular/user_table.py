@@ -1,10 +1,10 @@
 """Reads the small tables that users supply, as frames or as files however they were saved."""
 
+import contextlib
 import io
 import os
-import re
 import unicodedata
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -16,14 +16,15 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
-from liushui._base.arguments import to_seconds
 from liushui._base.clock import DAY
 from liushui._base.errors import Error
 from liushui._base.native import core
 from liushui._fs.parquet_format import refuse_newer
 from liushui._fs.stamps import stamps_of, unchanged
 from liushui._tabular.cells import BLANKS, BadCellError, Notation, column_name
+from liushui._tabular.dates import NO_TIME, DateReader
 from liushui._tabular.delimited import DelimitedFile
+from liushui._tabular.numbers import Floats, to_numbers
 
 TableLike: TypeAlias = Any
 """A pandas, Polars or Arrow table, or the path of a CSV or Parquet file."""
@@ -37,12 +38,19 @@ class UserTable:
 
     name: str
     frame: pd.DataFrame
+    remarks: tuple[str, ...] = ()
+    """The lines of a text file that are not its table: titles and footers."""
+    whole: "UserTable | None" = None
+    """The table that `where` took these rows from."""
 
     def __contains__(self, column: str) -> bool:
         return column in self.frame.columns
 
     def __len__(self) -> int:
         return len(self.frame)
+
+    def where(self, rows: NDArray[np.bool_]) -> "UserTable":
+        return UserTable(self.name, self.frame[rows], self.remarks, self)
 
     def require(self, *columns: str) -> None:
         for column in columns:
@@ -51,7 +59,7 @@ class UserTable:
                 raise Error(f"{self.name} has no {column!r} column. It has: {found}.")
 
     def texts(self, column: str) -> list[str]:
-        """Blank cells are empty, and whole floats lose their '.0'."""
+        """The cells as text. Blank ones are empty, and whole floats lose their '.0'."""
         return [_text(value) for value in self.frame[column].tolist()]
 
     def symbols(self) -> list[str]:
@@ -63,68 +71,68 @@ class UserTable:
         names = [core.canonical_symbol(restore_zeros(text.strip("='\""))) for text in texts]
         return [names[code] for code in codes.tolist()]
 
-    def numbers(self, column: str) -> NDArray[np.float64]:
-        """NaN where blank or absent."""
-        if column not in self:
-            return np.full(len(self), np.nan)
-        cells = self.frame[column]
-        if cells.dtype in (np.float32, np.float64) and not np.isinf(cells).any():
-            values = cells.to_numpy()
-            return (values.astype(str) if cells.dtype == np.float32 else values).astype(np.float64)
-        texts = self.texts(column)
-        if any("," in text for text in texts):
-            cells = pa.array(texts, pa.string())
-            if (notation := Notation.of([cells])).decimal == ".":
-                texts = notation.plain(cells).to_pylist()
-        return np.array([self._number(column, text) for text in texts], np.float64)
+    def numbers(self, column: str, *, bare: bool = False) -> Floats:
+        """A blank cell or an absent column is NaN. With `bare`, 1.5万 and the like are refused."""
+        cells, notation = self._cells(column), Notation()
+        with self._naming(column):
+            if pa.types.is_string(cells.type):
+                # An import keeps 5% as 5, in its file's unit. Here it might as well mean 0.05.
+                if (row := pc.index(pc.match_substring(cells, "%"), True).as_py()) >= 0:
+                    raise BadCellError(row, cells[row].as_py(), "Write numbers as 1234.5.")
+                if (proven := Notation.of([cells])).decimal == ".":
+                    notation = proven
+            return np.array(to_numbers(cells, notation, bare=bare))
 
-    def days(self, column: str) -> NDArray[np.float64]:
+    def days(self, column: str) -> Floats:
         return np.floor(self.seconds(column) / DAY)
 
-    def seconds(self, column: str) -> NDArray[np.float64]:
-        """Since 1970; NaN where blank or absent."""
+    def seconds(self, column: str) -> Floats:
+        """Seconds since 1970. A blank cell or an absent column is NaN."""
+        reader = DateReader()
+        if self.whole is not None:  # other rows may show whether the day or the month is first
+            with contextlib.suppress(BadCellError):
+                reader.read(self.whole._cells(column))
+        with self._naming(column):
+            times = reader.read(self._cells(column))
+        return np.where(times == NO_TIME, np.nan, times)
+
+    def _cells(self, column: str) -> pa.Array:
         if column not in self:
-            return np.full(len(self), np.nan)
-        if pd.api.types.is_datetime64_dtype(self.frame[column].dtype):
-            times = self.frame[column].to_numpy("datetime64[s]")
-            return np.where(np.isnat(times), np.nan, times.astype(np.int64))
-        texts = self.texts(column)
-        by_text = {text: self._time(column, text) for text in dict.fromkeys(texts)}
-        return np.array([by_text[text] for text in texts], np.float64)
+            return pa.nulls(len(self))
+        cells = self.frame[column]
+        if cells.dtype in (np.float32, np.float64) or pd.api.types.is_datetime64_dtype(cells):
+            return pa.array(cells.to_numpy(), from_pandas=True)
+        return pa.array([text or None for text in self.texts(column)], pa.string())
 
-    def _number(self, column: str, text: str) -> float:
+    @contextlib.contextmanager
+    def _naming(self, column: str) -> Iterator[None]:
         try:
-            number = float(text or "nan")
-        except ValueError:
-            number = np.inf
-        if np.isinf(number):
-            raise Error(f"{self.name}: {column!r} holds {text!r}. Write numbers as 1234.5.")
-        return number
-
-    def _time(self, column: str, text: str) -> float:
-        if not text:
-            return np.nan
-        plain = re.sub("[年月]", "-", text).replace("日", "")
-        return to_seconds(f"{self.name}: {column!r}", plain)
+            yield
+        except BadCellError as error:
+            raise Error(f"{self.name}: {column!r} holds {error}") from None
 
 
 def read_table(table: TableLike, what: str, known: Collection[str]) -> UserTable:
-    """`known` are column names, by which a CSV file's header line is found."""
+    """`what` names a frame in errors. A CSV file's header is found by the `known` column names."""
+    remarks: list[str] = []
     if isinstance(table, str | os.PathLike):
         what = os.fspath(table)
         with unchanged(stamps_of([Path(table).expanduser()])):
-            frame = _read_file(Path(table), known)
+            frame, remarks = _read_file(Path(table), known)
     elif isinstance(table, pd.DataFrame):
         frame = table
     else:
         frame = to_arrow(table, what).to_pandas()
-    named_levels = [name for name in frame.index.names if name and name not in frame.columns]
-    frame = frame.reset_index(named_levels) if named_levels else frame
-    frame = frame.rename(columns=column_name).dropna(how="all")
+    frame = with_index_as_columns(frame).rename(columns=column_name).dropna(how="all")
     repeated = [name for name in frame.columns[frame.columns.duplicated()] if name in known]
     if repeated:
         raise Error(f"{what} has two {repeated[0]!r} columns.")
-    return UserTable(what, frame)
+    return UserTable(what, frame, tuple(remarks))
+
+
+def with_index_as_columns(frame: pd.DataFrame) -> pd.DataFrame:
+    levels = [name for name in frame.index.names if name and name not in frame.columns]
+    return frame.reset_index(levels) if levels else frame
 
 
 def to_arrow(table: TableLike, what: str) -> pa.Table:
@@ -146,12 +154,13 @@ def _text(value: object) -> str:
     return "" if text.lower() in BLANKS else text
 
 
-def _read_file(path: Path, known: Collection[str]) -> pd.DataFrame:
+def _read_file(path: Path, known: Collection[str]) -> tuple[pd.DataFrame, list[str]]:
+    """Returns the rows, and the lines of a text file that lie around them."""
     try:
         with open(path.expanduser(), "rb") as file:
             start = file.read(4)
             if start == b"PAR1":
-                return _read_parquet(path, start + file.read())
+                return _read_parquet(path, start + file.read()), []
     except (OSError, pa.ArrowException) as error:
         raise Error(f"Cannot read {path}: {error}") from error
     if start in WORKBOOK_MARKS:
@@ -164,7 +173,7 @@ def _read_parquet(path: Path, content: bytes) -> pd.DataFrame:
     return pd.read_parquet(io.BytesIO(content), page_checksum_verification=True)
 
 
-def _read_csv(path: Path, known: Collection[str]) -> pd.DataFrame:
+def _read_csv(path: Path, known: Collection[str]) -> tuple[pd.DataFrame, list[str]]:
     file = DelimitedFile(path, lambda label: column_name(label) in known)
     if not file.header.is_known:
         examples = ", ".join(list(known)[:8])
@@ -176,4 +185,6 @@ def _read_csv(path: Path, known: Collection[str]) -> pd.DataFrame:
             rows += zip(*(block.notation.plain(cells).to_pylist() for cells in texts), strict=True)
         except BadCellError as error:
             raise Error(f"{path}, line {block.lines[error.row]} holds {error}") from None
-    return pd.DataFrame(rows, columns=file.header.names, dtype=object)
+    return pd.DataFrame(
+        rows, columns=file.header.names, dtype=object
+    ), file.header.title + file.remarks

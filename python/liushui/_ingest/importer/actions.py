@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from liushui._base.errors import Error
-from liushui._ingest.importer.frames import Columns, Part
+from liushui._ingest.importer.frames import Columns, TablePart
 from liushui._ingest.importer.report import counted
 from liushui._tabular.numbers import Floats
 
@@ -21,7 +21,7 @@ MEANINGS = (
 )
 
 
-def read_actions(columns: Columns) -> list[Part]:
+def read_actions(columns: Columns) -> list[TablePart]:
     amounts, pers, per_share = {}, set(), {}
     for name in _AMOUNTS:
         if found := _amount(columns, name):
@@ -57,7 +57,9 @@ def read_actions(columns: Columns) -> list[Part]:
     rows["period"] = columns.texts("period_end" if "period_end" in columns else "end")
     kept = _one_row_a_day(rows[is_kept & ~unpriced], list(amounts))
     return [
-        Part("actions", kept, how, warning=_unpriced_warning(rows[unpriced]), per_share=per_share)
+        TablePart(
+            "actions", kept, how, warning=_unpriced_warning(rows[unpriced]), per_share=per_share
+        )
     ]
 
 

@@ -7,10 +7,10 @@ import pyarrow as pa
 
 from liushui._base.clock import DAY
 from liushui._base.errors import Error
-from liushui._datadir import Shelf, layout, read_bars, write_bars
+from liushui._datadir import BarFolder, layout, read_bars, write_bars
 from liushui._datadir.columns import field, times_of
 from liushui._ingest.importer.options import Options
-from liushui._ingest.importer.report import Entry, ImportReport, counted
+from liushui._ingest.importer.report import ImportEntry, ImportLog, counted
 from liushui._ingest.importer.rows import Bars
 from liushui._ingest.importer.symbols import canonical
 from liushui._tabular.dates import Times, show
@@ -18,47 +18,47 @@ from liushui._tabular.numbers import Floats
 
 
 def add_to_bars(
-    file: str, form: str, each: Iterable[Bars], options: Options, report: ImportReport
+    file: str, form: str, each: Iterable[Bars], options: Options, log: ImportLog
 ) -> None:
     real = layout.real_sources(options.datadir)
     found = [source for source in real if (options.datadir / source / "1d" / "bfq").is_dir()]
     sources = [options.source] if options.source else found
-    shelves = {source: Shelf(options.datadir, source) for source in sources}
-    homeless, short, entries = [], [], len(report._entries)
+    folders = {source: BarFolder(options.datadir, source) for source in sources}
+    without_bars, uncovered, entries = [], [], len(log.entries)
     for bars in each:
-        symbol, before = canonical(bars.symbol), len(report._entries)
+        symbol, before = canonical(bars.symbol), len(log.entries)
         _refuse_conflicts(bars)
-        for source, shelf in shelves.items():
-            if not (shelf.path_of(symbol).exists() and layout.parts_of(shelf.path_of(symbol))):
+        for source, folder in folders.items():
+            if not (folder.path_of(symbol).exists() and layout.parts_of(folder.path_of(symbol))):
                 continue
-            stored = read_bars(shelf.path_of(symbol), daily=True).sort_by("date")
+            stored = read_bars(folder.path_of(symbol), daily=True).sort_by("date")
             days = times_of(stored) // 10**9
             columns = _on_days(bars, days, field(stored, "factor"))
             rows = ~np.isnan(list(columns.values())).all(axis=0)
             if not rows.any():
                 continue
             if "factor" in columns and _lacks_ratios(stored, columns["factor"]):
-                short.append(symbol)
+                uncovered.append(symbol)
             table = pa.table({"date": stored["date"], **columns}).filter(rows)
             first, last = map(show, days[rows][[0, -1]])
             how = f"{form}; {', '.join(columns)} for stored bars"
-            written = write_bars(shelf, shelf.path_of(symbol).stem, table)
-            report._entries.append(
-                Entry(file, f"{source}/1d/bfq", symbol, len(table), first, last, written, how)
+            written = write_bars(folder, folder.path_of(symbol).stem, table)
+            log.entries.append(
+                ImportEntry(file, f"{source}/1d/bfq", symbol, len(table), first, last, written, how)
             )
-        homeless += [symbol] * (len(report._entries) == before)
-    if len(report._entries) == entries:
+        without_bars += [symbol] * (len(log.entries) == before)
+    if len(log.entries) == entries:
         raise Error(
             "It has no closing prices, and there are no raw daily bars on its dates to add its "
             "columns to. Import the bars first, or name the close with --column 'NAME=close'."
         )
     for symbols, problem in (
-        (homeless, "no raw daily bars on its dates, and were left out"),
-        (short, "bars that its factors do not cover, where ex-dates will look like losses"),
+        (without_bars, "no raw daily bars on its dates, and were left out"),
+        (uncovered, "bars that its factors do not cover, where ex-dates will look like losses"),
     ):
         if symbols:
             amount = counted(len(symbols), "symbol")
-            report.warnings.append(f"{file}: {amount}, such as {symbols[0]}, have {problem}.")
+            log.warnings.append(f"{file}: {amount}, such as {symbols[0]}, have {problem}.")
 
 
 def _on_days(bars: Bars, days: Times, stored_factor: Floats) -> dict[str, Floats]:

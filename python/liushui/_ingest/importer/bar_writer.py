@@ -1,4 +1,4 @@
-"""Concludes what bars are, and hands them to the store."""
+"""Decides the units and adjustment of imported bars, and writes them to the datadir."""
 
 import functools
 import os
@@ -11,13 +11,13 @@ import pyarrow as pa
 from liushui._base.clock import DAY
 from liushui._base.codes import company_of
 from liushui._base.errors import Error
-from liushui._datadir import Shelf, write_bars
+from liushui._datadir import BarFolder, write_bars
 from liushui._datadir.layout import BAR_MINUTES, MADE_UP, Folder, is_made_up
 from liushui._ingest.demo import market
 from liushui._ingest.importer.basis import Basis, common_basis, converted, find_basis
 from liushui._ingest.importer.options import Options, UndecidedError
 from liushui._ingest.importer.periods import WEEKLY, Period, is_weekly
-from liushui._ingest.importer.report import Entry, ImportReport
+from liushui._ingest.importer.report import ImportEntry, ImportLog
 from liushui._ingest.importer.rows import Bars, Claims
 from liushui._ingest.importer.symbols import board_of, canonical
 from liushui._tabular.dates import show
@@ -25,6 +25,8 @@ from liushui._tabular.dates import show
 
 @dataclass(frozen=True)
 class Origin:
+    """The file that bars came from, and how it was read."""
+
     file: str
     form: str
     claims: Claims
@@ -33,7 +35,7 @@ class Origin:
 
 
 @dataclass(frozen=True)
-class Ready:
+class ConvertedBars:
     """One symbol's bars, in shares and yuan."""
 
     origin: Origin
@@ -43,10 +45,10 @@ class Ready:
     span: tuple[int, int]
 
 
-def made_ready(origin: Origin, bars: Bars, basis: Basis) -> Ready:
+def convert_bars(origin: Origin, bars: Bars, basis: Basis) -> ConvertedBars:
     first, last = origin.period.stamped(bars.times)[[0, -1]]
     table = converted(bars, basis, origin.period)
-    return Ready(origin, canonical(bars.symbol), basis, table, (first, last))
+    return ConvertedBars(origin, canonical(bars.symbol), basis, table, (first, last))
 
 
 def find_bases(origin: Origin, each: Iterable[Bars], options: Options) -> dict[str, Basis]:
@@ -56,53 +58,55 @@ def find_bases(origin: Origin, each: Iterable[Bars], options: Options) -> dict[s
     for bars in each:
         weekly += is_weekly(bars.times // DAY)
         board = board_of(canonical(bars.symbol))
-        own = kinds.setdefault(board if board in ("index", "convertible") else "", {})
+        peers = kinds.setdefault(board if board in ("index", "convertible") else "", {})
         try:
-            own[bars.symbol] = find_basis(bars, origin.claims, origin.period, options)
+            peers[bars.symbol] = find_basis(bars, origin.claims, origin.period, options)
         except UndecidedError as error:
-            own[bars.symbol] = Error(str(error))  # its traceback would keep the bars alive
+            peers[bars.symbol] = Error(str(error))  # its traceback would keep the bars alive
     if not options.period and 2 * weekly > sum(map(len, kinds.values())):
         raise Error(WEEKLY)
     bases = {}
-    for own in kinds.values():
-        decided = {symbol: basis for symbol, basis in own.items() if isinstance(basis, Basis)}
+    for peers in kinds.values():
+        decided = {symbol: basis for symbol, basis in peers.items() if isinstance(basis, Basis)}
         if not decided:
-            raise Error(str(next(iter(own.values()))))
+            raise Error(str(next(iter(peers.values()))))
         common = common_basis(decided)
-        for symbol in own:
-            is_own = symbol in decided and common.verdict.adjust == "bfq"
-            bases[symbol] = replace(common, units=decided[symbol].units) if is_own else common
+        for symbol in peers:
+            keeps_units = symbol in decided and common.verdict.adjust == "bfq"
+            bases[symbol] = replace(common, units=decided[symbol].units) if keeps_units else common
     return bases
 
 
 class BarWriter:
-    def __init__(self, options: Options, report: ImportReport) -> None:
-        self._options, self._report = options, report
-        self._shelf = functools.cache(functools.partial(Shelf, options.datadir))
+    def __init__(self, options: Options, log: ImportLog) -> None:
+        self._options, self._log = options, log
+        self._folder = functools.cache(functools.partial(BarFolder, options.datadir))
         self._listed = functools.cache(lambda *place: Folder(options.datadir.joinpath(*place)))
         self._looked_raw: dict[tuple[str, str, str], str] = {}
         self._adjusted: dict[tuple[str, str, str], str] = {}
 
-    def write(self, ready: Ready) -> None:
-        origin, verdict = ready.origin, ready.basis.verdict
+    def write(self, bars: ConvertedBars) -> None:
+        origin, verdict = bars.origin, bars.basis.verdict
         source = self._source_of(origin)
         place = (source, self._options.period or origin.period.name, verdict.adjust)
         self._listed(*place)  # as it was before the first write
-        written = write_bars(self._shelf(*place), ready.symbol, ready.table, keep_raw=True)
-        first, last = map(show, ready.span)
+        written = write_bars(self._folder(*place), bars.symbol, bars.table, keep_raw=True)
+        first, last = map(show, bars.span)
         if not origin.period.minutes:
             first, last = first[:10], last[:10]
-        rows, how = len(ready.table), _read_as(ready)
-        entry = Entry(origin.file, "/".join(place), ready.symbol, rows, first, last, written, how)
-        self._report._entries.append(entry)
-        warning = f"{origin.file}: {ready.basis.warning}"
-        if ready.basis.warning and warning not in self._report.warnings[-3:]:
-            self._report.warnings.append(warning)
+        rows, how = len(bars.table), _read_as(bars)
+        entry = ImportEntry(
+            origin.file, "/".join(place), bars.symbol, rows, first, last, written, how
+        )
+        self._log.entries.append(entry)
+        warning = f"{origin.file}: {bars.basis.warning}"
+        if bars.basis.warning and warning not in self._log.warnings[-3:]:
+            self._log.warnings.append(warning)
         folder = (os.path.dirname(origin.file), *place[:2])
         if not verdict.is_firm:
             self._looked_raw.setdefault(folder, origin.file)
             for adjust in ("qfq", "hfq"):
-                if folder not in self._adjusted and self._is_only_in(place, adjust, ready.symbol):
+                if folder not in self._adjusted and self._is_only_in(place, adjust, bars.symbol):
                     self._adjusted[folder] = adjust
         elif verdict.adjust != "bfq":
             self._adjusted.setdefault(folder, verdict.adjust)
@@ -122,42 +126,42 @@ class BarWriter:
         """Goes through the symbols twice: to conclude, and then to write."""
         bases = find_bases(origin, each(), self._options)
         for bars in each():
-            self.try_to_write(made_ready(origin, bars, bases[bars.symbol]))
+            self.try_to_write(convert_bars(origin, bars, bases[bars.symbol]))
 
-    def try_to_write(self, ready: Ready) -> None:
+    def try_to_write(self, bars: ConvertedBars) -> None:
         try:
-            self.write(ready)
+            self.write(bars)
         except Error as error:
-            self._report._failures.append(f"{ready.origin.file}: {error}")
+            self._log.failures.append(f"{bars.origin.file}: {error}")
 
     def _is_only_in(self, place: tuple[str, str, str], adjust: str, symbol: str) -> bool:
-        """Before this import. An evening's adjusted bars always look raw."""
+        """Whether it was stored only as adjusted. A few new adjusted bars always look raw."""
         adjusted, raw = self._listed(*place[:2], adjust), self._listed(*place)
         return adjusted.holds(symbol) and not raw.holds(symbol)
 
     def warn_of_splits(self) -> None:
         for folder in sorted(self._looked_raw.keys() & self._adjusted.keys()):
             adjust = self._adjusted[folder]
-            self._report.warnings.append(
+            self._log.warnings.append(
                 f"{self._looked_raw[folder]} was stored as raw, but other bars of its source "
                 f"are {adjust}. If they were exported alike, import it with --adjust {adjust}."
             )
         held: dict[str, dict[str, set[str]]] = {}
-        for entry in self._report._entries:
+        for entry in self._log.entries:
             if entry.symbol and board_of(entry.symbol) != "index":
                 places = held.setdefault(entry.stored_in.split("/")[1], {})
                 places.setdefault(entry.stored_in, set()).add(company_of(entry.symbol))
         for places in held.values():
             if set().union(*places.values()) not in places.values():
-                self._report.warnings.append(
+                self._log.warnings.append(
                     f"The symbols are spread over {', '.join(sorted(places))}, and a backtest "
                     "reads one folder. To use them together, export them with one adjustment "
                     "and import them with one --source."
                 )
 
 
-def _read_as(ready: Ready) -> str:
-    origin, basis, names = ready.origin, ready.basis, ready.table.column_names
+def _read_as(bars: ConvertedBars) -> str:
+    origin, basis, names = bars.origin, bars.basis, bars.table.column_names
     facts = [origin.form, f"{origin.period.name} bars"]
     if origin.period.is_start_stamped:
         facts[-1] += ", restamped from their start to their end"

@@ -8,7 +8,7 @@ import pandas as pd
 from liushui._base.errors import Error
 from liushui._base.native import core
 from liushui._datadir.columns import STANDARD
-from liushui._ingest.importer.frames import Columns, Days, Part
+from liushui._ingest.importer.frames import Columns, Days, TablePart
 from liushui._ingest.importer.sheets import Sheet
 from liushui._tabular.cells import column_name
 
@@ -25,7 +25,7 @@ _ONE_DAY = np.timedelta64(1, "D")
 _LONGEST_CLOSURE = np.timedelta64(14, "D")
 
 
-def read_members(columns: Columns) -> list[Part]:
+def read_members(columns: Columns) -> list[TablePart]:
     rows = pd.DataFrame(
         {"symbol": columns.symbols(), "date": columns.days("start", "date", "time")}
     )
@@ -46,18 +46,18 @@ def read_members(columns: Columns) -> list[Part]:
             "It holds several indices, which one --table cannot name. Leave the option out."
         )
     parts = []
-    for index, own in rows.groupby(indices):
+    for index, listed in rows.groupby(indices):
         name = _members_name(columns.sheet, str(index))
-        members = _snapshots(own) if is_spans else own[["symbol", "date"]].assign(value=1.0)
+        members = _snapshots(listed) if is_spans else listed[["symbol", "date"]].assign(value=1.0)
         how = f"members {'between two dates' if is_spans else 'on each date'}: use `{name} == 1`"
-        parts.append(Part("snapshot", members, how, name))
+        parts.append(TablePart("snapshot", members, how, name))
         if "weight" in columns and not is_spans:
-            weights = own[["symbol", "date"]].assign(value=own["weight"])
-            parts.append(Part("snapshot", weights, "weights on each date", f"{name}_weight"))
+            weights = listed[["symbol", "date"]].assign(value=listed["weight"])
+            parts.append(TablePart("snapshot", weights, "weights on each date", f"{name}_weight"))
     return parts
 
 
-def read_industries(columns: Columns) -> list[Part]:
+def read_industries(columns: Columns) -> list[TablePart]:
     if not any(name in columns for name in ("start", "date", "time")):
         raise Error(
             "Its industries have no dates, so they are today's, and a backtest on them would see "
@@ -65,19 +65,21 @@ def read_industries(columns: Columns) -> list[Part]:
         )
     stem = columns.sheet.options.table or "industry"
     return [
-        Part("forward", _held(columns, columns.spellings(level)), "industries from each date", name)
+        TablePart(
+            "forward", _held(columns, columns.spellings(level)), "industries from each date", name
+        )
         for level in ("industry", "industry2", "industry3")
         if level in columns and (name := table_name(stem + level.removeprefix("industry")))
     ]
 
 
-def read_name_changes(columns: Columns) -> list[Part]:
+def read_name_changes(columns: Columns) -> list[TablePart]:
     is_st = columns.texts("name").fillna("").str.upper().str.contains("ST").astype(float)
     name = table_name(columns.sheet.options.table or "named_st")
-    return [Part("forward", _held(columns, is_st), "1 while the name holds ST, else 0", name)]
+    return [TablePart("forward", _held(columns, is_st), "1 while the name holds ST, else 0", name)]
 
 
-def read_values(columns: Columns, fill: str) -> list[Part]:
+def read_values(columns: Columns, fill: str) -> list[TablePart]:
     """Each column becomes a table of numbers or of text."""
     sheet, parts = columns.sheet, []
     places = {column_name(sheet.names[p]): p for m, p in sheet.places.items() if m not in _KEYS}
@@ -90,12 +92,12 @@ def read_values(columns: Columns, fill: str) -> list[Part]:
         numbers = columns.numbers_unless_text(place)
         values = columns.spellings(place) if numbers is None else pd.Series(numbers)
         name = table_name(sheet.path.stem if name == "value" else name)
-        parts.append(Part(fill, _held(columns, values), f"values with fill={fill}", name))
+        parts.append(TablePart(fill, _held(columns, values), f"values with fill={fill}", name))
     return parts
 
 
 def table_name(text: str) -> str:
-    """One that an expression can use."""
+    """Turns text into a name that an expression can use."""
     name = re.sub(r"\W+", "_", text).strip("_")
     if core.standard_field(name) in STANDARD or not name or name[0].isdigit():
         raise Error(

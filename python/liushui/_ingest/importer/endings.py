@@ -13,10 +13,10 @@ def cut_warning(path: Path, separator: str) -> str:
     """Many whole files lack the last line end too, so the cell must also look short."""
     with open(path, "rb") as file:
         file.seek(max(0, file.seek(0, os.SEEK_END) - _TAIL_BYTES))
-        tail = file.read().replace(b"\0", b"")  # enough of UTF-16 for digits
+        tail = file.read().replace(b"\0", b"")  # which leaves the digits of UTF-16 as ASCII
     if tail.endswith((b"\n", b"\r")):
         return ""
-    rows = re.split(r"[\r\n]+", tail.decode("latin-1"))[1:]
+    rows = re.split(r"[\r\n]+", tail.decode("ascii", "replace"))[1:]
     cells = [re.split(r"[ \t]" if separator == " " else re.escape(separator), row) for row in rows]
     numbers = [_NUMBER.fullmatch(row[-1].strip().lstrip('"').removesuffix('"')) for row in cells]
     earlier = [number for number in numbers[:-1] if number and number[0]]

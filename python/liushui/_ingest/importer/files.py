@@ -8,25 +8,25 @@ from pathlib import Path
 from liushui._base.errors import Error
 from liushui._fs.stamps import Stamps, stamps_of, unchanged
 from liushui._ingest.importer import endings, headless, qlib, tdx
-from liushui._ingest.importer.bar_writer import Origin, Ready, made_ready
+from liushui._ingest.importer.bar_writer import ConvertedBars, Origin, convert_bars
 from liushui._ingest.importer.basis import find_basis
-from liushui._ingest.importer.frames import Part
+from liushui._ingest.importer.frames import TablePart
 from liushui._ingest.importer.options import NotDataError, Options
 from liushui._ingest.importer.periods import Rhythm
 from liushui._ingest.importer.reference import read_reference
 from liushui._ingest.importer.rows import ADDITIONS, Bars, Claims, RowReader, in_order
 from liushui._ingest.importer.sheets import Sheet, open_sheets
 from liushui._ingest.importer.symbols import canonical
-from liushui._tabular.delimited import Block
+from liushui._tabular.delimited import GZIP_MARK, Block
 
 
 @dataclass(frozen=True)
-class Doubt:
+class FileWarning:
     warning: str
 
 
 @dataclass(frozen=True)
-class Long:
+class LongTable:
     """A sheet to be regrouped by symbol, together with the others that have its `batch`."""
 
     path: Path
@@ -34,7 +34,7 @@ class Long:
     names: tuple[str, ...]
     batch: tuple[object, ...]
     stamp: Stamps
-    """Of the file when it was first read."""
+    """The file's stamp when it was first read."""
 
     @property
     def has_bars(self) -> bool:
@@ -42,11 +42,12 @@ class Long:
 
 
 Peers = Mapping[tuple[object, ...], str]
-Finding = Ready | Part | Long | Doubt
+"""The adjustment that files with the same `peer_key` were found to have."""
+Finding = ConvertedBars | TablePart | LongTable | FileWarning
 
 
 def walk(folder: Path, datadir: Path) -> Iterator[Path]:
-    """Files, and Qlib directories. Hidden files and the datadir itself are passed over."""
+    """Lists files and Qlib directories, but for hidden files and the datadir itself."""
 
     def fail(error: OSError) -> None:
         raise Error(f"Cannot list {error.filename}: {error.strerror}.")
@@ -76,9 +77,9 @@ def read_file(path: Path, options: Options, peers: Peers) -> list[Finding]:
 
 def _read_file(path: Path, stamp: Stamps, options: Options, peers: Peers) -> list[Finding]:
     start = _start_of(path)
-    if not start.startswith((b"PAR1", b"PK\x03\x04", b"\x1f\x8b")) and tdx.is_tdx(path, start):
+    if not start.startswith((b"PAR1", b"PK\x03\x04", GZIP_MARK)) and tdx.is_tdx(path, start):
         bars, claims = tdx.read_tdx(path, options)
-        return [_concluded(str(path), "TongDaXin records", bars, claims, (), options, peers)]
+        return [_with_basis(str(path), "TongDaXin records", bars, claims, (), options, peers)]
     findings: list[Finding] = []
     sheets, passed_over = open_sheets(path, start, options), []
     for sheet in sheets:
@@ -90,17 +91,17 @@ def _read_file(path: Path, stamp: Stamps, options: Options, peers: Peers) -> lis
             raise Error(f"Sheet {sheet.tab!r}: {error}" if len(sheets) > 1 else error) from None
     if len(passed_over) == len(sheets):
         raise passed_over[0]
-    if "text" in sheets[0].form and not start.startswith(b"\x1f\x8b"):  # gzip has a checksum
+    if "text" in sheets[0].form and not start.startswith(GZIP_MARK):  # gzip has a checksum
         warning = endings.cut_warning(path, sheets[0].header.separator)
-        findings += [Doubt(warning)] if warning else []
+        findings += [FileWarning(warning)] if warning else []
     return findings
 
 
-def reopen(long: Long, options: Options) -> tuple[Sheet, RowReader]:
-    sheets = open_sheets(long.path, _start_of(long.path), options)
-    sheet = next(sheet for sheet in sheets if sheet.tab == long.tab)
+def reopen(table: LongTable, options: Options) -> tuple[Sheet, RowReader]:
+    sheets = open_sheets(table.path, _start_of(table.path), options)
+    sheet = next(sheet for sheet in sheets if sheet.tab == table.tab)
     first, _ = _first_block(sheet)
-    return sheet, RowReader(sheet, first, only=None if long.has_bars else ADDITIONS)
+    return sheet, RowReader(sheet, first, only=None if table.has_bars else ADDITIONS)
 
 
 def peer_key(origin: Origin) -> tuple[object, ...]:
@@ -116,7 +117,7 @@ def _start_of(path: Path) -> bytes:
 
 
 def _first_block(sheet: Sheet) -> tuple[Block, bool]:
-    """Also whether it is the only one. The sheet's columns are settled on the way."""
+    """Returns the first block and whether it is the only one, and settles the sheet's columns."""
     blocks = sheet.blocks()
     if (first := next(blocks, None)) is None:
         raise NotDataError("It has a header but no rows.")
@@ -140,14 +141,14 @@ def _read_sheet(sheet: Sheet, stamp: Stamps, peers: Peers) -> list[Finding]:
     is_one = len(set(map(canonical, rows.symbols))) == 1
     if has_bars and is_one and is_whole:
         bars = in_order(rows.symbols[0], rows.times, rows.columns)
-        return [_concluded(file, sheet.form, bars, claims, tuple(reader.left_out), options, peers)]
+        return [_with_basis(file, sheet.form, bars, claims, tuple(reader.left_out), options, peers)]
     # A folder of one file a day would otherwise rewrite every symbol's bars for each file.
     together = file if has_bars and is_one else sheet.path.parent
     batch = (together, claims, Rhythm().add(rows.times).step(), *rows.columns)
-    return [Long(sheet.path, sheet.tab, tuple(rows.columns), batch, stamp)]
+    return [LongTable(sheet.path, sheet.tab, tuple(rows.columns), batch, stamp)]
 
 
-def _concluded(
+def _with_basis(
     file: str,
     form: str,
     bars: Bars,
@@ -155,8 +156,8 @@ def _concluded(
     left_out: tuple[str, ...],
     options: Options,
     peers: Peers,
-) -> Ready:
+) -> ConvertedBars:
     period = Rhythm().add(bars.times).period(options.period, claims.minutes)
     origin = Origin(file, form, claims, period, left_out)
     basis = find_basis(bars, claims, period, options, peers.get(peer_key(origin)))
-    return made_ready(origin, bars, basis)
+    return convert_bars(origin, bars, basis)

@@ -9,7 +9,7 @@ import pandas as pd
 from liushui._base.errors import Error
 from liushui._datadir import files
 from liushui._ingest.importer.dated import table_name
-from liushui._ingest.importer.frames import Columns, Days, Part
+from liushui._ingest.importer.frames import Columns, Days, TablePart
 from liushui._tabular.cells import column_name
 from liushui._tabular.numbers import Floats
 
@@ -22,7 +22,7 @@ _NOT_FIGURES = {
 _CONSOLIDATED = {"5": 0, "1": 1, "4": 2}
 
 
-def read_financials(columns: Columns) -> list[Part]:
+def read_financials(columns: Columns) -> list[TablePart]:
     if "announced" not in columns and "republished" not in columns:
         raise Error(
             "It has report periods but no announcement dates, and a backtest would see figures "
@@ -41,11 +41,13 @@ def read_financials(columns: Columns) -> list[Part]:
     warning = f"{undated:,} of its rows have no announcement date, and were left out."
     how = "financials, each known from its announcement"
     name = f"{next(iter(figures))}_period"
-    return [Part("financials", rows.dropna(subset="date"), how, name, warning if undated else "")]
+    return [
+        TablePart("financials", rows.dropna(subset="date"), how, name, warning if undated else "")
+    ]
 
 
 def as_known(rows: pd.DataFrame, datadir: Path, period_table: str) -> dict[str, pd.DataFrame]:
-    """For each figure, the latest period's value on each day. `period_table` says which that is.
+    """Gives each figure's latest value on each day, and `period_table` that value's period.
 
     A restatement of the latest period counts from its own announcement. One of an earlier period
     does not displace a later report, whichever of the two is imported first.

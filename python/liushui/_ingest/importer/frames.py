@@ -21,21 +21,21 @@ _NEVER = 47_481 * DAY  # from 2099-12-31 on, a date stands for "not yet"
 
 
 @dataclass(frozen=True)
-class Part:
+class TablePart:
     """Rows for one stored table. The parts from all files are written together."""
 
     kind: str
-    """securities, calendar, actions, financials, or the fill of a dated table."""
+    """One of securities, calendar, actions and financials, or the fill of a dated table."""
     rows: pd.DataFrame
     read_as: str
     name: str = ""
     warning: str = ""
     per_share: Mapping[str, str] = field(default_factory=dict)
-    """Of actions: the heading of each amount that was read as it stands."""
+    """The heading of each of the actions' amounts that was read as per share."""
 
 
 class Columns:
-    """A column that the sheet lacks is blank."""
+    """A sheet's whole columns, by meaning. A column that the sheet lacks is blank."""
 
     def __init__(self, sheet: Sheet) -> None:
         self.sheet, self._blocks = sheet, list(sheet.blocks())
@@ -52,7 +52,7 @@ class Columns:
         return self._joined(read)
 
     def days(self, *meanings: str) -> Days:
-        """Of the first of these columns that there is."""
+        """The dates in the first of these columns that the sheet has."""
         place = next((self.sheet.places[name] for name in meanings if name in self), None)
         if place is None:
             return np.full(self._length, "NaT", "datetime64[ns]")
@@ -78,7 +78,7 @@ class Columns:
         return pd.Series(cells, dtype="string")
 
     def spellings(self, column: str | int) -> "pd.Series[str]":
-        """For values that are stored: as written, so that 银行Ⅱ still equals "银行Ⅱ"."""
+        """The cells as written, for storing, so that 银行Ⅱ still equals "银行Ⅱ"."""
         place = self.sheet.places[column] if isinstance(column, str) else column
         cells = self._joined(lambda b: b.columns[place].cast("string").to_numpy(False))
         return pd.Series(cells, dtype="string").str.strip().where(self.texts(place).notna())

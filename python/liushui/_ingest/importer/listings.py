@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 
 from liushui._base.errors import Error
-from liushui._ingest.importer.frames import Columns, Part
+from liushui._ingest.importer.frames import Columns, TablePart
 
 
-def read_securities(columns: Columns) -> list[Part]:
+def read_securities(columns: Columns) -> list[TablePart]:
     rows = pd.DataFrame(
         {
             "symbol": columns.symbols(),
@@ -15,9 +15,8 @@ def read_securities(columns: Columns) -> list[Part]:
             "delist_date": columns.days("delist_date", "out_date", "end"),
         }
     )
-    if (
-        "end" in columns and "delist_date" not in columns and "out_date" not in columns
-    ):  # JoinQuant gives the last day listed
+    # JoinQuant gives the last day listed.
+    if "end" in columns and "delist_date" not in columns and "out_date" not in columns:
         rows["delist_date"] += pd.Timedelta(days=1)
     columns.refuse(rows["delist_date"] < rows["list_date"], "is delisted before it is listed")
     if "name" in columns:
@@ -27,10 +26,10 @@ def read_securities(columns: Columns) -> list[Part]:
     warning = (
         "It lists no delisted security. Import those too, or backtests will see only survivors."
     )
-    return [Part("securities", rows, how, warning=warning if is_partial else "")]
+    return [TablePart("securities", rows, how, warning=warning if is_partial else "")]
 
 
-def read_calendar(columns: Columns) -> list[Part]:
+def read_calendar(columns: Columns) -> list[TablePart]:
     days = columns.days("date", "time")
     columns.refuse(np.isnat(days), "has no date")
     is_open = columns.numbers("is_open") != 0
@@ -45,10 +44,5 @@ def read_calendar(columns: Columns) -> list[Part]:
     # A list of holidays or of month ends must not be taken for the days that the market opened.
     if len(sessions) < 2 or len(sessions) < 0.6 * np.busday_count(sessions[0], sessions[-1]):
         raise Error("It has only dates, and too few for a trading calendar. List every session.")
-    return [
-        Part(
-            "calendar",
-            pd.DataFrame({"date": sessions.astype("datetime64[ns]")}),
-            "a trading calendar",
-        )
-    ]
+    rows = pd.DataFrame({"date": sessions.astype("datetime64[ns]")})
+    return [TablePart("calendar", rows, "a trading calendar")]

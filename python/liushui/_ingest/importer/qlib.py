@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from liushui._base.errors import Error
+from liushui._fs.text import decode
 from liushui._ingest.importer import symbols
 from liushui._ingest.importer.basis import off_tick
 from liushui._ingest.importer.rows import PRICES, Bars
@@ -20,7 +21,7 @@ _FIELDS = (*PRICES, "volume", "amount", "factor")
 
 
 def root_of(folder: Path) -> Path | None:
-    """Also from its `features`, or from one symbol's folder in that."""
+    """The Qlib directory, given itself, its `features`, or one symbol's folder in that."""
     for root in (folder, *folder.absolute().parents[:2]):
         is_within = root == folder or "features" in folder.absolute().parts[-2:]
         if is_within and (root / "features").is_dir() and (root / "calendars").is_dir():
@@ -37,7 +38,7 @@ def frequencies(root: Path) -> list[str]:
 
 
 def universes(root: Path) -> list[Path]:
-    """all.txt only says which dates have data."""
+    """The lists of members. all.txt is none: it only says which dates have data."""
     return sorted(path for path in (root / "instruments").glob("*.txt") if path.stem != "all")
 
 
@@ -46,7 +47,7 @@ def calendar_file(root: Path, frequency: str) -> Path:
 
 
 def read_calendar(path: Path) -> Times:
-    lines = path.read_bytes().decode("utf-8-sig", errors="replace").strip().splitlines()
+    lines = decode(path.read_bytes(), path).strip().splitlines()
     try:
         times = DateReader().read(pa.array(lines, pa.string()))
     except BadCellError as error:
@@ -68,7 +69,7 @@ def field_files(folder: Path, frequency: str) -> list[Path]:
 
 
 def read_symbol(folder: Path, frequency: str, calendar: Times) -> Bars:
-    """As stored, so adjusted."""
+    """Reads one symbol's bars as Qlib stores them, which is adjusted."""
     spans = {}
     for path in field_files(folder, frequency):
         name = path.name.removesuffix(f".{frequency}.bin").lower()

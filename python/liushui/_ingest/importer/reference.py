@@ -1,4 +1,4 @@
-"""Tells the tables that are not bars apart by their columns, and hands them to the store."""
+"""Tells the tables that are not bars apart by their columns, and writes them to the datadir."""
 
 import functools
 from collections.abc import Iterator
@@ -8,25 +8,22 @@ import pandas as pd
 from liushui import _datadir
 from liushui._base.errors import Error
 from liushui._ingest.importer import actions, dated, financials, listings
-from liushui._ingest.importer.frames import Columns, Part
+from liushui._ingest.importer.frames import Columns, TablePart
 from liushui._ingest.importer.options import NotDataError, Options
 from liushui._ingest.importer.per_share import Evidence
-from liushui._ingest.importer.report import Entry, ImportReport
+from liushui._ingest.importer.report import ImportEntry, ImportLog
 from liushui._ingest.importer.sheets import Sheet
 
 _MEMBERS = {"symbol", "exchange", "name", "date", "time", "start", "end", "out_date"}
-_OF_LISTS = {"type", "type_name", "is_new"}
+_LIST_EXTRAS = {"type", "type_name", "is_new"}
 
 
-def read_reference(sheet: Sheet) -> list[Part]:
+def read_reference(sheet: Sheet) -> list[TablePart]:
     def has(*meanings: str) -> bool:
         return any(meaning in sheet for meaning in meanings)
 
-    meanings, others, is_dated = (
-        set(sheet.places),
-        set(sheet.others()),
-        has("date", "time", "start"),
-    )
+    meanings, others = set(sheet.places), set(sheet.others())
+    is_dated = has("date", "time", "start")
     if sheet.options.fill and is_dated:
         return dated.read_values(Columns(sheet), sheet.options.fill)
     if has(*actions.MEANINGS) and (has("ex_date") or (has("time") and has("rights_price"))):
@@ -42,7 +39,7 @@ def read_reference(sheet: Sheet) -> list[Part]:
         return financials.read_financials(Columns(sheet))
     if has("symbol") and has("industry", "industry2", "industry3"):
         return dated.read_industries(Columns(sheet))
-    is_plain_list = meanings <= _MEMBERS and others <= _OF_LISTS
+    is_plain_list = meanings <= _MEMBERS and others <= _LIST_EXTRAS
     if has("symbol") and is_dated and (is_plain_list or has("index", "weight")):
         return dated.read_members(Columns(sheet))
     if has("is_open") or (is_dated and not others and meanings <= {"date", "time"}):
@@ -55,35 +52,34 @@ def read_reference(sheet: Sheet) -> list[Part]:
     )
 
 
-def write_parts(parts: list[tuple[str, Part]], options: Options, report: ImportReport) -> None:
+def write_parts(parts: list[tuple[str, TablePart]], options: Options, log: ImportLog) -> None:
     """Each table is rewritten once, however many files add to it."""
-    groups: dict[tuple[object, ...], list[tuple[str, Part]]] = {}
-    for file, part in _without_doubtful_actions(parts, options, report):
-        report.warnings += [f"{file}: {part.warning}"] if part.warning else []
+    groups: dict[tuple[object, ...], list[tuple[str, TablePart]]] = {}
+    for file, part in _without_doubtful_actions(parts, options, log):
+        log.warnings += [f"{file}: {part.warning}"] if part.warning else []
         # Lists of other shapes complement each other, which is for the store to merge.
         apart = file if part.kind == "calendar" else ""
-        groups.setdefault((part.kind, part.name, apart, *part.rows.columns), []).append(
-            (file, part)
-        )
+        key = (part.kind, part.name, apart, *part.rows.columns)
+        groups.setdefault(key, []).append((file, part))
     for group in groups.values():
         files, part = [file for file, _ in group], group[0][1]
-        rows = pd.concat([own.rows for _, own in group], ignore_index=True)
+        rows = pd.concat([each.rows for _, each in group], ignore_index=True)
         try:
-            for place, own, written in _write(part, rows, options):
-                days = own[next(name for name in own.columns if name.endswith("date"))].dropna()
+            for place, table, written in _write(part, rows, options):
+                days = table[next(name for name in table.columns if name.endswith("date"))].dropna()
                 span = [f"{day:%Y-%m-%d}" for day in (days.min(), days.max())] if len(days) else []
                 first, last = span or (None, None)
-                entry = Entry(
-                    name_of(files), place, None, len(own), first, last, written, part.read_as
+                entry = ImportEntry(
+                    name_of(files), place, None, len(table), first, last, written, part.read_as
                 )
-                report._entries.append(entry)
+                log.entries.append(entry)
         except Error as error:
-            report._failures.append(f"{name_of(files)}: {error}")
+            log.failures.append(f"{name_of(files)}: {error}")
 
 
 def _without_doubtful_actions(
-    parts: list[tuple[str, Part]], options: Options, report: ImportReport
-) -> Iterator[tuple[str, Part]]:
+    parts: list[tuple[str, TablePart]], options: Options, log: ImportLog
+) -> Iterator[tuple[str, TablePart]]:
     """The bars of this import are stored by now, so they are evidence too."""
     evidence = functools.cache(lambda: Evidence(options.datadir))
     for file, part in parts:
@@ -92,13 +88,13 @@ def _without_doubtful_actions(
             name, heading = next(iter(part.per_share.items()))
             # A heading that says "per share" outranks --per.
             mend = f"--column '{heading}={name}_per_10'" if options.per else "--per 10"
-            report._failures.append(
+            log.failures.append(
                 f"{file}: It would be read per share, but {case} Pass {mend}, or --per 1 to store "
                 "the amounts as they are."
             )
             continue
         if case:
-            report.warnings.append(f"{file}: It was read per share, as --per says, but {case}")
+            log.warnings.append(f"{file}: It was read per share, as --per says, but {case}")
         yield file, part
 
 
@@ -108,7 +104,7 @@ def name_of(files: list[str]) -> str:
 
 
 def _write(
-    part: Part, rows: pd.DataFrame, options: Options
+    part: TablePart, rows: pd.DataFrame, options: Options
 ) -> list[tuple[str, pd.DataFrame, _datadir.Written]]:
     datadir = options.datadir
     if part.kind in ("securities", "actions", "calendar"):
@@ -118,7 +114,7 @@ def _write(
     if part.kind == "financials":
         tables, fill = financials.as_known(rows, datadir, part.name), "forward"
     return [
-        (f"tables/{name}", own, _datadir.write_table(datadir, name, own, fill=fill))
-        for name, own in tables.items()
-        if own["value"].notna().any() or (datadir / "tables" / f"{name}.parquet").exists()
+        (f"tables/{name}", table, _datadir.write_table(datadir, name, table, fill=fill))
+        for name, table in tables.items()
+        if table["value"].notna().any() or (datadir / "tables" / f"{name}.parquet").exists()
     ]

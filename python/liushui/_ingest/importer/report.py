@@ -10,11 +10,14 @@ import pandas as pd
 from liushui._datadir import Written
 
 _MOST_LISTED = 10
-_COLUMNS = ("file", "stored_in", "symbol", "rows", "first", "last", "added", "changed", "removed")
+_COLUMNS = (
+    *("file", "stored_in", "symbol", "rows", "first", "last"),
+    *("added", "changed", "removed", "read_as"),
+)
 
 
 @dataclass(frozen=True)
-class Entry:
+class ImportEntry:
     """One symbol's bars, or one table."""
 
     file: str
@@ -27,33 +30,27 @@ class Entry:
     read_as: str
 
     def as_dict(self) -> dict[str, Any]:
-        own = {name: getattr(self, name) for name in _COLUMNS[:6]}
-        return own | vars(self.written) | {"read_as": self.read_as}
+        facts = vars(self) | vars(self.written)
+        return {name: facts[name] for name in _COLUMNS}
 
 
-@dataclass(repr=False)
-class ImportReport:
-    """Print it to see what was concluded about each file."""
+@dataclass
+class ImportLog:
+    """What an import notes as it goes. As text, it says all but the failures."""
 
-    _entries: list[Entry] = field(default_factory=list)
+    entries: list[ImportEntry] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     skipped: list[str] = field(default_factory=list)
-    _failures: list[str] = field(default_factory=list)
+    failures: list[str] = field(default_factory=list)
 
-    @property
-    def table(self) -> pd.DataFrame:
-        """A row for each symbol's bars and each table."""
-        rows = [entry.as_dict() for entry in self._entries]
-        return pd.DataFrame(rows, columns=[*_COLUMNS, "read_as"])
-
-    def _as_dict(self) -> dict[str, Any]:
-        imported = [entry.as_dict() for entry in self._entries]
-        notes = {"warnings": self.warnings, "skipped": self.skipped, "failures": self._failures}
+    def as_dict(self) -> dict[str, Any]:
+        imported = [entry.as_dict() for entry in self.entries]
+        notes = {"warnings": self.warnings, "skipped": self.skipped, "failures": self.failures}
         return {"imported": imported, **notes}
 
-    def __repr__(self) -> str:
-        groups: dict[tuple[str, str, str], list[Entry]] = {}
-        for entry in self._entries:
+    def __str__(self) -> str:
+        groups: dict[tuple[str, str, str], list[ImportEntry]] = {}
+        for entry in self.entries:
             key = (os.path.dirname(entry.file), entry.stored_in, entry.read_as)
             groups.setdefault(key, []).append(entry)
         lines = [line for entries in groups.values() for line in _describe(entries)]
@@ -62,7 +59,28 @@ class ImportReport:
         return "\n".join(lines)
 
 
+class ImportReport:
+    """What `import_data` did. Print it to see what was concluded about each file.
+
+    Attributes:
+        warnings: What was stored but may be wrong, or was left out.
+        skipped: The files in a folder that hold no table, each with the reason.
+    """
+
+    def __init__(self, log: ImportLog) -> None:
+        self._log, self.warnings, self.skipped = log, log.warnings, log.skipped
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """A row for each symbol's bars and each table: where it went, and how it was read."""
+        return pd.DataFrame(self._log.as_dict()["imported"], columns=list(_COLUMNS))
+
+    def __repr__(self) -> str:
+        return str(self._log)
+
+
 def at_most(lines: list[str]) -> list[str]:
+    """Shortens a long list to its first lines, and a count of the rest."""
     more = len(lines) - _MOST_LISTED
     return lines if more <= 1 else [*lines[:_MOST_LISTED], f"... and {more:,} more."]
 
@@ -71,7 +89,7 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def _describe(entries: list[Entry]) -> list[str]:
+def _describe(entries: list[ImportEntry]) -> list[str]:
     first, files = entries[0], Counter(entry.file for entry in entries)
     origin = first.file
     if len(files) > 1:

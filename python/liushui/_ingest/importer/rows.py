@@ -33,10 +33,10 @@ _ADJUSTMENTS = {
 
 @dataclass(frozen=True)
 class Bars:
-    """One symbol's, in order of time."""
+    """One symbol's bars as its file has them, in order of time."""
 
     symbol: str
-    """Bare if the exchange is not given."""
+    """It is six digits alone if the file does not give the exchange."""
     times: Times
     columns: dict[str, Floats]
 
@@ -45,7 +45,9 @@ class Bars:
 
 
 @dataclass(frozen=True)
-class Rows:
+class BarRows:
+    """A block of bars of any symbols. A row's symbol is `symbols[codes[row]]`."""
+
     symbols: list[str]
     codes: NDArray[np.int32]
     times: Times
@@ -61,7 +63,7 @@ class Claims:
     amount: float | None = None
     adjust: str | None = None
     named_adjust: str | None = None
-    """From the name of the file or its folder, so weaker than what the numbers prove."""
+    """The adjustment in the file's or folder's name, which yields to what the numbers prove."""
     minutes: int | None = None
     volume_multiple: float | None = None
 
@@ -86,7 +88,7 @@ class RowReader:
         if only is None:
             self._find_extras(first)
 
-    def read(self, block: Block) -> Rows:
+    def read(self, block: Block) -> BarRows:
         sheet = self._sheet
         columns = {name: sheet.numbers(block, place) for name, place in self._places.items()}
         for name, place in self._extras.items():
@@ -103,7 +105,7 @@ class RowReader:
         if (divisor := columns.pop("qfq_factor", None)) is not None:
             columns.setdefault("factor", 1 / np.where(divisor > 0, divisor, np.nan))
         times = sheet.stamps(block)
-        return Rows(*sheet.symbols(block, times), times, columns)
+        return BarRows(*sheet.symbols(block, times), times, columns)
 
     def claims(self) -> Claims:
         sheet = self._sheet

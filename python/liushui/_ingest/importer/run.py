@@ -17,14 +17,14 @@ from liushui._base.progress import Show, progress
 from liushui._fs.stamps import unchanged
 from liushui._ingest.importer import files, qlib
 from liushui._ingest.importer.additions import add_to_bars
-from liushui._ingest.importer.bar_writer import BarWriter, Origin, Ready
-from liushui._ingest.importer.files import Doubt, Finding, Long
-from liushui._ingest.importer.frames import Part
+from liushui._ingest.importer.bar_writer import BarWriter, ConvertedBars, Origin
+from liushui._ingest.importer.files import FileWarning, Finding, LongTable
+from liushui._ingest.importer.frames import TablePart
 from liushui._ingest.importer.options import NotDataError, Options
 from liushui._ingest.importer.periods import Rhythm
 from liushui._ingest.importer.qlib_run import import_qlib
 from liushui._ingest.importer.reference import name_of, write_parts
-from liushui._ingest.importer.report import ImportReport
+from liushui._ingest.importer.report import ImportLog
 from liushui._ingest.importer.rows import Bars
 from liushui._ingest.importer.spool import spool_near
 from liushui._ingest.importer.symbols import board_of
@@ -37,21 +37,21 @@ _SMALL_FILE = 1 << 20
 _NOT_TABLES = (".py", ".ipynb", ".md", ".log", ".json", ".toml", ".html", ".pdf", ".png", ".jpg")
 
 
-def run_import(paths: list[Path], options: Options) -> ImportReport:
-    """A file that fails is in the report's failures, and does not stop the others."""
+def run_import(paths: list[Path], options: Options) -> ImportLog:
+    """A file that fails is listed in the log's failures, and does not stop the others."""
     found = _find(paths, options.datadir)
     with progress() as show:
         run = _Run(replace(options, is_one_file=len(found) == 1), set(paths), show)
         run.take(found)
-    report = run.report
-    if not (report._entries or report._failures):
-        reason = f" {report.skipped[0]}" if report.skipped else ""
+    log = run.log
+    if not (log.entries or log.failures):
+        reason = f" {log.skipped[0]}" if log.skipped else ""
         raise Error(f"There is nothing to import in {', '.join(map(str, paths[:3]))}.{reason}")
-    return report
+    return log
 
 
 def _find(paths: list[Path], datadir: Path) -> dict[Path, bool]:
-    """Each file and Qlib directory once, with whether it is a directory."""
+    """Lists each file and Qlib directory once, with whether it is a directory."""
     found: dict[Path, bool] = {}
     try:
         for path in paths:
@@ -73,40 +73,40 @@ def _is_short(path: Path) -> bool:
 
 class _Run:
     def __init__(self, options: Options, named: set[Path], show: Show | None) -> None:
-        self.report = ImportReport()
+        self.log = ImportLog()
         self._options, self._named = options, named
         self._show: Show = show or (lambda stage, done, total: None)
-        self._writer = BarWriter(options, self.report)
-        self._batches: dict[tuple[object, ...], list[Long]] = {}
-        self._parts: list[tuple[str, Part]] = []
+        self._writer = BarWriter(options, self.log)
+        self._batches: dict[tuple[object, ...], list[LongTable]] = {}
+        self._parts: list[tuple[str, TablePart]] = []
 
     def take(self, found: dict[Path, bool]) -> None:
         plain = [path for path, is_folder in found.items() if not is_folder]
         for folder in (path for path, is_folder in found.items() if is_folder):
-            with self._blaming(folder):
-                import_qlib(folder, self._options, self._writer, self.report, self._show)
+            with self._logging_failure(folder):
+                import_qlib(folder, self._options, self._writer, self.log, self._show)
                 plain += qlib.universes(folder)
         for done, (path, findings) in enumerate(self._read_ahead(plain)):
             self._show("Importing files", done, len(plain))
-            with self._blaming(path):
+            with self._logging_failure(path):
                 for finding in findings():
                     self._accept(path, finding)
         # Bars go first, because factors and limits are added to them.
         for batch in sorted(self._batches.values(), key=lambda batch: not batch[0].has_bars):
             while batch:
-                with self._blaming(name_of([str(long.path) for long in batch])):
+                with self._logging_failure(name_of([str(table.path) for table in batch])):
                     taken, batch = batch, []
                     batch = self._take_batch(taken)
-        write_parts(self._parts, self._options, self.report)
+        write_parts(self._parts, self._options, self.log)
         self._writer.warn_of_splits()
 
     def _accept(self, path: Path, finding: Finding) -> None:
-        if isinstance(finding, Ready):
+        if isinstance(finding, ConvertedBars):
             self._writer.write(finding)
-        elif isinstance(finding, Long):
+        elif isinstance(finding, LongTable):
             self._batches.setdefault(finding.batch, []).append(finding)
-        elif isinstance(finding, Doubt):
-            self.report.warnings.append(f"{path}: {finding.warning}")
+        elif isinstance(finding, FileWarning):
+            self.log.warnings.append(f"{path}: {finding.warning}")
         else:
             self._parts.append((str(path), finding))
 
@@ -134,56 +134,57 @@ class _Run:
         """A stock that never paid looks raw, and must not be parted from its adjusted peers."""
         seen: dict[tuple[object, ...], set[str]] = {}
         for _, group in itertools.groupby(paths, lambda path: path.parent):
-            own = list(group)
-            if self._options.adjust or len(own) == 1:
+            siblings = list(group)
+            if self._options.adjust or len(siblings) == 1:
                 continue
-            for path in own[:: math.ceil(len(own) / _SAMPLED_FILES)]:
-                for ready in self._sampled(path):
-                    if ready.basis.verdict.is_firm and board_of(ready.symbol) != "index":
-                        key = files.peer_key(ready.origin)
-                        seen.setdefault(key, set()).add(ready.basis.verdict.adjust)
+            for path in siblings[:: math.ceil(len(siblings) / _SAMPLED_FILES)]:
+                for bars in self._sampled(path):
+                    if bars.basis.verdict.is_firm and board_of(bars.symbol) != "index":
+                        key = files.peer_key(bars.origin)
+                        seen.setdefault(key, set()).add(bars.basis.verdict.adjust)
         return {key: kinds.pop() for key, kinds in seen.items() if kinds in ({"qfq"}, {"hfq"})}
 
-    def _sampled(self, path: Path) -> list[Ready]:
+    def _sampled(self, path: Path) -> list[ConvertedBars]:
         # A failure is reported when the file's turn comes.
         with contextlib.suppress(Error, OSError, pa.ArrowException):
             if path.stat().st_size < _SMALL_FILE:
                 findings = files.read_file(path, self._options, {})
-                return [finding for finding in findings if isinstance(finding, Ready)]
+                return [finding for finding in findings if isinstance(finding, ConvertedBars)]
         return []
 
-    def _take_batch(self, batch: list[Long]) -> list[Long]:
-        """If a file fails midway, its rows must not be stored: returns the rest, to start again."""
-        options, rhythm, sound = self._options, Rhythm(), []
+    def _take_batch(self, batch: list[LongTable]) -> list[LongTable]:
+        """Stores the tables together. If one fails, stores nothing and returns the rest."""
+        options, rhythm, readable = self._options, Rhythm(), []
         with spool_near(options.datadir, list(batch[0].names)) as spool:
-            for done, long in enumerate(batch):
-                with self._blaming(long.path):
-                    with unchanged(long.stamp):
-                        sheet, reader = files.reopen(long, options)
+            for done, table in enumerate(batch):
+                with self._logging_failure(table.path):
+                    with unchanged(table.stamp):
+                        sheet, reader = files.reopen(table, options)
                         for block in sheet.blocks():
                             self._show(f"Reading line {block.lines[0]:,}", done, len(batch))
                             rows = reader.read(block)
                             rhythm.add(rows.times)
                             spool.add(rows)
-                    sound.append(long)
-            if len(sound) < len(batch):
-                return sound
-            name, claims = name_of([str(long.path) for long in batch]), reader.claims()
+                    readable.append(table)
+            if len(readable) < len(batch):
+                return readable
+            name, claims = name_of([str(table.path) for table in batch]), reader.claims()
             if not batch[0].has_bars:
-                add_to_bars(name, sheet.form, spool, options, self.report)
+                add_to_bars(name, sheet.form, spool, options, self.log)
                 return []
             period = rhythm.period(options.period, claims.minutes)
             origin = Origin(name, sheet.form, claims, period, tuple(reader.left_out))
-            self._writer.write_many(origin, lambda: self._counted(spool, len(spool.symbols)))
+            self._writer.write_many(origin, lambda: self._with_progress(spool, len(spool.symbols)))
         return []
 
-    def _counted(self, each: Iterable[Bars], total: int) -> Iterator[Bars]:
+    def _with_progress(self, each: Iterable[Bars], total: int) -> Iterator[Bars]:
         for done, bars in enumerate(each):
             self._show("Sorting out symbols", done, total)
             yield bars
 
     @contextlib.contextmanager
-    def _blaming(self, path: Path | str) -> Iterator[None]:
+    def _logging_failure(self, path: Path | str) -> Iterator[None]:
+        """Notes an error as the file's failure or, if it merely lay in a folder, as a skip."""
         try:
             yield
         except (Error, OSError, pa.ArrowException) as error:
@@ -191,4 +192,4 @@ class _Run:
             message = cause if str(path) in cause else f"{path}: {cause}"
             is_prose = Path(path).suffix.lower() in _NOT_TABLES
             is_stray = (is_prose or isinstance(error, NotDataError)) and path not in self._named
-            (self.report.skipped if is_stray else self.report._failures).append(message)
+            (self.log.skipped if is_stray else self.log.failures).append(message)

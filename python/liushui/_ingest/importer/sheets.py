@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from liushui._base.clock import DAY
 from liushui._base.errors import Error
 from liushui._fs.parquet_format import refuse_newer
+from liushui._fs.text import NotTextError
 from liushui._ingest.importer import symbols
 from liushui._ingest.importer.options import NotDataError, Options
 from liushui._ingest.importer.vocabulary import Label, label_of
@@ -26,6 +27,7 @@ from liushui._tabular.numbers import Floats, TextColumnError, to_numbers
 from liushui._tabular.user_table import WORKBOOK_MARKS
 
 _UNNAMED = re.compile(r"(unnamed\d*|index|level0|indexlevel\d|price|序号)?")
+_TABLE_NAME = re.compile(r"\.(csv|tsv|txt|xls)(\.gz)?$", re.IGNORECASE)
 _SEPARATORS = {",": "commas", "\t": "tabs", ";": "semicolons", "|": "bars", " ": "spaces"}
 _PARQUET_ROWS = 16_384
 _EARLIEST, _LATEST = 7000 * DAY, 47_482 * DAY  # 1989 and 2100
@@ -53,8 +55,8 @@ class Sheet:
     def name_columns(self, names: list[str]) -> None:
         renamed = {column_name(old): new for old, new in self.options.columns.items()}
         self.names = [
-            renamed.get(column_name(own), name) or ""
-            for own, name in zip(self.header.names, names, strict=True)
+            renamed.get(column_name(heading), name) or ""
+            for heading, name in zip(self.header.names, names, strict=True)
         ]
         self.labels = [label_of(name) for name in self.names]
         self.places: dict[str, int] = {}
@@ -114,12 +116,14 @@ class Sheet:
         return cleaned(block.columns[place])
 
     def dates(self, block: Block, place: int) -> Times:
-        reader = self._dates.setdefault(place, DateReader(self.options.date_format))
+        reader = self._dates.setdefault(
+            place, DateReader(self.options.date_format, has_option=True)
+        )
         with self._naming(block, place):
             return reader.read(block.columns[place])
 
     def stamps(self, block: Block) -> Times:
-        """From the date column, the time column, or the two together. None is blank."""
+        """Each row's time, from the date column, the time column or both. A blank is refused."""
         place = self.places["date" if "date" in self else "time"]
         times = self.dates(block, place)
         self.refuse(block, times == NO_TIME, "has no date")
@@ -191,17 +195,23 @@ class Sheet:
 
 
 def open_sheets(path: Path, start: bytes, options: Options) -> list[Sheet]:
-    """`start` is the file's first bytes."""
-    own = {column_name(name) for name in options.columns if not str(name).isdigit()}
+    """The tables in a file, whose first bytes are `start`."""
+    renamed = {column_name(name) for name in options.columns if not str(name).isdigit()}
 
     def is_known(heading: str) -> bool:
-        return label_of(heading).meaning is not None or (bool(own) and column_name(heading) in own)
+        return label_of(heading).meaning is not None or (
+            bool(renamed) and column_name(heading) in renamed
+        )
 
     if start.startswith(b"PAR1"):
         return [_parquet_sheet(path, options)]
     if start.startswith(WORKBOOK_MARKS):
         return _workbook_sheets(path, is_known, options)
-    file = DelimitedFile(path, is_known)
+    try:
+        file = DelimitedFile(path, is_known)
+    except NotTextError as error:
+        failure = Error if _TABLE_NAME.search(path.name) else NotDataError
+        raise failure(str(error)) from None
     if not file.header.names:
         raise NotDataError("It holds no table: no line has column names or values.")
     form = f"{file.encoding} text with {_SEPARATORS[file.header.separator]}"

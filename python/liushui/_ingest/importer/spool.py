@@ -1,61 +1,42 @@
-"""Regroups a long table by symbol through a scratch file, so that its length costs no memory."""
+"""Turns the rows of long tables, in any order, into each symbol's bars."""
 
 import contextlib
-import errno
-import itertools
-import tempfile
 from collections.abc import Iterator
 from pathlib import Path
-from typing import IO
 
 import numpy as np
-from numpy.typing import NDArray
 
-from liushui._base.errors import Error
-from liushui._ingest.importer.rows import Bars, Rows, in_order
+from liushui._ingest.importer.rows import BarRows, Bars, in_order
 from liushui._ingest.importer.symbols import canonical, is_bare
-from liushui._tabular.numbers import Floats
+from liushui._tabular.external_sort import ExternalSort, external_sort
 
 BUFFER_BYTES = 8 << 20
 
 
 class Spool:
-    """The file holds runs of rows, each run sorted by symbol. A row is: symbol, time, values."""
+    """A sorted row holds floats: the symbol's number, the time, and a value for each of `names`."""
 
-    def __init__(self, file: IO[bytes], names: list[str]) -> None:
-        self._file, self.names = file, names
-        self._row_bytes = 8 * (2 + len(names))
+    def __init__(self, sort: ExternalSort, names: list[str]) -> None:
+        self._sort, self._names = sort, names
         self._numbers: dict[str, int] = {}
         self.symbols: list[str] = []
-        self._waiting: list[Floats] = []
-        self._runs: list[tuple[int, NDArray[np.int32]]] = []  # offset, and where each symbol starts
-        self._size = 0
 
-    def add(self, rows: Rows) -> None:
+    def add(self, rows: BarRows) -> None:
         numbers = np.array([self._number(symbol) for symbol in rows.symbols])
         blank = np.full(len(rows.times), np.nan)
-        values = [rows.columns.get(name, blank) for name in self.names]
-        self._waiting.append(np.column_stack([numbers[rows.codes], rows.times, *values]))
-        if sum(part.nbytes for part in self._waiting) >= BUFFER_BYTES:
-            self._flush()
+        values = [rows.columns.get(name, blank) for name in self._names]
+        self._sort.add(np.column_stack([numbers[rows.codes], rows.times, *values]))
 
     def __iter__(self) -> Iterator[Bars]:
-        self._flush()
-        counts = np.zeros(len(self.symbols), np.int64)
-        for _, starts in self._runs:
-            counts[: len(starts) - 1] += np.diff(starts)
-        groups = (np.cumsum(counts) - counts) * self._row_bytes // BUFFER_BYTES
-        for first, end in itertools.pairwise(
-            [0, *np.flatnonzero(np.diff(groups)) + 1, len(counts)]
-        ):
-            rows = self._read(first, end, int(counts[first:end].sum()))
-            order = np.split(np.argsort(rows[:, 0], kind="stable"), np.cumsum(counts[first:end]))
-            for symbol, own in zip(self.symbols[first:end], order[:-1], strict=True):
-                _, times, *values = np.ascontiguousarray(rows[own].T)
-                columns = dict(zip(self.names, values, strict=True))
-                yield in_order(symbol, times.astype(np.int64), columns)
+        for rows in self._sort.groups():
+            order = np.argsort(rows[:, 0], kind="stable")
+            for symbol_rows in np.split(order, np.flatnonzero(np.diff(rows[order, 0])) + 1):
+                numbers, times, *values = np.ascontiguousarray(rows[symbol_rows].T)
+                columns = dict(zip(self._names, values, strict=True))
+                yield in_order(self.symbols[int(numbers[0])], times.astype(np.int64), columns)
 
     def _number(self, symbol: str) -> int:
+        """All spellings of a symbol share one number."""
         if symbol not in self._numbers:
             whole = canonical(symbol)
             number = self._numbers[symbol] = self._numbers.setdefault(whole, len(self.symbols))
@@ -63,35 +44,11 @@ class Spool:
                 self.symbols.append(symbol if is_bare(symbol) else whole)
         return self._numbers[symbol]
 
-    def _flush(self) -> None:
-        if not self._waiting:
-            return
-        rows, self._waiting = np.concatenate(self._waiting), []
-        rows = rows[np.argsort(rows[:, 0], kind="stable")]
-        starts = np.searchsorted(rows[:, 0], np.arange(len(self.symbols) + 1)).astype(np.int32)
-        self._runs.append((self._size, starts))
-        self._file.seek(self._size)
-        self._size += self._file.write(rows.data)
-
-    def _read(self, first: int, end: int, count: int) -> Floats:
-        rows, done = np.empty((count, self._row_bytes // 8)), 0
-        for offset, starts in self._runs:
-            start, stop = (int(starts[min(number, len(starts) - 1)]) for number in (first, end))
-            if stop > start:
-                self._file.seek(offset + start * self._row_bytes)
-                into = rows[done : done + stop - start].data
-                if self._file.readinto(into) != into.nbytes:  # type: ignore[attr-defined]
-                    raise OSError(errno.EIO, "it is shorter than what was written")
-                done += stop - start
-        return rows
-
 
 @contextlib.contextmanager
 def spool_near(datadir: Path, names: list[str]) -> Iterator[Spool]:
-    """On the datadir's disk, since the system's temporary folder may be held in memory."""
+    """Its file is on the datadir's disk, since the temporary folder may be held in memory."""
     folder = next(folder for folder in (datadir, *datadir.parents) if folder.is_dir())
-    try:
-        with tempfile.TemporaryFile(dir=folder) as file:
-            yield Spool(file, names)
-    except OSError as error:
-        raise Error(f"Cannot use a scratch file in {folder}: {error.strerror}.") from error
+    group_rows = BUFFER_BYTES // (8 * (2 + len(names)))
+    with external_sort(folder, lambda rows: rows[:, 0], group_rows) as sort:
+        yield Spool(sort, names)

@@ -29,6 +29,8 @@ _USUAL = ((False, 1.0), (True, 1.0), (True, 1e3), (False, 1e3), (True, 1e4))
 
 @dataclass(frozen=True)
 class Units:
+    """The shares in one unit of a file's volume, and the yuan in one of its amount."""
+
     volume: float = 1.0
     amount: float = 1.0
 
@@ -84,32 +86,38 @@ def find_units(bars: Bars, trades: Trades, claims: Claims, options: Options) -> 
     board = board_of(canonical(bars.symbol))
     lot = 10.0 if board == "convertible" else 100.0
     multiple = claims.volume_multiple or 1.0
-    said_volume = VOLUME_UNITS[options.volume_unit] if options.volume_unit else claims.volume
-    said_amount = AMOUNT_UNITS[options.amount_unit] if options.amount_unit else claims.amount
-    said = (said_volume and multiple * (lot if said_volume == 100 else said_volume), said_amount)
-    habit = (lot if claims.vendor.volume == 100 else claims.vendor.volume, claims.vendor.amount)
+    stated_volume = VOLUME_UNITS[options.volume_unit] if options.volume_unit else claims.volume
+    stated_amount = AMOUNT_UNITS[options.amount_unit] if options.amount_unit else claims.amount
+    stated = (
+        stated_volume and multiple * (lot if stated_volume == 100 else stated_volume),
+        stated_amount,
+    )
+    vendor_units = (
+        lot if claims.vendor.volume == 100 else claims.vendor.volume,
+        claims.vendor.amount,
+    )
     if multiple > 1:
-        habit = (None, habit[1])
-        if not said[0] and (board == "index" or not len(trades)):
+        vendor_units = (None, vendor_units[1])
+        if not stated[0] and (board == "index" or not len(trades)):
             raise _undecided(volume=True, amount=False)
-    volume, amount = said[0] or habit[0], said[1] or habit[1]
+    volume, amount = stated[0] or vendor_units[0], stated[1] or vendor_units[1]
     # Given the amount's unit, the volume's follows, even if it is 万股 or 万手.
-    volumes = [multiple, multiple * lot, *([1e3, 1e4, 1e6] if said[1] and multiple == 1 else [])]
+    volumes = [multiple, multiple * lot, *([1e3, 1e4, 1e6] if stated[1] and multiple == 1 else [])]
     if not len(trades):
         if not amount and (bars.get("amount") > 0).any():
             raise _undecided(volume=False, amount=True)
         return Units(volume or _volume_alone(bars, board, options), amount or 1.0)
     if board == "index":
-        return _of_index(trades, said, volume, amount)
+        return _of_index(trades, stated, volume, amount)
     if not (scale := trades.scale(slice(None), 0.5)):
         # Adjusted prices are the traded ones at one end of the history, if the file reaches it.
         scale = trades.scale(slice(-_EDGE, None), 0.7) or trades.scale(slice(_EDGE), 0.7)
-        if volume and amount and (all(said) or not scale or math.isclose(scale, volume / amount)):
+        if volume and amount and (all(stated) or not scale or math.isclose(scale, volume / amount)):
             return Units(volume, amount)
         if not scale or (volume and amount):
-            raise _undecided(volume=not said[0], amount=not said[1])
-    units = _fitting(scale, said, habit, volumes)
-    if claims.vendor is UNKNOWN and not any(said):
+            raise _undecided(volume=not stated[0], amount=not stated[1])
+    units = _fitting(scale, stated, vendor_units, volumes)
+    if claims.vendor is UNKNOWN and not any(stated):
         if _may_count_wan(bars, units):
             raise _may_be_wan("Its volumes have fractions")
         if _trades_too_little(bars, units, board):
@@ -148,44 +156,44 @@ def _may_count_wan(bars: Bars, units: Units) -> bool:
 
 def _fitting(
     scale: float,
-    said: tuple[float | None, float | None],
-    habit: tuple[float | None, float | None],
+    stated: tuple[float | None, float | None],
+    vendor_units: tuple[float | None, float | None],
     volumes: list[float],
 ) -> Units:
     """Shares over yuan per unit must be `scale`."""
-    volumes = [said[0]] if said[0] else volumes
-    amounts = [said[1]] if said[1] else AMOUNT_UNITS.values()
+    volumes = [stated[0]] if stated[0] else volumes
+    amounts = [stated[1]] if stated[1] else AMOUNT_UNITS.values()
     fits = [Units(v, a) for v in volumes for a in amounts if math.isclose(v / a, scale)]
     if not fits:
-        stated = "the units given" if any(said) else "any usual units"
+        tried = "the units given" if any(stated) else "any usual units"
         raise UndecidedError(
-            f"Its amount / volume is {scale:g} times the price, which does not fit {stated}. "
+            f"Its amount / volume is {scale:g} times the price, which does not fit {tried}. "
             "Check the columns, --volume-unit and --amount-unit."
         )
-    if len(fits) > 1 and min(volumes) > 1 and not said[0]:
+    if len(fits) > 1 and min(volumes) > 1 and not stated[0]:
         raise _undecided(volume=True, amount=False)
-    habitual = [units for units in fits if units.volume == habit[0]]
+    vendors = [units for units in fits if units.volume == vendor_units[0]]
     usual = [units for units in fits if (units.volume > 1, units.amount) in _USUAL]
-    if len(fits) > 1 and not (habitual or usual):
+    if len(fits) > 1 and not (vendors or usual):
         raise _undecided(volume=True, amount=False)
-    return (habitual or usual or fits)[0]
+    return (vendors or usual or fits)[0]
 
 
 def _of_index(
     trades: Trades,
-    said: tuple[float | None, float | None],
+    stated: tuple[float | None, float | None],
     volume: float | None,
     amount: float | None,
 ) -> Units:
     """An index's amount / volume is the average price of a share: some yuan, or some tens."""
     price = float(np.median(trades.quotient))
-    if volume and amount and (all(said) or 2 < price * amount / volume < 200):
+    if volume and amount and (all(stated) or 2 < price * amount / volume < 200):
         return Units(volume, amount)
-    for units in (Units(1, 1), Units(100, 1), Units(100, 1e3), Units(1, said[1] or 1)):
-        agrees = said[0] in (None, units.volume) and said[1] in (None, units.amount)
+    for units in (Units(1, 1), Units(100, 1), Units(100, 1e3), Units(1, stated[1] or 1)):
+        agrees = stated[0] in (None, units.volume) and stated[1] in (None, units.amount)
         if agrees and 3 < price * units.amount / units.volume < 200:
             return units
-    raise _undecided(volume=not said[0], amount=not said[1])
+    raise _undecided(volume=not stated[0], amount=not stated[1])
 
 
 def _volume_alone(bars: Bars, board: str, options: Options) -> float:

@@ -136,7 +136,7 @@ class Label:
 
     @property
     def multiple(self) -> float | None:
-        """Of a unit such as 万, which does not say whether shares or lots are counted."""
+        """The size of a unit such as 万, which does not say whether it counts shares or lots."""
         return _MULTIPLES.get(self.remark)
 
 
