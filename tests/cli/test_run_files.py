@@ -188,7 +188,7 @@ def test_json_has_null_for_a_figure_that_is_not_a_number():
         ('[rotation]\nscore = "close"', "top is missing"),
         ('[rotation]\nscore = "clsoe"\ntop = 1', "close"),
         ("[rotation]\nscore = “close”", "line 2"),
-        (f"# 动量\n{SIMPLE}".encode("gbk"), "Save it as UTF-8"),
+        (f"# café\n{SIMPLE}".encode("cp1252") + b"\xff\xd8", "Save it as UTF-8"),
         (f"{SIMPLE}[rules]\nslippage = '0.1%'", "must be a number"),
         (f"{SIMPLE}[rules]\nvolume_limit = true", "must be a number"),
         (f"{SIMPLE}[rules]\nrisk_free = true", "must be a number"),

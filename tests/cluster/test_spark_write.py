@@ -11,8 +11,8 @@ from pyspark.sql import functions as sql
 import harness
 import liushui as ls
 import liushui.spark
+from liushui._fs.file_system import LOCAL, is_hidden
 from liushui._ingest.demo.market import write_market
-from liushui._tabular.folder_inventory import is_hidden, sizes_under
 from liushui._tabular.folder_writer import write_batches
 from liushui.spark._factors import write
 
@@ -59,7 +59,7 @@ def assert_read_back(data, place, column="momentum"):
 
 
 def folders(path):
-    return sorted({name.split("/")[0] for name in sizes_under(path) if not is_hidden(name)})
+    return sorted({name.split("/")[0] for name in LOCAL.sizes_under(path) if not is_hidden(name)})
 
 
 @pytest.mark.parametrize("as_given", [Path, "file://{}".format], ids=["path", "url"])

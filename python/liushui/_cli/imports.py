@@ -67,12 +67,12 @@ def import_files(
             table=table,
             fill=fill,
         )
-        report = run_import([path.expanduser() for path in paths], options)
+        log = run_import([path.expanduser() for path in paths], options)
         if as_json:
-            print(json.dumps(report._as_dict(), indent=2))
-        elif text := str(report):
+            print(json.dumps(log.as_dict(), indent=2))
+        elif text := str(log):
             print(text)
-    for failure in at_most(report._failures):
+    for failure in at_most(log.failures):
         print("liushui: error:", " ".join(failure.splitlines()), file=sys.stderr)
-    if report._failures:
+    if log.failures:
         raise typer.Exit(1)

@@ -1,6 +1,7 @@
 """Reads a TOML file that describes a run. Nothing in such a file is executed."""
 
 import inspect
+import re
 import tomllib
 from collections.abc import Callable, Container, Iterable, Iterator
 from contextlib import contextmanager
@@ -12,6 +13,7 @@ import liushui as ls
 from liushui._base.errors import suggest
 from liushui._cli.accept import accepting
 from liushui._cli.blanks import BLANK, fill_blanks
+from liushui._fs.text import decode
 
 if TYPE_CHECKING:  # Python 3.15's dataclasses would look "ls.Data" up, and so import pandas
     from liushui import Data, Rules
@@ -117,11 +119,9 @@ def _read_toml(path: Path) -> dict[str, Any]:
     try:
         if path.stat().st_size > _LARGEST_FILE:
             raise ls.Error(f"{path} is over {_LARGEST_FILE >> 20} MB, so it is not a run file.")
-        return tomllib.loads(path.read_text("utf-8-sig"))
+        return tomllib.loads(re.sub(r"\r\n?", "\n", decode(path.read_bytes(), path)))
     except OSError as error:
         raise ls.Error(f"cannot read {path}: {error.strerror}") from error
-    except UnicodeDecodeError as error:
-        raise ls.Error(f"{path} is not UTF-8, which TOML requires. Save it as UTF-8.") from error
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise ls.Error(
             f"{path} is not valid TOML: {error}. Text goes in straight quotes, as in top = 10 and "

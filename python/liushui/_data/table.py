@@ -21,7 +21,7 @@ from liushui._datadir.layout import dated_tables
 from liushui._fs.mirror import is_url, local_copy
 from liushui._fs.parquet_format import FILL_KEY, refuse_newer
 from liushui._scope import recording
-from liushui._tabular.dated_rows import Rows, joined, read_groups, read_rows
+from liushui._tabular.dated_rows import DatedRows, joined, read_groups, read_rows
 from liushui._tabular.folder_reader import ParquetRows, is_parquet
 from liushui._tabular.user_table import TableLike
 
@@ -41,7 +41,7 @@ class Table:
         if not isinstance(column, str) or column.strip().lower() in ("symbol", "date"):
             raise Error(f"column is {column!r}, but must name the column of values.")
         self.column = column
-        self._source: str | Path | Rows  # text is a URL
+        self._source: str | Path | DatedRows  # text is a URL
         if is_url(frame):
             self._source = str(frame)
         elif isinstance(frame, str | os.PathLike):
@@ -52,7 +52,7 @@ class Table:
 
     def __repr__(self) -> str:
         source = self._source
-        shown = f"{len(source.times)} rows" if isinstance(source, Rows) else source
+        shown = f"{len(source.times)} rows" if isinstance(source, DatedRows) else source
         column = "" if self.column == "value" else f", column={self.column!r}"
         return f"<Table of {shown}, fill={self.fill!r}{column}>"
 
@@ -82,9 +82,9 @@ class Table:
         assert table is not None
         return table
 
-    def _groups(self, cache_dir: Path | None, scratch: Path) -> Iterator[Rows]:
+    def _groups(self, cache_dir: Path | None, scratch: Path) -> Iterator[DatedRows]:
         source = self._mirrored(cache_dir)._source
-        if isinstance(source, Rows):
+        if isinstance(source, DatedRows):
             yield source
         elif is_parquet(path := Path(source)):
             yield from read_groups(ParquetRows(path, str(self._source)), self.column, scratch)
@@ -92,7 +92,7 @@ class Table:
             yield read_rows(path, self.column)
 
 
-def _warn_of_late_rows(rows: Rows) -> bool:
+def _warn_of_late_rows(rows: DatedRows) -> bool:
     late = rows.times[rows.times % DAY > CLOSE]
     if len(late) > 0:
         warnings.warn(

@@ -76,7 +76,7 @@ def read_actions(actions: TableLike, symbols: Sequence[str]) -> Actions:
     place_of = {code: place for place, symbol in enumerate(symbols) for code in codes_of(symbol)}
     places = np.array([place_of.get(symbol, -1) for symbol in table.symbols()], np.int64)
     days = np.unique(table.days("ex_date"))
-    table = UserTable(table.name, table.frame[places >= 0])
+    table = table.where(places >= 0)
     rows = np.column_stack([places[places >= 0], *_action_dates(table), *_action_amounts(table)])
     formers = {code for symbol in symbols for code in codes_of(symbol)[1:]}
     is_former = np.array([symbol in formers for symbol in table.symbols()], bool)

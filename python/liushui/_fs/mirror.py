@@ -18,6 +18,7 @@ from typing import TYPE_CHECKING, TypeGuard
 
 from liushui._base.errors import Error
 from liushui._base.native import core
+from liushui._fs.replace import replace_file
 
 if TYPE_CHECKING:
     from liushui._fs.hadoop import Hadoop, RemoteFile
@@ -72,12 +73,9 @@ class Mirror:
 
     def _download(self, hadoop: "Hadoop", file: "RemoteFile") -> None:
         draft = self.folder / f"{_DRAFT}{uuid.uuid4().hex}"
-        try:
+        with replace_file(self.folder / file.name, draft=draft, durable=False):
             hadoop.download(file.url, draft)
             os.utime(draft, ns=(file.modified * _MILLISECOND,) * 2)
-            draft.replace(self.folder / file.name)
-        finally:
-            draft.unlink(missing_ok=True)
 
     def _remove_all_but(self, wanted: Iterable[Path]) -> None:
         kept = set(wanted)

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from liushui._base.errors import Error, choose
 from liushui._base.native import core
 from liushui._base.progress import progress
-from liushui._datadir import Shelf, Written, layout, merge, read_bars, write_bars
+from liushui._datadir import BarFolder, Written, layout, merge, read_bars, write_bars
 from liushui._datadir.columns import DAY_NS, MINUTE_NS, field, field_names, normalized, times_of
 from liushui._tabular.user_table import TableLike, to_arrow
 
@@ -150,7 +150,7 @@ def _resample_stored(
     if not folders:
         raise Error(f"{datadir / (source or '')} has no minute bars shorter than {period}.")
     wanted = layout.chosen_symbols(symbols, folders)
-    shelves = [Shelf(datadir, f.source, period, f.path.name) for f in folders]
+    shelves = [BarFolder(datadir, f.source, period, f.path.name) for f in folders]
     # The current code's bars go first, since they count where both codes have a date.
     wanted.sort(key=lambda symbol: symbol != core.current_symbol(symbol))
     jobs = [
@@ -183,7 +183,7 @@ def _finished_bars(file: str, minutes: int) -> pa.Table:
     return longer if last[0] >= _ends(last, minutes)[0] else longer[:-1]
 
 
-def _add(shelf: Shelf, symbol: str, bars: pa.Table, overwrite: bool) -> Written:
+def _add(shelf: BarFolder, symbol: str, bars: pa.Table, overwrite: bool) -> Written:
     stored = None if overwrite or len(bars) == 0 else shelf.read(symbol)
     if stored is None:
         return write_bars(shelf, symbol, bars)

@@ -75,18 +75,17 @@ class RealAccount:
 
 def read_account(holdings: Any, cash: float | None) -> RealAccount:
     """`cash`, if it is given, wins over what the table says."""
-    is_file = isinstance(holdings, str | os.PathLike)
-    if is_file:
+    if isinstance(holdings, str | os.PathLike):
         _refuse_large(Path(holdings).expanduser())
     table = user_table.read_table(_as_table(holdings), "holdings", _KNOWN)
-    table = UserTable(table.name, table.frame[~_is_total(table)])
+    table = table.where(~_is_total(table))
     labels = _labels(table)
     is_cash = np.array([label.lower().rstrip(":") in _CASH for label in labels], bool)
     rows = UserTable(table.name, table.frame[~is_cash & ~_is_blank(table)])
     _refuse_grouping_points(table if cash is None else rows)
     held = _read_holdings(rows)
     if cash is None:
-        stated = _cash_in(table, is_cash) or (_cash_above(Path(holdings)) if is_file else [])
+        stated = _cash_in(table, is_cash) or _cash_above(table)
         cash = _one_cash(table.name, stated)
     cash = real_number("cash", cash)
     if not 0 <= cash < _MOST_CASH:
@@ -145,7 +144,7 @@ def _ungrouped(text: str) -> str:
 
 def _parsed(table: UserTable, column: str, texts: list[str]) -> list[float]:
     frame = pd.DataFrame({column: texts}, dtype=object)
-    return [float(number) for number in UserTable(table.name, frame).numbers(column)]
+    return [float(number) for number in UserTable(table.name, frame).numbers(column, bare=True)]
 
 
 def _numbers(table: UserTable, column: str) -> list[float]:
@@ -204,10 +203,9 @@ def _cash_in(table: UserTable, is_cash: NDArray[np.bool_]) -> list[float]:
     return [amount for amount in stated if not math.isnan(amount)]
 
 
-def _cash_above(path: Path) -> list[float]:
+def _cash_above(table: UserTable) -> list[float]:
     """Trading clients write the balances above the holdings, in one line or as a small table."""
-    start = path.expanduser().read_bytes()[:4096]
-    text = "\n".join(start.decode(encoding, "ignore") for encoding in ("utf-8", "gbk", "utf-16"))
+    text = "\n".join(table.remarks)
     amounts = _CASH_ABOVE_HEADER.findall(text)
     lines = [
         split(line, next((mark for mark in "\t;," if mark in line), " "))

@@ -13,7 +13,7 @@ import pandas as pd
 from liushui._base.arguments import to_timestamp
 from liushui._base.errors import Error
 from liushui._base.native import core
-from liushui._fs.scratch import replace_file
+from liushui._fs.replace import replace_file
 
 _TYPES: dict[str, Any] = {
     "symbol": str,
@@ -69,7 +69,8 @@ class OrderList:
         """Write a file that Excel opens as it is meant. One that is there is replaced."""
         path = Path(path).expanduser()
         try:
-            replace_file(path, self._csv().encode("utf-8-sig"))
+            with replace_file(path) as file:
+                file.write(self._csv().encode("utf-8-sig"))
         except OSError as error:
             raise Error(
                 f"Cannot write {path}: {error.strerror}. Its folder must exist, and the file must "

@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from liushui._fs.scratch import write_durably
+from liushui._fs.replace import new_file
 
 _MARK = b"liushui.report"
 
@@ -21,7 +21,9 @@ def path_beside(page: Path) -> Path:
 def replacing(page: Path, fills: pd.DataFrame | None, scratch: Path) -> Iterator[None]:
     """Replace the page inside this. At no moment do one run's fills lie beside another's page."""
     path = path_beside(page)
-    new = None if fills is None else write_durably(scratch / "fills", _encode(fills))
+    if fills is not None:
+        with new_file(scratch / "fills") as file:
+            file.write(_encode(fills))
     old = path.replace(scratch / "old fills") if _is_from_a_report(path) else None
     try:
         yield
@@ -29,8 +31,8 @@ def replacing(page: Path, fills: pd.DataFrame | None, scratch: Path) -> Iterator
         if old:
             old.replace(path)
         raise
-    if new:
-        new.replace(path)
+    if fills is not None:
+        (scratch / "fills").replace(path)
 
 
 def _encode(fills: pd.DataFrame) -> bytes:

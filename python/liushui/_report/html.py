@@ -14,7 +14,8 @@ from plotly.offline import get_plotlyjs
 import liushui as ls
 from liushui._base import formats
 from liushui._base.errors import Error
-from liushui._fs.scratch import scratch_folder, write_durably
+from liushui._fs.replace import replace_file
+from liushui._fs.scratch import scratch_folder
 from liushui._report import charts, fills_file
 from liushui._report.blocks import Page
 from liushui._report.language import Words
@@ -50,8 +51,12 @@ def write_page(page: Page, words: Words, path: Path, fills: pd.DataFrame | None 
     content = _render(page, words).encode(errors="backslashreplace")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        with scratch_folder(path.parent) as scratch, fills_file.replacing(path, fills, scratch):
-            write_durably(scratch / "page", content).replace(path)
+        with (
+            scratch_folder(path.parent) as scratch,
+            fills_file.replacing(path, fills, scratch),
+            replace_file(path, draft=scratch / "page") as file,
+        ):
+            file.write(content)
     except OSError as error:
         raise Error(
             f"Cannot write the report {path}: {error.strerror}. Choose another path."

@@ -13,7 +13,7 @@ from typing import BinaryIO
 
 from liushui._base.errors import Error
 from liushui._base.progress import progress
-from liushui._fs.scratch import scratch_folder
+from liushui._fs.replace import replace_file
 from liushui.spark._pack_contents import files_to_pack
 
 PYTHON = f"python{sys.version_info.major}.{sys.version_info.minor}"
@@ -53,10 +53,8 @@ def pack(path: str | os.PathLike[str], *, include: Iterable[str] = ()) -> Path:
     files = files_to_pack([include] if isinstance(include, str) else include)
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
-        with scratch_folder(target.parent) as scratch:
-            with (scratch / "draft").open("wb") as draft:
-                _write(draft, files)
-            (scratch / "draft").replace(target)
+        with replace_file(target) as draft:
+            _write(draft, files)
     except OSError as error:
         raise Error(f"Cannot pack {target}: {error}.") from error
     return target

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from liushui._base.errors import Error
 from liushui._base.native import core
-from liushui._datadir import Shelf, Written, layout, merge, reference, write_bars
+from liushui._datadir import BarFolder, Written, layout, merge, reference, write_bars
 from liushui._datadir.columns import DAY_NS, MINUTE_NS, normalized, show_day, times_of
 from liushui._ingest.check.rows import wrong_scale
 from liushui._ingest.check.subject import Security, Subject
@@ -33,7 +33,7 @@ class Download:
     end: int
     refresh: bool
 
-    def bars(self, security: Security, shelf: Shelf, period: str) -> Written:
+    def bars(self, security: Security, shelf: BarFolder, period: str) -> Written:
         if not self.vendor.serves(security.symbol, security.kind, period):
             raise Error(f"{self.vendor.name} has no {period} bars for this code.")
         stored = self._stored(security, shelf, period)
@@ -47,7 +47,7 @@ class Download:
                 self._refuse_other_prices(shelf, stored, replace(stored, bars=reply))
         return sum((write_bars(shelf, security.symbol, reply) for reply in replies), Written())
 
-    def actions(self, security: Security, shelf: Shelf) -> pd.DataFrame | None:
+    def actions(self, security: Security, shelf: BarFolder) -> pd.DataFrame | None:
         """Those behind the ex-dates that the daily bars show and the stored actions do not."""
         stored = self._stored(security, shelf, "1d") if security.kind == "stock" else None
         if stored is None:
@@ -87,7 +87,7 @@ class Download:
             ] = None
         return found[fits] if fits.any() else None
 
-    def _stored(self, security: Security, shelf: Shelf, period: str) -> Subject | None:
+    def _stored(self, security: Security, shelf: BarFolder, period: str) -> Subject | None:
         bars = shelf.read(security.symbol, ends_only=True)
         return None if bars is None else Subject(security, bars, layout.BAR_MINUTES[period], "bfq")
 
@@ -171,7 +171,7 @@ class Download:
             return False
         return request.first <= listed or (self.vendor.fills_suspensions and delisted is None)
 
-    def _refuse_other_prices(self, shelf: Shelf, stored: Subject, new: Subject) -> None:
+    def _refuse_other_prices(self, shelf: BarFolder, stored: Subject, new: Subject) -> None:
         days, old, fresh = np.intersect1d(stored.days, new.days, True, return_indices=True)
         ours, theirs = stored["close"][old], new["close"][fresh]
         differ = np.abs(ours - theirs) > 1e-4 * theirs + 4e-4

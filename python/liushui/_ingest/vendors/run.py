@@ -151,7 +151,7 @@ class _Run:
     def symbols(self, download: Download, symbols: list[str]) -> None:
         # Minute bars take their ex-dates, limits and status from the daily ones.
         shelves = {
-            p: _datadir.Shelf(self.datadir, self.vendor.name, p) for p in ("1d", self.period)
+            p: _datadir.BarFolder(self.datadir, self.vendor.name, p) for p in ("1d", self.period)
         }
         listings = self._listings()
         stored_actions = reference.stored_table(self.datadir, "actions")
@@ -175,7 +175,7 @@ class _Run:
             self._flush()
 
     def _symbol(
-        self, download: Download, security: Security, shelves: dict[str, _datadir.Shelf]
+        self, download: Download, security: Security, shelves: dict[str, _datadir.BarFolder]
     ) -> None:
         row = _Row(security.symbol, error=self._stopped and f"Not tried. {self._stopped}")
         self.rows.append(row)

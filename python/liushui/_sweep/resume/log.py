@@ -29,6 +29,7 @@ from numpy.typing import NDArray
 from liushui._base.errors import Error
 from liushui._base.native import core
 from liushui._base.warnings import parts_of, restored
+from liushui._fs.replace import replace_file
 from liushui._fs.scratch import temporary_root
 from liushui._scope.recording import Input
 from liushui._sweep.outcome import Outcome
@@ -261,9 +262,6 @@ def write_manifest(folder: Path) -> bool:
         "format_version": _FORMAT_VERSION,
         "library_version": core.version(),
     }
-    with (folder / _DRAFT).open("w", encoding="utf-8") as file:
-        json.dump(manifest, file, indent=2)
-        file.flush()
-        os.fsync(file.fileno())
-    (folder / _DRAFT).replace(folder / MANIFEST)
+    with replace_file(path, draft=folder / _DRAFT) as file:
+        file.write(json.dumps(manifest, indent=2).encode())
     return True

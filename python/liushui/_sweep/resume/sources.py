@@ -4,17 +4,16 @@ import functools
 import os
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, TypeAlias, TypeGuard
+from typing import Any, TypeGuard
 
 from liushui._base.errors import Error
 from liushui._base.native import core
 from liushui._data.data import Data, PathLike
 from liushui._datadir.layout import dated_tables
 from liushui._fs import mirror
-from liushui._fs.stamps import content_of, parts_of, version_of
+from liushui._fs.stamps import Stamps, content_of, parts_of
+from liushui._fs.stamps import stamps_of as stamps_of_parts
 from liushui._scope import recording
-
-Stamps: TypeAlias = dict[str, tuple[int, ...]]
 
 # They change no result: they say where things are kept, and whether a result is given.
 _LEFT_OUT = {
@@ -107,4 +106,4 @@ def is_path(value: object) -> TypeGuard[PathLike]:
 
 
 def stamps_of(files: Iterable[str]) -> Stamps:
-    return {part: version_of(part) for file in files for part in parts_of(file)}
+    return stamps_of_parts(part for file in files for part in parts_of(file))

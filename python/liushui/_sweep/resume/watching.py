@@ -33,7 +33,7 @@ _EVENTS = frozenset({"open", "os.rename", "tempfile.mkdtemp", NATIVE_READ, *_LIS
 # They read code, which is known by its fingerprint, or look after temporary files.
 _HOUSEKEEPERS = (
     *("importlib._bootstrap", "_frozen_importlib", "linecache", "zipimport"),
-    *("tempfile", "liushui._fs.scratch"),
+    *("tempfile", "liushui._fs.scratch", "liushui._fs.replace"),
 )
 _RUNNER = "liushui._sweep.execution.runner"
 _SYSTEM = ("/proc/", "/sys/", "/dev/", "/usr/share/zoneinfo/", "/etc/localtime")

@@ -5,6 +5,7 @@ from types import FunctionType, ModuleType
 
 from liushui._data.data import Data
 from liushui._fs import mirror
+from liushui._fs.stamps import Stamps
 from liushui._sweep.resume import sources
 from liushui._sweep.shipping import relocation
 from liushui._sweep.shipping.code_imports import modules_imported_by, own_files_reached
@@ -18,7 +19,7 @@ CODE = "code"
 class Inventory:
     def __init__(self) -> None:
         self.datas: dict[str, Data] = {}
-        self.stamps: dict[str, sources.Stamps | None] = {}
+        self.stamps: dict[str, Stamps | None] = {}
         """Of each `Data`'s files when it was first met. None if it has none."""
         self.accepted: set[str] = set()
         self.symbols: set[str] = set()

@@ -20,9 +20,10 @@ from liushui._data import other_symbols
 from liushui._data.benchmark import _is_path
 from liushui._data.data import Data
 from liushui._fs import mirror
+from liushui._fs.file_system import is_hidden
 from liushui._scope import recording
 from liushui._sweep.resume import sources
-from liushui._tabular.folder_inventory import INVENTORY, SUCCESS, is_hidden, is_marked_whole
+from liushui._tabular.folder_inventory import INVENTORY, SUCCESS, is_marked_whole
 
 ROOT_VARIABLE = "LIUSHUI_SWEEP_FILES"
 """Set for a worker that cannot see the sweep's own paths."""

@@ -15,6 +15,7 @@ from liushui._base.errors import Error
 from liushui._data.files import BarFiles
 from liushui._datadir.layout import parts_of
 from liushui._fs.mirror import mirror_at
+from liushui._fs.stamps import stamp_of
 from liushui.spark._session import guarded, task_folder
 
 if TYPE_CHECKING:
@@ -171,8 +172,9 @@ def _pattern(url: str) -> str:
 
 def _status_mark(path: str) -> Mark:
     """A symbol that has been appended to is a folder, whose own status says little of its parts."""
-    parts = [part.stat() for part in parts_of(Path(path))]
-    return sum(part.st_size for part in parts), sum(part.st_mtime_ns for part in parts)
+    stamps = [stamp_of(part) for part in parts_of(Path(path))]
+    # The inode and the time of change differ between copies on several machines.
+    return sum(stamp.size for stamp in stamps), sum(stamp.modified for stamp in stamps)
 
 
 def _content_mark(path: Path) -> Mark:

@@ -7,12 +7,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from liushui._base.errors import Error
+from liushui._fs.file_system import LOCAL, is_hidden
 from liushui._fs.hadoop import Hadoop
 from liushui._fs.mirror import is_url
-from liushui._tabular.folder_inventory import is_hidden, sizes_under
 from liushui._tabular.folder_output import (
     DIVISORS,
-    LocalFiles,
     check_partitioning,
     local_path,
     replacing,
@@ -48,7 +47,7 @@ def write(frame: "DataFrame", path: str | os.PathLike[str], *, by: str = "year")
             with replacing(files, files.qualified(path)) as draft:
                 _save(rows, draft, by)
         else:
-            with replacing(LocalFiles(), local_path(path)) as draft:
+            with replacing(LOCAL, local_path(path)) as draft:
                 _save(rows, f"file:///{draft.lstrip('/')}", by)
 
 
@@ -109,7 +108,7 @@ def _refuse_lost_rows(folder: Path, sent: int) -> None:
     """Spark reports success when executors have written to disks that the driver cannot see."""
     import pyarrow.parquet as pq
 
-    parts = [folder / name for name in sizes_under(folder) if not is_hidden(name)]
+    parts = [folder / name for name in LOCAL.sizes_under(folder) if not is_hidden(name)]
     if (found := sum(pq.read_metadata(part).num_rows for part in parts)) < sent:
         raise Error(
             f"Only {found:,} of {sent:,} rows reached {folder.parent}, so the executors do not "
