@@ -20,7 +20,7 @@ if _TYPE_CHECKING:
     from liushui._research.audit import audit
     from liushui._research.factors import analyze, forward_returns
     from liushui._research.lookahead import check_lookahead
-    from liushui._results.saved import load
+    from liushui._results.result import load
     from liushui._sweep import sweep
     from liushui._sweep.walk_forward import walk_forward
     from liushui._trading.broker import Broker
@@ -85,7 +85,7 @@ _MODULES = {
     "forward_returns": "_research.factors",
     "import_data": "_ingest.importer",
     "indicator": "_expr.indicators",
-    "load": "_results.saved",
+    "load": "_results.result",
     "next_orders": "_live.next_orders",
     "resample": "_ingest.resample",
     "sweep": "_sweep",

@@ -18,7 +18,7 @@ from liushui._base.errors import Error, choose
 from liushui._base.native import core
 from liushui._fs.mirror import is_url, local_copy
 from liushui._fs.parquet_format import FILL_KEY, refuse_newer
-from liushui._tabular.dated_rows import Rows, joined, read_groups, read_rows
+from liushui._tabular.dated_rows import DatedRows, joined, read_groups, read_rows
 from liushui._tabular.folder_reader import ParquetRows, is_parquet
 from liushui._tabular.user_table import TableLike
 
@@ -27,12 +27,12 @@ from liushui._tabular.user_table import TableLike
 class TableSpec:
     """The checked arguments of a `Table`."""
 
-    source: str | Path | Rows
+    source: str | Path | DatedRows
     """A URL as text, a local path, or rows that have been read."""
     fill: str
     column: str
 
-    def local_source(self, cache_dir: Path | None) -> Path | Rows:
+    def local_source(self, cache_dir: Path | None) -> Path | DatedRows:
         """A URL gives way to an up-to-date copy."""
         return local_copy(self.source, cache_dir) if isinstance(self.source, str) else self.source
 
@@ -53,10 +53,10 @@ class TableSpec:
         assert table is not None
         return table
 
-    def groups(self, cache_dir: Path | None) -> Iterator[Rows]:
+    def groups(self, cache_dir: Path | None) -> Iterator[DatedRows]:
         """The rows, some symbols at a time."""
         source = self.local_source(cache_dir)
-        if isinstance(source, Rows):
+        if isinstance(source, DatedRows):
             yield source
         elif is_parquet(source):
             scratch = core.Cache(cache_dir).folder
@@ -87,7 +87,7 @@ class Table:
         if not isinstance(column, str) or column.strip().lower() in ("symbol", "date"):
             raise Error(f"column is {column!r}, but must name the column of values.")
         self.column = column
-        self._source: str | Path | Rows
+        self._source: str | Path | DatedRows
         if is_url(frame):
             self._source = str(frame)
         elif isinstance(frame, str | os.PathLike):
@@ -98,12 +98,12 @@ class Table:
 
     def __repr__(self) -> str:
         source = self._source
-        shown = f"{len(source.times)} rows" if isinstance(source, Rows) else source
+        shown = f"{len(source.times)} rows" if isinstance(source, DatedRows) else source
         column = "" if self.column == "value" else f", column={self.column!r}"
         return f"<Table of {shown}, fill={self.fill!r}{column}>"
 
 
-def _warn_of_late_rows(rows: Rows) -> bool:
+def _warn_of_late_rows(rows: DatedRows) -> bool:
     late = rows.times[rows.times % DAY > CLOSE]
     if len(late) > 0:
         warnings.warn(

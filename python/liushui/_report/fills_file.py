@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from liushui._fs.scratch import write_durably
+from liushui._fs.replace import new_file
 
 _MARK = b"liushui.report"
 
@@ -25,7 +25,9 @@ def replacing(page: Path, fills: pd.DataFrame | None, scratch: Path) -> Iterator
     another run's page.
     """
     path = path_beside(page)
-    new = None if fills is None else write_durably(scratch / "fills", _encode(fills))
+    if fills is not None:
+        with new_file(scratch / "fills") as file:
+            file.write(_encode(fills))
     old = path.replace(scratch / "old fills") if _is_from_a_report(path) else None
     try:
         yield
@@ -33,8 +35,8 @@ def replacing(page: Path, fills: pd.DataFrame | None, scratch: Path) -> Iterator
         if old:
             old.replace(path)
         raise
-    if new:
-        new.replace(path)
+    if fills is not None:
+        (scratch / "fills").replace(path)
 
 
 def _encode(fills: pd.DataFrame) -> bytes:

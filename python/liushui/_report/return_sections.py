@@ -11,7 +11,7 @@ from liushui._report.blocks import Block, Chart, Column, Facts, Figure, Message,
 from liushui._report.language import Words
 from liushui._report.parts import columns_of, metric_facts
 from liushui._results.record import RunRecord
-from liushui._results.saved import SavedRun
+from liushui._results.result import SavedRun
 
 _WORST_DRAWDOWNS = 5
 _COST_POINTS = 1000

@@ -13,6 +13,7 @@ from liushui._base.html_tables import facts_table
 from liushui._base.native import core
 from liushui._results.record import RunRecord
 from liushui._results.reportable import Reportable
+from liushui._results.saved import read_record, save
 from liushui._results.summary import print_summary, summary_html
 from liushui._trading import records
 
@@ -127,8 +128,6 @@ class Result(Reportable):
         Args:
             path: The folder. A run that was saved there is replaced.
         """
-        from liushui._results.saved import save
-
         return save(record_of(self), Path(path).expanduser())
 
     def _repr_html_(self) -> str:
@@ -144,6 +143,32 @@ class Result(Reportable):
         )
         starts = pd.DatetimeIndex(found["day"].astype(np.int64).astype("datetime64[D]"))
         return pd.Series(found["value"], starts.to_period(frequency), name="return")
+
+
+class SavedRun(Result):
+    """A loaded run. It has a backtest's results, and cannot be run again."""
+
+    def __init__(self, record: RunRecord) -> None:
+        self._record = record
+
+    @property
+    def manifest(self) -> dict[str, Any]:
+        """The versions, rules, parameters and data fingerprint of the run."""
+        return record_of(self).manifest
+
+
+def load(path: str | os.PathLike[str]) -> SavedRun:
+    """Open a run that `bt.save` wrote. Loading executes no code from it.
+
+    Args:
+        path: The run's folder, or its URL, which is read through the active SparkSession.
+
+    Example:
+        >>> bt = ls.Backtest(ls.Data(), ls.Rotation("close", top=3)).run()
+        >>> ls.load(bt.save("run")).digest == bt.digest
+        True
+    """
+    return SavedRun(read_record(path))
 
 
 def has_run(result: Result) -> bool:

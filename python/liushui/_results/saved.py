@@ -1,7 +1,8 @@
 """A saved run: a folder of Parquet tables and a versioned JSON manifest.
 
 A save is drafted inside the folder, and counts from the one rename that makes the draft `_NEXT`.
-Its files then move up one by one, and until they have, readers take them from there.
+Its files then move up one by one, and until they have, readers take them from there. The folder
+itself is never replaced, since users keep reports and notes in it.
 """
 
 import contextlib
@@ -18,10 +19,10 @@ import pandas as pd
 from liushui._base.errors import Error
 from liushui._base.warnings import parts_of, restored
 from liushui._fs import mirror
-from liushui._fs.scratch import is_scratch, scratch_folder, write_durably
+from liushui._fs.replace import new_file
+from liushui._fs.scratch import is_scratch, scratch_folder
 from liushui._results import saved_tables
 from liushui._results.record import RunRecord
-from liushui._results.result import Result, record_of
 
 _FORMAT = "liushui-run"
 _FORMAT_VERSION = 1
@@ -41,30 +42,19 @@ class _Loaded(RunRecord):
         return self.table("candles")
 
 
-class SavedRun(Result):
-    """A loaded run. It has a backtest's results, and cannot be run again."""
-
-    def __init__(self, outcome: RunRecord) -> None:
-        self._record = outcome
-
-    @property
-    def manifest(self) -> dict[str, Any]:
-        """The versions, rules, parameters and data fingerprint of the run."""
-        return record_of(self).manifest
-
-
-def save(outcome: RunRecord, path: Path) -> Path:
+def save(record: RunRecord, path: Path) -> Path:
     """A failure or a kill leaves the old run or the new one, whole. Other files never move."""
     if re.match(r"[A-Za-z][\w+.-]+:/", path.as_posix()):  # what `Path` leaves of a URL
         raise Error("A run cannot be saved to a URL. Save it to a folder, and copy that there.")
     is_new = not os.path.lexists(path)
     try:
         _check_replaceable(path)
-        contents = _encode(outcome)
+        contents = _encode(record)
         Path(os.path.realpath(path)).mkdir(parents=True, exist_ok=True)
         with scratch_folder(path) as draft:
             for name, content in contents.items():
-                write_durably(draft / name, content)
+                with new_file(draft / name) as file:
+                    file.write(content)
             _move_up(path)
             draft.rename(path / _NEXT)
         _move_up(path)
@@ -76,8 +66,7 @@ def save(outcome: RunRecord, path: Path) -> Path:
     return path
 
 
-def load(path: str | os.PathLike[str]) -> SavedRun:
-    """Open a run that `bt.save` wrote. Loading executes no code from it."""
+def read_record(path: str | os.PathLike[str]) -> RunRecord:
     folder = mirror.local_copy(path) if mirror.is_url(path) else Path(path).expanduser()
     manifest = _read_manifest(folder)
     # Read now, so that the run stays whole if the folder is saved over.
@@ -90,21 +79,21 @@ def load(path: str | os.PathLike[str]) -> SavedRun:
     def read(name: str) -> pd.DataFrame:
         return saved_tables.decode(name, contents[name], folder / _FILES[name])
 
-    return SavedRun(_Loaded(manifest, read))
+    return _Loaded(manifest, read)
 
 
-def _encode(outcome: RunRecord) -> dict[str, bytes]:
-    """By file name."""
+def _encode(record: RunRecord) -> dict[str, bytes]:
+    """The content of each of the run's files, by name."""
     tables = {
-        name: saved_tables.encode(outcome.candles() if name == "candles" else outcome.table(name))
+        name: saved_tables.encode(record.candles() if name == "candles" else record.table(name))
         for name in _FILES
     }
-    manifest = outcome.manifest | {
-        "warning_parts": list(map(parts_of, outcome.manifest["warnings"])),
+    manifest = record.manifest | {
+        "warning_parts": list(map(parts_of, record.manifest["warnings"])),
         "format": _FORMAT,
         "format_version": _FORMAT_VERSION,
         "tables": {name: hashlib.sha256(content).hexdigest() for name, content in tables.items()},
-        "metrics": {key: _to_json(value) for key, value in outcome.manifest["metrics"].items()},
+        "metrics": {key: _to_json(value) for key, value in record.manifest["metrics"].items()},
     }
     text = json.dumps(manifest, ensure_ascii=False, allow_nan=False, indent=2)
     contents = {_FILES[name]: content for name, content in tables.items()}

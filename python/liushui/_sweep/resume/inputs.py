@@ -10,11 +10,11 @@ from liushui._base.errors import Error
 from liushui._base.native import core
 from liushui._data import other_symbols
 from liushui._data.spec import DataSpec, is_path
-from liushui._fs.stamps import content_of
+from liushui._fs.stamps import content_of, stamps_of
 from liushui._scope import recording
 from liushui._scope.recording import ABSENT, MAIN, UNREADABLE, Input, Kind
 from liushui._sweep.outcome import Outcome
-from liushui._sweep.shipping.inventory import Inventory, stamps_if_any, stamps_of
+from liushui._sweep.shipping.inventory import Inventory, stamps_if_any
 
 
 def listed_files(files: object) -> list[str] | None:

@@ -3,13 +3,12 @@
 import functools
 from collections.abc import Iterable
 from types import FunctionType, ModuleType
-from typing import TypeAlias
 
 from liushui._base.errors import Error
 from liushui._base.native import core
 from liushui._data.spec import DataSpec
 from liushui._fs import mirror
-from liushui._fs.stamps import parts_of, version_of
+from liushui._fs.stamps import Stamps, stamps_of
 from liushui._sweep.shipping import relocation
 from liushui._sweep.shipping.code_imports import modules_imported_by, own_files_reached
 from liushui._sweep.shipping.relocation import Layout
@@ -17,8 +16,6 @@ from liushui._sweep.shipping.user_code import is_own
 
 CODE = "code"
 """The folder of a layout from which the user's modules are imported."""
-
-Stamps: TypeAlias = dict[str, tuple[int, ...]]
 
 
 class Inventory:
@@ -58,10 +55,6 @@ class Inventory:
         files = own_files_reached(sorted(self._modules - {"__main__"}))
         layout.contents |= {f"{CODE}/{name}": file for name, file in files.items()}
         return layout
-
-
-def stamps_of(files: Iterable[str]) -> Stamps:
-    return {part: version_of(part) for file in files for part in parts_of(file)}
 
 
 def stamps_if_any(data: DataSpec) -> Stamps | None:

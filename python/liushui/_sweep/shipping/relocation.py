@@ -17,8 +17,9 @@ from liushui._base.errors import Error
 from liushui._base.native import core
 from liushui._data import other_symbols
 from liushui._data.spec import DataSpec
+from liushui._fs.file_system import is_hidden
 from liushui._fs.mirror import is_url
-from liushui._tabular.folder_inventory import INVENTORY, SUCCESS, is_hidden, is_marked_whole
+from liushui._tabular.folder_inventory import INVENTORY, SUCCESS, is_marked_whole
 
 ROOT_VARIABLE = "LIUSHUI_SWEEP_FILES"
 """This variable is set for a worker that cannot see the sweep's own paths."""
