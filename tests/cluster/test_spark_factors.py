@@ -10,6 +10,7 @@ import liushui as ls
 import liushui.spark
 from executors import active_executors
 from factor_builds import CROSSING, WITH_EXTRAS, assert_as_local, data_with_extras
+from liushui._base.native import core
 from liushui._fs.hadoop import Hadoop
 from rough_market import EXPECTED_WARNINGS, rough_frames
 from sample_bars import A, B, C, long_table, store, stored, walks
@@ -94,7 +95,7 @@ def test_mixed_time_units_and_a_frame(spark, tmp_path):
 def test_an_empty_file_and_another_version_are_clear_errors(spark, tmp_path, monkeypatch):
     data = stored(tmp_path, walks())
     with monkeypatch.context() as patch:
-        patch.setattr(ls, "__version__", "99.0")
+        patch.setattr(core, "version", lambda: "99.0")
         with pytest.raises(ls.Error, match=r"^The driver has liushui 99\.0"):
             ls.spark.compute(spark, data, RANKED)
     (store(tmp_path, {}) / f"{B}.parquet").write_bytes(b"")

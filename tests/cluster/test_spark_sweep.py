@@ -16,6 +16,7 @@ import pytest
 from typer.testing import CliRunner
 
 import liushui as ls
+from liushui._base.native import core
 from liushui._cli import app
 from liushui._fs.hadoop import Hadoop
 from sample_bars import A, stored, walks
@@ -79,7 +80,7 @@ def test_both_kinds_of_trial_give_the_local_table(each_spark, rest, data):
     assert result.warnings == local.warnings
     (job,), (stage,) = seen.jobs, seen.stages
     assert job["description"] == stage["name"] == "liushui sweep of either: 12 trials"
-    assert stage["numTasks"] == 6 + 2  # the native ones go in teams
+    assert stage["numTasks"] == 6 + 2  # the native ones go in batches
 
 
 def test_a_walk_forward_is_the_local_one(each_spark, rest, data):
@@ -219,7 +220,7 @@ def test_a_trial_that_raises_or_crashes_is_a_row(each_spark, rest, data):
 
 def test_another_version_on_the_executors_is_named(spark, data, monkeypatch):
     theirs = ls.__version__
-    monkeypatch.setattr(ls, "__version__", "99.0")
+    monkeypatch.setattr(core, "version", lambda: "99.0")
     with pytest.raises(ls.Error, match=f"^The driver has liushui 99.0, but .* liushui {theirs}"):
         ls.sweep(data, cross, GRID, executor=spark)
 
@@ -230,7 +231,7 @@ def test_what_is_no_session_is_refused(spark, data):
 
 
 def test_results_too_large_for_one_job_come_in_several(spark, rest, data, monkeypatch):
-    monkeypatch.setattr("liushui.spark._sweep.runner._OUTCOME_BYTES", 150 << 20)
+    monkeypatch.setattr("liushui.spark._sweep.executor._OUTCOME_BYTES", 150 << 20)
     with rest.watch() as seen:
         result = ls.sweep(data, cross, GRID, executor=spark)
     assert list(result.table.digest) == digests_alone(data, cross, sets_of(result))

@@ -5,17 +5,20 @@ import sys
 import tempfile
 import zipfile
 from pathlib import Path
+from urllib.parse import urlparse
+from urllib.request import url2pathname
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from pyspark import SparkContext
 
 import liushui as ls
 from liushui import qka
-from liushui._sweep.shipping.pickling import unpack
-from liushui.spark._sweep import files, runner
+from liushui._sweep.shipping.pickling import unpickle
+from liushui.spark._sweep import executor
 from sample_bars import SYMBOLS, A, B, C, bars, days, long_table, store, stored, walk, walks
 from sweep_samples import GRID, cross, digests_alone, sets_of
 
@@ -29,16 +32,16 @@ def driver(tmp_path, monkeypatch):
     def blind(*arguments):
         folder.rename(tmp_path / "away")
         try:
-            watch(*arguments)
+            run(*arguments)
         finally:
             assert not folder.exists(), "a task wrote to the driver's paths"
             (tmp_path / "away").rename(folder)
 
-    folder, watch = tmp_path / "driver", runner._Job.watch
+    folder, run = tmp_path / "driver", executor._SparkJob.run
     (folder / "temp").mkdir(parents=True)
     monkeypatch.setattr(tempfile, "tempdir", str(folder / "temp"))
     monkeypatch.setenv("LIUSHUI_CACHE", str(folder / "cache"))
-    monkeypatch.setattr(runner._Job, "watch", blind)
+    monkeypatch.setattr(executor._SparkJob, "run", blind)
     return folder
 
 
@@ -46,13 +49,13 @@ def driver(tmp_path, monkeypatch):
 def sent(monkeypatch):
     """The contents of the archives that are shipped."""
 
-    def watched(spark, path):
-        with zipfile.ZipFile(path) as archive:
+    def watched(context, url):
+        with zipfile.ZipFile(url2pathname(urlparse(url).path)) as archive:
             contents.extend(map(archive.read, archive.namelist()))
-        return ship(spark, path)
+        add_file(context, url)
 
-    contents, ship = [], files.ship
-    monkeypatch.setattr(files, "ship", watched)
+    contents, add_file = [], SparkContext.addFile
+    monkeypatch.setattr(SparkContext, "addFile", watched)
     return contents
 
 
@@ -254,12 +257,12 @@ def test_tasks_keep_their_cache_in_sparks_folders_and_take_the_containers_limit(
             inside = any(cache.is_relative_to(Path(folder).absolute()) for folder in folders)
             raise ls.Error(f"{inside} {any(cache.rglob('*.entry'))}")
 
-    def watched(self, errand, setting, *arguments):
-        settings.append(unpack(setting))
-        run(self, errand, setting, *arguments)
+    def watched(self, job, callback):
+        settings.append(unpickle(job.setting))
+        run(self, job, callback)
 
-    settings, run = [], runner.SparkRunner.run
-    monkeypatch.setattr(runner.SparkRunner, "run", watched)
+    settings, run = [], executor.SparkExecutor.run
+    monkeypatch.setattr(executor.SparkExecutor, "run", watched)
     data = stored(driver, walks(), cache_dir=driver / "own cache")
     error = ls.sweep(data, Telltale, [{}], executor=standalone, threads=8).table.error[0]
     assert error.startswith("True True")

@@ -10,9 +10,8 @@ import pytest
 import liushui as ls
 from liushui import qka
 from liushui._base.native import core
-from liushui._sweep.execution import executors
-from liushui.spark._sweep import files, runner
-from liushui.spark._sweep import task as _sweep_task
+from liushui._sweep.execution import dispatch
+from liushui.spark._sweep import executor, files, task
 from sample_bars import SYMBOLS, A, store, stored, walk, walks
 from sweep_samples import digests_alone, sets_of
 
@@ -24,36 +23,39 @@ def sweep(tmp_path, monkeypatch):
     """Its `ran` is the number of trials that were last sent."""
 
     class OneTask:
-        task_memory, task_cores = 1 << 28, 1
+        default_memory_limit, default_threads, most_at_once = 1 << 28, 1, 1
 
         def __init__(self, spark, inventory):
             self.inventory = inventory
 
-        def run(self, errand, setting, parcels, at_once, callback):
-            layout, cargo = self.inventory.layout(), files.Cargo(None)
-            name = cargo.add_layout(layout)
+        def run(self, job, callback):
+            layout, shipper = self.inventory.layout(), files.FileShipper(None)
+            name = shipper.add_layout(layout)
             contents.mkdir(parents=True, exist_ok=True)
-            for key, item in cargo._contents.items():
+            for key, item in shipper._contents.items():
                 (contents / key).write_bytes(item if isinstance(item, bytes) else item.read_bytes())
             ended = SimpleNamespace(add=lambda pairs: callback(*pairs[0]))
-            task = _sweep_task.Task(name, [], name, layout.origins, setting, 1, ended)
-            list(task([(False, dict(parcels))]))
-            run.ran = len(parcels)
+            run_task = task.Task(name, [], name, layout.origins, job.setting, 1, ended)
+            list(run_task([(False, job.strategies)]))
+            run.ran = len(job.strategies)
+
+        def close(self):
+            pass
 
     def run(*arguments, **options):
         run.ran = 0
         return ls.sweep(*arguments, executor="spark", **options)
 
     contents = tmp_path / "executor/liushui-sweeps/contents"
-    monkeypatch.setattr(executors, "is_from_spark", lambda executor: executor == "spark")
-    monkeypatch.setattr(runner, "SparkRunner", OneTask)
+    monkeypatch.setattr(dispatch, "is_from_spark", lambda given: given == "spark")
+    monkeypatch.setattr(executor, "SparkExecutor", OneTask)
     monkeypatch.setattr(files, "task_folder", lambda: tmp_path / "executor")
-    monkeypatch.setattr(_sweep_task, "task_threads", lambda: 1)
+    monkeypatch.setattr(task, "task_threads", lambda: 1)
     elsewhere = functools.partial(subprocess.Popen, cwd=tmp_path / "executor")
     monkeypatch.setattr(subprocess, "Popen", elsewhere)
     monkeypatch.chdir(tmp_path)
     yield run
-    _sweep_task._HOST._dismiss(_sweep_task._HOST._tasks)
+    task._POOLS._pool.close()
 
 
 @pytest.fixture

@@ -19,10 +19,11 @@ import pytest
 import harness
 import liushui as ls
 from liushui._base.arguments import parse_bytes
+from liushui._sweep.execution.job import TrialJob
 from liushui._sweep.execution.runner import Setting
-from liushui._sweep.execution.workers import Workers
-from liushui._sweep.shipping.pickling import Packer, unpack
-from liushui.spark._sweep.runner import batch_sizes
+from liushui._sweep.execution.worker_pool import WorkerPool
+from liushui._sweep.shipping.pickling import Pickler, unpickle
+from liushui.spark._sweep.executor import batch_sizes
 from sample_bars import A, long_table, stored, walks
 from sweep_samples import GRID, Cross, cross, digests_alone, sets_of
 
@@ -81,6 +82,24 @@ def test_only_the_trial_that_raises_or_crashes_is_lost(data):
     assert "exited with code 3" in table.error[4]
 
 
+def test_a_crash_is_seen_although_the_trials_forked_child_lives_on(data, tmp_path):
+    class Forking(ls.Strategy):
+        def on_bar(self, date):
+            if os.fork() == 0:
+                deadline = time.monotonic() + 120
+                while not release.exists() and time.monotonic() < deadline:
+                    time.sleep(0.05)
+                ended.touch()
+            os._exit(3)
+
+    release, ended = tmp_path / "release", tmp_path / "ended"
+    try:
+        assert "exited with code 3" in ls.sweep(data, Forking, [{}]).table.error[0]
+        assert not ended.exists()
+    finally:
+        release.touch()
+
+
 def test_thread_pools_run_both_kinds_and_leave_the_callers_classes_alone(data):
     def make(fast, slow):
         return cross(fast, slow) if fast == 2 else Cross(fast, slow)
@@ -108,7 +127,7 @@ class Cluster(Executor):
 
     def submit(self, function, *arguments):
         future = Future()
-        if any(b"doomed" in b"".join(parcel) for parcel in arguments[-1]):
+        if any(b"doomed" in b"".join(pickled) for pickled in arguments[-1]):
             future.set_exception(ConnectionError("worker lost"))
         else:
             future.set_result(function(*arguments))
@@ -181,19 +200,19 @@ def test_own_modules_travel_as_they_are_in_memory(tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(tmp_path)
     counter = importlib.import_module("own_counter")
     counter.own_state.STEP = 5
-    parcel = Packer().pack(counter.Counter(), "It")
-    assert [unpack(parcel).count(), unpack(parcel).count()] == [[10], [10]]
+    pickled = Pickler().dumps(counter.Counter(), "It")
+    assert [unpickle(pickled).count(), unpickle(pickled).count()] == [[10], [10]]
     assert (counter.Counter.seen, counter.own_state.STEP) == ([], 5)
     by_name = importlib.import_module("own_lock").is_locked
-    assert unpack(Packer().pack(by_name, "It")) is by_name
+    assert unpickle(Pickler().dumps(by_name, "It")) is by_name
 
 
 def test_a_table_that_every_trial_holds_is_kept_once():
-    table, packer = long_table(walks(4000)), Packer()
-    parcels = [packer.pack((number, table), "It") for number in range(20)]
-    kept = {id(piece): len(piece) for parcel in parcels for piece in parcel}
-    assert sum(kept.values()) < 3 * sum(map(len, parcels[0]))
-    assert unpack(parcels[7])[1].equals(table)
+    table, pickler = long_table(walks(4000)), Pickler()
+    pickles = [pickler.dumps((number, table), "It") for number in range(20)]
+    kept = {id(piece): len(piece) for pickled in pickles for piece in pickled}
+    assert sum(kept.values()) < 3 * sum(map(len, pickles[0]))
+    assert unpickle(pickles[7])[1].equals(table)
 
 
 SCRIPT = """
@@ -282,13 +301,13 @@ def test_sparks_tasks_are_few_and_end_together(trials, slots, full_load):
     assert max(busy) <= 1.02 * trials / slots + max(full_load / 8, 1)
 
 
-def test_a_team_that_kills_its_worker_is_split(data):
-    packer, outcomes, workers = Packer(), {}, Workers()
+def test_a_batch_that_kills_its_worker_is_split(data):
+    pickler, outcomes, workers = Pickler(), {}, WorkerPool()
     strategies = [cross(2, 6), troubled("exit"), cross(3, 9)]
-    parcels = {index: packer.pack(each, "") for index, each in enumerate(strategies)}
-    setting = packer.pack(Setting(data, None, None, None, None, 1 << 28, 1, None), "")
+    pickles = {index: pickler.dumps(each, "") for index, each in enumerate(strategies)}
+    setting = pickler.dumps(Setting(data, None, None, None, None, 1 << 28, 1, None), "")
     with contextlib.closing(workers):
-        workers.run(setting, parcels, 1, outcomes.__setitem__, in_teams=True)
+        workers.run(TrialJob(setting, pickles, 1), outcomes.__setitem__, batch_size=3)
     sets = [{"fast": 2, "slow": 6}, {"fast": 3, "slow": 9}]
     assert [outcomes[0].digest, outcomes[2].digest] == digests_alone(data, cross, sets)
     assert "exited with code 3" in outcomes[1].error

@@ -7,7 +7,7 @@ import pytest
 
 import liushui as ls
 from liushui._base.warnings import Notice
-from liushui.spark._session import guarded, plain_errors
+from liushui.spark._task_errors import guarded, plain_errors
 
 CASES = [(f"{600000 + number}.SH", "2023-03-01", '“退” "x"\n\n') for number in range(9)]
 DOUBT = Notice("bars_end: The bars end.", "bars_end", [], 9, CASES)

@@ -13,18 +13,19 @@ if TYPE_CHECKING:
     from pyspark.sql import SparkSession
 
 _BUFFER_BYTES = 1 << 16
+_OLDEST_SPARK = (4, 1)
 
 
 @dataclass(frozen=True)
 class RemoteFile:
     url: str
     name: str
-    """Its path below the listed folder, with "/" between the parts."""
+    """The path below the listed folder, with "/" between the parts."""
     size: int
     modified: int
-    """In milliseconds."""
+    """The time of the last change, in milliseconds since 1970."""
     is_root: bool = False
-    """Whether it was listed itself, rather than a folder."""
+    """Whether the URL that was listed names this file, and not a folder."""
 
 
 class Hadoop:
@@ -37,7 +38,7 @@ class Hadoop:
         self._copy_bytes = self._jvm.org.apache.hadoop.io.IOUtils.copyBytes
 
     def qualified(self, url: str) -> str:
-        """With its scheme and host. A bare path lies on Spark's default file system."""
+        """Adds the scheme and host. A bare path lies on Spark's default file system."""
         with self._opened(url, "find") as (system, path):
             return str(system.makeQualified(path).toString())
 
@@ -46,12 +47,12 @@ class Hadoop:
             return bool(system.exists(path))
 
     def delete(self, url: str) -> None:
-        """With all that is in it."""
+        """Deletes a file, or a folder with all that is in it."""
         with self._opened(url, "delete") as (system, path):
             system.delete(path, True)
 
     def files_under(self, url: str) -> list[RemoteFile]:
-        """At any depth, hidden ones too."""
+        """Lists the files at any depth, hidden ones too."""
         with self._opened(url, "list") as (system, path):
             root = system.getFileStatus(path)
             if root.isDirectory():
@@ -66,7 +67,7 @@ class Hadoop:
             )
 
     def upload(self, source: Path, url: str) -> None:
-        """Atomic: readers see the old file or the new one."""
+        """Writes in one step, so readers see the old file or the new one."""
         with self._opened(url, "write") as (system, path):
             draft = self._new_path(path.getParent(), f".draft-{uuid.uuid4().hex}")
             try:
@@ -78,7 +79,7 @@ class Hadoop:
                 system.delete(draft, False)
 
     def _replace(self, draft: Any, path: Any) -> None:
-        """HDFS renames over a file only through this other interface."""
+        """HDFS renames over a file only through FileContext."""
         from pyspark import SparkContext
 
         hadoop = self._jvm.org.apache.hadoop.fs
@@ -91,6 +92,7 @@ class Hadoop:
 
     @contextmanager
     def _opened(self, url: str, verb: str) -> Iterator[tuple[Any, Any]]:
+        """Gives Hadoop's FileSystem and Path for `url`, and turns Java's errors into ours."""
         from py4j.protocol import Py4JJavaError
         from pyspark.errors import PySparkException
 
@@ -100,6 +102,43 @@ class Hadoop:
         except (Py4JJavaError, PySparkException) as error:
             cause = error.java_exception.toString() if isinstance(error, Py4JJavaError) else error
             raise Error(f"Cannot {verb} {url}: {str(cause).splitlines()[0]}") from error
+
+
+def require_classic(spark: object) -> "SparkSession":
+    """Returns `spark` if it is a running session with a JVM, which Spark Connect's lacks."""
+    pyspark = import_pyspark("use Spark")
+    if ".connect." in type(spark).__module__:
+        raise Error(
+            "Spark Connect cannot send liushui's files to executors. Use a classic SparkSession, "
+            "made with .master(...) rather than .remote(...)."
+        )
+    if not isinstance(spark, pyspark.sql.SparkSession):
+        raise Error(f"A SparkSession is needed, not {spark!r}.")
+    session: SparkSession = spark
+    if session.sparkContext._jsc is None:
+        raise Error("This SparkSession has been stopped. Start another.")
+    if tuple(map(int, session.version.split(".")[:2])) < _OLDEST_SPARK:
+        raise Error(f"liushui needs Spark 4.1 or later, but this is {session.version}.")
+    return session
+
+
+def active_session(purpose: str) -> "SparkSession":
+    pyspark = import_pyspark(purpose)
+    try:
+        return require_classic(pyspark.sql.SparkSession.active())
+    except pyspark.errors.PySparkRuntimeError:
+        raise Error(
+            f"To {purpose}, start a SparkSession first: its Hadoop client does that."
+        ) from None
+
+
+def import_pyspark(purpose: str) -> Any:
+    """`purpose` completes "To ..., install PySpark"."""
+    try:
+        import pyspark.sql
+    except ImportError as error:
+        raise Error(f"To {purpose}, install PySpark: pip install 'pyspark>=4.1'") from error
+    return pyspark
 
 
 def _walk(system: Any, folder: Any, prefix: str) -> Iterator[RemoteFile]:

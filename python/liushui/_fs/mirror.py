@@ -9,24 +9,22 @@ import hashlib
 import os
 import re
 import threading
-import time
 import uuid
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeGuard
+from typing import TypeGuard
 
 from liushui._base.errors import Error
 from liushui._base.native import core
-
-if TYPE_CHECKING:
-    from liushui._fs.hadoop import Hadoop, RemoteFile
+from liushui._fs.hadoop import Hadoop, RemoteFile, active_session
+from liushui._fs.scratch import scratch_folder
 
 FOLDER = "mirror-1"
-"""Beside the tiles' folder."""
+"""The folder of all mirrors, which lies beside the cache's folder of tiles."""
 
 _URL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+://")
-_DRAFT = ".fetching-"
 _DOWNLOADS_AT_ONCE = 8
 _MILLISECOND = 1_000_000
 
@@ -37,65 +35,62 @@ class Mirror:
         name = hashlib.sha256(self.url.encode()).hexdigest()[:24]
         self.folder = core.Cache(cache_dir).folder.parent / FOLDER / name
         self._entries: dict[str, list[RemoteFile]] | None = None
-        self._turn = threading.RLock()
+        self._lock = threading.RLock()
 
     @property
     def is_listed(self) -> bool:
         return self._entries is not None
 
-    def refresh(self) -> list["RemoteFile"]:
+    def refresh(self) -> list[RemoteFile]:
         """Lists the remote files, and drops each local one that is gone or outdated."""
-        with self._turn, self._failures():
+        with self._lock, self._disk_errors():
             listed = self._hadoop().files_under(self.url)
             wanted = {self.folder / file.name: file for file in listed}
             self._remove_all_but(wanted)
             entries: dict[str, list[RemoteFile]] = {}
             for path, file in wanted.items():
                 if not _is_current(path, file):
-                    _blank(path)
+                    _leave_empty(path)
                 for holder in (path, path.parent):
                     entries.setdefault(str(holder), []).append(file)
             self._entries = entries
             return listed
 
-    def files_at(self, path: str) -> list["RemoteFile"]:
-        """The one that `path` mirrors, or those in it if it is a folder."""
+    def files_at(self, path: str) -> list[RemoteFile]:
+        """Returns the remote file that `path` mirrors, or the files in it if it is a folder."""
         return (self._entries or {}).get(path, [])
 
-    def fetch(self, files: Iterable["RemoteFile"]) -> None:
-        with self._turn, self._failures():
+    def fetch(self, files: Iterable[RemoteFile]) -> None:
+        with self._lock, self._disk_errors():
             stale = [file for file in files if not _is_current(self.folder / file.name, file)]
-            if stale:
-                hadoop = self._hadoop()
-                with ThreadPoolExecutor(_DOWNLOADS_AT_ONCE) as pool:
-                    list(pool.map(lambda file: self._download(hadoop, file), stale))
+            if not stale:
+                return
+            with (
+                scratch_folder(self.folder.parent) as drafts,
+                ThreadPoolExecutor(_DOWNLOADS_AT_ONCE) as pool,
+            ):
+                list(pool.map(partial(self._download, self._hadoop(), drafts), stale))
 
-    def _download(self, hadoop: "Hadoop", file: "RemoteFile") -> None:
-        draft = self.folder / f"{_DRAFT}{uuid.uuid4().hex}"
-        try:
-            hadoop.download(file.url, draft)
-            os.utime(draft, ns=(file.modified * _MILLISECOND,) * 2)
-            draft.replace(self.folder / file.name)
-        finally:
-            draft.unlink(missing_ok=True)
+    def _download(self, hadoop: Hadoop, drafts: Path, file: RemoteFile) -> None:
+        draft = drafts / uuid.uuid4().hex
+        hadoop.download(file.url, draft)
+        os.utime(draft, ns=(file.modified * _MILLISECOND,) * 2)
+        draft.replace(self.folder / file.name)
 
     def _remove_all_but(self, wanted: Iterable[Path]) -> None:
         kept = set(wanted)
         for parent, _, names in os.walk(self.folder, topdown=False):
             for path in (Path(parent, name) for name in names):
-                if path not in kept and not _is_being_fetched(path):
+                if path not in kept:
                     path.unlink(missing_ok=True)
             with contextlib.suppress(OSError):
                 os.rmdir(parent)  # only if it is empty
 
-    def _hadoop(self) -> "Hadoop":
-        from liushui._fs.hadoop import Hadoop
-        from liushui.spark._session import active_session
-
+    def _hadoop(self) -> Hadoop:
         return Hadoop(active_session(f"read {self.url}"))
 
     @contextlib.contextmanager
-    def _failures(self) -> Iterator[None]:
+    def _disk_errors(self) -> Iterator[None]:
         try:
             yield
         except OSError as error:
@@ -113,7 +108,7 @@ def is_url(place: object) -> TypeGuard[str]:
 
 
 def local_copy(url: str, cache_dir: Path | None = None) -> Path:
-    """Of a file, or of a folder with all that is in it. It is up to date."""
+    """Returns an up-to-date copy of a file, or of a folder with all that is in it."""
     mirror = Mirror(url, cache_dir)
     files = mirror.refresh()
     mirror.fetch(files)
@@ -122,7 +117,7 @@ def local_copy(url: str, cache_dir: Path | None = None) -> Path:
 
 
 def mirror_datadir(url: str, cache_dir: Path | None) -> Path:
-    """Where it will be mirrored. Nothing is read yet."""
+    """Returns the folder in which a datadir will be mirrored. Nothing is read yet."""
     mirror = Mirror(url, cache_dir)
     _DATADIRS.setdefault(mirror.folder, mirror)
     return mirror.folder
@@ -145,14 +140,13 @@ def list_once(datadir: Path) -> None:
 
 
 def fetch(paths: Iterable[str]) -> None:
-    """Downloads those that lie in a mirror."""
-    if _DATADIRS:
-        paths = list(paths)
-        for mirror in list(_DATADIRS.values()):
-            mirror.fetch(file for path in paths for file in mirror.files_at(path))
+    """Downloads those of `paths` that lie in a datadir's mirror."""
+    paths = list(paths)
+    for mirror in list(_DATADIRS.values()):
+        mirror.fetch(file for path in paths for file in mirror.files_at(path))
 
 
-def _is_current(path: Path, file: "RemoteFile") -> bool:
+def _is_current(path: Path, file: RemoteFile) -> bool:
     try:
         status = path.stat()
     except FileNotFoundError:
@@ -160,17 +154,10 @@ def _is_current(path: Path, file: "RemoteFile") -> bool:
     return (status.st_size, status.st_mtime_ns) == (file.size, file.modified * _MILLISECOND)
 
 
-def _blank(path: Path) -> None:
-    """A new file, so that a run which has the old one open can finish reading it."""
+def _leave_empty(path: Path) -> None:
+    """Makes a new file, so that a run which has the old one open can finish reading it."""
     if path.exists() and path.stat().st_size == 0:
         return
     path.parent.mkdir(parents=True, exist_ok=True)
     path.unlink(missing_ok=True)
     path.touch()
-
-
-def _is_being_fetched(path: Path) -> bool:
-    """By another process, unless that was killed an hour ago."""
-    with contextlib.suppress(FileNotFoundError):
-        return path.name.startswith(_DRAFT) and time.time() - path.stat().st_ctime < 3600
-    return False

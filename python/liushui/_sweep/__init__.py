@@ -2,16 +2,13 @@
 
 import os
 from collections.abc import Callable, Iterable
-from pathlib import Path
 from typing import Any
 
-from liushui._base.errors import Error
 from liushui._data.data import Data
-from liushui._fs.mirror import is_url
 from liushui._sweep.execution.executors import AnyExecutor
 from liushui._sweep.grid import Grid, parameter_sets
 from liushui._sweep.result import DEFAULT_SCORE, Sweep
-from liushui._sweep.resume.log import Out
+from liushui._sweep.resume.folder import out_folder
 from liushui._sweep.sweeper import Sweeper
 from liushui._trading.rules import Rules
 
@@ -34,28 +31,35 @@ def sweep(
 ) -> Sweep:
     """Backtest `make(**parameters)` for each set of parameters in `grid`.
 
-    `grid` maps names to lists of values, or lists dicts. `samples` draws that many of its sets at
-    random. With `out`, a folder or its URL, each trial is kept as it ends and a rerun does only the
-    rest. `executor` is a SparkSession or a `concurrent.futures.Executor`. `run_options` are those
-    of `Backtest.run`; `memory_limit` and `threads` cover the whole sweep, or one task of a cluster.
+    A trial that raises or crashes becomes a row with its `error`, and the others go on.
 
-    `files` lists what trials read through a library that cannot be watched, or must be sent on
-    Spark. `symbols` lists those that Spark must be sent for an `of` that a trial writes as it runs.
+    Args:
+        data: The bars and indicators that all trials use.
+        make: A strategy's class, or a function that takes the parameters and returns a strategy.
+        grid: A dict from names to lists of values, for every combination. Or a list of dicts, or
+            a frame, with one set of parameters each.
+        rules: The market's rules and costs, as for `Backtest`.
+        executor: A `SparkSession` or a `concurrent.futures.Executor` to run the trials on. By
+            default they run on this machine, on threads or in worker processes.
+        out: A folder, or its URL, in which each trial is kept as it ends. The same call again
+            runs only the rest.
+        samples, seed: How many sets to draw from the grid at random, and the seed of the draw.
+        files: Files or folders that trials read through a library that cannot be watched, or that
+            Spark's executors must be sent.
+        symbols: Symbols that Spark's executors must be sent, for an `of` that a trial writes as
+            it runs.
+        **run_options: The options of `Backtest.run`, such as `cash` and `benchmark`. `threads` and
+            `memory_limit` cover the whole sweep, or one task of a cluster.
+
+    Example:
+        >>> def momentum(window, top):
+        ...     return ls.Rotation(f"close / delay(close, {window})", top, every="week")
+        >>> result = ls.sweep(ls.Data(), momentum, {"window": [5, 20], "top": [3, 5]}, cash=1e6)
+        >>> len(result.table), sorted(result.best())
+        (4, ['top', 'window'])
     """
-    return run_sweep(
-        data,
-        make,
-        grid,
-        DEFAULT_SCORE,
-        rules=rules,
-        executor=executor,
-        out=out,
-        samples=samples,
-        seed=seed,
-        files=files,
-        symbols=symbols,
-        **run_options,
-    )
+    options = rules, executor, out, samples, seed, files, symbols
+    return run_sweep(data, make, grid, DEFAULT_SCORE, *options, **run_options)
 
 
 def run_sweep(
@@ -73,7 +77,7 @@ def run_sweep(
     symbols: object = None,
     **run_options: Any,
 ) -> Sweep:
-    """Refuses an unknown `by` before any trial runs."""
+    """Like `sweep`, but first refuses a column `by` that could not rank the trials."""
     sets, folder = parameter_sets(grid, samples, seed), out_folder(out)
     with Sweeper(
         data,
@@ -88,13 +92,3 @@ def run_sweep(
     ) as sweeper:
         sweeper.check_score(by)
         return sweeper.run(folder)
-
-
-def out_folder(out: object) -> Out | None:
-    if out is None:
-        return None
-    if is_url(out):
-        return out.rstrip("/")
-    if not isinstance(out, str | os.PathLike) or not os.fspath(out):
-        raise Error(f"out is {out!r}, but must be the path or URL of a folder.")
-    return Path(out).expanduser().absolute()

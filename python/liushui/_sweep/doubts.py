@@ -7,24 +7,24 @@ from liushui._base.errors import DataError
 from liushui._base.native import core
 from liushui._base.warnings import Case, Notice
 from liushui._data.files import DOUBTS
-from liushui._sweep.outcome import Outcome
+from liushui._sweep.outcome import TrialOutcome
 
 
 def is_doubt(warning: str) -> bool:
     return isinstance(warning, Notice) and warning.code in DOUBTS
 
 
-def each_kind_once(warnings: Iterable[str]) -> list[str]:
-    """Cases differ by trial, so only a doubt keeps some: those of the trial that had most."""
+def merge_warnings(warnings: Iterable[str]) -> list[str]:
+    """Gives each kind once. Cases differ by trial, so only a doubt keeps the most that one had."""
     counts = Counter(warnings)
     kinds: dict[object, list[str]] = {}
     for text in counts:
         kind = (text.code, text.arguments) if isinstance(text, Notice) and text.total else text
         kinds.setdefault(kind, []).append(text)
-    return [_summed_up(forms, sum(counts[text] for text in forms)) for forms in kinds.values()]
+    return [_merge_kind(forms, sum(counts[text] for text in forms)) for forms in kinds.values()]
 
 
-def _summed_up(forms: list[str], trials: int) -> str:
+def _merge_kind(forms: list[str], trials: int) -> str:
     notices = [form for form in forms if isinstance(form, Notice)]
     if len(notices) < 2:
         return forms[0]
@@ -35,19 +35,19 @@ def _summed_up(forms: list[str], trials: int) -> str:
     return Notice(f"{text} (in {trials} trials)", shown.code, shown.arguments, total, cases)
 
 
-def one_error(doubted: Mapping[int, Outcome], heading: str) -> DataError:
-    """Each kind that any of them met, with its earliest case for each symbol."""
+def merge_doubts(doubted: Mapping[int, TrialOutcome], heading: str) -> DataError:
+    """Lists each kind of doubt that any trial met, with its earliest case for each symbol."""
     cases: dict[tuple[str, tuple[str, ...]], dict[str, Case]] = {}
-    foreign: dict[str, list[Notice]] = {}  # raised by the user's own code, in its own words
+    from_user: dict[str, list[Notice]] = {}  # raised by the user's code, in its own words
     for _, outcome in sorted(doubted.items()):
         kinds = outcome.doubts or []
         if not kinds or not all(map(is_doubt, kinds)):
-            foreign.setdefault(outcome.error, [kind for kind in kinds if not is_doubt(kind)])
+            from_user.setdefault(outcome.error, [kind for kind in kinds if not is_doubt(kind)])
         for kind in filter(is_doubt, kinds):
             by_symbol = cases.setdefault((kind.code, kind.arguments), {})
             for case in kind.cases:
                 by_symbol[case.subject] = min(case, by_symbol.get(case.subject, case))
-    texts, merged = [heading, *list(foreign)[:1]], []
+    texts, merged = [heading, *list(from_user)[:1]], []
     if cases:
         error = core.data_error(
             [
@@ -57,5 +57,5 @@ def one_error(doubted: Mapping[int, Outcome], heading: str) -> DataError:
         )
         assert isinstance(error, DataError)
         texts, merged = [*texts, str(error)], error.kinds
-    others = dict.fromkeys(kind for kinds in foreign.values() for kind in kinds)
+    others = dict.fromkeys(kind for kinds in from_user.values() for kind in kinds)
     return DataError("\n".join(texts), [*merged, *others])

@@ -83,10 +83,10 @@ def _combinations(grid: Mapping[str, Any], count: int | None, seed: int) -> list
         ]
     _check_size(count if drawn else min(count, size))
     if not drawn:
-        return [_at(axes, place) for place in itertools.islice(_shuffled(size, seed), count)]
+        return [_nth_set(axes, place) for place in itertools.islice(_shuffled(size, seed), count)]
     places, generator = random.Random(seed), np.random.default_rng(seed)
     draws = (
-        _at(axes, places.randrange(size))
+        _nth_set(axes, places.randrange(size))
         | {name: _plain(grid[name].rvs(random_state=generator)) for name in drawn}
         for _ in range(count)
     )
@@ -138,7 +138,7 @@ def _check_size(trials: int) -> None:
 
 
 def _shuffled(size: int, seed: int) -> Iterator[int]:
-    """Lazily, for a grid may be vast. A larger sample begins with the smaller one."""
+    """Shuffles `range(size)` lazily, as a grid may be vast. A larger sample extends a smaller."""
     draw = random.Random(seed).randrange
     moved: dict[int, int] = {}
     for first in range(size):
@@ -147,7 +147,7 @@ def _shuffled(size: int, seed: int) -> Iterator[int]:
         moved[chosen] = moved.pop(first, first)
 
 
-def _at(axes: dict[str, list[Any]], place: int) -> Parameters:
+def _nth_set(axes: dict[str, list[Any]], place: int) -> Parameters:
     parameters = {}
     for name, values in axes.items():
         place, position = divmod(place, len(values))
@@ -156,7 +156,7 @@ def _at(axes: dict[str, list[Any]], place: int) -> Parameters:
 
 
 def _plain(value: Any) -> Any:
-    """Python's own numbers, whose `repr` can go into an expression."""
+    """Turns NumPy's scalars into Python's, whose `repr` can go into an expression."""
     if isinstance(value, np.float32):
         return float(str(value))
     is_plain = isinstance(value, np.number | np.bool_ | np.str_)

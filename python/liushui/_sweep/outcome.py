@@ -14,8 +14,8 @@ from liushui._scope.recording import Input
 
 
 @dataclass(frozen=True)
-class Outcome:
-    """A result, or an `error`."""
+class TrialOutcome:
+    """A trial's result, or its `error`."""
 
     metrics: dict[str, float] = field(default_factory=dict)
     digest: str = ""
@@ -25,30 +25,31 @@ class Outcome:
     error: str = ""
     lacked_memory: bool = False
     doubts: list[Notice] | None = None
-    """The kinds of its error, if that is a `DataError`."""
+    """The doubts that stopped the trial, if it raised a `DataError`."""
     inputs: frozenset[Input] = frozenset()
-    """What it read beyond the sweep's own bars and tables, whether it finished or not."""
+    """What the trial read beyond the sweep's bars and tables, whether it finished or not."""
     written: frozenset[str] = frozenset()
-    """The files that it wrote."""
+    """The files that the trial wrote."""
 
 
-Callback: TypeAlias = Callable[[int, Outcome], None]
+Callback: TypeAlias = Callable[[int, TrialOutcome], None]
+"""Takes a trial's number and its outcome."""
 
 
-def failure(error: BaseException) -> Outcome:
+def failure(error: BaseException) -> TrialOutcome:
     notes = [f"({note})" for note in getattr(error, "__notes__", [])]
     if isinstance(error, Error):
-        return Outcome(
+        return TrialOutcome(
             error=" ".join([str(error), *notes]) or type(error).__name__,
             lacked_memory=isinstance(error, MemoryLimitError),
             doubts=error.kinds if isinstance(error, DataError) else None,
         )
     text = f"{type(error).__name__}: {error}".removesuffix(": ")
-    return Outcome(error=" ".join([text, *notes, *_place(error)]))
+    return TrialOutcome(error=" ".join([text, *notes, *_users_line(error)]))
 
 
-def _place(error: BaseException) -> list[str]:
-    """The first line of the user's that the error passed: a row has no room for a traceback."""
+def _users_line(error: BaseException) -> list[str]:
+    """Names the outermost line of the user's in the traceback, for which a row has no room."""
     for frame, line in traceback.walk_tb(error.__traceback__):
         if not frame.f_globals.get("__name__", "").startswith("liushui."):
             return [f"({frame.f_code.co_filename}, line {line})"]

@@ -19,7 +19,7 @@ def print_sweep(
 
 
 def print_rows(title: str, rows: pd.DataFrame) -> Console:
-    """Never squeezed to the terminal's width, which would cut numbers short."""
+    """Prints rows at their full width, since fitting the terminal would cut numbers short."""
     console = Console(markup=False, emoji=False, highlight=False)
     console.print(Text(title, "bold"))
     if len(rows):

@@ -5,13 +5,14 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from liushui._base.native import core
 from liushui._base.warnings import notice
-from liushui._data import benchmark
-from liushui._sweep.doubts import each_kind_once
+from liushui._data.benchmark import compare, metrics_against
+from liushui._sweep.doubts import merge_warnings
 from liushui._sweep.grid import Parameters, names_in
-from liushui._sweep.outcome import Outcome
+from liushui._sweep.outcome import TrialOutcome
 from liushui._sweep.resume.log import Entry, TrialLog
 
 PLAIN_SHARPE = "plain_sharpe_ratio"
@@ -21,7 +22,7 @@ _COUNTS = ("total_trades", "n_days", "longest_drawdown_days")
 
 
 class Tabulator:
-    """For the trials of one span of dates. The benchmark is aligned once for all of them."""
+    """Builds the table of the trials of one span of dates."""
 
     def __init__(
         self,
@@ -34,16 +35,13 @@ class Tabulator:
         self.dates = dates
         self.periods_per_year = periods_per_year
         self._risk_free = risk_free
-        self._levels = np.full(len(dates), np.nan)
+        self._levels: NDArray[np.float64] | None = None
         self._assumed: list[str] = []
         against: dict[str, float] = {}
-        if levels is not None:
+        if levels is not None:  # aligned once, since that can take longer than a trial
             flat = pd.Series(1.0, dates)
-            aligned, against, self._assumed = benchmark.compare(
-                flat, levels, 1, periods_per_year, risk_free
-            )
-            self._levels = aligned.to_numpy(np.float64)
-        self._covered = ~np.isnan(self._levels)
+            aligned, against, self._assumed = compare(flat, levels, 1, periods_per_year, risk_free)
+            self._levels = np.asarray(aligned, np.float64) if against else None
         self._metrics = [*metrics, PLAIN_SHARPE, *against]
         self.columns = [*self._metrics, *TEXT_COLUMNS]
 
@@ -59,24 +57,20 @@ class Tabulator:
         columns["digest"] = [entry.digest for entry in entries]
         columns["error"] = [_printable(entry.error) for entry in entries]
         table = pd.DataFrame(columns).rename_axis("trial")
-        met = each_kind_once(text for entry in entries for text in entry.warnings)
-        return table, [*_failures(entries), *_no_gain(entries), *met, *self._assumed]
+        merged = merge_warnings(text for entry in entries for text in entry.warnings)
+        return table, [*_failures(entries), *_no_gain(entries), *merged, *self._assumed]
 
-    def plain_sharpe(self, outcome: Outcome) -> float:
-        """The mean return over its deviation, as `overfitting` has it. 0 if equity never moves."""
+    def plain_sharpe(self, outcome: TrialOutcome) -> float:
+        """The mean return over its deviation, as in `overfitting`, or 0 if equity never moves."""
         returns = core.returns_of(np.append(outcome.metrics["initial_cash"], outcome.totals))
         by_session = core.TrialReturns(len(returns), 2).deflate(returns, 1)[0]
         return 0.0 if math.isnan(by_session) else by_session * math.sqrt(self.periods_per_year)
 
     def _against_benchmark(self, entry: Entry, log: TrialLog) -> dict[str, float]:
-        if entry.error or not self._covered.any():
+        if entry.error or self._levels is None:
             return {}
-        totals = log.totals(entry)[self._covered]
-        initial = entry.metrics["initial_cash"] if self._covered[0] else totals[0]
-        levels = self._levels[self._covered]
-        return dict(
-            core.benchmark_metrics(totals, levels, initial, self.periods_per_year, self._risk_free)
-        )
+        totals, cash = log.totals(entry), entry.metrics["initial_cash"]
+        return metrics_against(totals, self._levels, cash, self.periods_per_year, self._risk_free)
 
 
 def parameter_columns(sets: list[Parameters], names: list[str]) -> dict[str, Any]:

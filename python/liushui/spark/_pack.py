@@ -38,12 +38,16 @@ exit 1
 
 
 def pack(path: str | os.PathLike[str], *, include: Iterable[str] = ()) -> Path:
-    """Writes a .tar.gz for Spark's `--archives`, and returns its absolute path.
+    """Write an archive of liushui for Spark's `--archives`, and return its absolute path.
 
-    It holds liushui, the installed packages named in `include`, and all that they require, apart
-    from PySpark. Send it as `PATH#environment`, and have tasks run `./environment/bin/python`.
-    It holds no interpreter: each node needs this minor version of Python, on the same system and
-    processor. The same environment always gives the same bytes.
+    Send it as `PATH#environment`, and have tasks run `./environment/bin/python`. It holds neither
+    PySpark nor an interpreter: each node needs this minor version of Python, on the same system
+    and processor. The same environment always gives the same bytes.
+
+    Args:
+        path: The file to write. Its name must end in .tar.gz or .tgz.
+        include: Other installed packages that tasks import, such as "scikit-learn". Whatever they
+            require is packed too.
     """
     if sys.platform == "win32":
         raise Error("An archive runs only on the system that packed it. Pack on Linux.")

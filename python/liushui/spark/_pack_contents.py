@@ -8,7 +8,6 @@ from pathlib import Path, PurePath
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
-import liushui
 from liushui._base.errors import Error
 from liushui._base.native import core
 
@@ -17,15 +16,16 @@ _FOR_COMPILERS = {".a", ".c", ".cc", ".cpp", ".h", ".hpp", ".pxd", ".pxi", ".pyi
 
 
 def files_to_pack(include: Iterable[str]) -> dict[str, Path]:
-    """Each file by its path under site-packages."""
-    ours = _with_requirements(["liushui"])
+    """Maps each path under the archive's site-packages to the file that goes there."""
+    required = _with_requirements(["liushui"])
     files = {}
-    for name, package in (_with_requirements(include) | ours).items():
+    for name, package in (_with_requirements(include) | required).items():
         found = _liushui_files(package) if name == "liushui" else _installed_files(package)
         for place, source in found.items():
-            # YARN spends a process on each file. But some packages do import their tests or read
-            # their stubs, so only those that are known not to are pruned.
-            if "__pycache__" not in place.parts and not (name in ours and _is_spare(place)):
+            # YARN spends a process on each file. But some packages import their tests or read
+            # their stubs, so only liushui's requirements, which are known not to, are pruned.
+            is_pruned = name in required and _is_unused_at_run_time(place)
+            if "__pycache__" not in place.parts and not is_pruned:
                 files[place.as_posix()] = source
     return files
 
@@ -81,15 +81,15 @@ def _installed_files(package: metadata.Distribution) -> dict[PurePath, Path]:
 
 
 def _recorded_files(package: metadata.Distribution) -> dict[PurePath, Path]:
-    """Without its commands, which lie outside site-packages."""
+    """Leaves out the package's commands, which lie outside site-packages."""
     listed = (package.files if package.read_text("RECORD") else None) or []
     inside = (file for file in listed if not file.is_absolute() and ".." not in file.parts)
     return {PurePath(file): Path(file.locate()) for file in inside}
 
 
 def _liushui_files(package: metadata.Distribution) -> dict[PurePath, Path]:
-    """Those that this process runs. An editable install keeps the extension apart from the rest."""
-    folder, extension = Path(liushui.__file__).parent, Path(core.__file__)
+    """Lists the files that this process runs. An editable install keeps the extension apart."""
+    folder, extension = Path(__file__).parents[1], Path(core.__file__)
     sources = (path for path in folder.rglob("*") if path.is_file())
     files = {PurePath("liushui", path.relative_to(folder)): path for path in sources}
     files[PurePath("liushui", extension.name)] = extension
@@ -97,7 +97,7 @@ def _liushui_files(package: metadata.Distribution) -> dict[PurePath, Path]:
     return files | {place: path for place, path in recorded if place.name == "METADATA"}
 
 
-def _is_spare(place: PurePath) -> bool:
+def _is_unused_at_run_time(place: PurePath) -> bool:
     # numpy.testing, which SciPy imports, has imported a private module of NumPy's tests.
     is_test = "tests" in place.parts[:-1] and place.name != "_natype.py"
     return is_test or place.suffix in _FOR_COMPILERS

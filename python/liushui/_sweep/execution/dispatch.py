@@ -1,51 +1,42 @@
 """Sends each trial to where it runs, and divides the memory limit among those that run at once."""
 
-import os
-from concurrent.futures import Executor
-from typing import TYPE_CHECKING
+from concurrent.futures import BrokenExecutor, Executor
+from dataclasses import dataclass
 
-from liushui._base.arguments import DEFAULT_MEMORY_LIMIT
+from liushui._base.errors import Error
 from liushui._base.warnings import notice
-from liushui._sweep.execution import executors
+from liushui._sweep.execution.executors import AnyExecutor, UserExecutor
+from liushui._sweep.execution.job import TrialExecutor, TrialJob
 from liushui._sweep.execution.runner import Remembered, Runner, Setting
-from liushui._sweep.execution.workers import Workers
-from liushui._sweep.outcome import Callback, Outcome
-from liushui._sweep.plan import Errand, Trial
-from liushui._sweep.shipping.pickling import Packer, Parcel
+from liushui._sweep.execution.worker_pool import WorkerPool
+from liushui._sweep.grid import Parameters
+from liushui._sweep.outcome import Callback, TrialOutcome
+from liushui._sweep.shipping.inventory import Inventory
+from liushui._sweep.shipping.pickling import Pickled, Pickler
 from liushui._trading.native_strategies import NativeStrategy
 
-if TYPE_CHECKING:
-    from liushui.spark._sweep.runner import SparkRunner
+
+@dataclass(frozen=True)
+class Trial:
+    parameters: Parameters
+    point: str
+    """A hash of the parameters."""
+    key: str
+    """A hash of the strategy that they gave. Empty if nothing is to be resumed."""
+    work: NativeStrategy | Pickled | TrialOutcome
+    """A strategy to run on a thread, one to send away, or the failure to make one."""
+    is_native: bool = False
+    opaque: frozenset[str] = frozenset()
+    """The libraries that its code uses, and whose reading cannot be watched."""
 
 
 class Dispatcher:
-    def __init__(self, executor: executors.AnyExecutor) -> None:
+    def __init__(self, executor: AnyExecutor) -> None:
         self.warnings: list[str] = []
-        self.packer = Packer()
-        self._workers = Workers()
+        self.pickler = Pickler()
+        self.is_spark = is_from_spark(executor)
+        self.executor = _trial_executor(executor, self.pickler.inventory)
         self._remembered: Remembered = {}
-        self._executor = executor if isinstance(executor, Executor) else None
-        self._spark: SparkRunner | None = None
-        if executors.is_from_spark(executor):
-            from liushui.spark._sweep import runner
-
-            self._spark = runner.SparkRunner(executor, self.packer.inventory)
-        else:
-            executors.check_executor(executor)
-
-    @property
-    def is_spark(self) -> bool:
-        return self._spark is not None
-
-    @property
-    def default_memory_limit(self) -> str | int:
-        return DEFAULT_MEMORY_LIMIT if self._spark is None else self._spark.task_memory
-
-    @property
-    def default_threads(self) -> int:
-        if self._spark is not None:
-            return self._spark.task_cores
-        return (self._executor and executors.local_slots(self._executor)) or _cores()
 
     def run(
         self,
@@ -56,60 +47,59 @@ class Dispatcher:
         title: str,
         sessions: int,
     ) -> None:
-        """`title` says what they are, and `sessions` how long each one's equity is."""
-        native, parcels, failed = {}, {}, {}
+        """Calls `callback` for each trial. `title` and `sessions` are as in `TrialJob`."""
+        on_threads, pickled, failed = {}, {}, {}
         for index, trial in trials.items():
             if isinstance(trial.work, NativeStrategy):
-                native[index] = trial.work
-            elif isinstance(trial.work, Outcome):
+                on_threads[index] = trial.work
+            elif isinstance(trial.work, TrialOutcome):
                 failed[index] = trial.work
             else:
-                parcels[index] = trial.work
-        if parcels:
-            teams = {index for index in parcels if trials[index].is_native}
-            errand = Errand(setting, callback, teams, title, sessions)
-            self._ship(errand, parcels, self._slots(setting, len(parcels)))
-        Runner(setting, self._remembered).run_native(native, callback)
+                pickled[index] = trial.work
+        native = {index for index in pickled if trials[index].is_native}
+        at_once = setting.threads
+        while pickled:
+            at_once = min(at_once, self.executor.most_at_once, len(pickled))
+            share = setting.for_one_of(at_once)
+            pickled_share = self.pickler.dumps(share, "The Data, with its indicators,")
+            job = TrialJob(pickled_share, dict(pickled), at_once, native, title, sessions)
+            try:
+                self._send(job, pickled, callback)
+                at_once //= 2  # any that are left were too large for their share of the limit
+            except BrokenExecutor:
+                self.warnings.append(notice("executor_broke", len(pickled)))
+                self.executor, at_once = WorkerPool(), setting.threads
+        Runner(setting, self._remembered).run_native(on_threads, callback)
         for index, outcome in failed.items():
             callback(index, outcome)
 
-    def close(self) -> None:
-        self._workers.close()
+    def _send(self, job: TrialJob, left: dict[int, Pickled], callback: Callback) -> None:
+        """Takes each trial out of `left` as it ends, unless more memory could save it."""
 
-    def _slots(self, setting: Setting, trials: int) -> int | None:
-        """How many trials share the limit: on this machine, or in a task of Spark's. None on
-        another cluster."""
-        if self._spark is not None:
-            return min(self._spark.task_cores, setting.threads, trials)
-        if self._executor is None:
-            return min(setting.threads, trials)
-        slots = executors.local_slots(self._executor)
-        return None if slots is None else min(slots, setting.threads, trials)
+        def receive(index: int, outcome: TrialOutcome) -> None:
+            if job.at_once == 1 or not outcome.lacked_memory:
+                del left[index]
+                callback(index, outcome)
 
-    def _ship(self, errand: Errand, parcels: dict[int, Parcel], slots: int | None) -> None:
-        cramped: dict[int, Parcel] = {}
-        sharing = slots or 1
-
-        def sort(index: int, outcome: Outcome) -> None:
-            if sharing > 1 and outcome.lacked_memory:
-                cramped[index] = parcels[index]
-            else:
-                errand.callback(index, outcome)
-
-        packed = self.packer.pack(
-            errand.setting.for_one_of(sharing), "The Data, with its indicators,"
-        )
-        if self._spark is not None:
-            self._spark.run(errand, packed, parcels, sharing, sort)
-        elif self._executor is None:
-            self._workers.run(packed, parcels, sharing, sort)
-        elif left := executors.run_on(self._executor, packed, parcels, slots, sort):
-            self._executor = None
-            self.warnings.append(notice("executor_broke", len(left)))
-            self._ship(errand, left, self._slots(errand.setting, len(left)))
-        if cramped:  # too large for a share of the limit: fewer at once
-            self._ship(errand, cramped, sharing // 2)
+        self.executor.run(job, receive)
 
 
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+def is_from_spark(executor: object) -> bool:
+    """Tells by the names of its classes, so that PySpark is not imported."""
+    return any(kind.__module__.startswith("pyspark.") for kind in type(executor).__mro__)
+
+
+def _trial_executor(executor: object, inventory: Inventory) -> TrialExecutor:
+    if executor is None:
+        return WorkerPool()
+    if isinstance(executor, Executor):
+        return UserExecutor(executor)
+    if is_from_spark(executor):
+        from liushui.spark._sweep.executor import SparkExecutor  # the one import from above
+
+        return SparkExecutor(executor, inventory)
+    hint = " Pass its get_executor()." if hasattr(executor, "get_executor") else ""
+    raise Error(
+        f"executor is {executor!r}, which is not a concurrent.futures.Executor or a "
+        f"SparkSession.{hint}"
+    )

@@ -2,16 +2,19 @@
 
 import math
 import uuid
-from collections import deque
-from collections.abc import Mapping
-from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, wait
+from concurrent.futures import BrokenExecutor, Executor
+from functools import partial
 from typing import TYPE_CHECKING, TypeAlias
 
+from liushui._base.arguments import DEFAULT_MEMORY_LIMIT
 from liushui._base.errors import Error
 from liushui._base.native import core
+from liushui._sweep.execution.batches import BatchFuture, run_on
+from liushui._sweep.execution.job import TrialJob
 from liushui._sweep.execution.runner import Remembered, Runner
-from liushui._sweep.outcome import Callback, Outcome, failure
-from liushui._sweep.shipping.pickling import Parcel, unpack
+from liushui._sweep.execution.worker_pool import usable_cores
+from liushui._sweep.outcome import Callback, TrialOutcome
+from liushui._sweep.shipping.pickling import Pickled, unpickle
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
@@ -26,85 +29,40 @@ _remembered: Remembered = {}
 """An executor's process, with its modules, lasts from one batch and one sweep to the next."""
 
 
-def is_from_spark(executor: object) -> bool:
-    """Without importing PySpark."""
-    return any(kind.__module__.startswith("pyspark.") for kind in type(executor).__mro__)
+class UserExecutor:
+    """A `TrialExecutor`. `run` raises `BrokenExecutor` if the executor breaks, as on a crash."""
+
+    def __init__(self, executor: Executor) -> None:
+        self._executor = executor
+        # Only Python's own pools have this. On a cluster, each task has the whole memory limit.
+        self._pool_size: int | None = getattr(executor, "_max_workers", None)
+        self.default_memory_limit: str | int = DEFAULT_MEMORY_LIMIT
+        self.default_threads = self._pool_size or usable_cores()
+        self.most_at_once = self._pool_size or 1
+
+    def run(self, job: TrialJob, callback: Callback) -> None:
+        slots = job.at_once if self._pool_size else _CLUSTER_SLOTS
+        size = min(math.ceil(len(job.strategies) / (slots * _BATCHES_A_SLOT)), _LARGEST_BATCH)
+        submit = partial(self._submit, job.setting)
+        run_on(submit, job.strategies, callback, slots=slots, batch_size=size)
+
+    def close(self) -> None:
+        """The executor is the user's to shut down."""
+
+    def _submit(self, setting: Pickled, batch: list[Pickled]) -> BatchFuture:
+        nonce = uuid.uuid4().hex  # or Dask could answer from its cache, though files have changed
+        try:
+            return self._executor.submit(run_batch, core.version(), nonce, setting, batch)
+        except BrokenExecutor:
+            raise
+        except RuntimeError as error:
+            raise Error(f"The executor takes no work: {error}.") from error
 
 
-def check_executor(executor: object) -> None:
-    if executor is None or isinstance(executor, Executor):
-        return
-    hint = " Pass its get_executor()." if hasattr(executor, "get_executor") else ""
-    raise Error(
-        f"executor is {executor!r}, which is not a concurrent.futures.Executor or a "
-        f"SparkSession.{hint}"
-    )
-
-
-def local_slots(executor: Executor) -> int | None:
-    """How many tasks one of Python's own pools runs at once. None for a cluster's."""
-    return getattr(executor, "_max_workers", None)
-
-
-def run_batch(version: str, nonce: str, setting: Parcel, parcels: list[Parcel]) -> list[Outcome]:
-    """The task that an executor is given. Its arguments are plain bytes.
-
-    Without `nonce`, Dask could answer with what an equal task made of files that have changed.
-    """
+def run_batch(
+    version: str, nonce: str, setting: Pickled, batch: list[Pickled]
+) -> list[TrialOutcome]:
+    """The task that an executor is given. Any version of liushui can load its arguments."""
     if version != core.version():
         raise Error(f"The executor has liushui {core.version()}, but the sweep has {version}.")
-    return Runner(unpack(setting), _remembered).run_parcels(parcels)
-
-
-def run_on(
-    executor: Executor,
-    setting: Parcel,
-    parcels: Mapping[int, Parcel],
-    slots: int | None,
-    callback: Callback,
-) -> dict[int, Parcel]:
-    """Returns the trials left if the executor breaks, as a process pool does on a crash."""
-    slots = slots or _CLUSTER_SLOTS
-    left, indexes = dict(parcels), list(parcels)
-    size = min(math.ceil(len(indexes) / (slots * _BATCHES_A_SLOT)), _LARGEST_BATCH)
-    waiting = deque(indexes[first : first + size] for first in range(0, len(indexes), size))
-    running: dict[Future[list[Outcome]], list[int]] = {}
-    try:
-        while waiting or running:
-            while waiting and len(running) < slots:
-                batch = waiting.popleft()
-                running[_submit(executor, setting, [left[index] for index in batch])] = batch
-            for future in wait(running, return_when=FIRST_COMPLETED).done:
-                batch = running.pop(future)
-                outcomes = _outcomes(future, len(batch))
-                if outcomes is None:
-                    waiting.extend([index] for index in batch)
-                    continue
-                for index, outcome in zip(batch, outcomes, strict=True):
-                    del left[index]
-                    callback(index, outcome)
-    except BrokenExecutor:
-        pass
-    finally:
-        for future in running:
-            future.cancel()
-    return left
-
-
-def _submit(executor: Executor, setting: Parcel, batch: list[Parcel]) -> Future[list[Outcome]]:
-    try:
-        return executor.submit(run_batch, core.version(), uuid.uuid4().hex, setting, batch)
-    except BrokenExecutor:
-        raise
-    except RuntimeError as error:
-        raise Error(f"The executor takes no work: {error}.") from error
-
-
-def _outcomes(future: Future[list[Outcome]], trials: int) -> list[Outcome] | None:
-    """None if the batch failed as a whole, and must be split to find the trial to blame."""
-    try:
-        return future.result()
-    except (BrokenExecutor, Error):
-        raise
-    except Exception as error:
-        return None if trials > 1 else [failure(error)]
+    return Runner(unpickle(setting), _remembered).run_pickled(batch)

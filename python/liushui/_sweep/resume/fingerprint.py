@@ -16,14 +16,14 @@ from types import CellType, CodeType, FunctionType, MappingProxyType, ModuleType
 from typing import Any
 
 from liushui._data.data import Data
-from liushui._sweep.resume import sources
+from liushui._sweep import sources
 from liushui._sweep.shipping.code_imports import (
     modules_imported_by,
     modules_imported_in,
     names_used,
-    own_files_reached,
+    user_files_reached,
 )
-from liushui._sweep.shipping.user_code import is_own, own_modules
+from liushui._sweep.shipping.user_code import is_user_module, user_modules
 
 _ATOMS = (str, int, float, bool, complex, type(None))
 _HEAP_TYPE = 1 << 9  # the flag of classes that were made at run time
@@ -35,14 +35,14 @@ _CLASS_BOOKKEEPING = {
 
 
 class Fingerprint:
-    """`known` is an earlier fingerprint. What it covered is only referred to, not hashed again."""
+    """The hash of `value`, in `text`. What an earlier, `known` one covered is not hashed again."""
 
     def __init__(self, value: object, known: "Fingerprint | None" = None) -> None:
         self._hash = hashlib.sha256()
         self.modules: set[str] = set() if known is None else set(known.modules)
-        """Those that the user's own functions refer to, or import."""
+        """The modules that the user's functions refer to, or import."""
         self.has_filled_cache = False
-        """Whether one of those functions has results at hand, which no hash covers."""
+        """Whether one of those functions has cached results, which no hash covers."""
         # The objects are kept so that their ids stay theirs.
         self._seen: MutableMapping[int, tuple[int, object]] = (
             {} if known is None else ChainMap({}, known._seen)
@@ -51,34 +51,34 @@ class Fingerprint:
         try:
             self._add(value)
         except RecursionError:
-            self._text(uuid.uuid4())  # too deep to tell, so it never counts as unchanged
+            self._add_repr(uuid.uuid4())  # too deep to tell, so it never counts as unchanged
         self.text = self._hash.hexdigest()[:24]
 
-    def _text(self, *parts: object) -> None:
+    def _add_repr(self, *parts: object) -> None:
         self._hash.update(repr(parts).encode())
 
     def _add(self, value: Any) -> None:
         kind = type(value)
         if kind in _ATOMS:
-            self._text(value)
+            self._add_repr(value)
         elif kind in (bytes, bytearray):
-            self._text("bytes", len(value))
+            self._add_repr("bytes", len(value))
             self._hash.update(value)
         elif kind is tuple:
             self._add_all("tuple", value)
         elif kind in (set, frozenset):
-            self._text("set", sorted(Fingerprint(item, self).text for item in value))
+            self._add_repr("set", sorted(Fingerprint(item, self).text for item in value))
         elif kind is CodeType:
             self._add_code(value)
         elif id(value) in self._seen:
-            self._text("again", self._seen[id(value)][0])
+            self._add_repr("again", self._seen[id(value)][0])
         else:
             self._seen[id(value)] = self._count, value
             self._count += 1
             self._add_object(value)
 
     def _add_all(self, label: str, items: Any) -> None:
-        self._text(label, len(items))
+        self._add_repr(label, len(items))
         for item in items:
             self._add(item)
 
@@ -96,27 +96,29 @@ class Fingerprint:
         elif isinstance(value, Data):
             self._add(sources.identity(value))
         else:
-            self._add(_parts_of(value))
+            self._add(_state_of(value))
 
     def _add_code(self, code: CodeType) -> None:
         arguments = code.co_argcount, code.co_posonlyargcount, code.co_kwonlyargcount
-        self._text(code.co_code, code.co_exceptiontable, code.co_names, code.co_varnames, arguments)
+        self._add_repr(
+            code.co_code, code.co_exceptiontable, code.co_names, code.co_varnames, arguments
+        )
         self._add(code.co_consts)
 
     def _add_function(self, function: FunctionType) -> None:
         module = function.__globals__.get("__name__")
-        if is_own(module):
+        if is_user_module(module):
             self._add((function.__code__, function.__defaults__, function.__kwdefaults__))
             used = names_used(function.__code__)[0]
             self._add([(name, function.__globals__.get(name)) for name in used])
             imported = modules_imported_by(function)
-            files = own_files_reached(imported)
+            files = user_files_reached(imported)
             self._add([file.read_bytes() for file in files.values()])
             self.modules.update(imported, modules_imported_in(files.values()))
             for value in (*map(function.__globals__.get, used), *_closed_over(function)):
                 self._note_use(value)
         else:
-            self._text(_library(module), function.__code__.co_qualname)
+            self._add_repr(_name_and_version(module), function.__code__.co_qualname)
         self._add((function.__closure__, vars(function)))
 
     def _note_use(self, value: object) -> None:
@@ -124,27 +126,25 @@ class Fingerprint:
             self.modules.add(value.__name__)
         elif callable(value):
             self.modules.add(str(getattr(value, "__module__", "")))
-        if isinstance(value, functools._lru_cache_wrapper) and is_own(value.__module__):
+        if isinstance(value, functools._lru_cache_wrapper) and is_user_module(value.__module__):
             self.has_filled_cache |= value.cache_info().currsize > 0
 
     def _add_class(self, kind: type) -> None:
         if _is_installed(kind):
-            self._text(_library(kind.__module__), kind.__qualname__)
+            self._add_repr(_name_and_version(kind.__module__), kind.__qualname__)
             return
         members = [pair for pair in vars(kind).items() if pair[0] not in _CLASS_BOOKKEEPING]
         self._add((kind.__name__, kind.__bases__, members))
 
     def _add_module(self, module: ModuleType) -> None:
-        if is_own(module.__name__):
+        if is_user_module(module.__name__):
             self._add([pair for pair in vars(module).items() if not pair[0].startswith("__")])
         else:
-            self._text(_library(module.__name__))
+            self._add_repr(_name_and_version(module.__name__))
         if getattr(module, "__dict__", {}).get("__file__") is None:
-            # A folder with no __init__.py is nobody's own, but its modules may be.
-            inside = f"{module.__name__}."
-            self._add(
-                [own for name, own in sorted(own_modules().items()) if name.startswith(inside)]
-            )
+            # A folder with no __init__.py does not count as the user's, but its modules may.
+            prefix, modules = f"{module.__name__}.", user_modules()
+            self._add([modules[name] for name in sorted(modules) if name.startswith(prefix)])
 
 
 def _closed_over(function: FunctionType) -> Iterator[object]:
@@ -154,8 +154,8 @@ def _closed_over(function: FunctionType) -> Iterator[object]:
 
 
 def _is_installed(kind: type) -> bool:
-    """A class that `exec` or a factory made names a module that does not hold it."""
-    if is_own(kind.__module__):
+    """Whether a library holds the class. One from `exec` or a factory may only name a library."""
+    if is_user_module(kind.__module__):
         return False
     found: object = sys.modules[kind.__module__]
     for name in kind.__qualname__.split("."):
@@ -163,7 +163,8 @@ def _is_installed(kind: type) -> bool:
     return found is kind or not kind.__flags__ & _HEAP_TYPE
 
 
-def _parts_of(value: Any) -> tuple[Any, ...]:
+def _state_of(value: Any) -> tuple[Any, ...]:
+    """Returns the values that define an object: mostly those that pickling would keep."""
     if isinstance(value, property):
         return value.fget, value.fset, value.fdel
     if isinstance(value, functools.cached_property):
@@ -187,6 +188,6 @@ def _parts_of(value: Any) -> tuple[Any, ...]:
     return *reduced[:3], *(list(items or ()) for items in reduced[3:5])
 
 
-def _library(module_name: str | None) -> tuple[str | None, str]:
+def _name_and_version(module_name: str | None) -> tuple[str | None, str]:
     package = sys.modules.get(str(module_name).partition(".")[0])
     return module_name, str(getattr(package, "__dict__", {}).get("__version__"))

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from liushui._sweep.shipping.code_imports import is_installed
 
-# They open files through Python or not at all, and keep nothing of them.
+# These open files through Python or not at all, and keep nothing of them.
 _TRANSPARENT = sys.stdlib_module_names | {
     *("liushui", "numpy", "pandas", "scipy", "sklearn", "statsmodels", "numba", "bottleneck"),
     *("ta", "talib", "joblib", "cloudpickle", "dateutil", "pytz", "yaml", "openpyxl"),
@@ -18,6 +18,6 @@ def is_transparent(module: str) -> bool:
 
 
 def opaque_among(modules: Iterable[str]) -> set[str]:
-    """The installed packages among these that are not known to be transparent."""
+    """Returns the installed packages among `modules` that may read files unseen."""
     packages = {module.partition(".")[0] for module in modules}
     return {name for name in packages if not is_transparent(name) and is_installed(name)}

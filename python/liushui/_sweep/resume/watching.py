@@ -19,7 +19,7 @@ from liushui._scope import handover
 from liushui._scope.recording import NATIVE_READ, Kind, Recording, active, announce, paused
 from liushui._scope.wrapping import wrap
 from liushui._sweep.resume.libraries import is_transparent
-from liushui._sweep.shipping.user_code import is_installed_path, is_own_file
+from liushui._sweep.shipping.user_code import is_installed_path, is_user_file
 
 _UNSEEN = {
     **dict.fromkeys(("socket.connect", "socket.sendto"), "socket"),
@@ -30,8 +30,8 @@ _UNSEEN = {
 }
 _LISTINGS = ("os.listdir", "os.scandir")
 _EVENTS = frozenset({"open", "os.rename", "tempfile.mkdtemp", NATIVE_READ, *_LISTINGS, *_UNSEEN})
-# They read code, which is known by its fingerprint, or look after temporary files.
-_HOUSEKEEPERS = (
+# These modules read code, which is known by its fingerprint, or manage temporary files.
+_IGNORED_CALLERS = (
     *("importlib._bootstrap", "_frozen_importlib", "linecache", "zipimport"),
     *("tempfile", "liushui._fs.scratch"),
 )
@@ -40,7 +40,7 @@ _SYSTEM = ("/proc/", "/sys/", "/dev/", "/usr/share/zoneinfo/", "/etc/localtime")
 
 
 def watch_code() -> None:
-    """Lasts as long as the process, as any audit hook does. Outside a recording it is idle."""
+    """Installs the hooks for the life of the process. Outside a recording they do nothing."""
     handover.follow_handovers()
     _watch_files()
 
@@ -59,7 +59,7 @@ def _watch_files() -> None:
 
 
 def _wrap_probe(name: str) -> None:
-    """shutil asks these sets what a function can do."""
+    """Wraps a function of `os`, and lists it in the sets that tell shutil what it can do."""
     original = getattr(os, name)
     wrap("os", name, _probe)
     sets = os.supports_dir_fd, os.supports_fd, os.supports_follow_symlinks
@@ -69,7 +69,7 @@ def _wrap_probe(name: str) -> None:
 
 
 def _audit(event: str, arguments: tuple[Any, ...]) -> None:
-    if event not in _EVENTS or (recording := _watcher()) is None:
+    if event not in _EVENTS or (recording := _code_recording()) is None:
         return
     if event in _UNSEEN:
         _note(recording, Kind.UNSEEN, _UNSEEN[event])
@@ -87,33 +87,31 @@ def _audit(event: str, arguments: tuple[Any, ...]) -> None:
 
 
 def _probe(probe: Callable[..., Any], path: Any, *arguments: Any, **options: Any) -> Any:
-    if (recording := _watcher()) is not None:
+    if (recording := _code_recording()) is not None:
         _note_path(recording, Kind.PROBE, path)
     return probe(path, *arguments, **options)
 
 
 def _read_variable(read: Callable[..., Any], variables: Any, name: Any) -> Any:
-    """Only the user's own reading counts: libraries read theirs to choose threads and folders."""
-    if (recording := _watcher()) is not None and isinstance(name, str | bytes):
+    """Notes only what the user's code reads: libraries read variables to choose threads."""
+    if (recording := _code_recording()) is not None and isinstance(name, str | bytes):
         frame: FrameType | None = sys._getframe(2)
         while frame and _module_of(frame) in ("os", "posixpath", "ntpath", "collections.abc"):
             frame = frame.f_back
-        if frame and _is_users(frame):
+        if frame and _is_user_code(frame):
             _note(recording, Kind.VARIABLE, os.fsdecode(name))
     return read(variables, name)
 
 
 def _read_parquet(read: Callable[..., Any], source: Any, *arguments: Any, **options: Any) -> Any:
-    """A file object was seen as it was opened."""
-    if (recording := _watcher()) is not None and not hasattr(source, "read"):
+    """Notes the paths that Arrow is about to open. A file object was seen as it was opened."""
+    if (recording := _code_recording()) is not None and not hasattr(source, "read"):
         paths = source if isinstance(source, list) else [source]
         are_local = all(
             isinstance(path, str | os.PathLike) and "://" not in str(path) for path in paths
         )
-        if are_local and type(options.get("filesystem")).__name__ in (
-            "NoneType",
-            "LocalFileSystem",
-        ):
+        file_system = type(options.get("filesystem")).__name__
+        if are_local and file_system in ("NoneType", "LocalFileSystem"):
             for path in paths:
                 announce(os.path.expanduser(path))
         else:
@@ -121,7 +119,7 @@ def _read_parquet(read: Callable[..., Any], source: Any, *arguments: Any, **opti
     return read(source, *arguments, **options)
 
 
-def _watcher() -> Recording | None:
+def _code_recording() -> Recording | None:
     recording = active()
     return recording if recording is not None and recording.watches_code else None
 
@@ -138,7 +136,7 @@ def _note_opened(recording: Recording, path: Any, flags: int) -> None:
 
 
 def _note_path(recording: Recording, kind: Kind, path: Any) -> None:
-    if not isinstance(path, str | bytes | os.PathLike) or _is_passed_over(os.fsdecode(path)):
+    if not isinstance(path, str | bytes | os.PathLike) or _is_ignored_path(os.fsdecode(path)):
         return
     if not recording.is_own_work(name := recording.name_of(os.fsdecode(path))):
         _note(recording, kind, name)
@@ -146,8 +144,8 @@ def _note_path(recording: Recording, kind: Kind, path: Any) -> None:
 
 def _note(recording: Recording, kind: Kind, name: str) -> None:
     frames = list(_callers())
-    for frame in itertools.takewhile(lambda frame: not _is_users(frame), frames):
-        if _module_of(frame).startswith(_HOUSEKEEPERS):
+    for frame in itertools.takewhile(lambda frame: not _is_user_code(frame), frames):
+        if _module_of(frame).startswith(_IGNORED_CALLERS):
             return
     recording.note(kind, name)
     if any(map(_may_remember, frames)):
@@ -155,7 +153,7 @@ def _note(recording: Recording, kind: Kind, name: str) -> None:
 
 
 def _callers() -> Iterator[FrameType]:
-    """Innermost first, as far as the start of the trial."""
+    """Yields the stack's frames, innermost first, as far as the start of the trial."""
     frame: FrameType | None = sys._getframe()
     while frame and _module_of(frame) != _RUNNER:
         yield frame
@@ -166,19 +164,19 @@ def _module_of(frame: FrameType) -> str:
     return str(frame.f_globals.get("__name__"))
 
 
-def _is_passed_over(path: str) -> bool:
+def _is_ignored_path(path: str) -> bool:
     with paused():
         is_scratch = any(map(scratch.is_scratch, path.split(os.sep)))
         return is_scratch or path.startswith(_SYSTEM) or is_installed_path(path)
 
 
-def _is_users(frame: FrameType) -> bool:
+def _is_user_code(frame: FrameType) -> bool:
     """Code from a notebook or a pickle may name no file."""
     if is_transparent(_module_of(frame)):
         return False
     file = frame.f_code.co_filename
     with paused():
-        return not file.endswith(".py") or is_own_file(file)
+        return not file.endswith(".py") or is_user_file(file)
 
 
 def _may_remember(frame: FrameType) -> bool:

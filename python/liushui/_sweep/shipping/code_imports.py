@@ -8,14 +8,14 @@ from collections.abc import Iterable
 from pathlib import Path
 from types import CodeType, FunctionType
 
-from liushui._sweep.shipping.user_code import is_own_file
+from liushui._sweep.shipping.user_code import is_user_file
 
 _READS_NAMES_IN_TEXT = {"globals", "eval", "exec", "query"}
 
 
 @functools.lru_cache(maxsize=4096)
 def names_used(code: CodeType) -> tuple[list[str], list[str]]:
-    """The globals that it reads, and the modules that it imports as it runs, dots and all."""
+    """Returns the globals that `code` reads, and the modules it imports, with any leading dots."""
     steps = [step for step in dis.get_instructions(code) if step.opname != "EXTENDED_ARG"]
     used = {step.argval for step in steps if step.opname in ("LOAD_GLOBAL", "LOAD_NAME")}
     imported = {
@@ -38,10 +38,10 @@ def modules_imported_by(function: FunctionType) -> list[str]:
     return [package if name.startswith(".") else name for name in names_used(function.__code__)[1]]
 
 
-def own_files_reached(modules: Iterable[str]) -> dict[str, Path]:
-    """Of whole packages, since which parts will be imported is not known, and of their imports.
+def user_files_reached(modules: Iterable[str]) -> dict[str, Path]:
+    """Finds the user's files in these modules and all that they import, by path from `sys.path`.
 
-    Each is under its path from a folder of `sys.path`.
+    Packages are taken whole, since it is not known which of their parts will be imported.
     """
     pending, seen = list(modules), {""}
     found: dict[str, Path] = {}
@@ -49,7 +49,7 @@ def own_files_reached(modules: Iterable[str]) -> dict[str, Path]:
         top = pending.pop().partition(".")[0]
         if top not in seen:
             seen.add(top)
-            files = _own_files(top)
+            files = _user_files(top)
             found |= files
             pending += modules_imported_in(files.values())
     return found
@@ -65,18 +65,18 @@ def is_installed(package: str) -> bool:
         return (
             package != "__main__"
             and bool(importlib.util.find_spec(package))
-            and not _own_files(package)
+            and not _user_files(package)
         )
     except (ImportError, ValueError):
         return False
 
 
-def _own_files(name: str) -> dict[str, Path]:
+def _user_files(name: str) -> dict[str, Path]:
     try:
         spec = importlib.util.find_spec(name)
     except (ImportError, ValueError):
         return {}
-    if spec is None or spec.name == "liushui" or (spec.origin and not is_own_file(spec.origin)):
+    if spec is None or spec.name == "liushui" or (spec.origin and not is_user_file(spec.origin)):
         return {}
     files = {
         f"{name}/{file.relative_to(folder).as_posix()}": file
@@ -85,7 +85,7 @@ def _own_files(name: str) -> dict[str, Path]:
     }
     files = files or {f"{name}.py": Path(file) for file in [spec.origin] if file}
     return {
-        place: file for place, file in files.items() if is_own_file(str(file)) and file.is_file()
+        place: file for place, file in files.items() if is_user_file(str(file)) and file.is_file()
     }
 
 

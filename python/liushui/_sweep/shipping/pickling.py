@@ -1,6 +1,6 @@
 """Pickles strategies and data for other processes.
 
-The user's own code goes by value, as it is in memory now. So a worker imports no script, sees
+The user's code goes by value, as it is in memory now. So a worker imports no script, sees
 globals that were changed after import, and starts each trial from fresh classes and globals.
 """
 
@@ -18,26 +18,27 @@ from liushui._base.errors import Error
 from liushui._data.data import Data
 from liushui._sweep.shipping import relocation
 from liushui._sweep.shipping.inventory import Inventory
-from liushui._sweep.shipping.user_code import own_modules
+from liushui._sweep.shipping.user_code import user_modules
 
-Parcel: TypeAlias = list[bytes]
-"""A pickle, in pieces that are shared with other parcels."""
+Pickled: TypeAlias = list[bytes]
+"""A pickle, in pieces that are shared with other pickles."""
 
 _REGISTRY_LOCK = threading.Lock()
 _CLASS_MAKERS = ("_make_skeleton_class", "_make_skeleton_enum")
 
 
-class Packer:
+class Pickler:
     """Keeps equal pieces once, so that a large table which every trial holds is not multiplied."""
 
     def __init__(self) -> None:
         self.inventory = Inventory()
         self._pieces: dict[bytes, bytes] = {}
 
-    def pack(self, value: object, what: str) -> Parcel:
-        # A module may hold something, such as a lock, that only importing it can make.
+    def dumps(self, value: object, what: str) -> Pickled:
+        """`what` names the value, should it prove impossible to pickle."""
+        # Modules go by name instead if one holds something, such as a lock, that cannot be pickled.
         with contextlib.suppress(Exception):
-            return self._pickle(value, own_modules())
+            return self._pickle(value, user_modules())
         try:
             return self._pickle(value, {})
         except Exception as error:
@@ -46,18 +47,18 @@ class Packer:
                 "locks and connections where they are used, such as in on_start."
             ) from error
 
-    def _pickle(self, value: object, by_value: dict[str, ModuleType]) -> Parcel:
+    def _pickle(self, value: object, by_value: dict[str, ModuleType]) -> Pickled:
         sink = _Sink()
-        with _registered(by_value):
-            _Pickler(sink, by_value, self.inventory).dump(value)
+        with _pickled_by_value(by_value):
+            _ByValuePickler(sink, by_value, self.inventory).dump(value)
         return [self._pieces.setdefault(piece, piece) for piece in sink.pieces]
 
 
-def unpack(parcel: Parcel) -> Any:
-    return pickle.loads(b"".join(parcel))
+def unpickle(pickled: Pickled) -> Any:
+    return pickle.loads(b"".join(pickled))
 
 
-def _blank(kind: type) -> object:
+def _new_object(kind: type) -> object:
     return object.__new__(kind)
 
 
@@ -69,7 +70,7 @@ class _Sink:
         self.pieces.append(bytes(piece.raw() if isinstance(piece, pickle.PickleBuffer) else piece))
 
 
-class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+class _ByValuePickler(cloudpickle.Pickler):  # type: ignore[misc]
     def __init__(self, sink: _Sink, by_value: dict[str, ModuleType], inventory: Inventory) -> None:
         super().__init__(sink)
         self._inventory = inventory
@@ -80,7 +81,7 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
             return type(None), ()  # the files of `Data.from_frame` stay their maker's to delete
         if isinstance(value, Data):
             state = self._inventory.note_data(value)
-            return _blank, (type(value),), state, None, None, relocation.settle
+            return _new_object, (type(value),), state, None, None, relocation.restore_data
         if isinstance(value, FunctionType | type | ModuleType):
             self._inventory.note_code(value)
         if isinstance(value, ModuleType) and self._by_value.get(value.__name__) is value:
@@ -95,14 +96,14 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
 
 
 class _ModuleCopy:
-    """Its attributes are the very globals of its copied functions, as a module's are."""
+    """Stands for a module: its attributes are the very globals of its copied functions."""
 
     def __init__(self, names: dict[str, Any]) -> None:
         self.__dict__ = names
 
 
 @contextlib.contextmanager
-def _registered(modules: dict[str, ModuleType]) -> Iterator[None]:
+def _pickled_by_value(modules: dict[str, ModuleType]) -> Iterator[None]:
     with _REGISTRY_LOCK, contextlib.ExitStack() as stack:
         for name in modules.keys() - cloudpickle.list_registry_pickle_by_value():
             cloudpickle.register_pickle_by_value(modules[name])

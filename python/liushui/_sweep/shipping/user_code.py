@@ -1,4 +1,4 @@
-"""Tells the user's own modules from installed ones."""
+"""Tells the user's modules from installed ones."""
 
 import functools
 import site
@@ -12,20 +12,21 @@ from types import ModuleType
 _INSTALLATIONS = {"site-packages", "dist-packages", "pyspark.zip"}
 
 
-def own_modules() -> dict[str, ModuleType]:
-    """Those that have been imported from Python files outside the installation."""
-    return {name: sys.modules[name] for name in _own_names(_imports()) if name in sys.modules}
+def user_modules() -> dict[str, ModuleType]:
+    """Returns the modules that were imported from Python files outside the installation."""
+    names = _user_module_names(_import_state())
+    return {name: sys.modules[name] for name in names if name in sys.modules}
 
 
-def is_own(module_name: str | None) -> bool:
+def is_user_module(module_name: str | None) -> bool:
     """Code with no module that can be imported, as in a notebook, is the user's too."""
     if module_name == "__main__" or module_name not in sys.modules:
         return True
-    return module_name in _own_names(_imports())
+    return module_name in _user_module_names(_import_state())
 
 
 @functools.cache
-def is_own_file(file: str) -> bool:
+def is_user_file(file: str) -> bool:
     path = Path(file).resolve()
     return path.suffix == ".py" and not is_installed_path(str(path))
 
@@ -36,14 +37,14 @@ def is_installed_path(file: str) -> bool:
     return not _INSTALLATIONS.isdisjoint(path.parts) or any(map(path.is_relative_to, _libraries()))
 
 
-def _imports() -> tuple[int, str]:
-    """Changes with each import."""
+def _import_state() -> tuple[int, str]:
+    """Returns a value that changes with each import."""
     return len(sys.modules), list(sys.modules)[-1]
 
 
 @functools.lru_cache(maxsize=1)
-def _own_names(imports: tuple[int, str]) -> frozenset[str]:
-    """`imports` is there to outdate the cache."""
+def _user_module_names(import_state: tuple[int, str]) -> frozenset[str]:
+    """`import_state` is there only to outdate the cache."""
     files = {
         name: file
         for name, module in list(sys.modules.items())
@@ -60,7 +61,7 @@ def _own_names(imports: tuple[int, str]) -> frozenset[str]:
     return frozenset(
         name
         for name, file in files.items()
-        if name.partition(".")[0] not in compiled and is_own_file(file)
+        if name.partition(".")[0] not in compiled and is_user_file(file)
     )
 
 

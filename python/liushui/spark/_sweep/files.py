@@ -8,44 +8,44 @@ import hashlib
 import io
 import json
 import shutil
-import tempfile
 import threading
+import uuid
 import weakref
 import zipfile
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
 import filelock
 
 from liushui._base.errors import Error
-from liushui._fs.scratch import temporary_root
+from liushui._fs.hadoop import import_pyspark
 from liushui._fs.stamps import content_of
 from liushui._sweep.shipping.relocation import Layout
-from liushui.spark._session import Shipped, ship, task_folder
+from liushui.spark._session import task_folder
 
 if TYPE_CHECKING:
     from pyspark import SparkContext
-    from pyspark.sql import SparkSession
 
 Content: TypeAlias = Path | bytes
 
 _ARCHIVE_BYTES = 256 << 20
 _CHUNK_BYTES = 1 << 20
-_SENT: "weakref.WeakKeyDictionary[SparkContext, dict[str, Shipped]]" = weakref.WeakKeyDictionary()
+_SENT: "weakref.WeakKeyDictionary[SparkContext, dict[str, str]]" = weakref.WeakKeyDictionary()
+"""The name of the archive that carried each content."""
 _SENDING = threading.Lock()
 
 
-class Cargo:
-    """The driver's side."""
+class FileShipper:
+    """Collects contents on the driver, and sends those that the executors lack."""
 
-    def __init__(self, spark: "SparkSession") -> None:
-        self._spark = spark
+    def __init__(self, context: "SparkContext") -> None:
+        self._context = context
         self._contents: dict[str, Content] = {}
 
     def add(self, content: Content) -> str:
-        """Returns its name in the executors' store."""
+        """Returns the content's name in the executors' store."""
         if isinstance(content, Path):
             digest = content_of(str(content))
         else:
@@ -54,35 +54,41 @@ class Cargo:
         return digest.hex()
 
     def add_layout(self, layout: Layout) -> str:
+        """Returns the name that `FileStore.folder_of` takes."""
         names = {place: self.add(content) for place, content in layout.contents.items()}
         return self.add(json.dumps(names, sort_keys=True).encode())
 
-    def send(self) -> list[Shipped]:
-        """Returns the archives that hold all that was added."""
+    def send(self) -> list[str]:
+        """Returns the names of the archives that hold all that was added."""
+        # Executors fetch an archive when they need it, so it must last as long as the session.
+        outbox = Path(import_pyspark("use Spark").SparkFiles.getRootDirectory(), "liushui-outbox")
         with _SENDING:
-            sent = _SENT.setdefault(self._spark.sparkContext, {})
-            new = [name for name in self._contents if name not in sent]
-            while new:
-                with tempfile.TemporaryDirectory(dir=temporary_root()) as scratch:
-                    archive = Path(scratch, "sweep.zip")
-                    names = self._fill(archive, new)
-                    sent |= dict.fromkeys(names, ship(self._spark, archive))
+            sent = _SENT.setdefault(self._context, {})
+            waiting = [name for name in self._contents if name not in sent]
+            while waiting:
+                archive = outbox / f"liushui-{uuid.uuid4().hex}.zip"
+                names = self._fill(archive, waiting)
+                self._context.addFile(archive.as_uri())
+                sent |= dict.fromkeys(names, archive.name)
             return list({sent[name] for name in self._contents})
 
     def _fill(self, path: Path, waiting: list[str]) -> list[str]:
+        """Moves contents from `waiting` into one archive, and returns their names."""
         taken, size = [], 0
         try:
+            path.parent.mkdir(exist_ok=True)
             with zipfile.ZipFile(path, "w") as archive:
                 while waiting and size < _ARCHIVE_BYTES:
                     taken.append(waiting.pop())
                     size += _write(archive, taken[-1], self._contents[taken[-1]])
         except OSError as error:
+            path.unlink(missing_ok=True)
             raise Error(f"Cannot pack the sweep's files for the executors: {error}.") from error
         return taken
 
 
 def _write(archive: zipfile.ZipFile, name: str, content: Content) -> int:
-    """Hashes it again as it goes, or other bytes could be known by this name for ever after."""
+    """Checks the hash as it writes, or a changed file would pass for the old one ever after."""
     digest, entry = hashlib.sha256(), zipfile.ZipInfo(name)
     with (
         content.open("rb") if isinstance(content, Path) else io.BytesIO(content) as source,
@@ -96,47 +102,46 @@ def _write(archive: zipfile.ZipFile, name: str, content: Content) -> int:
     return entry.file_size
 
 
-class Store:
-    """An executor's side, which all its tasks share. Spark removes it with the application."""
+class FileStore:
+    """The contents on an executor, which its tasks share. Spark removes them in the end."""
 
-    def __init__(self, archives: Iterable[Shipped]) -> None:
+    def __init__(self, archives: Iterable[str]) -> None:
         self.folder = task_folder().absolute() / "liushui-sweeps"
         self._contents = self.folder / "contents"
-        for shipped in archives:
-            with self._once(shipped.name) as is_first:
-                if is_first:
-                    with zipfile.ZipFile(shipped.path()) as archive:
-                        archive.extractall(self._contents)
+        for archive in archives:
+            self._once(archive, partial(self._extract, archive))
 
     def read(self, name: str) -> bytes:
         return (self._contents / name).read_bytes()
 
     def folder_of(self, layout: str) -> Path:
         root = self.folder / layout[:32]
-        with self._once(root.name) as is_first:
-            if is_first:
-                shutil.rmtree(root, ignore_errors=True)  # a killed task may have begun it
-                self._link(root, json.loads(self.read(layout)))
+        self._once(root.name, partial(self._link, root, layout))
         return root
 
-    def _link(self, root: Path, names: Mapping[str, str]) -> None:
-        """Not hard links: each would change the file's times, by which the cache knows it."""
-        for folder in {(root / place).parent for place in names}:
-            folder.mkdir(parents=True, exist_ok=True)
-        for place, name in names.items():
+    def _extract(self, name: str) -> None:
+        with zipfile.ZipFile(import_pyspark("run a task").SparkFiles.get(name)) as archive:
+            archive.extractall(self._contents)
+
+    def _link(self, root: Path, layout: str) -> None:
+        """The links are symbolic: a hard one changes the times by which the cache knows a file."""
+        shutil.rmtree(root, ignore_errors=True)  # a killed task may have begun it
+        for place, name in json.loads(self.read(layout)).items():
+            (root / place).parent.mkdir(parents=True, exist_ok=True)
             try:
                 (root / place).symlink_to(self._contents / name)
             except OSError:
                 shutil.copyfile(self._contents / name, root / place)
 
-    @contextmanager
-    def _once(self, job: str) -> Iterator[bool]:
-        done = self.folder / f"{job}.done"
+    def _once(self, name: str, work: Callable[[], None]) -> None:
+        """Does `work` unless a task on this executor has done the work of that name."""
+        done = self.folder / f"{name}.done"
         try:
             self._contents.mkdir(parents=True, exist_ok=True)
-            with filelock.FileLock(self.folder / f"{job}.lock"):
-                yield not done.exists()
-                done.touch()
+            with filelock.FileLock(self.folder / f"{name}.lock"):
+                if not done.exists():
+                    work()
+                    done.touch()
         except OSError as error:
             raise Error(
                 f"An executor cannot unpack the sweep's files in {self.folder}: {error}. Make room "

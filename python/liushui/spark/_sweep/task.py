@@ -1,4 +1,4 @@
-"""A sweep's task. It runs its trials in the sweep's own workers, as one machine would.
+"""A sweep's task. It runs its trials in worker processes, as one machine would.
 
 So a trial that crashes costs a row and not the job, and nothing of one sweep's code or files stays
 in the Python process that Spark uses again for the next.
@@ -6,8 +6,8 @@ in the Python process that Spark uses again for the next.
 
 import dataclasses
 import functools
+import math
 import threading
-from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -17,135 +17,125 @@ from typing import Any, TypeAlias
 from liushui._base.errors import Error
 from liushui._base.warnings import Notice
 from liushui._scope.recording import Kind
-from liushui._sweep.execution.workers import ONE_THREAD, Workers
-from liushui._sweep.outcome import Outcome
+from liushui._sweep.execution.job import TrialJob
+from liushui._sweep.execution.worker_pool import ONE_THREAD, WorkerPool
+from liushui._sweep.outcome import TrialOutcome
 from liushui._sweep.shipping.inventory import CODE
-from liushui._sweep.shipping.pickling import Parcel
+from liushui._sweep.shipping.pickling import Pickled
 from liushui._sweep.shipping.relocation import ROOT_VARIABLE
-from liushui.spark._session import Shipped, task_threads
-from liushui.spark._sweep.files import Store
+from liushui.spark._session import task_threads
+from liushui.spark._sweep.files import FileStore
 
-SlimParcel: TypeAlias = list[bytes | str]
-"""Each large piece is replaced by its name in the store."""
-Batch: TypeAlias = tuple[bool, dict[int, SlimParcel]]
-"""Whether its trials are native, and the trials. Plain values, which any version can load."""
-Ended: TypeAlias = deque[tuple[int, Outcome]]
+SlimPickle: TypeAlias = list[bytes | str]
+"""A `Pickled` whose large pieces are replaced by their names in the `FileStore`."""
+Batch: TypeAlias = tuple[bool, dict[int, SlimPickle]]
+"""Whether the trials are native, and their strategies. Any version can load these plain values."""
 
 _IDLE_SECONDS = 30
 
 
-class Appending:
-    """For the accumulator by which each task's outcomes reach the driver as soon as it ends."""
-
-    def zero(self, value: Ended) -> Ended:
-        return deque()
-
-    def addInPlace(self, value: Ended, more: Ended) -> Ended:
-        value.extend(more)
-        return value
-
-
 @dataclass(frozen=True)
 class Task:
-    sweep: str
-    archives: list[Shipped]
+    sweep_id: str
+    archives: list[str]
     layout: str
     origins: dict[str, str]
-    setting: SlimParcel
-    most_at_once: int
-    ended: Any
+    setting: SlimPickle
+    at_once: int
+    outcomes: Any
+    """An accumulator, by which a task's outcomes reach the driver as soon as that task ends."""
 
     def __call__(self, batches: Iterable[Batch]) -> Iterator[None]:
-        store = Store(self.archives)
+        store = FileStore(self.archives)
         root, read = store.folder_of(self.layout), functools.cache(store.read)
+        paths = _PathRestorer(root, self.origins)
 
-        def whole(slim: SlimParcel) -> Parcel:
+        def whole(slim: SlimPickle) -> Pickled:
             return [read(piece) if isinstance(piece, str) else piece for piece in slim]
 
-        restater = _Restater(root, self.origins)
-
-        def report(index: int, outcome: Outcome) -> None:
-            self.ended.add([(index, restater.outcome(outcome))])
+        def report(index: int, outcome: TrialOutcome) -> None:
+            self.outcomes.add([(index, paths.in_outcome(outcome))])
 
         for are_native, trials in batches:
-            parcels = {index: whole(slim) for index, slim in trials.items()}
-            slots = min(self.most_at_once, task_threads(), len(parcels))
+            strategies = {index: whole(slim) for index, slim in trials.items()}
+            job = TrialJob(whole(self.setting), strategies, min(self.at_once, task_threads()))
+            # A worker gets all its native trials together, so that they share passes over the data.
+            batch_size = math.ceil(len(trials) / job.at_once) if are_native else 1
             try:
-                with _HOST.workers(self.sweep, root, store.folder / "cache") as workers:
-                    workers.run(whole(self.setting), parcels, slots, report, in_teams=are_native)
+                with _POOLS.borrow(self.sweep_id, root, store.folder / "cache") as pool:
+                    pool.run(job, report, batch_size)
             except Error as error:
-                raise Error(restater.text(str(error))) from None
+                raise Error(paths.in_text(str(error))) from None
         yield from ()
 
 
 @dataclass(frozen=True)
-class _Restater:
-    """Puts the user's own paths in place of the executor's."""
+class _PathRestorer:
+    """Puts the user's paths in place of the executor's."""
 
     root: Path
     origins: dict[str, str]
 
-    def outcome(self, outcome: Outcome) -> Outcome:
+    def in_outcome(self, outcome: TrialOutcome) -> TrialOutcome:
         # Which names lie beside the files that were sent says nothing of the user's folders.
         inputs = frozenset(
-            (kind, self.text(name), state)
+            (kind, self.in_text(name), state)
             for kind, name, state in outcome.inputs
             if kind == Kind.FILE or not name.startswith(str(self.root))
         )
         return dataclasses.replace(
             outcome,
-            error=self.text(outcome.error),
-            warnings=list(map(self.warning, outcome.warnings)),
-            doubts=outcome.doubts and list(map(self.notice, outcome.doubts)),
+            error=self.in_text(outcome.error),
+            warnings=list(map(self.in_warning, outcome.warnings)),
+            doubts=outcome.doubts and list(map(self.in_notice, outcome.doubts)),
             inputs=inputs,
-            written=frozenset(map(self.text, outcome.written)),
+            written=frozenset(map(self.in_text, outcome.written)),
         )
 
-    def warning(self, text: str) -> str:
-        return self.notice(text) if isinstance(text, Notice) else self.text(text)
+    def in_warning(self, text: str) -> str:
+        return self.in_notice(text) if isinstance(text, Notice) else self.in_text(text)
 
-    def notice(self, old: Notice) -> Notice:
-        cases = [map(self.text, case) for case in old.cases]
-        return Notice(self.text(old), old.code, map(self.warning, old.arguments), old.total, cases)
+    def in_notice(self, old: Notice) -> Notice:
+        arguments = map(self.in_warning, old.arguments)
+        cases = [map(self.in_text, case) for case in old.cases]
+        return Notice(self.in_text(old), old.code, arguments, old.total, cases)
 
-    def text(self, text: str) -> str:
+    def in_text(self, text: str) -> str:
         for name, origin in self.origins.items() if str(self.root) in text else ():
             text = text.replace(str(self.root / name), origin)
         return text
 
 
-class _Host:
+class _PoolCache:
     """Keeps the workers, and what they have computed, from one task of a sweep to the next."""
 
     def __init__(self) -> None:
         self._lock = threading.RLock()
-        self._workers = Workers()
-        self._sweep: str | None = None
+        self._pool = WorkerPool()
+        self._sweep_id: str | None = None
         self._tasks = 0
 
     @contextmanager
-    def workers(self, sweep: str, root: Path, cache: Path) -> Iterator[Workers]:
+    def borrow(self, sweep_id: str, root: Path, cache: Path) -> Iterator[WorkerPool]:
         with self._lock:
-            if self._sweep != sweep:
-                self._dismiss(self._tasks)
+            if self._sweep_id != sweep_id:
+                self._pool.close()
                 variables = {ROOT_VARIABLE: str(root), "LIUSHUI_CACHE": str(cache), **ONE_THREAD}
-                self._sweep, self._workers = sweep, Workers(variables, modules=root / CODE)
+                self._sweep_id, self._pool = sweep_id, WorkerPool(variables, modules=root / CODE)
             self._tasks += 1
             try:
-                yield self._workers
+                yield self._pool
             except BaseException:
-                self._dismiss(self._tasks)
+                self._pool.close()
                 raise
-            timer = threading.Timer(_IDLE_SECONDS, self._dismiss, [self._tasks])
+            timer = threading.Timer(_IDLE_SECONDS, self._close_if_idle, [self._tasks])
             timer.daemon = True
             timer.start()
 
-    def _dismiss(self, last_task: int) -> None:
-        """Unless another task has come since."""
+    def _close_if_idle(self, last_task: int) -> None:
         with self._lock:
             if self._tasks == last_task:
-                self._workers.close()
-                self._sweep = None
+                self._pool.close()
 
 
-_HOST = _Host()
+_POOLS = _PoolCache()

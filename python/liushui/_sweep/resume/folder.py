@@ -1,0 +1,134 @@
+"""Opens the log in a sweep's `out` folder, which may be local or behind a URL."""
+
+import json
+import os
+import shutil
+import tempfile
+import weakref
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import TypeAlias
+
+import filelock
+
+from liushui._base.errors import Error
+from liushui._base.native import core
+from liushui._fs.hadoop import Hadoop, active_session
+from liushui._fs.mirror import is_url
+from liushui._fs.scratch import replace_file, temporary_root
+from liushui._sweep.resume.log import TrialLog, disk_errors
+from liushui._sweep.resume.remote_log import PARTS, RemoteLog
+
+Out: TypeAlias = Path | str
+"""A sweep's folder. Text is a URL."""
+
+_MANIFEST, _TRIALS, _LOCK = "sweep.json", "trials.log", "sweep.lock"
+_FORMAT = "liushui-sweep"
+_FORMAT_VERSION = 2
+
+
+def out_folder(out: object) -> Out | None:
+    """Checks the argument `out`."""
+    if out is None:
+        return None
+    if is_url(out):
+        return out.rstrip("/")
+    if not isinstance(out, str | os.PathLike) or not os.fspath(out):
+        raise Error(f"out is {out!r}, but must be the path or URL of a folder.")
+    return Path(out).expanduser().absolute()
+
+
+def inside(out: Out, name: str) -> Out:
+    return out / name if isinstance(out, Path) else f"{out}/{name}"
+
+
+@contextmanager
+def open_log(out: Out | None) -> Iterator[TrialLog]:
+    """Without `out`, the trials are kept in a temporary file."""
+    with ExitStack() as stack:
+        log = _local_log(out, stack) if isinstance(out, Path) else _temporary_log(out)
+        yield stack.enter_context(closing(log))
+
+
+def _local_log(folder: Path, stack: ExitStack) -> TrialLog:
+    """The folder stays locked until `stack` is closed."""
+    with disk_errors(folder):
+        _check_folder(folder, folder)
+        folder.mkdir(parents=True, exist_ok=True)
+        try:
+            stack.enter_context(filelock.FileLock(folder / _LOCK, timeout=0))
+        except filelock.Timeout:
+            raise Error(f"Another sweep is writing to {folder}. Wait, or use another.") from None
+        _update_manifest(folder)
+        for part in sorted(folder.glob(PARTS)):  # in a folder that was copied from a cluster
+            _move_records(part, folder / _TRIALS)
+        return TrialLog(folder / _TRIALS)
+
+
+def _temporary_log(url: str | None) -> TrialLog:
+    """Its file lasts as long as the log object, which a sweep's result reads later."""
+    root = temporary_root()
+    with disk_errors(root), ExitStack() as on_failure:
+        folder = Path(tempfile.mkdtemp(prefix="sweep-", dir=root))
+        on_failure.callback(shutil.rmtree, folder, ignore_errors=True)
+        log = TrialLog(folder / _TRIALS, durable=False) if url is None else _download(url, folder)
+        weakref.finalize(log, on_failure.pop_all().close)
+    return log
+
+
+def _download(url: str, folder: Path) -> RemoteLog:
+    """Copies the manifest to `folder`, and all the records as one file."""
+    hadoop = Hadoop(active_session(f"keep trials in {url}"))
+    files = hadoop.files_under(url) if hadoop.exists(url) else []
+    if any(file.is_root for file in files):
+        raise Error(f"{url} is a file, but out must be a folder.")
+    for file in sorted(files, key=lambda file: (file.modified, file.name)):
+        if file.name == _MANIFEST:
+            hadoop.download(file.url, folder / _MANIFEST)
+        elif file.name == _TRIALS or fnmatchcase(file.name, PARTS):
+            hadoop.download(file.url, folder / "part")
+            _move_records(folder / "part", folder / _TRIALS)
+    _check_folder(folder, url)
+    if _update_manifest(folder):
+        hadoop.upload(folder / _MANIFEST, f"{url}/{_MANIFEST}")
+    return RemoteLog(folder / _TRIALS, hadoop, url)
+
+
+def _move_records(part: Path, whole: Path) -> None:
+    with part.open("rb") as source, whole.open("ab") as target:
+        shutil.copyfileobj(source, target)
+        target.flush()
+        os.fsync(target.fileno())
+    part.unlink()
+
+
+def _check_folder(folder: Path, shown: Out) -> None:
+    """Refuses a folder that no sweep wrote, or a newer liushui did. Messages call it `shown`."""
+    if not (folder / _MANIFEST).exists():
+        if (folder / _TRIALS).exists():
+            raise Error(f"{shown} has a {_TRIALS}, but no {_MANIFEST}. Choose a new folder.")
+        return
+    try:
+        manifest = json.loads((folder / _MANIFEST).read_bytes())
+    except ValueError:
+        manifest = None
+    if not isinstance(manifest, dict) or manifest.get("format") != _FORMAT:
+        raise Error(f"{inside(shown, _MANIFEST)} was not written by a sweep. Choose a new folder.")
+    if manifest.get("format_version") not in range(1, _FORMAT_VERSION + 1):
+        raise Error(
+            f"{shown} has format version {manifest.get('format_version')}, written by liushui "
+            f"{manifest.get('library_version')}. This one reads up to version {_FORMAT_VERSION}: "
+            "upgrade it."
+        )
+
+
+def _update_manifest(folder: Path) -> bool:
+    """Returns whether it wrote one. An older liushui, which would miss trials, then refuses."""
+    path = folder / _MANIFEST
+    if path.exists() and json.loads(path.read_bytes())["format_version"] == _FORMAT_VERSION:
+        return False
+    versions = {"format_version": _FORMAT_VERSION, "library_version": core.version()}
+    replace_file(path, json.dumps({"format": _FORMAT, **versions}, indent=2).encode())
+    return True
