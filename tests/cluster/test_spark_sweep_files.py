@@ -189,11 +189,10 @@ def test_minute_bars_take_their_daily_files_along(standalone, driver):
 
     store(driver, {symbol: hourly(daily) for symbol, daily in walks(20).items()}, "tdx/60m/bfq")
     data = ls.Data(period="60m", datadir=driver)
-    without_ex_dates = digests_alone(data, make, [{"top": 2}])
+    with pytest.raises(ls.DataError, match="impossible_move"):  # only daily bars tell the ex-dates
+        digests_alone(data, make, [{"top": 2}])
     store(driver, walks(20))
-    assert (
-        list(assert_as_alone(standalone, data, make, {"top": [2]}).table.digest) != without_ex_dates
-    )
+    assert_as_alone(standalone, data, make, {"top": [2]})
 
 
 def test_a_frame_and_its_python_indicators_arrive(standalone, driver):
