@@ -3,67 +3,40 @@
 from importlib import import_module as _import_module
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 
-from liushui._base.errors import DataError, Error, MemoryLimitError
+from liushui._base.errors import DataError as DataError
+from liushui._base.errors import Error as Error
+from liushui._base.errors import MemoryLimitError as MemoryLimitError
 
 if _TYPE_CHECKING:
-    from liushui import factors, spark
-    from liushui._backtest.backtest import Backtest
-    from liushui._data.data import Data
-    from liushui._data.table import Table
-    from liushui._expr.expression import col
-    from liushui._expr.indicators import indicator
-    from liushui._ingest.check import check
-    from liushui._ingest.importer import import_data
-    from liushui._ingest.resample import resample
-    from liushui._ingest.vendors import update
-    from liushui._live.next_orders import next_orders
-    from liushui._research.audit import audit
-    from liushui._research.factors import analyze, forward_returns
-    from liushui._research.lookahead import check_lookahead
-    from liushui._results.result import load
-    from liushui._sweep import sweep
-    from liushui._sweep.walk_forward import walk_forward
-    from liushui._trading.broker import Broker
-    from liushui._trading.native_strategies import Rotation, Signals
-    from liushui._trading.rules import Rules
-    from liushui._trading.sizing import SizingAccessor
-    from liushui._trading.slippage import ticks
-    from liushui._trading.strategy import Strategy
-    from liushui.qka._accessor import DataAccessor
+    from liushui import factors as factors
+    from liushui import spark as spark
+    from liushui._backtest.backtest import Backtest as Backtest
+    from liushui._data.data import Data as Data
+    from liushui._data.table import Table as Table
+    from liushui._expr.expression import col as col
+    from liushui._expr.indicators import indicator as indicator
+    from liushui._ingest.check import check as check
+    from liushui._ingest.importer import import_data as import_data
+    from liushui._ingest.resample import resample as resample
+    from liushui._ingest.vendors import update as update
+    from liushui._live.next_orders import next_orders as next_orders
+    from liushui._research.audit import audit as audit
+    from liushui._research.factors import analyze as analyze
+    from liushui._research.factors import forward_returns as forward_returns
+    from liushui._research.lookahead import check_lookahead as check_lookahead
+    from liushui._results.result import load as load
+    from liushui._sweep import sweep as sweep
+    from liushui._sweep.walk_forward import walk_forward as walk_forward
+    from liushui._trading.broker import Broker as Broker
+    from liushui._trading.native_strategies import Rotation as Rotation
+    from liushui._trading.native_strategies import Signals as Signals
+    from liushui._trading.rules import Rules as Rules
+    from liushui._trading.sizing import SizingAccessor as SizingAccessor
+    from liushui._trading.slippage import ticks as ticks
+    from liushui._trading.strategy import Strategy as Strategy
+    from liushui.qka._accessor import DataAccessor as DataAccessor
 
 __version__ = "0.2.0"
-__all__ = [
-    "Backtest",
-    "Broker",
-    "Data",
-    "DataAccessor",
-    "DataError",
-    "Error",
-    "MemoryLimitError",
-    "Rotation",
-    "Rules",
-    "Signals",
-    "SizingAccessor",
-    "Strategy",
-    "Table",
-    "analyze",
-    "audit",
-    "check",
-    "check_lookahead",
-    "col",
-    "factors",
-    "forward_returns",
-    "import_data",
-    "indicator",
-    "load",
-    "next_orders",
-    "resample",
-    "spark",
-    "sweep",
-    "ticks",
-    "update",
-    "walk_forward",
-]
 
 # Imported on first use, so that the command line starts without pandas.
 _MODULES = {
@@ -95,6 +68,7 @@ _MODULES = {
 }
 
 if not _TYPE_CHECKING:
+    __all__ = sorted([*_MODULES, "DataError", "Error", "MemoryLimitError", "factors", "spark"])
 
     def __getattr__(name: str) -> object:
         if name in ("factors", "spark"):

@@ -176,8 +176,7 @@ def fail_at_many_points(kind, fault, folder):
                 messages.append(str(result))
                 trials.check_whole()
                 if fault == Fault.FULL_DISK:  # removing still works, so no space may stay taken
-                    left = trials.case.files() - trials.files
-                    assert {path.name for path in left} <= {"sweep.json.tmp"}  # one line, reused
+                    assert not trials.case.files() - trials.files
             else:
                 assert result == trials.result
                 assert trials.case.stored() == trials.after

@@ -112,7 +112,8 @@ def _session(master: str, file: Path) -> AbstractContextManager[object]:
 
 
 def _run(file: Path, given: dict[str, Any], by: str) -> "Sweep":
-    from liushui._sweep import Sweep, run_sweep
+    from liushui._sweep import Sweep
+    from liushui._sweep.sweeper import Sweeper
 
     if is_run_file(file):
         described = read_run_file(file)
@@ -135,7 +136,9 @@ def _run(file: Path, given: dict[str, Any], by: str) -> "Sweep":
     if not isinstance(options, dict):
         raise ls.Error(f"{file}: options is {options!r}, but must be a dict like {{'cash': 1e6}}.")
     arguments: dict[str, Any] = {"rules": names.get("rules")} | options | given
-    return run_sweep(names["data"], names["make"], names["grid"], by, **arguments)
+    with Sweeper(names["data"], names["make"], names["grid"], **arguments) as sweeper:
+        sweeper.check_score(by)
+        return sweeper.run(sweeper.out)
 
 
 def _figures(result: "Sweep", by: str) -> dict[str, Any]:

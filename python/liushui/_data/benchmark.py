@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from liushui._base.arguments import DEFAULT_MEMORY_LIMIT, to_index
 from liushui._base.errors import Error
@@ -56,10 +57,22 @@ def compare(
         assumed.append(notice("benchmark_short", first.date(), last.date()))
     if gaps := int((~days[covered].isin(levels.index)).sum()):
         assumed.append(notice("benchmark_gaps", gaps))
-    equity, market = (np.asarray(series[covered], np.float64) for series in (totals, aligned))
-    initial = cash if covered[0] else equity[0]
-    metrics = core.benchmark_metrics(equity, market, initial, periods_per_year, risk_free)
-    return aligned, dict(metrics), assumed
+    curves = np.asarray(totals, np.float64), np.asarray(aligned, np.float64)
+    return aligned, metrics_against(*curves, cash, periods_per_year, risk_free), assumed
+
+
+def metrics_against(
+    totals: NDArray[np.float64],
+    aligned: NDArray[np.float64],
+    cash: float,
+    periods_per_year: float,
+    risk_free: float,
+) -> dict[str, float]:
+    """Compares equity with levels on the same dates, leaving out those whose level is NaN."""
+    covered = ~np.isnan(aligned)
+    totals, levels = totals[covered], aligned[covered]
+    initial = cash if covered[0] else totals[0]
+    return dict(core.benchmark_metrics(totals, levels, initial, periods_per_year, risk_free))
 
 
 def benchmark_doubts(

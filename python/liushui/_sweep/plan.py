@@ -2,46 +2,21 @@
 
 import copy
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any
 
 from liushui._base.errors import Error
 from liushui._data.spec import DataSpec
 from liushui._expr.indicators import as_mapping, split
-from liushui._sweep.execution.runner import Setting, is_native
+from liushui._sweep.execution.dispatch import Trial
+from liushui._sweep.execution.runner import is_native
 from liushui._sweep.grid import Parameters
-from liushui._sweep.outcome import Callback, Outcome, failure
+from liushui._sweep.outcome import TrialOutcome, failure
 from liushui._sweep.resume.fingerprint import Fingerprint
 from liushui._sweep.resume.libraries import opaque_among
 from liushui._sweep.shipping.inventory import symbols_named
-from liushui._sweep.shipping.pickling import Packer, Parcel
+from liushui._sweep.shipping.pickling import Pickled, Pickler
 from liushui._trading.native_strategies import NativeStrategy
 from liushui._trading.strategy import Strategy
-
-
-@dataclass(frozen=True)
-class Trial:
-    parameters: Parameters
-    point: str
-    """A hash of the parameters."""
-    key: str
-    """A hash of the strategy that they gave. Empty if nothing is to be resumed."""
-    work: NativeStrategy | Parcel | Outcome
-    """A strategy to run on a thread, one to send away, or the error of making it."""
-    is_native: bool = False
-    opaque: frozenset[str] = frozenset()
-    """The libraries that its code uses, and whose reading cannot be watched."""
-
-
-@dataclass(frozen=True)
-class Errand:
-    """What goes with trials that are sent away."""
-
-    setting: Setting
-    callback: Callback
-    native: set[int]
-    title: str
-    sessions: int
 
 
 class Planner:
@@ -49,7 +24,7 @@ class Planner:
         self,
         data: DataSpec,
         make: Callable[..., Any],
-        packer: Packer,
+        pickler: Pickler,
         *,
         ships_all: bool,
         resumable: bool,
@@ -58,11 +33,11 @@ class Planner:
         self._data = data
         self._make = make
         self._ships_all = ships_all
-        self._packer = packer
+        self._pickler = pickler
 
     def plan(self, sets: list[Parameters]) -> list[Trial]:
         trials = [self._trial(parameters) for parameters in sets]
-        errors = [trial.work.error for trial in trials if isinstance(trial.work, Outcome)]
+        errors = [trial.work.error for trial in trials if isinstance(trial.work, TrialOutcome)]
         # A `make` that takes **parameters hides their names until it is called.
         if len(errors) == len(trials) and all("unexpected keyword arg" in e for e in errors):
             raise Error(f"Unknown parameter in the grid. {errors[0]}")
@@ -82,17 +57,17 @@ class Planner:
                 "combinations out, give the grid as a list of dicts."
             )
         # Copied or pickled now, since the next call of `make` may change what this one shares.
-        work: NativeStrategy | Parcel
+        work: NativeStrategy | Pickled
         native = is_native(self._data, strategy)
         if native and not self._ships_all and isinstance(strategy, NativeStrategy):
             work = strategy = copy.copy(strategy)
             work.indicators = as_mapping(strategy.indicators)
         else:
-            work = self._packer.pack(strategy, f"The strategy for {describe(parameters)}")
+            work = self._pickler.dumps(strategy, f"The strategy for {describe(parameters)}")
         indicators = as_mapping(strategy.indicators)
         if self._ships_all:
             rules = vars(strategy).values() if isinstance(strategy, NativeStrategy) else ()
-            self._packer.inventory.symbols |= symbols_named([*indicators.values(), *rules])
+            self._pickler.inventory.symbols |= symbols_named([*indicators.values(), *rules])
         if self.code is None:
             return Trial(parameters, point, "", work, native)
         key = Fingerprint((type(strategy), vars(strategy) | {"indicators": indicators}), self.code)

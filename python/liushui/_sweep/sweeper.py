@@ -17,19 +17,28 @@ from liushui._base.progress import progress
 from liushui._base.warnings import Notice, notice
 from liushui._data.benchmark import benchmark_doubts, read_benchmark
 from liushui._data.data import Data, spec_of
-from liushui._sweep.doubts import is_doubt, one_error
+from liushui._sweep.doubts import is_doubt, merge_doubts
 from liushui._sweep.execution.dispatch import Dispatcher
 from liushui._sweep.execution.executors import AnyExecutor
+from liushui._sweep.execution.job import TrialExecutor
 from liushui._sweep.execution.runner import Runner, Setting
-from liushui._sweep.grid import Parameters, check_arguments, names_in, refuse_clashes
-from liushui._sweep.outcome import Outcome
+from liushui._sweep.grid import (
+    Grid,
+    Parameters,
+    check_arguments,
+    names_in,
+    parameter_sets,
+    refuse_clashes,
+)
+from liushui._sweep.outcome import TrialOutcome
 from liushui._sweep.plan import Planner, describe
 from liushui._sweep.result import Sweep, check_score
 from liushui._sweep.resume.fingerprint import Fingerprint
+from liushui._sweep.resume.folder import Out, open_log, out_folder
 from liushui._sweep.resume.inputs import Inputs, listed_files, listed_symbols
 from liushui._sweep.resume.libraries import opaque_among
-from liushui._sweep.resume.log import Entry, Out, TrialLog, open_log
-from liushui._sweep.shipping.pickling import unpack
+from liushui._sweep.resume.log import Entry, TrialLog
+from liushui._sweep.shipping.pickling import unpickle
 from liushui._sweep.table import PLAIN_SHARPE, TEXT_COLUMNS, Tabulator
 from liushui._trading.rules import Rules, describe_rules
 
@@ -40,26 +49,31 @@ RUN_OPTIONS = (
 
 
 class Sweeper:
+    """Takes the arguments of `sweep`."""
+
     def __init__(
         self,
         data: Data,
         make: Callable[..., Any],
-        sets: list[Parameters],
-        *,
-        rules: Rules | None,
-        executor: AnyExecutor,
-        resumable: bool,
-        files: object,
-        symbols: object,
-        run_options: dict[str, Any],
+        grid: Grid,
+        /,
+        rules: Rules | None = None,
+        executor: AnyExecutor = None,
+        out: object = None,
+        samples: int | None = None,
+        seed: int = 0,
+        files: object = None,
+        symbols: object = None,
+        **run_options: Any,
     ) -> None:
+        sets, self.out = parameter_sets(grid, samples, seed), out_folder(out)
         check_arguments(make, sets)
         self._dispatcher = Dispatcher(executor)
-        self.setting = _setting(data, rules, self._dispatcher, run_options)
+        self.setting = _setting(data, rules, self._dispatcher.executor, run_options)
         spec = self.setting.data
         self._benchmark = benchmark = run_options.get("benchmark")
         self._levels = None if benchmark is None else read_benchmark(benchmark, spec)
-        listed, inventory = listed_files(files), self._dispatcher.packer.inventory
+        listed, inventory = listed_files(files), self._dispatcher.pickler.inventory
         inventory.files, inventory.symbols = listed or [], listed_symbols(symbols)
         self._inputs = Inputs(spec, inventory, listed)
         try:
@@ -72,9 +86,9 @@ class Sweeper:
         self._name = getattr(make, "__name__", type(make).__name__)
         self.parameters = names_in(sets)
         refuse_clashes(self.parameters, self._whole.columns)
-        planner = Planner(
-            spec, make, self._dispatcher.packer, ships_all=executor is not None, resumable=resumable
-        )
+        ships_all, resumable = executor is not None, self.out is not None
+        pickler = self._dispatcher.pickler
+        planner = Planner(spec, make, pickler, ships_all=ships_all, resumable=resumable)
         self._trials = planner.plan(sets)
         self._inputs.note_accepted()
         self._identity: dict[str, str] = {}
@@ -87,7 +101,7 @@ class Sweeper:
         return self
 
     def __exit__(self, *exception: object) -> None:
-        self._dispatcher.close()
+        self._dispatcher.executor.close()
 
     @property
     def dates(self) -> pd.DatetimeIndex:
@@ -111,7 +125,7 @@ class Sweeper:
     def strategy(self, trial: int) -> AnyStrategy:
         """A new copy of the strategy that a finished trial ran."""
         work = self._trials[trial].work
-        return cast(AnyStrategy, unpack(work) if isinstance(work, list) else copy.copy(work))
+        return cast(AnyStrategy, unpickle(work) if isinstance(work, list) else copy.copy(work))
 
     def run(self, out: Out | None, window: str = "", **changes: Any) -> Sweep:
         """Runs every trial that `out` does not hold, with these `changes` to the setting."""
@@ -121,7 +135,7 @@ class Sweeper:
         with open_log(out) as log:
             notes = _changes_since(log.entries, context, out)
             for note in notes:
-                warnings.warn(note, stacklevel=4)
+                warnings.warn(note, stacklevel=3)
             try:
                 entries, doubted = self._run_the_rest(setting, log, context, window, tabulator)
             finally:
@@ -144,14 +158,14 @@ class Sweeper:
         context: dict[str, str],
         window: str,
         tabulator: Tabulator,
-    ) -> tuple[list[Entry], dict[int, Outcome]]:
+    ) -> tuple[list[Entry], dict[int, TrialOutcome]]:
         """Also returns the outcomes of the trials that a doubt stopped."""
         entries = self._reusable(log, context)
-        doubted: dict[int, Outcome] = {}
+        doubted: dict[int, TrialOutcome] = {}
         rest = {index: trial for index, trial in enumerate(self._trials) if index not in entries}
         with progress() as show:
 
-            def record(index: int, outcome: Outcome) -> None:
+            def record(index: int, outcome: TrialOutcome) -> None:
                 trial = rest[index]
                 if self._dispatcher.is_spark:
                     outcome = self._inputs.checked_for_missing_files(outcome)
@@ -190,11 +204,11 @@ class Sweeper:
 
     def _refuse_changed_inputs(self, log: TrialLog) -> None:
         if (changed := self._inputs.first_change()) is not None:
-            log.take_back()
+            log.roll_back()
             raise Error(f"{changed} changed during the sweep, so its trials differ. Run again.")
 
     def _refusal_of(
-        self, doubted: dict[int, Outcome], table: pd.DataFrame, window: str, out: Out | None
+        self, doubted: dict[int, TrialOutcome], table: pd.DataFrame, window: str, out: Out | None
     ) -> DataError:
         first = min(doubted)
         heading = (
@@ -203,7 +217,7 @@ class Sweeper:
             "ranked. Those that finished are in this error's `table`"
             + ("." if out is None else f", and are kept in {out}.")
         )
-        error = one_error(doubted, heading)
+        error = merge_doubts(doubted, heading)
         vars(error)["table"] = table
         return error
 
@@ -240,7 +254,7 @@ class Sweeper:
 
 
 def _setting(
-    data: Data, rules: Rules | None, dispatcher: Dispatcher, options: dict[str, Any]
+    data: Data, rules: Rules | None, executor: TrialExecutor, options: dict[str, Any]
 ) -> Setting:
     for name in options:
         if name not in RUN_OPTIONS:
@@ -255,10 +269,8 @@ def _setting(
         None if cash is None else real_number("cash", cash),
         options.get("start_date"),
         options.get("end_date"),
-        parse_bytes(options.get("memory_limit", dispatcher.default_memory_limit)),
-        dispatcher.default_threads
-        if threads is None
-        else whole_number("threads", threads, least=1),
+        parse_bytes(options.get("memory_limit", executor.default_memory_limit)),
+        executor.default_threads if threads is None else whole_number("threads", threads, least=1),
         options.get("partition_rows"),
     )
 

@@ -18,12 +18,11 @@ from liushui._data.data import Data
 from liushui._results.record import RunRecord
 from liushui._results.result import Result, set_record
 from liushui._scope.cutoff import cut_off, end_of_day
-from liushui._sweep import out_folder
 from liushui._sweep.doubts import is_doubt
 from liushui._sweep.execution.executors import AnyExecutor
-from liushui._sweep.grid import Grid, parameter_sets, refuse_clashes
+from liushui._sweep.grid import Grid, refuse_clashes
 from liushui._sweep.result import DEFAULT_SCORE, Score, Sweep
-from liushui._sweep.resume.log import Out, inside
+from liushui._sweep.resume.folder import inside
 from liushui._sweep.summary import print_rows
 from liushui._sweep.sweeper import Sweeper
 from liushui._sweep.table import parameter_columns
@@ -106,22 +105,12 @@ def walk_forward(
         2
     """
     lengths = _lengths(train, gap, test, expanding)
-    sets, folder = parameter_sets(grid, samples, seed), out_folder(out)
-    with Sweeper(
-        data,
-        make,
-        sets,
-        rules=rules,
-        executor=executor,
-        resumable=folder is not None,
-        files=files,
-        symbols=symbols,
-        run_options=run_options,
-    ) as sweeper:
+    given = rules, executor, out, samples, seed, files, symbols
+    with Sweeper(data, make, grid, *given, **run_options) as sweeper:
         refuse_clashes(sweeper.parameters, (*_Window._fields, *_FIGURES))
         sweeper.check_score(by)
         windows = _windows(sweeper.dates.normalize().unique(), *lengths, expanding)
-        trained = [_train(sweeper, windows, number, by, folder) for number in range(len(windows))]
+        trained = [_train(sweeper, windows, number, by) for number in range(len(windows))]
     sweeps, chosen = [sweep for sweep, _ in trained], [trial for _, trial in trained]
     options = {name: value for name, value in run_options.items() if name != "start_date"}
     account, leaks = _test(sweeper, windows, chosen, options)
@@ -160,12 +149,10 @@ def _windows(
     ]
 
 
-def _train(
-    sweeper: Sweeper, windows: list[_Window], number: int, by: Score, out: Out | None
-) -> tuple[Sweep, int]:
+def _train(sweeper: Sweeper, windows: list[_Window], number: int, by: Score) -> tuple[Sweep, int]:
     start, end = windows[number][:2]
     sweep = sweeper.run(
-        None if out is None else inside(out, f"{start:%Y%m%d}-{end:%Y%m%d}"),
+        None if sweeper.out is None else inside(sweeper.out, f"{start:%Y%m%d}-{end:%Y%m%d}"),
         f"window {number + 1} of {len(windows)}",
         start_date=start,
         end_date=end,

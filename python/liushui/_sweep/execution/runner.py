@@ -18,10 +18,10 @@ from liushui._expr.indicators import IndicatorsLike, as_mapping, split
 from liushui._scope import handover, scope
 from liushui._scope.cutoff import cut_off, end_of_day, last_second
 from liushui._scope.recording import MAIN, Input, Kind, Recording
-from liushui._sweep.outcome import Callback, Outcome, failure
+from liushui._sweep.outcome import Callback, TrialOutcome, failure
 from liushui._sweep.resume.watching import watch_code
 from liushui._sweep.shipping.inventory import symbols_named
-from liushui._sweep.shipping.pickling import Parcel, unpack
+from liushui._sweep.shipping.pickling import Pickled, unpickle
 from liushui._trading.native_strategies import NativeStrategy, Signals, engine_strategy
 from liushui._trading.rules import Rules, engine_rules
 
@@ -93,14 +93,14 @@ class Runner:
         spec = self._setting.run_spec(_idle())
         return play(spec, select(self._data, {}, spec.options(), None))
 
-    def run_parcels(self, parcels: list[Parcel]) -> list[Outcome]:
-        outcomes: dict[int, Outcome] = {}
+    def run_pickled(self, pickles: list[Pickled]) -> list[TrialOutcome]:
+        outcomes: dict[int, TrialOutcome] = {}
         native: dict[int, NativeStrategy] = {}
-        for index, parcel in enumerate(parcels):
+        for index, pickled in enumerate(pickles):
             recording = Recording(self._data, watches_code=True)
             try:
                 with self._watching(recording):
-                    strategy = unpack(parcel)
+                    strategy = unpickle(pickled)
                     if is_native(self._data, strategy):
                         native[index] = strategy
                         continue
@@ -112,7 +112,7 @@ class Runner:
             self.run_native(native, outcomes.__setitem__)
         except MemoryLimitError as error:
             outcomes |= dict.fromkeys(native, failure(error))  # they may be sent again, with more
-        return [outcomes[index] for index in range(len(parcels))]
+        return [outcomes[index] for index in range(len(pickles))]
 
     def run_native(self, strategies: Mapping[int, NativeStrategy], callback: Callback) -> None:
         """Calls back as each trial ends: in any order, but one at a time."""
@@ -132,14 +132,14 @@ class Runner:
         rules, cautions = engine_rules(spec.chosen_rules(), selection.sessions), spec.cautions()
         recording = Recording(self._data, watches_code=False)
 
-        def finish(place: int, outcome: Outcome) -> None:
+        def finish(place: int, outcome: TrialOutcome) -> None:
             # They are planned together, so each is spared the symbols that only others name.
             others = {f"{MAIN} {symbol}" for symbol in named_by_any - named[indexes[place]]}
             inputs = frozenset(each for each in recording.inputs() if each[1] not in others)
             callback(indexes[place], self._with_inputs(outcome, inputs))
 
         def succeed(place: int, metrics: Any, digest: str, warnings: Any, totals: Any) -> None:
-            finish(place, Outcome(dict(metrics), digest, warnings + cautions, totals))
+            finish(place, TrialOutcome(dict(metrics), digest, warnings + cautions, totals))
 
         def fail(place: int, error: Exception) -> None:
             finish(place, failure(error))
@@ -161,8 +161,8 @@ class Runner:
             self._remembered |= {name: recording.states[name] for name in list(recording.lasting)}
 
     def _with_inputs(
-        self, outcome: Outcome, inputs: frozenset[Input], written: Iterable[str] = ()
-    ) -> Outcome:
+        self, outcome: TrialOutcome, inputs: frozenset[Input], written: Iterable[str] = ()
+    ) -> TrialOutcome:
         inputs |= self._shared.inputs()
         read = {each[:2] for each in inputs}
         # It may or may not have used these. As probes, they only keep it from being reused.
@@ -176,12 +176,12 @@ class Runner:
             return outcome
         return dataclasses.replace(outcome, inputs=inputs, written=written)
 
-    def _run_alone(self, strategy: AnyStrategy) -> Outcome:
+    def _run_alone(self, strategy: AnyStrategy) -> TrialOutcome:
         spec = self._setting.run_spec(strategy)
         spec = dataclasses.replace(spec, rules=spec.chosen_rules())
         account = play(spec, self._select(spec))
         warnings = account.warnings() + spec.cautions()
-        return Outcome(
+        return TrialOutcome(
             dict(account.metrics()), account.digest, warnings, account.results()["total"]
         )
 

@@ -13,7 +13,7 @@ from liushui._data.spec import DataSpec, is_path
 from liushui._fs.stamps import content_of, stamps_of
 from liushui._scope import recording
 from liushui._scope.recording import ABSENT, MAIN, UNREADABLE, Input, Kind
-from liushui._sweep.outcome import Outcome
+from liushui._sweep.outcome import TrialOutcome
 from liushui._sweep.shipping.inventory import Inventory, stamps_if_any
 
 
@@ -78,7 +78,7 @@ class Inputs:
         """Says that a trial which read these is part of the result."""
         self._used.add(inputs)
 
-    def completed(self, outcome: Outcome, opaque: Iterable[str]) -> Outcome:
+    def completed(self, outcome: TrialOutcome, opaque: Iterable[str]) -> TrialOutcome:
         """The outcome with the inputs that only the sweep knows of."""
         self._written |= outcome.written
         inputs = outcome.inputs | self._accepted
@@ -88,7 +88,7 @@ class Inputs:
         self.use(inputs)
         return outcome if inputs == outcome.inputs else dataclasses.replace(outcome, inputs=inputs)
 
-    def checked_for_missing_files(self, outcome: Outcome) -> Outcome:
+    def checked_for_missing_files(self, outcome: TrialOutcome) -> TrialOutcome:
         """The outcome, or an error if its trial looked in vain on Spark for what is here."""
         for kind, name, state in sorted(outcome.inputs):
             if state != ABSENT or kind == Kind.VARIABLE or self._state(kind, name) == ABSENT:
@@ -103,7 +103,7 @@ class Inputs:
                 )
             else:
                 continue
-            return Outcome(error=f"Spark's executors {problem}")
+            return TrialOutcome(error=f"Spark's executors {problem}")
         return outcome
 
     def unseen(self) -> list[str]:

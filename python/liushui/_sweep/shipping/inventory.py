@@ -10,9 +10,9 @@ from liushui._data.spec import DataSpec
 from liushui._fs import mirror
 from liushui._fs.stamps import Stamps, stamps_of
 from liushui._sweep.shipping import relocation
-from liushui._sweep.shipping.code_imports import modules_imported_by, own_files_reached
+from liushui._sweep.shipping.code_imports import modules_imported_by, user_files_reached
 from liushui._sweep.shipping.relocation import Layout
-from liushui._sweep.shipping.user_code import is_own
+from liushui._sweep.shipping.user_code import is_user_module
 
 CODE = "code"
 """The folder of a layout from which the user's modules are imported."""
@@ -31,7 +31,7 @@ class Inventory:
         self._local_copy = functools.cache(mirror.local_copy)
 
     def note_data(self, data: DataSpec) -> tuple[object, str]:
-        """Returns what `relocation.restore` takes."""
+        """Returns what `relocation.restore_data` takes."""
         local = relocation.without_urls(data, self._local_copy)
         key = relocation.key_of(local)
         if key not in self.datas:
@@ -42,7 +42,7 @@ class Inventory:
 
     def note_code(self, value: FunctionType | type | ModuleType) -> None:
         module = value.__name__ if isinstance(value, ModuleType) else value.__module__
-        if is_own(module):
+        if is_user_module(module):
             self._modules.add(module or "")
             if isinstance(value, FunctionType):
                 self._modules.update(modules_imported_by(value))
@@ -52,7 +52,7 @@ class Inventory:
         for data in self.datas.values():
             relocation.lay_out(layout, data, self.symbols)
         relocation.lay_out_files(layout, self.files)
-        files = own_files_reached(sorted(self._modules - {"__main__"}))
+        files = user_files_reached(sorted(self._modules - {"__main__"}))
         layout.contents |= {f"{CODE}/{name}": file for name, file in files.items()}
         return layout
 

@@ -91,7 +91,7 @@ def enter_folder_of_files() -> None:
         os.chdir(folder)
 
 
-def restore(data: DataSpec, pickled: tuple[dict[str, Any], str]) -> None:
+def restore_data(data: DataSpec, pickled: tuple[dict[str, Any], str]) -> None:
     """Fills in a spec as it is unpickled, which is done late because indicators may refer to it."""
     state, key = pickled
     vars(data).update(state)

@@ -14,7 +14,7 @@ from liushui._data.batches import arrow_type, named_expressions, universe_text
 from liushui._data.spec import DataSpec
 from liushui._expr import indicators
 from liushui._fs.scratch import scratch_folder, temporary_root
-from liushui._sweep.shipping.pickling import Packer
+from liushui._sweep.shipping.pickling import Pickler
 from liushui.spark._factors.extras import Extras
 from liushui.spark._factors.places import place_of
 from liushui.spark._factors.python_columns import PythonColumns
@@ -46,7 +46,7 @@ def recipe_for(data: DataSpec, names: object, universe: object, options: core.Op
     columns = _columns_for_spark(names)
     files = data.resolve(fetches=False)
     expressions, functions = indicators.split(data.indicators)
-    python = PythonColumns(Packer().pack(functions, "An indicator") if functions else None)
+    python = PythonColumns(Pickler().dumps(functions, "An indicator") if functions else None)
     return Recipe(
         files,
         place_of(data.datadir, files),

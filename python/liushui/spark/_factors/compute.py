@@ -14,17 +14,12 @@ from liushui._data.batches import Names
 from liushui._data.data import Data, spec_of
 from liushui._data.options import action_options
 from liushui._expr.expression import ExpressionLike
+from liushui._fs.hadoop import require_classic
 from liushui.spark._factors import stage_tasks
 from liushui.spark._factors.build import Build, plan_build, recipe_for
 from liushui.spark._factors.recipe import Findings, Recipe
-from liushui.spark._session import (
-    described,
-    guarded,
-    plain_errors,
-    require_classic,
-    slots,
-    task_memory,
-)
+from liushui.spark._session import described, slots, task_memory
+from liushui.spark._task_errors import guarded, plain_errors
 
 if TYPE_CHECKING:
     from pyspark import SparkContext

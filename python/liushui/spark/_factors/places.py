@@ -16,7 +16,8 @@ from liushui._data.files import BarFiles
 from liushui._datadir.layout import parts_of
 from liushui._fs.mirror import mirror_at
 from liushui._fs.stamps import stamp_of
-from liushui.spark._session import guarded, task_folder
+from liushui.spark._session import task_folder
+from liushui.spark._task_errors import guarded
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession

@@ -10,7 +10,7 @@ from liushui._base.errors import Error
 from liushui._base.native import core
 from liushui._expr.cut_test import Leak
 from liushui._expr.python_indicators import CallableStage
-from liushui._sweep.shipping.pickling import Parcel, unpack
+from liushui._sweep.shipping.pickling import Pickled, unpickle
 
 _SAMPLED_SYMBOLS = 8
 
@@ -33,7 +33,7 @@ class Kind(NamedTuple):
 
 @dataclass(frozen=True)
 class PythonColumns:
-    functions: Parcel | None
+    functions: Pickled | None
     kinds: dict[str, Kind] = field(default_factory=dict)
 
     def sample(self, dataset: core.Dataset, symbols: list[str]) -> dict[str, Kind]:
@@ -65,7 +65,7 @@ class PythonColumns:
         if self.functions is None:
             return {}
         store = self._empty_store(dataset)
-        stage = CallableStage(dataset, unpack(self.functions), store)
+        stage = CallableStage(dataset, unpickle(self.functions), store)
         stage.names |= dict.fromkeys(self.kinds)
         stage.run(symbols, None, None)
         return {

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from liushui._base.errors import Error
 from liushui._fs.file_system import LOCAL, is_hidden
-from liushui._fs.hadoop import Hadoop
+from liushui._fs.hadoop import Hadoop, require_classic
 from liushui._fs.mirror import is_url
 from liushui._tabular.folder_output import (
     DIVISORS,
@@ -16,7 +16,8 @@ from liushui._tabular.folder_output import (
     local_path,
     replacing,
 )
-from liushui.spark._session import described, plain_errors, require_classic
+from liushui.spark._session import described
+from liushui.spark._task_errors import plain_errors
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession
@@ -46,7 +47,7 @@ def write(frame: "DataFrame", path: str | os.PathLike[str], *, by: str = "year")
     rows = _with_partition(frame, by)
     with described(spark, f"liushui: write {path}"), plain_errors():
         if is_url(path):
-            files = _HadoopFiles(spark)
+            files = Hadoop(spark)
             with replacing(files, files.qualified(path)) as draft:
                 _save(rows, draft, by)
         else:
@@ -117,38 +118,3 @@ def _refuse_lost_rows(folder: Path, sent: int) -> None:
             f"Only {found:,} of {sent:,} rows reached {folder.parent}, so the executors do not "
             "share that folder with the driver. Write to a URL, such as hdfs://host:8020/factors."
         )
-
-
-class _HadoopFiles(Hadoop):
-    def is_folder(self, path: str) -> bool:
-        with self._opened(path, "find") as (system, place):
-            return bool(system.getFileStatus(place).isDirectory())
-
-    def names_in(self, folder: str) -> list[str]:
-        with self._opened(folder, "list") as (system, place):
-            return [status.getPath().getName() for status in system.listStatus(place)]
-
-    def sizes_under(self, folder: str) -> dict[str, int]:
-        return {file.name: file.size for file in self.files_under(folder)}
-
-    def read_text(self, path: str) -> str:
-        with self._opened(path, "read") as (system, place):
-            stream = system.open(place)
-            try:
-                return bytes(stream.readAllBytes()).decode(errors="replace")
-            finally:
-                stream.close()
-
-    def write_text(self, path: str, text: str) -> None:
-        with self._opened(path, "write") as (system, place):
-            stream = system.create(place, True)
-            try:
-                stream.write(bytearray(text.encode()))
-            finally:
-                stream.close()
-
-    def rename(self, path: str, to: str) -> None:
-        with self._opened(path, "rename") as (system, place):
-            # Onto a folder, Hadoop would move it inside.
-            if self.exists(to) or not system.rename(place, self._new_path(to)):
-                raise Error(f"Cannot rename {path} to {to}. Is another job writing there?")
