@@ -24,12 +24,12 @@ auto plain(Value value) {
 
 /// Turns records into a dict of NumPy columns.
 template <class Record>
-class Transcriber {
+class ColumnBuilder {
  public:
-  explicit Transcriber(std::vector<Record> records) : records_(std::move(records)) {}
+  explicit ColumnBuilder(std::vector<Record> records) : records_(std::move(records)) {}
 
   template <class Getter>
-  Transcriber& add(const char* name, Getter get) {
+  ColumnBuilder& add(const char* name, Getter get) {
     const auto cell = [&](const Record& record) { return plain(std::invoke(get, record)); };
     std::vector<decltype(cell(records_.front()))> values(records_.size());
     std::ranges::transform(records_, values.begin(), cell);
@@ -45,7 +45,7 @@ class Transcriber {
 };
 
 Columns fills(const Account& account, std::size_t first) {
-  return Transcriber(account.journal().fills(first))
+  return ColumnBuilder(account.journal().fills(first))
       .add("date", &Fill::time)
       .add("symbol", &Fill::lane)
       .add("side", &Fill::side)
@@ -61,7 +61,7 @@ Columns fills(const Account& account, std::size_t first) {
 }
 
 Columns orders(const Account& account) {
-  return Transcriber(account.journal().orders())
+  return ColumnBuilder(account.journal().orders())
       .add("date", &OrderRecord::placed)
       .add("symbol", &OrderRecord::lane)
       .add("side", &OrderRecord::side)
@@ -73,7 +73,7 @@ Columns orders(const Account& account) {
 }
 
 Columns events(const Account& account) {
-  return Transcriber(account.journal().events())
+  return ColumnBuilder(account.journal().events())
       .add("date", &Event::time)
       .add("symbol", &Event::lane)
       .add("kind", &Event::kind)
@@ -84,7 +84,7 @@ Columns events(const Account& account) {
 }
 
 Columns results(const Account& account) {
-  return Transcriber(account.journal().equity())
+  return ColumnBuilder(account.journal().equity())
       .add("date", &EquityRow::time)
       .add("cash", &EquityRow::cash)
       .add("value", &EquityRow::value)
@@ -93,7 +93,7 @@ Columns results(const Account& account) {
 }
 
 Columns positions(const Account& account) {
-  return Transcriber(account.journal().positions())
+  return ColumnBuilder(account.journal().positions())
       .add("date", &PositionRow::time)
       .add("symbol", &PositionRow::lane)
       .add("shares", &PositionRow::shares)
@@ -140,7 +140,7 @@ void bind_analysis(nb::module_& module) {
     const auto position = [](std::optional<std::size_t> at) {
       return at ? static_cast<std::int64_t>(*at) : -1;
     };
-    return Transcriber(drawdowns({.initial = first_peak, .totals = span_of(totals)}))
+    return ColumnBuilder(drawdowns({.initial = first_peak, .totals = span_of(totals)}))
         .add("peak", [&](const Drawdown& drawdown) { return position(drawdown.peak); })
         .add("trough", [&](const Drawdown& drawdown) { return position(drawdown.trough); })
         .add("recovery", [&](const Drawdown& drawdown) { return position(drawdown.recovery); })
@@ -150,8 +150,8 @@ void bind_analysis(nb::module_& module) {
   module.def("period_returns", [](const InputArray<Time>& times, const InputArray<double>& totals,
                                   double initial, int months) {
     if (totals.size() != times.size() || months < 1) throw nb::value_error("unequal series");
-    return Transcriber(period_returns({.initial = initial, .totals = span_of(totals)},
-                                      span_of(times), months))
+    return ColumnBuilder(period_returns({.initial = initial, .totals = span_of(totals)},
+                                        span_of(times), months))
         .add("day", &PeriodReturn::first_day)
         .add("value", &PeriodReturn::value)
         .done();

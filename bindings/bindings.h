@@ -60,7 +60,7 @@ Array<T> to_array(std::vector<T> values, std::size_t width = 0) {
 
 /// The Python exception that stands for `error`.
 nb::object to_python(const Error& error);
-/// A `liushui._base.warnings.Notice`.
+/// Converts a warning to a `liushui._base.warnings.Notice`.
 nb::object to_python(const Warning& warning);
 
 nb::dict stats_dict(const ActionStats& stats);

@@ -6,12 +6,12 @@
 #include "engine/market/bare_codes.h"
 #include "engine/market/code_changes.h"
 #include "engine/panel/computed_columns.h"
+#include "engine/panel/duplicate_histories.h"
 #include "engine/panel/fields.h"
 #include "engine/panel/stamps.h"
 #include "engine/panel/symbol_frame.h"
 #include "engine/panel/table.h"
-#include "engine/panel/twins.h"
-#include "engine/stream/compute.h"
+#include "engine/query/compute.h"
 
 namespace liushui::python {
 namespace {
@@ -27,7 +27,7 @@ void add_symbol(Dataset& dataset, std::string symbol, Path file, std::optional<P
                              std::move(name)});
 }
 
-/// Of the symbol that was added last.
+/// Sets the former files of the symbol that was added last.
 void set_former_files(Dataset& dataset, std::optional<Path> file, std::optional<Path> daily_file) {
   SymbolSource& source = dataset.symbols.at(dataset.symbols.size() - 1);
   source.former_file = std::move(file).value_or(Path());
@@ -41,10 +41,10 @@ auto merged_calendar(const Dataset& dataset, const std::vector<InputArray<Time>>
   return to_array(std::vector<Time>(calendar.begin(), calendar.end()));
 }
 
-/// Finds twins among symbols whose bars the caller reads, one at a time.
-struct TwinFinder {
+/// Finds duplicate histories among symbols whose bars the caller reads, one at a time.
+struct DuplicateHistoryFinder {
   std::vector<SymbolSource> symbols;
-  std::vector<HistoryMarks> marks;
+  std::vector<YearDigests> digests;
 
   void add(std::string symbol, const InputArray<Time>& times, const InputArray<double>& close,
            const InputArray<double>& volume) {
@@ -52,14 +52,16 @@ struct TwinFinder {
         !std::ranges::is_sorted(span_of(times))) {
       fail("The bars of ", symbol, " need ascending times, and a close and a volume for each.");
     }
-    marks.push_back(mark_history(span_of(times), span_of(close), span_of(volume)));
+    digests.push_back(digest_years(span_of(times), span_of(close), span_of(volume)));
     symbols.push_back({std::move(symbol), {}});
   }
 
   std::vector<std::tuple<std::string, std::string, Day>> found() const {
-    const auto marks_of = [this](std::size_t place) -> const HistoryMarks& { return marks[place]; };
+    const auto digests_of = [this](std::size_t place) -> const YearDigests& {
+      return digests[place];
+    };
     std::vector<std::tuple<std::string, std::string, Day>> named;
-    for (const auto& [first, second, day] : find_twins(symbols, marks_of)) {
+    for (const auto& [first, second, day] : find_duplicate_histories(symbols, digests_of)) {
       named.emplace_back(symbols[first].symbol, symbols[second].symbol, day);
     }
     return named;
@@ -77,16 +79,16 @@ void bind_codes(nb::module_& module) {
   });
   module.def("current_symbol", current_symbol);
   module.def("may_be_index_or_stock", may_be_index_or_stock);
-  nb::class_<TwinFinder>(module, "TwinFinder")
+  nb::class_<DuplicateHistoryFinder>(module, "TwinFinder")
       .def(nb::init<>())
-      .def("add", &TwinFinder::add)
-      .def("found", &TwinFinder::found);
+      .def("add", &DuplicateHistoryFinder::add)
+      .def("found", &DuplicateHistoryFinder::found);
 }
 
 using Rows = nb::ndarray<const double, nb::shape<-1, 9>, nb::device::cpu>;
 
-/// Each row: symbol's position, ex-date, record date, pay date, then the five amounts, which are
-/// all NaN if none is on record.
+/// Sets the corporate actions. Each row has the symbol's position, ex-date, record date, pay date,
+/// then the five amounts, which are all NaN if none is on record.
 void set_actions(Dataset& dataset, const Rows& rows) {
   dataset.has_actions = true;
   for (std::size_t i = 0; i < rows.shape(0); ++i) {
@@ -103,10 +105,11 @@ void set_actions(Dataset& dataset, const Rows& rows) {
 /// A Python function that the engine may call, copy and drop without holding the GIL.
 template <class Result, class... Arguments>
 std::function<Result(Arguments...)> callback(const nb::callable& function) {
-  const std::shared_ptr<nb::callable> kept(new nb::callable(function), [](const nb::callable* own) {
-    const nb::gil_scoped_acquire gil;
-    delete own;
-  });
+  const std::shared_ptr<nb::callable> kept(new nb::callable(function),
+                                           [](const nb::callable* copy) {
+                                             const nb::gil_scoped_acquire gil;
+                                             delete copy;
+                                           });
   return [kept](Arguments... arguments) {
     const nb::gil_scoped_acquire gil;
     return nb::cast<Result>((*kept)(arguments...));
@@ -173,8 +176,15 @@ void bind_dataset(nb::module_& module) {
       .def(nb::init<>())
       .def_rw("bar_minutes", &Dataset::bar_minutes)
       .def_rw("prices", &Dataset::prices)
-      .def_rw("verbatim", &Dataset::verbatim)
-      .def_rw("allows_missing_fields", &Dataset::allows_missing_fields)
+      .def_prop_rw(
+          "verbatim", [](const Dataset& self) { return self.reading == ReadingOptions::qka(); },
+          [](Dataset& self, bool is_on) {
+            self.reading = is_on ? ReadingOptions::qka() : ReadingOptions{};
+          })
+      .def_prop_rw(
+          "allows_missing_fields",
+          [](const Dataset& self) { return self.reading.allows_missing_fields; },
+          [](Dataset& self, bool is_on) { self.reading.allows_missing_fields = is_on; })
       .def_rw("cache_dir", &Dataset::cache_dir)
       .def_prop_ro("restates", &Dataset::restates)
       .def_rw("accepted", &Dataset::accepted)

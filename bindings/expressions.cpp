@@ -1,8 +1,8 @@
 #include "bindings/bindings.h"
 #include "engine/backtest/backtest.h"
-#include "engine/stream/compute.h"
+#include "engine/query/compute.h"
+#include "engine/query/persist.h"
 #include "engine/stream/explain.h"
-#include "engine/stream/persist.h"
 
 namespace liushui::python {
 namespace {
@@ -137,7 +137,7 @@ void bind_expressions(nb::module_& module) {
                            const Texts& expressions, RunOptions options) {
     options.progress = progress_callback(nb::none());
     const nb::gil_scoped_release unlocked;
-    return explain(dataset, demand_for(indicators, expressions), options);
+    return explain(dataset, request_for(indicators, expressions), options);
   });
 }
 

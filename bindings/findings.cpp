@@ -1,7 +1,7 @@
 #include "bindings/bindings.h"
 #include "engine/backtest/backtest.h"
 #include "engine/panel/doubts.h"
-#include "engine/stream/compute.h"
+#include "engine/query/compute.h"
 
 namespace liushui::python {
 namespace {

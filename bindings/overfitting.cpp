@@ -18,7 +18,7 @@ void bind_overfitting(nb::module_& module) {
       .def("deflate",
            [](const TrialReturns& self, const InputArray<double>& returns, std::size_t trials) {
              const Deflation found = self.deflate(span_of(returns), trials);
-             return std::tuple(found.sharpe, found.luck, found.probability);
+             return std::tuple(found.sharpe, found.expected_best, found.probability);
            })
       .def("cross_validate", [](const TrialReturns& self) {
         const nb::gil_scoped_release unlocked;

@@ -1,9 +1,9 @@
 #include <nanobind/stl/set.h>
 
 #include "bindings/bindings.h"
-#include "engine/backtest/follower.h"
-#include "engine/backtest/next_session.h"
-#include "engine/backtest/succession.h"
+#include "engine/live/next_session.h"
+#include "engine/strategies/delayed_replay.h"
+#include "engine/strategies/strategy_schedule.h"
 
 namespace liushui::python {
 namespace {
@@ -64,19 +64,28 @@ void bind_order_plan(nb::module_& module) {
 
 void bind_replay(nb::module_& module) {
   bind_order_plan(module);
-  nb::class_<Succession, Strategy>(module, "Succession")
+  nb::class_<StrategySchedule, Strategy>(module, "Succession")
       .def("__init__",
-           [](Succession* self, const std::vector<std::pair<Day, StrategyPointer>>& pairs) {
-             std::vector<Succession::Term> terms;
-             terms.reserve(pairs.size());
-             for (const auto& [from, strategy] : pairs) terms.push_back({from, strategy});
-             new (self) Succession(std::move(terms));
+           [](StrategySchedule* self, const std::vector<std::pair<Day, StrategyPointer>>& pairs) {
+             std::vector<StrategySchedule::Period> periods;
+             periods.reserve(pairs.size());
+             for (const auto& [from, strategy] : pairs) periods.push_back({from, strategy});
+             new (self) StrategySchedule(std::move(periods));
            });
-  nb::class_<Follower, Strategy>(module, "Follower")
+  nb::class_<DelayedReplay, Strategy>(module, "Follower")
       .def(nb::init<std::shared_ptr<const Account>>());
-  nb::class_<NextSession, Strategy>(module, "NextSession")
+  nb::class_<NextSession>(module, "NextSession")
       .def(nb::init<StrategyPointer, std::vector<RealHolding>, double, std::vector<Lane>>())
       .def_prop_ro("plan", &NextSession::plan);
+  module.def(
+      "run_native",
+      [](const Dataset& dataset, NextSession& session, const Rules& rules, RunOptions options,
+         nb::handle show) {
+        options.progress = progress_callback(show);
+        const nb::gil_scoped_release unlocked;
+        return session.run(dataset, rules, options);
+      },
+      nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none());
 }
 
 }  // namespace liushui::python

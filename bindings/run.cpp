@@ -1,10 +1,11 @@
 #include "bindings/bindings.h"
+#include "engine/backtest/participant.h"
 #include "engine/liushui.h"
 
 namespace liushui::python {
 namespace {
 
-/// Python's hold on a run, which may outlive it.
+/// Python's handle on a run. The handle may outlive the run, and then throws when it is used.
 struct RunHandle {
   Context* context = nullptr;
 
@@ -13,6 +14,8 @@ struct RunHandle {
       fail("The run has ended: bars and orders exist only while it is going.");
     return *context;
   }
+
+  Participant& participant() const { return Participant::of(get()); }
 };
 
 struct OrderView {
@@ -49,7 +52,7 @@ class PythonStrategy final : public Strategy {
   void on_start(Context& context) override {
     gil_.emplace();
     handle_->context = &context;
-    call(on_start_, handle_, context.shared_account());
+    call(on_start_, handle_, Participant::of(context).shared_account());
   }
   void on_session_start(Context& context) override { call(on_session_start_, context.now()); }
   void on_bar(Context& context) override { call(on_bar_, context.now()); }
@@ -90,7 +93,7 @@ void target(const RunHandle& self, const std::vector<Lane>& lanes,
 }
 
 Array<Time> recent_times(const RunHandle& self, std::size_t rows) {
-  const Stream& stream = self.get().stream();
+  const Stream& stream = self.participant().stream();
   const auto times =
       stream.panel().calendar().first(stream.next_row()).last(std::min(rows, stream.next_row()));
   return to_array(std::vector(times.begin(), times.end()));
@@ -118,15 +121,16 @@ void bind_order(nb::module_& module) {
 void bind_handle(nb::module_& module) {
   using Self = const RunHandle&;
   nb::class_<RunHandle>(module, "Run")
-      .def("knows", [](Self self, const std::string& name) { return self.get().knows(name); })
+      .def("knows",
+           [](Self self, const std::string& name) { return self.participant().knows(name); })
       .def("describe_unknown",
            [](Self self, const std::string& name) {
-             return self.get().stream().catalog().describe_unknown(name);
+             return self.participant().stream().catalog().describe_unknown(name);
            })
       .def("find",
            [](Self self, const std::string& name) {
              const Context::Series series = self.get().find({name});
-             return std::pair(series, kind_of(self.get().stream().node_of(series)));
+             return std::pair(series, kind_of(self.participant().stream().node_of(series)));
            })
       .def("values",
            [](Self self, Context::Series series) {
@@ -140,7 +144,8 @@ void bind_handle(nb::module_& module) {
       .def("times", recent_times)
       .def("bars_played",
            [](Self self) {
-             return self.get().stream().next_row() - self.get().stream().first_row();
+             return self.participant().stream().next_row() -
+                    self.participant().stream().first_row();
            })
       .def("is_first", [](Self self, Span span) { return self.get().is_first(span); })
       .def("is_last", [](Self self, Span span) { return self.get().is_last(span); })

@@ -2,9 +2,9 @@
 
 #include "bindings/bindings.h"
 #include "engine/backtest/backtest.h"
-#include "engine/panel/outline.h"
+#include "engine/distributed/stage_task.h"
+#include "engine/panel/dataset_summary.h"
 #include "engine/plan/stage_plans.h"
-#include "engine/stream/stage_task.h"
 
 namespace liushui::python {
 namespace {
@@ -21,20 +21,20 @@ std::vector<Bytes> bytes_of(const TileArrays& tiles) {
 
 nb::bytes to_bytes(Bytes bytes) { return nb::bytes(bytes.data(), bytes.size()); }
 
-void set_outline(Dataset& dataset, const InputArray<Time>& calendar,
+void set_summary(Dataset& dataset, const InputArray<Time>& calendar,
                  std::vector<std::vector<std::string>> fields, const nb::bytes& notes) {
-  Outline outline{{calendar.data(), calendar.data() + calendar.size()}, std::move(fields)};
-  outline.unpack_notes({static_cast<const std::byte*>(notes.data()), notes.size()});
-  dataset.outline = std::make_shared<const Outline>(std::move(outline));
+  DatasetSummary summary{{calendar.data(), calendar.data() + calendar.size()}, std::move(fields)};
+  summary.unpack_notes({static_cast<const std::byte*>(notes.data()), notes.size()});
+  dataset.summary = std::make_shared<const DatasetSummary>(std::move(summary));
 }
 
-void bind_outline(nb::module_& module) {
-  nb::class_<Outline>(module, "Outline")
-      .def_ro("fields", &Outline::fields)
-      .def("calendar", [](const Outline& self) { return to_array(self.calendar); })
-      .def("notes", [](const Outline& self) { return to_bytes(self.packed_notes()); });
-  module.def("outline_of", outline_of, Released());
-  module.def("set_outline", set_outline);
+void bind_summary(nb::module_& module) {
+  nb::class_<DatasetSummary>(module, "Outline")
+      .def_ro("fields", &DatasetSummary::fields)
+      .def("calendar", [](const DatasetSummary& self) { return to_array(self.calendar); })
+      .def("notes", [](const DatasetSummary& self) { return to_bytes(self.packed_notes()); });
+  module.def("outline_of", summarize, Released());
+  module.def("set_outline", set_summary);
 }
 
 void bind_staged_plan(nb::module_& module) {
@@ -54,7 +54,8 @@ void bind_staged_plan(nb::module_& module) {
       .def_prop_ro("stages", [](const StagedPlan& self) { return stages_of(self.whole()); })
       .def_prop_ro("needs_all_symbols_at_once",
                    [](const StagedPlan& self) { return needs_all_symbols_at_once(self.whole()); })
-      .def_prop_ro("end_row", [](const StagedPlan& self) { return self.source().end_row(); })
+      .def_prop_ro("end_row",
+                   [](const StagedPlan& self) { return self.action_context().end_row(); })
       .def("first_row_after", &StagedPlan::first_row_after)
       .def("columns_after", [](const StagedPlan& self,
                                std::size_t stage) { return self.stage(stage).outputs().size(); })
@@ -82,7 +83,7 @@ void bind_stage_task(nb::module_& module) {
 }  // namespace
 
 void bind_stages(nb::module_& module) {
-  bind_outline(module);
+  bind_summary(module);
   bind_staged_plan(module);
   bind_stage_task(module);
 }

@@ -1,8 +1,8 @@
 #include "bindings/bindings.h"
 #include "engine/analysis/overlap.h"
 #include "engine/backtest/backtest.h"
-#include "engine/backtest/factor_study.h"
-#include "engine/backtest/forward_returns.h"
+#include "engine/research/factor_study.h"
+#include "engine/research/forward_returns.h"
 
 namespace liushui::python {
 namespace {

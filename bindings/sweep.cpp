@@ -42,7 +42,7 @@ void add_symbols_named(const Expression& expression, std::vector<std::string>& s
   for (const Expression& argument : arguments) add_symbols_named(argument, symbols);
 }
 
-/// Those that `of` names anywhere in the expression.
+/// The symbols that `of` names anywhere in the expression.
 std::vector<std::string> symbols_named(std::string_view text) {
   std::vector<std::string> symbols;
   add_symbols_named(parse_expression(text), symbols);

@@ -8,7 +8,7 @@
 namespace liushui::python {
 namespace {
 
-/// A message may quote a path or a column name that is not UTF-8.
+/// Decodes text leniently, since a message may quote a path or a column name that is not UTF-8.
 nb::object decoded(std::string_view text) {
   return nb::bytes(text.data(), text.size()).attr("decode")("utf-8", "replace");
 }
@@ -30,7 +30,7 @@ std::vector<std::tuple<std::string_view, std::string_view, bool>> kinds() {
   return rows;
 }
 
-/// For a leak that only Python can find. Throws unless it is accepted.
+/// Makes the doubt for a look-ahead that Python has found. Throws unless that doubt is accepted.
 Warning doubt_look_ahead(const std::string& symbol, Time time, const std::string& detail,
                          const Accepted& accepted) {
   Warnings warnings;

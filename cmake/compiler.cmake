@@ -24,6 +24,6 @@ endif()
 
 if(LIUSHUI_SANITIZE)
   add_compile_options(-fsanitize=${LIUSHUI_SANITIZE} -fno-sanitize-recover=all
-                      -fno-omit-frame-pointer -D_GLIBCXX_ASSERTIONS)
+                      -fno-omit-frame-pointer -D_GLIBCXX_ASSERTIONS -UNDEBUG)
   add_link_options(-fsanitize=${LIUSHUI_SANITIZE})
 endif()

@@ -10,7 +10,9 @@ set(config "${CMAKE_INSTALL_LIBDIR}/cmake/liushui")
 install(TARGETS liushui_engine EXPORT liushui INCLUDES DESTINATION "${headers}")
 install(FILES engine/liushui.h DESTINATION "${headers}")
 install(DIRECTORY engine DESTINATION "${headers}" FILES_MATCHING PATTERN "*.h"
-        PATTERN "liushui.h" EXCLUDE PATTERN "tables" EXCLUDE)
+        PATTERN "liushui.h" EXCLUDE PATTERN "tables" EXCLUDE
+        # These would let a strategy drive its run, and read later bars.
+        PATTERN "participant.h" EXCLUDE PATTERN "simulation.h" EXCLUDE)
 install(EXPORT liushui NAMESPACE liushui:: FILE liushui-targets.cmake DESTINATION "${config}")
 
 configure_file(cmake/liushui-config.cmake.in liushui-config.cmake @ONLY)

@@ -3,11 +3,12 @@
 // The engine's C++ interface.
 
 #include "engine/backtest/backtest.h"
-#include "engine/backtest/rotation.h"
-#include "engine/backtest/signals.h"
 #include "engine/backtest/sweep.h"
+#include "engine/base/nan.h"
 #include "engine/base/version.h"
 #include "engine/plan/builder.h"
-#include "engine/stream/compute.h"
+#include "engine/query/compute.h"
+#include "engine/query/persist.h"
+#include "engine/strategies/rotation.h"
+#include "engine/strategies/signals.h"
 #include "engine/stream/explain.h"
-#include "engine/stream/persist.h"

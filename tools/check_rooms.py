@@ -10,12 +10,18 @@ ROOMS = (
     "market",
     "store",
     "panel",
+    "datadir",
     "kernels",
     "plan",
     "stream",
+    "query",
+    "distributed",
     "trading",
     "analysis",
     "backtest",
+    "strategies",
+    "live",
+    "research",
 )
 _INCLUDE = re.compile(r'^\s*#\s*include\s*[<"]([^>"]+)[>"]', re.MULTILINE)
 

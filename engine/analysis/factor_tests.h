@@ -13,7 +13,7 @@ namespace liushui {
 
 /// Twice a lane's average rank, which makes ties whole numbers. 0 for a lane that is left out.
 using WholeRank = std::uint32_t;
-/// From 1, for the lowest values. 0 for a lane that is left out.
+/// A lane's quantile, counted from 1 for the lowest values. 0 for a lane that is left out.
 using Quantile = std::uint8_t;
 
 /// Ranks cross-sections, and derives from ranks what would else need sorting again. For one thread.
@@ -23,7 +23,7 @@ class Ranker {
 
   explicit Ranker(const OperatorSetup& setup);
 
-  /// Returns how many values are not NaN.
+  /// Ranks the values, and returns how many are not NaN.
   std::size_t rank(std::span<const double> values, std::span<WholeRank> ranks);
   /// The ranks among the lanes that `sample` ranks too. Valid until the next call.
   std::span<const WholeRank> narrow(std::span<const WholeRank> ranks,
@@ -51,10 +51,12 @@ void standardize(std::span<double> values, std::span<const WholeRank> sample);
 
 struct SampleReturns {
   double mean = 0;
-  /// Pearson's, with the factor. Meaningless if the factor or the returns are all the same.
+  /// Pearson's correlation of the returns with the factor. It is meaningless if the factor or the
+  /// returns are all the same.
   double correlation = 0;
 };
-/// Over the lanes that `sample` ranks, for which `factor` is standardized.
+/// Compares the returns with the factor, over the lanes that `sample` ranks, for which `factor` is
+/// standardized.
 SampleReturns compare_returns(std::span<const double> factor, std::span<const double> returns,
                               std::span<const WholeRank> sample);
 

@@ -28,14 +28,14 @@ double normal_threshold(double tail) {
   return low;
 }
 
-/// Of `count` independent standard normals.
+/// The expected maximum of `count` independent standard normals.
 double expected_normal_maximum(double count) {
   if (count < 2) return 0;
   return ((1 - std::numbers::egamma) * normal_threshold(1 / count)) +
          (std::numbers::egamma * normal_threshold(1 / (count * std::numbers::e)));
 }
 
-/// NaN if the returns never vary.
+/// The Sharpe ratio from sums of the returns, or NaN if the returns never vary.
 double sharpe_of_sums(double sum, double squares, double count) {
   const double spread = squares - (sum * sum / count);
   if (!(spread > kFlatVarianceShare * squares)) return kNaN;
@@ -61,7 +61,7 @@ double sharpe_of_returns(std::span<const double> returns) {
   return sharpe_of_sums(sums.sum, sums.squares, static_cast<double>(returns.size()));
 }
 
-/// Fat tails and a negative skew make a Sharpe ratio less certain.
+/// The standard error of a Sharpe ratio, which fat tails and a negative skew raise.
 double sharpe_standard_error(std::span<const double> returns, double sharpe) {
   const auto count = static_cast<double>(returns.size());
   const double centre = mean(returns);
@@ -117,9 +117,10 @@ Deflation TrialReturns::deflate(std::span<const double> returns, std::size_t tri
   // One trial shows no spread, so that of independent trials without skill stands in.
   const double spread =
       sharpes_.size() > 1 ? deviation(sharpes_) : 1 / std::sqrt(static_cast<double>(periods_) - 1);
-  const double luck = spread * expected_normal_maximum(static_cast<double>(trials));
+  const double expected_best = spread * expected_normal_maximum(static_cast<double>(trials));
   const double sharpe = sharpe_of_returns(returns);
-  return {sharpe, luck, normal_tail((luck - sharpe) / sharpe_standard_error(returns, sharpe))};
+  return {sharpe, expected_best,
+          normal_tail((expected_best - sharpe) / sharpe_standard_error(returns, sharpe))};
 }
 
 std::vector<double> TrialReturns::sharpes_over(unsigned chosen) const {
@@ -145,7 +146,7 @@ CrossValidation TrialReturns::cross_validate() const {
   const unsigned all = (1U << blocks_.size()) - 1;
   CrossValidation counts;
   double splits = 0;
-  // Only the halves without the last block: their complements are the others.
+  // Only the halves without the last block are visited: their complements are the others.
   for (unsigned half = 0; half <= all / 2; ++half) {
     if (2 * static_cast<std::size_t>(std::popcount(half)) != blocks_.size()) continue;
     const std::vector<double> one = sharpes_over(half);

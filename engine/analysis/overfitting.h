@@ -6,23 +6,27 @@
 
 namespace liushui {
 
-/// How many halves there are to try grows as 2^blocks.
+/// The blocks are limited, because the number of splits grows as 2^blocks.
 inline constexpr std::size_t kMostBlocks = 16;
 
-/// Sharpe ratios here are per period: the mean return over its sample deviation.
+/// A deflated Sharpe ratio. Sharpe ratios here are per period: the mean return over its sample
+/// deviation.
 struct Deflation {
   double sharpe = 0;
-  /// What the best of the trials is expected to show if none has any skill.
-  double luck = 0;
-  /// That the true Sharpe ratio is above `luck`. NaN if the returns never vary.
+  /// The Sharpe ratio that the best of the trials is expected to show if none has any skill.
+  double expected_best = 0;
+  /// The probability that the true Sharpe ratio is above `expected_best`. NaN if the returns never
+  /// vary.
   double probability = 0;
 };
 
-/// Shares of the splits. NaN for fewer than two trials, or fewer than two returns a block.
+/// Two shares of all the splits into halves. Each is NaN for fewer than two trials, or fewer than
+/// two returns a block.
 struct CrossValidation {
-  /// Where the best trial of one half ranks below the median in the other.
+  /// The share of the splits in which the best trial of one half ranks below the median in the
+  /// other.
   double overfitting = 0;
-  /// Where it loses money in the other.
+  /// The share of the splits in which that trial loses money in the other half.
   double loss = 0;
 };
 
@@ -38,14 +42,15 @@ class TrialReturns {
   /// the spread of Sharpe ratios; `trials` also counts those whose returns are not known.
   Deflation deflate(std::span<const double> returns, std::size_t trials) const;
 
-  /// Combinatorially symmetric: every half of the blocks chooses a trial for the other half.
+  /// Cross-validates combinatorially and symmetrically: every half of the blocks chooses a trial
+  /// for the other half.
   CrossValidation cross_validate() const;
 
  private:
   struct Block {
     std::size_t first = 0;
     std::size_t size = 0;
-    /// By trial.
+    /// For each trial, the sum of its returns in the block, and of their squares.
     std::vector<double> sums{};
     std::vector<double> squares{};
   };
@@ -55,7 +60,7 @@ class TrialReturns {
 
   std::size_t periods_;
   std::vector<Block> blocks_;
-  /// Of the trials whose returns vary.
+  /// The Sharpe ratios of the trials whose returns vary.
   std::vector<double> sharpes_;
 };
 

@@ -70,13 +70,13 @@ Metrics curve_metrics(const EquityCurve& curve) {
 
 Metrics benchmark_metrics(const EquityCurve& curve, std::span<const double> benchmark) {
   const double periods_per_year = curve.periods_per_year;
-  const std::vector<double> own = returns_of(curve.totals);
+  const std::vector<double> returns = returns_of(curve.totals);
   const std::vector<double> market = returns_of(benchmark);
-  std::vector<double> active(own.size());
-  std::ranges::transform(own, market, active.begin(), std::minus<>());
-  const double beta = ratio(covariance(own, market), covariance(market, market));
+  std::vector<double> active(returns.size());
+  std::ranges::transform(returns, market, active.begin(), std::minus<>());
+  const double beta = ratio(covariance(returns, market), covariance(market, market));
   const double risk_free = curve.risk_free / periods_per_year;
-  const double alpha = (mean(own) - risk_free) - (beta * (mean(market) - risk_free));
+  const double alpha = (mean(returns) - risk_free) - (beta * (mean(market) - risk_free));
   const double tracking_error = deviation(active) * std::sqrt(periods_per_year);
   const double benchmark_growth = benchmark.back() / benchmark.front();
   return {

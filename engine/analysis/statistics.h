@@ -6,10 +6,10 @@
 namespace liushui {
 
 double mean(std::span<const double> values);
-/// Of a sample. NaN for fewer than two values.
+/// The sample covariance. NaN for fewer than two values.
 double covariance(std::span<const double> a, std::span<const double> b);
 double deviation(std::span<const double> values);
-/// From each level to the next: one fewer than there are levels.
+/// The returns from each level to the next: one fewer than there are levels.
 std::vector<double> returns_of(std::span<const double> levels);
 
 }  // namespace liushui

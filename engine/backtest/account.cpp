@@ -8,8 +8,6 @@
 namespace liushui {
 namespace {
 
-constexpr double kQkaBarsPerYear = 252;
-
 double average(Money total, std::size_t count) {
   return count == 0 ? 0 : total.value() / static_cast<double>(count);
 }
@@ -21,7 +19,7 @@ Account::Account(std::shared_ptr<MemoryBudget> budget, std::vector<std::string> 
     : budget_(std::move(budget)),
       symbols_(std::move(symbols)),
       initial_cash_(cash),
-      like_qka_(rules.like_qka),
+      conventions_(rules.conventions),
       risk_free_(rules.risk_free),
       journal_(symbols_, journal, *budget_),
       prices_(symbols_.size(), kNaN, budget_.get()),
@@ -47,7 +45,9 @@ std::vector<std::string> Account::warnings() const {
   return texts;
 }
 
-double Account::periods_per_year() const { return like_qka_ ? kQkaBarsPerYear : kSessionsPerYear; }
+double Account::periods_per_year() const {
+  return conventions_.periods_per_year.value_or(kSessionsPerYear);
+}
 
 Metrics Account::metrics() const {
   std::vector<double> totals;
@@ -58,8 +58,8 @@ Metrics Account::metrics() const {
   }
   if (totals.empty()) return {};
   const double initial = initial_cash_.value();
-  Metrics metrics = curve_metrics(
-      {initial, totals, periods_per_year(), like_qka_ ? totals.front() : initial, risk_free_});
+  const double first_peak = conventions_.drawdown_from_first_row ? totals.front() : initial;
+  Metrics metrics = curve_metrics({initial, totals, periods_per_year(), first_peak, risk_free_});
 
   const TradeTotals& trades = ledger_.totals();
   const auto sales = static_cast<double>(trades.wins + trades.losses);

@@ -16,7 +16,7 @@ struct Position {
   Shares sellable = 0;
   double average_price = 0;
   double price = 0;
-  /// Its share of equity.
+  /// The holding's value as a share of equity.
   double weight = 0;
   Time opened = 0;
 };
@@ -29,7 +29,7 @@ class Account {
   Account(std::shared_ptr<MemoryBudget> budget, std::vector<std::string> symbols, Money cash,
           const Rules& rules, const JournalOptions& journal);
 
-  /// Canonical, by lane.
+  /// The canonical symbol of each lane.
   const std::vector<std::string>& symbols() const { return symbols_; }
   const Ledger& ledger() const { return ledger_; }
   const Journal& journal() const { return journal_; }
@@ -37,27 +37,27 @@ class Account {
   double cash() const { return ledger_.cash().value(); }
   double equity() const { return ledger_.equity().value(); }
   bool holds(Lane lane) const { return ledger_.held().contains(lane); }
-  /// In the order they were opened.
+  /// The lanes that are held, in the order in which they were opened.
   std::vector<Lane> held() const;
   Position position(Lane lane) const;
 
-  /// The rest is for a run that has finished.
+  /// The members from here on are meaningful only once the run has finished.
   Metrics metrics() const;
   double periods_per_year() const;
-  /// What the run assumed, after the doubts that it accepted.
+  /// The doubts that the run accepted, and then its other warnings.
   std::vector<Warning> coded_warnings() const { return warnings_.all(); }
-  /// The same, as sentences.
+  /// The text of each of the `coded_warnings`.
   std::vector<std::string> warnings() const;
   const ActionStats& stats() const { return stats_; }
   const std::string& data_fingerprint() const { return data_fingerprint_; }
 
  private:
-  friend class Context;
+  friend class Participant;
 
   std::shared_ptr<MemoryBudget> budget_;
   std::vector<std::string> symbols_;
   Money initial_cash_;
-  bool like_qka_;
+  Conventions conventions_;
   double risk_free_;
   Journal journal_;
   /// The last price of each lane, which the market keeps up to date.

@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "engine/backtest/strategy.h"
+#include "engine/panel/dataset.h"
 
 namespace liushui {
 
@@ -16,7 +17,7 @@ std::shared_ptr<const Account> run_backtest(const Dataset& dataset, Strategy& st
                                             const Rules& rules = {},
                                             const RunOptions& options = {});
 
-/// The plan of that run, as text. It reads no bars.
+/// The plan that `run_backtest` would follow, as text. It reads no bars.
 std::string explain_backtest(const Dataset& dataset, const Strategy& strategy,
                              const Rules& rules = {}, const RunOptions& options = {});
 

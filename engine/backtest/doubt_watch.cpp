@@ -16,9 +16,12 @@ bool spoils_prices(const Finding& finding) {
 }  // namespace
 
 DoubtWatch::DoubtWatch(Stream& stream, Warnings& warnings, MemoryBudget& budget)
-    : stream_(stream), warnings_(warnings), ahead_(stream.source().findings()), watched_(&budget) {}
+    : stream_(stream),
+      warnings_(warnings),
+      ahead_(stream.action_context().findings()),
+      watched_(&budget) {}
 
-void DoubtWatch::open_bar(const IsHeld& is_held) { look(stream_.next_row() - 1, is_held); }
+void DoubtWatch::open_bar(const IsHeld& is_held) { check_row(stream_.next_row() - 1, is_held); }
 
 void DoubtWatch::miss(Lane lane) {
   const std::size_t row = stream_.next_row() - 1;
@@ -29,9 +32,9 @@ void DoubtWatch::miss(Lane lane) {
   }
 }
 
-void DoubtWatch::carry_on(const IsHeld& is_held) {
+void DoubtWatch::raise_lasting(const IsHeld& is_held) {
   const Time now = stream_.panel().calendar()[stream_.end_row() - 1];
-  for (const Finding& finding : stream_.source().findings()) {
+  for (const Finding& finding : stream_.action_context().findings()) {
     if (finding.is_doubt() && finding.last >= midnight(day_of(now)) && is_held(finding.lane))
       raise(finding, now);
   }
@@ -46,7 +49,7 @@ void DoubtWatch::raise(const Finding& finding, Time now) {
 }
 
 void DoubtWatch::finish(const IsHeld& is_held) {
-  look(stream_.end_row(), is_held);
+  check_row(stream_.end_row(), is_held);
   if (untouched_.count > 0) warnings_.add(untouched_);
 }
 
@@ -61,7 +64,7 @@ bool DoubtWatch::is_touched(const Watched& watched, std::size_t row) const {
                                         : opens_session || finding.first == finding.last;
 }
 
-void DoubtWatch::look(std::size_t row, const IsHeld& is_held) {
+void DoubtWatch::check_row(std::size_t row, const IsHeld& is_held) {
   const std::span<const Time> calendar = stream_.panel().calendar().first(stream_.end_row());
   const auto row_of = [&](Time time) {
     return static_cast<std::size_t>(std::ranges::lower_bound(calendar, time) - calendar.begin());
@@ -96,23 +99,23 @@ void DoubtWatch::look(std::size_t row, const IsHeld& is_held) {
   });
 }
 
-void DoubtWatch::meet(Stream::Series series) {
+void DoubtWatch::register_series(Stream::Series series) {
   reach_ = std::max(reach_, stream_.reach_of(series));
-  std::vector<const Table*>& own = tables_of_[series];
+  std::vector<const Table*>& tables = tables_of_[series];
   for (const Column& column : stream_.columns_of(series)) {
     reads_st_ |= column.name == "is_st";
     if (!column.table) continue;
-    const std::span<const Table::Unseen> unseen = stream_.source().unseen(*column.table);
+    const std::span<const Table::Unseen> unseen = stream_.action_context().unseen(*column.table);
     if (tables_.try_emplace(column.table.get(), UnseenTable{column.name, unseen}).second)
       warn_about_members(column);
-    if (!unseen.empty()) own.push_back(column.table.get());
+    if (!unseen.empty()) tables.push_back(column.table.get());
   }
-  needs_care_.resize(std::max(needs_care_.size(), series + 1), 1);
-  needs_care_[series] = own.empty() ? 0 : 1;
+  needs_check_.resize(std::max(needs_check_.size(), series + 1), 1);
+  needs_check_[series] = tables.empty() ? 0 : 1;
 }
 
-void DoubtWatch::examine(Stream::Series series, std::size_t rows) {
-  if (!tables_of_.contains(series)) meet(series);
+void DoubtWatch::check_series(Stream::Series series, std::size_t rows) {
+  if (!tables_of_.contains(series)) register_series(series);
   reach_ = std::max(reach_, rows - 1);
   for (const Table* table : tables_of_[series]) {
     UnseenTable& unseen = tables_.at(table);

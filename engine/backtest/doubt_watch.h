@@ -19,53 +19,53 @@ class DoubtWatch {
 
   /// Call when the stream has advanced, before anything is traded on that bar.
   void open_bar(const IsHeld& is_held);
-  /// Says that an order found no bar to fill on, which matters if the symbol's bars have ended.
+  /// Records that an order found no bar to fill on, which matters if the symbol's bars have ended.
   void miss(Lane lane);
-  /// For an account that goes on after the last bar: raises the doubts that last until then.
-  void carry_on(const IsHeld& is_held);
-  /// Call once, with what is held or about to be after the last bar.
+  /// Raises the doubts that last until the final bar, for an account that goes on trading after it.
+  void raise_lasting(const IsHeld& is_held);
+  /// Call once after the last bar. `is_held` says which symbols are held or have open orders.
   void finish(const IsHeld& is_held);
 
-  /// Says that a decision reads `rows` rows of the series, which end at the current one.
+  /// Records that a decision reads reads `rows` rows of the series, which end at the current one.
   void read(Stream::Series series, std::size_t rows = 1) {
-    if (series >= needs_care_.size() || needs_care_[series] != 0 || rows > reach_ + 1)
-      examine(series, rows);
+    if (series >= needs_check_.size() || needs_check_[series] != 0 || rows > reach_ + 1)
+      check_series(series, rows);
   }
 
  private:
   struct Watched {
     const Finding* finding = nullptr;
-    /// The rows of its first and last bar.
+    /// The rows of the finding's first and last bar.
     std::size_t first = 0;
     std::size_t last = 0;
   };
   struct UnseenTable {
     std::string name;
     std::span<const Table::Unseen> rows;
-    /// Those before this have been raised, or passed.
+    /// The position of the first row that has been neither raised nor passed.
     std::size_t next = 0;
   };
 
   void raise(const Finding& finding, Time now);
-  void look(std::size_t row, const IsHeld& is_held);
+  void check_row(std::size_t row, const IsHeld& is_held);
   bool is_touched(const Watched& watched, std::size_t row) const;
-  void examine(Stream::Series series, std::size_t rows);
-  void meet(Stream::Series series);
+  void check_series(Stream::Series series, std::size_t rows);
+  void register_series(Stream::Series series);
   void warn_about_members(const Column& column);
 
   Stream& stream_;
   Warnings& warnings_;
-  /// Those that have not begun.
+  /// The findings whose first bar is still to come.
   std::span<const Finding> ahead_;
   Buffer<Watched> watched_;
   std::set<const Finding*> raised_;
-  /// The doubts that touched nothing.
+  /// Counts the doubts that touched no holding, which become one warning.
   Warning untouched_{WarningCode::kDoubtsNotHeld};
   /// How many earlier bars the decisions so far have depended on.
   std::size_t reach_ = 0;
   bool reads_st_ = false;
-  /// By series: 0 once it is known to read no table with unseen rows.
-  std::vector<std::uint8_t> needs_care_;
+  /// For each series, 0 once it is known to read no table with unseen rows.
+  std::vector<std::uint8_t> needs_check_;
   std::map<Stream::Series, std::vector<const Table*>> tables_of_;
   std::map<const Table*, UnseenTable> tables_;
 };

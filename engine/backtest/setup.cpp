@@ -1,5 +1,7 @@
 #include "engine/backtest/setup.h"
 
+#include "engine/backtest/simulation.h"
+
 namespace liushui {
 
 void check_run(const Dataset& dataset, const Rules& rules, const RunOptions& options) {
@@ -14,16 +16,23 @@ void check_run(const Dataset& dataset, const Rules& rules, const RunOptions& opt
   }
 }
 
-Demand account_demand(const Dataset& dataset, const Rules& rules) {
-  // Room for a couple of orders and lots in every symbol, and for replaying closes before the
-  // start.
-  constexpr std::size_t kGrowthPerLane = (2 * (OrderBook::kBytesPerOrder + sizeof(TaxLot))) + 160;
+ReadRequest account_request(const Dataset& dataset, const Rules& rules) {
+  // This leaves room for a couple of orders and lots in every symbol, and for replaying closes
+  // before the start.
+  constexpr std::size_t kGrowthPerLane = (2 * (Blotter::kBytesPerOrder + sizeof(TaxLot))) + 160;
   return {.indicators = {},
           .fields = Market::needs(rules, dataset),
-          .bytes = Journal::kBytes + Registrar::bytes(dataset),
+          .bytes = Journal::kBytes + CorporateActionProcessor::bytes(dataset),
           .bytes_per_lane = Account::kBytesPerLane + Market::kBytesPerLane +
-                            OrderBook::kBytesPerLane + kGrowthPerLane,
+                            Blotter::kBytesPerLane + kGrowthPerLane,
           .rulebook = rules.rulebook};
+}
+
+ReadRequest run_request(const Dataset& dataset, const Strategy& strategy, const Rules& rules) {
+  ReadRequest request = account_request(dataset, rules);
+  request.indicators = strategy.indicators();
+  request.queries = strategy.queries();
+  return request;
 }
 
 std::shared_ptr<Account> open_account(const Stream& stream, std::shared_ptr<MemoryBudget> budget,
@@ -35,6 +44,20 @@ std::shared_ptr<Account> open_account(const Stream& stream, std::shared_ptr<Memo
     symbols.push_back(source.symbol);
   return std::make_shared<Account>(std::move(budget), std::move(symbols), cash, rules,
                                    JournalOptions{stream.panel().scratch_folder(), equity_rows});
+}
+
+std::shared_ptr<const Account> simulate(const Dataset& dataset, Strategy& strategy,
+                                        const Rules& rules, const RunOptions& options,
+                                        const std::function<void(Simulation&)>& drive) {
+  check_run(dataset, rules, options);
+  const Money cash = Money::of(options.cash);
+  const auto budget = std::make_shared<MemoryBudget>(options.memory_limit);
+  Stream stream(dataset, run_request(dataset, strategy, rules), options, *budget);
+  const std::shared_ptr<Account> account = open_account(stream, budget, cash, rules);
+  Simulation simulation(stream, rules);
+  simulation.add(strategy, account);
+  drive(simulation);
+  return account;
 }
 
 }  // namespace liushui

@@ -18,20 +18,18 @@ class Strategy {
   virtual Indicators indicators() const { return {}; }
   /// Unnamed expressions that `Context::find` will be asked for.
   virtual std::vector<Query> queries() const { return {}; }
-  /// Whether to call `on_order`.
+  /// Whether the engine should call `on_order`.
   virtual bool watches_orders() const { return false; }
 
   virtual void on_start(Context& /*context*/) {}
-  /// Before the session opens: prices and holdings are still those of the last close.
+  /// Called before each session opens, while prices and holdings are still those of the last close.
   virtual void on_session_start(Context& /*context*/) {}
-  /// Once for each timestamp, after that bar has closed.
+  /// Called once for each timestamp, after that bar has closed.
   virtual void on_bar(Context& context) = 0;
-  /// After an order has filled in part or whole, or has ended.
+  /// Called after an order has filled in part or whole, or has ended.
   virtual void on_order(Context& /*context*/, const OrderHandle& /*order*/) {}
-  /// The last bar has been played, and orders are still open.
-  virtual void after_last_bar(Context& /*context*/) {}
   virtual void on_finish(Context& /*context*/) {}
-  /// Just before the context goes, however the run has ended.
+  /// Called just before the context is destroyed, even if the run has failed.
   virtual void on_leave() noexcept {}
 };
 

@@ -1,20 +1,21 @@
 #include "engine/backtest/sweep.h"
 
 #include <algorithm>
-#include <deque>
 #include <mutex>
 
 #include "engine/backtest/setup.h"
+#include "engine/backtest/simulation.h"
 #include "engine/plan/schedule.h"
 #include "engine/stream/memory_plan.h"
 
 namespace liushui {
 namespace {
 
-constexpr std::size_t kLargestTeam = 32;
-// So few accounts of so few symbols stay in a core's own cache from bar to bar. That saves more
-// than a larger team would, unless its trials compute the same.
-constexpr std::size_t kCachedTeam = 8;
+constexpr std::size_t kLargestTrialBatch = 32;
+// With at most `kCachedLanes` symbols, the accounts of this many trials stay in a core's cache from
+// bar to bar. That saves more than a larger batch would, unless its trials compute the same
+// expressions.
+constexpr std::size_t kCachedTrialBatch = 8;
 constexpr std::size_t kCachedLanes = 640;
 
 struct Trial {
@@ -22,11 +23,11 @@ struct Trial {
   Strategy* strategy = nullptr;
   std::shared_ptr<const Indicators> scope{};
   std::vector<Query> queries{};
-  /// What it adds to a pass, at the most.
+  /// An upper bound on the memory that the trial adds to a pass.
   std::size_t bytes = 0;
 };
 /// Trials that share one pass over the data.
-using Team = std::span<const Trial>;
+using TrialBatch = std::span<const Trial>;
 
 class Sweep {
  public:
@@ -36,157 +37,162 @@ class Sweep {
         cash_(Money::of(options.cash)),
         on_result_(on_result),
         budget_(std::make_shared<MemoryBudget>(options.memory_limit)),
-        demand_(account_demand(dataset, rules)),
-        source_(start_action(dataset, demand_for_close(), options, *budget_).source),
-        sessions_(count_sessions()) {}
+        request_(account_request(dataset, rules)),
+        action_context_(start_action(dataset, request_for_close(), options, *budget_).context),
+        equity_rows_(count_equity_rows()) {}
 
   void run(std::span<Strategy* const> strategies) {
     for (std::size_t index = 0; index < strategies.size(); ++index) {
-      source_->resources().monitor.report("plan", index, strategies.size());
+      action_context_->resources().monitor.report("plan", index, strategies.size());
       try {
-        admit({index, strategies[index]});
+        plan_trial({index, strategies[index]});
       } catch (const Error& error) {
         on_result_({index, nullptr, error.what(), &error});
       }
     }
     if (trials_.empty()) return;
     const std::size_t threads = count_threads();
-    play_all(form_teams(threads), threads);
-    // What ran out of memory beside others gets all of it.
-    const std::vector<Team> alone = std::exchange(crowded_out_, {});
-    is_crowded_ = false;
-    play_all(alone, 1);
+    std::vector<TrialBatch> batches = form_batches(threads);
+    action_context_->resources().run(
+        batches.size(), threads, "sweep",
+        [&](std::size_t index, bool is_alone, const CancelPoint& cancel_point) {
+          run_or_split(batches[index], batches[index].size(), is_alone, cancel_point);
+        });
   }
 
  private:
-  Demand demand_for_close() const {
-    Demand demand = demand_;
-    demand.queries = {{"close"}};
-    return demand;
+  ReadRequest request_for_close() const {
+    ReadRequest request = request_;
+    request.queries = {{"close"}};
+    return request;
   }
 
-  std::size_t count_sessions() const {
-    const std::span<const Time> calendar = source_->panel().calendar();
-    const std::size_t rows = source_->end_row() - source_->first_row();
-    const Day days =
-        day_of(calendar[source_->end_row() - 1]) - day_of(calendar[source_->first_row()]);
-    return source_->panel().dataset().verbatim ? rows
-                                               : std::min(rows, static_cast<std::size_t>(days) + 1);
+  std::size_t count_equity_rows() const {
+    const std::span<const Time> calendar = action_context_->panel().calendar();
+    const std::size_t rows = action_context_->end_row() - action_context_->first_row();
+    const Day days = day_of(calendar[action_context_->end_row() - 1]) -
+                     day_of(calendar[action_context_->first_row()]);
+    return action_context_->panel().dataset().reading.records_every_bar
+               ? rows
+               : std::min(rows, static_cast<std::size_t>(days) + 1);
   }
 
-  /// Trials with the same indicators share them, which are checked once.
+  /// Checks a trial's indicators. Neighbouring trials with the same ones share one checked copy.
   std::shared_ptr<const Indicators> scope_of(Indicators indicators) {
     if (indicators.empty()) return nullptr;
     if (!trials_.empty() && trials_.back().scope && *trials_.back().scope == indicators) {
       return trials_.back().scope;
     }
     auto scope = std::make_shared<const Indicators>(std::move(indicators));
-    Demand all;
+    ReadRequest all;
     for (const auto& entry : *scope) all.queries.push_back({entry.first, {}, scope});
-    source_->plan(all);
+    action_context_->plan(all);
     return scope;
   }
 
-  Demand demand_of(Team team) const {
-    Demand demand = demand_for_close();
-    for (const Trial& trial : team) {
-      demand.queries.insert(demand.queries.end(), trial.queries.begin(), trial.queries.end());
+  ReadRequest request_of(TrialBatch batch) const {
+    ReadRequest request = request_for_close();
+    for (const Trial& trial : batch) {
+      request.queries.insert(request.queries.end(), trial.queries.begin(), trial.queries.end());
     }
-    return demand;
+    return request;
   }
 
-  /// Plans it alone, so that its mistakes are its own, and shuffles what it reads.
-  void admit(Trial trial) {
+  /// Plans a trial alone, so that an error in it fails no other trial, and shuffles what it reads.
+  void plan_trial(Trial trial) {
     trial.scope = scope_of(trial.strategy->indicators());
     trial.queries = trial.strategy->queries();
     for (Query& query : trial.queries) query.scope = trial.scope;
-    const Plan plan = source_->plan(demand_of({&trial, 1})).plan;
-    const MemoryPlan memory(*source_, plan, demand_);
+    const Plan plan = action_context_->plan(request_of({&trial, 1})).plan;
+    const MemoryPlan memory(*action_context_, plan, request_);
     if (!memory.fits()) memory.refuse();
-    source_->prepare(plan);
-    const std::size_t lanes = source_->panel().lanes();
-    trial.bytes = state_bytes(plan, source_->passes(), lanes) + demand_.bytes +
-                  (lanes * demand_.bytes_per_lane) + (sessions_ * sizeof(EquityRow));
+    action_context_->prepare(plan);
+    const std::size_t lanes = action_context_->panel().lanes();
+    trial.bytes = state_bytes(plan, action_context_->passes(), lanes) + request_.bytes +
+                  (lanes * request_.bytes_per_lane) + (equity_rows_ * sizeof(EquityRow));
     most_columns_ = std::max(most_columns_, plan.columns().size());
     trials_.push_back(std::move(trial));
   }
 
   Partitioning partitioning() const {
-    const std::size_t chosen = source_->options().partition_rows;
-    return {chosen > 0 ? std::min(chosen, source_->panel().calendar().size()) : kTileRows};
+    const std::size_t chosen = action_context_->options().partition_rows;
+    return {chosen > 0 ? std::min(chosen, action_context_->panel().calendar().size()) : kTileRows};
   }
 
   std::size_t reader_bytes() const {
-    return PartitionReader::bytes(most_columns_, source_->panel().lanes(), partitioning());
+    return PartitionReader::bytes(most_columns_, action_context_->panel().lanes(), partitioning());
   }
 
-  /// A quarter is left for accounts that grow.
-  std::size_t room() const {
+  /// The memory that batches may be planned in. A quarter is left for accounts that grow.
+  std::size_t usable_bytes() const {
     const std::size_t available = budget_->available();
-    return (available - std::min(available, source_->panel().shuffle_bytes())) / 4 * 3;
+    return (available - std::min(available, action_context_->panel().shuffle_bytes())) / 4 * 3;
   }
 
   std::size_t count_threads() const {
     const std::size_t largest = std::ranges::max(trials_, {}, &Trial::bytes).bytes + reader_bytes();
-    return std::clamp<std::size_t>(room() / largest, 1, source_->resources().threads);
+    return std::clamp<std::size_t>(usable_bytes() / largest, 1,
+                                   action_context_->resources().threads);
   }
 
-  std::vector<Team> form_teams(std::size_t threads) const {
-    const bool is_narrow = source_->panel().lanes() <= kCachedLanes;
-    std::vector<Team> teams;
-    for (Team left = trials_; !left.empty(); left = left.subspan(teams.back().size())) {
-      // They shrink toward the end, so that the threads finish together.
+  std::vector<TrialBatch> form_batches(std::size_t threads) const {
+    const bool is_narrow = action_context_->panel().lanes() <= kCachedLanes;
+    std::vector<TrialBatch> batches;
+    for (TrialBatch left = trials_; !left.empty(); left = left.subspan(batches.back().size())) {
+      // Batches shrink toward the end, so that the threads finish together.
       const std::size_t share = threads == 1 ? left.size() : left.size() / (2 * threads);
       const std::size_t most =
-          std::min({kLargestTeam, left.size(), std::max<std::size_t>(share, 1)});
+          std::min({kLargestTrialBatch, left.size(), std::max<std::size_t>(share, 1)});
       std::size_t size = 1;
       for (std::size_t bytes = reader_bytes() + left[0].bytes; size < most; ++size) {
         bytes += left[size].bytes;
-        if (bytes > room() / threads) break;
-        if (is_narrow && size >= kCachedTeam && left[size].queries != left[size - 1].queries) break;
+        if (bytes > usable_bytes() / threads) break;
+        if (is_narrow && size >= kCachedTrialBatch && left[size].queries != left[size - 1].queries)
+          break;
       }
-      teams.push_back(left.first(size));
+      batches.push_back(left.first(size));
     }
-    return teams;
+    return batches;
   }
 
-  void play_all(const std::vector<Team>& teams, std::size_t threads) {
-    parallel_for(
-        teams.size(), threads, source_->resources().monitor, "sweep",
-        [&](std::size_t index, const Checkpoint& checkpoint) { settle(teams[index], checkpoint); });
-  }
-
-  /// A failure spoils the whole pass, so it is played again in halves until its trial is alone.
-  void settle(Team team, const Checkpoint& checkpoint) {
+  /// Runs the first `count` trials of `pending`, and drops each from it once it is reported. One
+  /// trial's failure ends the whole pass, so the pass is repeated in halves to isolate that trial.
+  void run_or_split(TrialBatch& pending, std::size_t count, bool is_alone,
+                    const CancelPoint& cancel_point) {
     std::vector<std::shared_ptr<Account>> accounts;
     try {
-      accounts = play(team, checkpoint);
+      accounts = run_batch(pending.first(count), cancel_point);
     } catch (const Error& error) {
-      if (team.size() > 1) {
-        settle(team.first(team.size() / 2), checkpoint);
-        return settle(team.subspan(team.size() / 2), checkpoint);
+      if (count > 1) {
+        run_or_split(pending, count / 2, is_alone, cancel_point);
+        return run_or_split(pending, count - (count / 2), is_alone, cancel_point);
       }
-      const std::scoped_lock lock(reporting_);
-      if (is_crowded_ && dynamic_cast<const MemoryLimitError*>(&error) != nullptr) {
-        return crowded_out_.push_back(team);
-      }
-      return on_result_({team.front().index, nullptr, error.what(), &error});
+      // `Resources::run` tries what is pending again, once the other threads have freed memory.
+      if (!is_alone && dynamic_cast<const MemoryLimitError*>(&error) != nullptr) throw;
+      return report(pending, {.error = error.what(), .cause = &error});
     }
-    const std::scoped_lock lock(reporting_);
-    for (std::size_t i = 0; i < team.size(); ++i) on_result_({team[i].index, accounts[i].get()});
+    for (const std::shared_ptr<Account>& account : accounts)
+      report(pending, {.account = account.get()});
   }
 
-  std::vector<std::shared_ptr<Account>> play(Team team, const Checkpoint& checkpoint) {
-    Stream stream({source_, source_->plan(demand_of(team)), partitioning()});
+  /// Passes on the result of the first pending trial, and drops that trial.
+  void report(TrialBatch& pending, TrialResult result) {
+    result.index = pending.front().index;
+    const std::scoped_lock lock(reporting_);
+    on_result_(result);
+    pending = pending.subspan(1);
+  }
+
+  std::vector<std::shared_ptr<Account>> run_batch(TrialBatch batch,
+                                                  const CancelPoint& cancel_point) {
+    Stream stream({action_context_, action_context_->plan(request_of(batch)), partitioning()});
     std::vector<std::shared_ptr<Account>> accounts;
-    std::deque<Context> contexts;
-    std::vector<Context::Seat> seats;
-    for (const Trial& trial : team) {
-      accounts.push_back(open_account(stream, budget_, cash_, rules_, sessions_));
-      contexts.emplace_back(stream, accounts.back(), rules_).set_scope(trial.scope);
-      seats.push_back({&contexts.back(), trial.strategy});
+    Simulation simulation(stream, rules_);
+    for (const Trial& trial : batch) {
+      accounts.push_back(open_account(stream, budget_, cash_, rules_, equity_rows_));
+      simulation.add(*trial.strategy, accounts.back()).set_scope(trial.scope);
     }
-    Context::play(stream, seats, checkpoint);
+    simulation.run(cancel_point);
     return accounts;
   }
 
@@ -194,14 +200,12 @@ class Sweep {
   Money cash_;
   const TrialCallback& on_result_;
   std::shared_ptr<MemoryBudget> budget_;
-  Demand demand_;
-  std::shared_ptr<Source> source_;
-  std::size_t sessions_;
+  ReadRequest request_;
+  std::shared_ptr<ActionContext> action_context_;
+  std::size_t equity_rows_;
   std::vector<Trial> trials_;
   std::size_t most_columns_ = 0;
   std::mutex reporting_;
-  bool is_crowded_ = true;
-  std::vector<Team> crowded_out_;
 };
 
 }  // namespace

@@ -10,11 +10,11 @@ namespace liushui {
 /// How one trial of a sweep ended.
 struct TrialResult {
   std::size_t index = 0;
-  /// Null if it failed. Its journal has the digest and the equity, but no fills, orders or
-  /// holdings.
+  /// The trial's account, or null if the trial failed. Its journal has the digest and the equity,
+  /// but no fills, orders or holdings.
   const Account* account = nullptr;
   std::string error{};
-  /// The error itself, if it failed. Valid during the callback.
+  /// The exception behind `error`, or null. It is valid only during the callback.
   const Error* cause = nullptr;
 };
 using TrialCallback = std::function<void(const TrialResult& result)>;

@@ -41,7 +41,7 @@ std::optional<FileStamp> stamp_of(const Path& path);
 /// An open, unbuffered file. Reads and writes are thread-safe.
 class File {
  public:
-  /// Null if the file cannot be opened.
+  /// Opens a file for reading. Returns null if it cannot be opened.
   static std::unique_ptr<File> open(const Path& path);
   /// A new file in `folder` that vanishes when closed, and on POSIX also if the process is killed.
   static std::unique_ptr<File> scratch(const Path& folder);
@@ -52,7 +52,7 @@ class File {
   File& operator=(const File&) = delete;
   ~File();
 
-  /// False if the file is too short or unreadable.
+  /// Fills `into` from `offset` on. Returns false if the file is too short or unreadable.
   [[nodiscard]] bool read_at(std::uint64_t offset, std::span<std::byte> into);
   void write_at(std::uint64_t offset, Bytes bytes);
   void publish();

@@ -22,7 +22,7 @@ inline void prefetch(const void* address) {
 }
 #endif
 
-/// For an object that lies in at most two cache lines.
+/// Prefetches an object that lies in at most two cache lines.
 template <class Object>
 void prefetch_whole(const Object* object) {
   prefetch(object);
@@ -48,7 +48,7 @@ inline std::int64_t scale_rounded(std::int64_t value, std::int64_t times, std::i
   return divide_rounded(Int128{value} * times, over);
 }
 
-/// Rounds toward zero.
+/// `value` × `times` / `over`, rounded toward zero.
 inline std::int64_t scale_down(std::int64_t value, std::int64_t times, std::int64_t over) {
   const Int128 product = Int128{value} * times;
   const auto low = static_cast<std::int64_t>(product);

@@ -29,7 +29,7 @@ class LaneSet {
   std::span<std::uint64_t> words() { return words_; }
   std::span<const std::uint64_t> words() const { return words_; }
 
-  /// `visit` may erase the lane that it is given.
+  /// Visits the lanes in ascending order. `visit` may erase the lane that it is given.
   template <class Visit>
   void for_each(Visit visit) const {
     for (std::size_t index = 0; index < words_.size(); ++index) {

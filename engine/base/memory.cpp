@@ -32,7 +32,8 @@ void MemoryBudget::charge(std::size_t bytes) {
   }
 }
 
-// Aligned by hand: the C library's aligned allocation fragments the heap to many times its size.
+// Blocks are aligned by hand: the C library's aligned allocation fragments the heap to many times
+// its size.
 void* MemoryBudget::do_allocate(std::size_t bytes, std::size_t alignment) {
   charge(bytes);
   alignment = alignment_for(bytes, alignment);

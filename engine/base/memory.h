@@ -83,7 +83,7 @@ class Reservation {
   std::size_t bytes_ = 0;
 };
 
-/// Rounded up, and spelt as `memory_limit` takes it.
+/// A size as text, rounded up, and spelt as `memory_limit` takes it.
 std::string format_bytes(std::size_t bytes);
 
 }  // namespace liushui

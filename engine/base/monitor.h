@@ -9,7 +9,8 @@
 
 namespace liushui {
 
-/// Called many times a second on the thread that started the action. Throwing stops the action.
+/// Receives an action's progress, many times a second, on the thread that started the action.
+/// Throwing stops the action.
 using ProgressCallback =
     std::function<void(std::string_view stage, std::size_t done, std::size_t total)>;
 

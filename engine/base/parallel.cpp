@@ -10,7 +10,7 @@
 namespace liushui {
 namespace {
 
-struct Abandoned : std::exception {};
+struct Cancelled : std::exception {};
 
 class TaskQueue {
  public:
@@ -19,15 +19,15 @@ class TaskQueue {
 
   void work() {
     for (std::size_t index = next_++; index < stop_at_; index = next_++) {
-      const Checkpoint checkpoint = [this, index] {
+      const CancelPoint cancel_point = [this, index] {
         report();
-        if (index >= stop_at_) throw Abandoned();
+        if (index >= stop_at_) throw Cancelled();
       };
       try {
-        checkpoint();
-        task_(index, checkpoint);
+        cancel_point();
+        task_(index, cancel_point);
         ++done_;
-      } catch (const Abandoned&) {
+      } catch (const Cancelled&) {
         return;
       } catch (...) {
         record_failure(index);

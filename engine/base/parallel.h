@@ -9,8 +9,8 @@
 namespace liushui {
 
 /// A task calls this between steps. It reports progress, and throws if the task is to stop.
-using Checkpoint = std::function<void()>;
-using Task = std::function<void(std::size_t index, const Checkpoint& checkpoint)>;
+using CancelPoint = std::function<void()>;
+using Task = std::function<void(std::size_t index, const CancelPoint& cancel_point)>;
 
 std::size_t hardware_threads();
 

@@ -10,11 +10,11 @@ File& Spool::file() {
 }
 
 void Spool::write_behind(std::size_t bytes, MemoryBudget& budget) {
-  behind_ = std::make_unique<Behind>(Behind{{bytes, budget}, {bytes, budget}});
+  behind_ = std::make_unique<WriteBehind>(WriteBehind{{bytes, budget}, {bytes, budget}});
 }
 
-void Spool::hand_over() {
-  Behind& behind = *behind_;
+void Spool::start_write() {
+  WriteBehind& behind = *behind_;
   if (behind.written.valid()) behind.written.get();
   if (behind.filled == 0) return;
   std::swap(behind.writing, behind.filling);
@@ -23,16 +23,16 @@ void Spool::hand_over() {
       std::async(std::launch::async, &File::write_at, &file(), size_ - bytes.size(), bytes);
 }
 
-void Spool::settle() {
+void Spool::flush() {
   if (!behind_) return;
-  hand_over();
+  start_write();
   if (behind_->written.valid()) behind_->written.get();
   behind_.reset();
 }
 
 std::uint64_t Spool::append(Bytes bytes) {
   const std::size_t room = behind_ ? behind_->filling.span().size() : 0;
-  if (behind_ && bytes.size() > room - behind_->filled) hand_over();
+  if (behind_ && bytes.size() > room - behind_->filled) start_write();
   if (behind_ && bytes.size() <= room) {
     std::ranges::copy(bytes, behind_->filling.data() + behind_->filled);
     behind_->filled += bytes.size();
@@ -45,9 +45,9 @@ std::uint64_t Spool::append(Bytes bytes) {
 void Spool::read(std::uint64_t offset, std::span<std::byte> into) const {
   if (behind_) {
     // What one call appended lies wholly in the file or wholly in the buffer.
-    const std::uint64_t handed_over = size_ - behind_->filled;
-    if (offset >= handed_over) {
-      std::copy_n(behind_->filling.data() + (offset - handed_over), into.size(), into.data());
+    const std::uint64_t in_file = size_ - behind_->filled;
+    if (offset >= in_file) {
+      std::copy_n(behind_->filling.data() + (offset - in_file), into.size(), into.data());
       return;
     }
     if (behind_->written.valid()) behind_->written.get();

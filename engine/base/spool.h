@@ -21,30 +21,30 @@ class Spool {
   /// From now on, collects up to `bytes` at a time and writes them on another thread.
   void write_behind(std::size_t bytes, MemoryBudget& budget);
   /// Waits until everything is in the file, and returns to writing at once.
-  void settle();
+  void flush();
 
-  /// Returns where the bytes start.
+  /// Appends the bytes, and returns the offset at which they start.
   std::uint64_t append(Bytes bytes);
   /// Reads part of what one call appended.
   void read(std::uint64_t offset, std::span<std::byte> into) const;
   std::uint64_t size() const { return size_; }
 
  private:
-  struct Behind {
+  struct WriteBehind {
     Scratch<std::byte> filling;
     Scratch<std::byte> writing;
     std::size_t filled = 0;
-    /// Last, so that it is waited for before the buffers go.
+    /// This member is last, so that the write is waited for before the buffers are freed.
     std::shared_future<void> written{};
   };
 
   File& file();
-  void hand_over();
+  void start_write();
 
   Path folder_;
   std::unique_ptr<File> file_;
   std::uint64_t size_ = 0;
-  std::unique_ptr<Behind> behind_;
+  std::unique_ptr<WriteBehind> behind_;
 };
 
 /// A list of records that keeps only its newest block in memory. Logs may share a spool.
@@ -76,7 +76,7 @@ class RecordLog {
 
   std::size_t size() const { return (blocks_.size() * block_size_) + in_tail_; }
 
-  /// The records from `first` on. They are the caller's, and outside the budget.
+  /// Copies the records from `first` on. The copy does not count toward the budget.
   std::vector<Record> read(std::size_t first = 0) const {
     std::vector<Record> records(size() - std::min(first, size()));
     for (std::span<Record> rest(records); !rest.empty();) {

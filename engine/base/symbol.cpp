@@ -45,14 +45,15 @@ std::string_view exchange_by_name(std::string_view name) {
   return {};
 }
 
-/// Such as 932000, H00300 or 932000CNY010.
+/// Whether the code has the form of a CSI index, such as 932000, H00300 or 932000CNY010.
 bool is_csi_code(std::string_view code) {
   const auto is_allowed = [](char c) { return is_digit(c) || (c >= 'A' && c <= 'Z'); };
   return code.size() >= kCodeLength && std::ranges::all_of(code, is_allowed) &&
          std::ranges::all_of(code.substr(1, kCodeLength - 1), is_digit);
 }
 
-/// Empty unless `text`, in lower case, names such an index by its suffix or by its H.
+/// The canonical symbol of a CSI index that `text`, in lower case, names by its suffix or by its H.
+/// It is empty for any other text.
 std::string csi_symbol(std::string text) {
   const std::size_t dot = std::min(text.find('.'), text.size());
   const std::string_view exchange =

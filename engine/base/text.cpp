@@ -6,7 +6,7 @@
 namespace liushui {
 namespace {
 
-/// Insertions, deletions, replacements, and swaps of neighbours.
+/// Counts insertions, deletions, replacements, and swaps of neighbours.
 std::size_t edit_distance(std::string_view a, std::string_view b) {
   std::vector cost(a.size() + 1, std::vector<std::size_t>(b.size() + 1));
   for (std::size_t i = 0; i <= a.size(); ++i) {

@@ -37,7 +37,7 @@ class TimeScanner {
     return true;
   }
 
-  /// -1 if there are fewer than `least` digits.
+  /// Reads a number of up to `most` digits. Returns -1 if there are fewer than `least` digits.
   int digits(int least, int most) {
     int value = 0;
     int count = 0;

@@ -27,7 +27,7 @@ constexpr std::int64_t floor_div(std::int64_t value, std::int64_t divisor) {
 constexpr Day day_of(Time time) { return static_cast<Day>(floor_div(time, kSecondsPerDay)); }
 constexpr Time midnight(Day day) { return day * kSecondsPerDay; }
 constexpr Time time_of_day(Time time) { return time - midnight(day_of(time)); }
-/// Monday is 0.
+/// The day of the week, with Monday as 0.
 constexpr int weekday(Day day) { return static_cast<int>(day + 3 - (7 * floor_div(day + 3, 7))); }
 constexpr int week_number(Day day) { return static_cast<int>(floor_div(day + 3, 7)); }
 
@@ -40,10 +40,10 @@ std::optional<Day> make_day(int year, int month, int day);
 
 /// Reads "2024-01-02", "2024/1/2", "20240102", each with an optional time and UTC offset.
 std::optional<Time> parse_time(std::string_view text);
-/// As `parse_time`, but throws.
+/// Like `parse_time`, but throws if the text is not a date.
 Time to_time(std::string_view text);
 std::string format_day(Day day);
-/// Leaves out the time at midnight.
+/// Formats a date and its time of day, which it leaves out at midnight.
 std::string format_time(Time time);
 
 }  // namespace liushui

@@ -6,7 +6,7 @@
 namespace liushui {
 namespace {
 
-// Each needs its Chinese in python/liushui/_base/warnings/engine.toml.
+// Each kind needs its Chinese in python/liushui/_base/warnings/engine.toml.
 constexpr auto kWarningKinds = [] {
   using enum WarningCode;
   return std::to_array<WarningKind>({

@@ -71,7 +71,7 @@ struct WarningKind {
   WarningCode code;
   /// The code as users write it. Stored results hold it, so it never changes.
   std::string_view name;
-  /// Each {} stands for an argument.
+  /// The message, in which each {} stands for an argument.
   std::string_view text;
   /// How to mend the data. Only doubts have it.
   std::string_view mend{};

@@ -71,9 +71,9 @@ void Warnings::add(const Warning& warning) {
   const auto same = std::ranges::find_if(warnings_, is_same);
   if (same == warnings_.end()) return warnings_.push_back(warning);
   if (!is_doubt(warning)) return;
-  for (const WarningCase& own : warning.cases) {
-    if (std::ranges::count(same->cases, own) > 0) continue;
-    same->cases.push_back(own);
+  for (const WarningCase& each : warning.cases) {
+    if (std::ranges::count(same->cases, each) > 0) continue;
+    same->cases.push_back(each);
     ++same->count;
   }
 }

@@ -16,7 +16,7 @@ namespace liushui {
 struct WarningCase {
   /// A symbol, or whatever else the case is about. May be empty.
   std::string subject{};
-  /// `kLatest` if it has none.
+  /// When the case happened, or `kLatest` if it has no date.
   Time time = kLatest;
   std::string detail{};
 
@@ -32,7 +32,7 @@ struct Warning {
   std::vector<std::string> arguments{};
   /// How many cases there were.
   std::size_t count = 0;
-  /// The first few; of a doubt, all of them.
+  /// The first few cases or, for a doubt, all of them.
   std::vector<WarningCase> cases{};
 
   std::string text() const;
@@ -46,27 +46,27 @@ class DataError : public Error {
   const std::vector<Warning>& doubts() const { return *doubts_; }
 
  private:
-  /// Shared, so that copying the error cannot throw.
+  /// The doubts are shared, so that copying the error cannot throw.
   std::shared_ptr<const std::vector<Warning>> doubts_;
 };
 
 /// The names of doubts that may go unmended.
 using Accepted = std::set<std::string, std::less<>>;
 
-/// Throws if one of them is not the name of a doubt.
+/// Throws if one of the names is not that of a doubt.
 void check_accepted(const Accepted& accepted);
 
 /// What an action assumed and doubted, each kind once.
 class Warnings {
  public:
-  /// If there is one with that code and those arguments already, only a doubt's new cases are
-  /// added.
+  /// Adds a warning. If there is one with that code and those arguments already, only a doubt's new
+  /// cases are added.
   void add(const Warning& warning);
   void add(WarningCode code) { add(Warning{code}); }
   void add(WarningCode code, std::string_view subject, Time time = kLatest,
            std::string_view detail = {});
 
-  /// Doubts first.
+  /// Every warning, with the doubts first.
   std::vector<Warning> all() const;
   /// Throws a `DataError` with every doubt that is not accepted, if there is one.
   void refuse_doubts(const Accepted& accepted) const;

@@ -12,10 +12,11 @@ struct InstructionSet {
   const LaneKernels* kernels = nullptr;
 };
 
-/// Those that this CPU can run, narrowest first.
+/// The instruction sets that this CPU can run, narrowest first.
 std::vector<InstructionSet> supported_instruction_sets();
 
-/// The one that $LIUSHUI_ISA names (baseline, avx2 or avx512), else the widest supported.
+/// The instruction set that $LIUSHUI_ISA names (baseline, avx2 or avx512), else the widest
+/// supported.
 InstructionSet choose_instruction_set();
 
 }  // namespace liushui

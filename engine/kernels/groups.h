@@ -28,7 +28,8 @@ class Groups {
  private:
   Buffer<Lane> lanes_;
   Buffer<std::size_t> ends_;
-  /// What they were arranged by, which seldom changes. Empty without groups.
+  /// Each lane's group when the lanes were last arranged, which seldom changes. It is empty without
+  /// groups.
   Buffer<double> labels_;
 };
 

@@ -70,7 +70,7 @@ constexpr LaneKernels kTable{
     .is_null = each<is_null>,
     .only_if = each<only_if>,
 
-    .delay = {delay, nullptr, Upkeep::kNone, 0, 0},
+    .delay = {delay, nullptr, RebuildCause::kNone, 0, 0},
     .sum = Sliding<Total, sum>::kKernel,
     .mean = Sliding<Total, mean>::kKernel,
     .linear_mean = Sliding<WeightedTotal, linear_mean>::kKernel,
@@ -90,7 +90,7 @@ constexpr LaneKernels kTable{
     .highest = Extreme<1, false>::kKernel,
     .lowest_age = Extreme<-1, true>::kKernel,
     .highest_age = Extreme<1, true>::kKernel,
-    .counted_rank = {counted_rank, nullptr, Upkeep::kNone, 1, 0},
+    .counted_rank = {counted_rank, nullptr, RebuildCause::kNone, 1, 0},
     .smooth = smooth,
 
     .true_lanes = mask<is_set>,

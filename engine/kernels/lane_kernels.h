@@ -9,7 +9,7 @@
 
 namespace liushui {
 
-/// `out` overlaps no input.
+/// Computes each lane of `out` from the same lane of the inputs. `out` must overlap no input.
 using ElementKernel = void (*)(const double* const* inputs, double* out, std::size_t lanes);
 
 /// Sets one bit for each lane, 64 to a word.
@@ -33,19 +33,19 @@ struct WindowStep {
 };
 
 /// What, besides an ex-date, makes a window's state out of date.
-enum class Upkeep : std::uint8_t {
+enum class RebuildCause : std::uint8_t {
   kNone,
-  /// Rounding errors add up, so it is rebuilt on fixed dates.
+  /// Rounding errors add up, so the state is rebuilt on fixed dates.
   kDrifts,
-  /// It is tied to the ring's slots, so it is rebuilt when a lane resumes.
+  /// The state is tied to the ring's slots, so it is rebuilt when a lane resumes.
   kFollowsSlots,
 };
 
 struct WindowKernel {
   void (*step)(const WindowStep& step);
-  /// Recomputes one lane's state from the ring. Null if it has none.
+  /// Recomputes one lane's state from the ring. It is null for a kernel without state.
   void (*rebuild)(const WindowStep& step, std::size_t lane);
-  Upkeep upkeep;
+  RebuildCause rebuild_cause;
   std::size_t state_rows;
   /// More rows of state for each bar of the window.
   std::size_t rows_per_bar;
@@ -83,7 +83,7 @@ struct LaneKernels {
   ElementKernel logical_not, logical_and, logical_or;
   ElementKernel absolute, sign, root, logarithm, exponential, power, signed_power;
   ElementKernel lesser, larger, where, fill_null, is_null;
-  /// The second input where the first is true, else NaN.
+  /// Gives the second input where the first is true, else NaN.
   ElementKernel only_if;
 
   WindowKernel delay, sum, mean, linear_mean;
@@ -97,7 +97,8 @@ struct LaneKernels {
 
   void (*choose_buckets)(const double* values, const BucketCurve& curve, std::uint32_t* buckets,
                          std::size_t count);
-  /// `values` has `kRankReach` NaNs before and after it.
+  /// Ranks values that are nearly in order. `values` must have `kRankReach` NaNs before and after
+  /// it.
   void (*rank_nearly_sorted)(const double* values, double* ranks, std::size_t count);
   /// Divides 32-bit cells by `scale`. Those equal to `missing` become NaN.
   void (*unscale)(const std::byte* cells, std::int32_t missing, double scale, double* out,

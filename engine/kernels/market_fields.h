@@ -11,8 +11,8 @@ namespace liushui {
 /// The sessions since the listing, which is day 1.
 std::unique_ptr<Operator> make_listed_days(const OperatorSetup& setup);
 
-/// The inputs are the previous close, the ST flag, the low and the high. The upper limit if the
-/// setup's parameter is positive, else the lower.
+/// A price limit: the upper one if the setup's parameter is positive, else the lower. The inputs
+/// are the previous close, the ST flag, the low and the high.
 std::unique_ptr<Operator> make_price_limit(const OperatorSetup& setup);
 
 }  // namespace liushui

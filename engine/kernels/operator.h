@@ -21,16 +21,16 @@ class Rulebook;
 /// What is the same for every operator on one row.
 struct Row {
   Time time = 0;
-  /// NaN where the symbol is absent.
+  /// Each lane's close, which is NaN where the symbol is absent.
   const double* close = nullptr;
   std::span<const ExDate> ex_dates;
-  /// Kept up to date only for operators with state.
+  /// Which lanes have resumed. It is kept up to date only for operators with state.
   const Presence* presence = nullptr;
 };
 
 /// Memory that an operator needs only while it computes. Shared, it stays in the CPU's cache.
-struct WorkRoom {
-  explicit WorkRoom(MemoryBudget& budget) : numbers(&budget), places(&budget) {}
+struct Workspace {
+  explicit Workspace(MemoryBudget& budget) : numbers(&budget), places(&budget) {}
 
   void require(std::size_t least_numbers, std::size_t least_places) {
     numbers.resize(std::max(numbers.size(), least_numbers));
@@ -50,15 +50,15 @@ struct OperatorSetup {
   std::size_t inputs = 1;
   /// The number that some operators take after their series and length.
   double parameter = 0;
-  /// Of the first two inputs.
+  /// How an ex-date changes each of the first two inputs.
   std::array<Scaling, 2> scalings{};
   /// Whether a cross-section's second input gives groups.
   bool is_grouped = false;
   int bars_per_session = 1;
   const Dataset* dataset = nullptr;
   const Rulebook* rulebook = nullptr;
-  /// Of the operators that run on one thread. May be null.
-  std::shared_ptr<WorkRoom> room{};
+  /// The workspace that the operators on one thread share. May be null.
+  std::shared_ptr<Workspace> workspace{};
 };
 
 using Inputs = std::span<const double* const>;

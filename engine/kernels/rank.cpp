@@ -10,18 +10,19 @@
 namespace liushui {
 namespace {
 
-/// Deals the values into ordered buckets, of which most get one or none. Then each value need only
-/// be compared with its neighbours, and only a crowded bucket is sorted.
+/// Distributes the values into ordered buckets, of which most get one or none. Then each value need
+/// only be compared with its neighbours, and only a crowded bucket is sorted.
 class Rank final : public Operator {
  public:
   explicit Rank(const OperatorSetup& setup)
       : kernels_(setup.kernels),
         lanes_(setup.lanes),
         groups_(setup),
-        room_(setup.room ? setup.room : std::make_shared<WorkRoom>(setup.budget)) {
-    // Two sets of items, a bucket for each, the buckets' places, and the list of crowded ones.
-    room_->require((2 * lanes_) + (lanes_ < kLeastToDeal ? 0 : 2 * kRankReach),
-                   ((3 + kBucketsPerValue) * lanes_) + (2 * lanes_ / (kRankReach + 2)));
+        workspace_(setup.workspace ? setup.workspace : std::make_shared<Workspace>(setup.budget)) {
+    // The workspace holds two sets of items, a bucket for each, the buckets' places, and the list
+    // of crowded ones.
+    workspace_->require((2 * lanes_) + (lanes_ < kLeastForBuckets ? 0 : 2 * kRankReach),
+                        ((3 + kBucketsPerValue) * lanes_) + (2 * lanes_ / (kRankReach + 2)));
   }
 
   void compute(const Row& /*row*/, Inputs inputs, double* out) override {
@@ -31,7 +32,7 @@ class Rank final : public Operator {
   }
 
  private:
-  static constexpr std::size_t kLeastToDeal = 12;
+  static constexpr std::size_t kLeastForBuckets = 12;
   static constexpr std::size_t kBucketsPerValue = 2;
 
   struct Items {
@@ -40,7 +41,7 @@ class Rank final : public Operator {
   };
 
   void rank_group(std::span<const Lane> lanes, const double* values, double* out) {
-    const Items given{room_->numbers.data(), room_->places.data()};
+    const Items given{workspace_->numbers.data(), workspace_->places.data()};
     std::size_t count = 0;
     for (const Lane lane : lanes) {
       const double value = values[lane];
@@ -48,19 +49,20 @@ class Rank final : public Operator {
       given.lanes[count] = lane;
       count += std::isnan(value) ? 0 : 1;
     }
-    if (count < kLeastToDeal) return rank_by_sorting({given.lanes, count}, 0, count, values, out);
-    const Items dealt{given.values + lanes_ + kRankReach, given.lanes + lanes_};
-    const std::span<const std::uint32_t> crowded = deal(given, dealt, count);
+    if (count < kLeastForBuckets)
+      return rank_by_sorting({given.lanes, count}, 0, count, values, out);
+    const Items bucketed{given.values + lanes_ + kRankReach, given.lanes + lanes_};
+    const std::span<const std::uint32_t> crowded = distribute(given, bucketed, count);
     double* ranks = given.values;
-    kernels_.rank_nearly_sorted(dealt.values, ranks, count);
-    for (std::size_t i = 0; i < count; ++i) out[dealt.lanes[i]] = ranks[i];
+    kernels_.rank_nearly_sorted(bucketed.values, ranks, count);
+    for (std::size_t i = 0; i < count; ++i) out[bucketed.lanes[i]] = ranks[i];
     for (std::size_t i = 0; i < crowded.size(); i += 2) {
-      rank_by_sorting({dealt.lanes + crowded[i], dealt.lanes + crowded[i + 1]}, crowded[i], count,
-                      values, out);
+      rank_by_sorting({bucketed.lanes + crowded[i], bucketed.lanes + crowded[i + 1]}, crowded[i],
+                      count, values, out);
     }
   }
 
-  /// From a sample. A poor fit costs only time.
+  /// Fits the buckets to a sample of the values. A poor fit costs only time.
   static BucketCurve fit_curve(const double* values, std::size_t count) {
     constexpr std::size_t kSample = 15;
     constexpr double kLargest = 1e300;
@@ -79,10 +81,10 @@ class Rank final : public Operator {
     return {sample[7], width > 0 ? width : 1, static_cast<std::uint32_t>(kBucketsPerValue * count)};
   }
 
-  /// Returns where each crowded bucket starts and ends.
-  std::span<const std::uint32_t> deal(Items given, Items dealt, std::size_t count) const {
+  /// Distributes the items into buckets, and returns where each crowded bucket starts and ends.
+  std::span<const std::uint32_t> distribute(Items given, Items bucketed, std::size_t count) const {
     const BucketCurve curve = fit_curve(given.values, count);
-    std::uint32_t* buckets = dealt.lanes + lanes_;
+    std::uint32_t* buckets = bucketed.lanes + lanes_;
     const std::span<std::uint32_t> places(buckets + lanes_, curve.buckets);
     kernels_.choose_buckets(given.values, curve, buckets, count);
     std::ranges::fill(places, 0);
@@ -100,11 +102,11 @@ class Rank final : public Operator {
     }
     for (std::size_t i = 0; i < count; ++i) {
       const std::uint32_t place = places[buckets[i]]++;
-      dealt.values[place] = given.values[i];
-      dealt.lanes[place] = given.lanes[i];
+      bucketed.values[place] = given.values[i];
+      bucketed.lanes[place] = given.lanes[i];
     }
-    std::fill_n(dealt.values - kRankReach, kRankReach, kNaN);
-    std::fill_n(dealt.values + count, kRankReach, kNaN);
+    std::fill_n(bucketed.values - kRankReach, kRankReach, kNaN);
+    std::fill_n(bucketed.values + count, kRankReach, kNaN);
     return {crowded, next};
   }
 
@@ -124,7 +126,7 @@ class Rank final : public Operator {
   const LaneKernels& kernels_;
   std::size_t lanes_;
   Groups groups_;
-  std::shared_ptr<WorkRoom> room_;
+  std::shared_ptr<Workspace> workspace_;
 };
 
 }  // namespace

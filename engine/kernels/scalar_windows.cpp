@@ -65,7 +65,7 @@ class SortedWindow {
   }
 
   static constexpr WindowKernel kKernel{step_each_lane<SortedWindow>, rebuild_lane<SortedWindow>,
-                                        Upkeep::kNone, 1, 1};
+                                        RebuildCause::kNone, 1, 1};
 
  private:
   const WindowStep& step_;
@@ -123,11 +123,11 @@ class ProductWindow {
   void include(double value, int times) {
     if (value == 0) zeros_ += times;
     if (!is_true(value)) return;
-    int own = 0;
+    int exponent = 0;
     int carried = 0;
-    const double fraction = std::frexp(value, &own);
+    const double fraction = std::frexp(value, &exponent);
     fraction_ = std::frexp(times > 0 ? fraction_ * fraction : fraction_ / fraction, &carried);
-    exponent_ += (times * own) + carried;
+    exponent_ += (times * exponent) + carried;
   }
 
   const WindowStep& step_;
@@ -138,7 +138,7 @@ class ProductWindow {
 };
 
 constexpr WindowKernel kProductKernel{step_each_lane<ProductWindow>, rebuild_lane<ProductWindow>,
-                                      Upkeep::kDrifts, 4, 0};
+                                      RebuildCause::kDrifts, 4, 0};
 
 }  // namespace
 

@@ -8,7 +8,7 @@
 
 namespace liushui {
 
-/// The setup's parameter is the quantile, from 0 to 1.
+/// A window's quantile. The setup's parameter says which, from 0 to 1.
 std::unique_ptr<Operator> make_quantile(const OperatorSetup& setup);
 std::unique_ptr<Operator> make_window_rank(const OperatorSetup& setup);
 std::unique_ptr<Operator> make_product(const OperatorSetup& setup);

@@ -34,7 +34,7 @@ class RingOperator final : public Operator {
     for (const ExDate& ex_date : ex_dates) prefetch_lane(ex_date.lane);
     presence.resumed().for_each([&](Lane lane) { prefetch_lane(lane); });
     for (const ExDate& ex_date : ex_dates) restate(ex_date, presence.missed(ex_date.lane));
-    if (kernel_.upkeep == Upkeep::kDrifts && row.time >= next_epoch_) start_epoch(row);
+    if (kernel_.rebuild_cause == RebuildCause::kDrifts && row.time >= next_epoch_) start_epoch(row);
     presence.resumed().for_each([&](Lane lane) { resume(lane, presence.missed(lane)); });
     kernel_.step({row.close, inputs.data(), ring_.data(), head_, state_.data(), out, lanes_,
                   length_, parameter_});
@@ -46,7 +46,8 @@ class RingOperator final : public Operator {
     return ring_[(((slot * inputs_) + input) * lanes_) + lane];
   }
 
-  /// A lane's values lie a row apart, so each is a cache miss; this lets the misses overlap.
+  /// Starts loading a lane's window. Its values lie a row apart, so each is a cache miss; this lets
+  /// the misses overlap.
   void prefetch_lane(Lane lane) const {
     for (std::size_t cell = lane; cell < ring_.size(); cell += lanes_) prefetch(&ring_[cell]);
   }
@@ -76,7 +77,7 @@ class RingOperator final : public Operator {
         if (++slot == length_) slot = 0;
       }
     }
-    if (kernel_.upkeep == Upkeep::kFollowsSlots) rebuild(lane, 0);
+    if (kernel_.rebuild_cause == RebuildCause::kFollowsSlots) rebuild(lane, 0);
   }
 
   void restate(const ExDate& ex_date, std::size_t missed) {

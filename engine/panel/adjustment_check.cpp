@@ -21,7 +21,7 @@ std::optional<std::size_t> find_persistent(std::size_t rows, Side side) {
   for (std::size_t row = 0; row < rows; ++row) {
     const double current = side(row);
     if (std::isnan(current)) continue;
-    // A branch here would be a toss-up.
+    // The CPU could not predict a branch here.
     length = (length * static_cast<int>(current * previous > 0)) + 1;
     previous = current;
     if (length == kPersistent) return row;
@@ -125,11 +125,12 @@ Buffer<Block> blocks_of(SymbolBars& bars, std::span<const double> average) {
 
 struct Slope {
   double value = 0;
-  /// In standard errors.
+  /// The slope's distance from 0, in standard errors.
   double significance = 0;
 };
 
-/// Of the change in `ratio` on the fall in `price`, leaving out the jumps at ex-dates.
+/// Fits the slope of the change in `ratio` on the fall in `price`, leaving out the jumps at
+/// ex-dates.
 Slope fit_slope(std::span<const Block> blocks, MemoryBudget& budget) {
   constexpr int kRounds = 2;
   const auto x = [&](std::size_t i) { return blocks[i].price - blocks[i + 1].price; };

@@ -16,9 +16,9 @@ class BarDays {
   explicit BarDays(Blob& blob);
   void put(Blob& blob) const;
 
-  /// `times` are all the rows of that member's file: midnights, ascending.
+  /// Records a member's days. `times` are all the rows of that member's file: midnights, ascending.
   void add(std::size_t member, std::span<const Time> times);
-  /// Empty for a member that was not added.
+  /// The times that were added for a member, or none if it was not added.
   Buffer<Time> times_of(std::size_t member) const;
   std::size_t days() const { return members_by_day_.size(); }
 

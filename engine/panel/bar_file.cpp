@@ -40,7 +40,8 @@ BarFile::BarFile(const Path& path, bool daily, MemoryBudget& budget, const Path&
 
 BarFile::BarFile(const Dataset& dataset, const SymbolSource& source, MemoryBudget& budget)
     : BarFile(source.file,
-              Reading{dataset.is_daily(), dataset.verbatim, dataset.prices == Prices::kAdjusted},
+              Reading{dataset.is_daily(), dataset.reading.keeps_every_stamp,
+                      dataset.prices == Prices::kAdjusted},
               budget, source.former_file) {}
 
 BarFile::BarFile(const Path& path, Reading reading, MemoryBudget& budget, const Path& former)
@@ -69,53 +70,53 @@ BarFile::BarFile(const Path& path, Reading reading, MemoryBudget& budget, const 
 void BarFile::join_former(const Path& former) {
   // NOLINTNEXTLINE(modernize-make-unique): the constructor is private.
   std::unique_ptr<BarFile> earlier(new BarFile(former, reading_, budget_, {}));
-  const Buffer<Time> own_times = distinct_times();
+  const Buffer<Time> later_times = distinct_times();
   const Buffer<Time> former_times = earlier->distinct_times();
-  first_time_ = own_times.front();
+  first_time_ = later_times.front();
   // Each file's times, a second copy of them while it is aligned, and one column.
   constexpr std::size_t kBytesPerRow = (2 * sizeof(Time)) + sizeof(double);
   joining_bytes_ =
       earlier->working_bytes() + ((file_.rows() + earlier->file_.rows()) * kBytesPerRow);
   if (former_times.front() >= first_time_) return;
-  // Where either is blank, a bar counts as suspended.
+  // Where close or volume is blank, a bar counts as suspended.
   for (const char* field : {"close", "volume"}) {
     if (has(field) == earlier->has(field)) continue;
     fail(display(path()), " and ", display(former), " hold one company, but only one has '", field,
          "'. Add that column to the other, or delete a file.");
   }
   former_ = std::move(earlier);
-  find_former_scale(own_times, former_times);
+  find_former_scale(later_times, former_times);
   for (const std::string& field : former_->fields()) {
     if (!has(field)) fields_.push_back(field);
   }
 }
 
 // Files that were saved at different times may be adjusted to different bases.
-void BarFile::find_former_scale(std::span<const Time> own_times,
+void BarFile::find_former_scale(std::span<const Time> later_times,
                                 std::span<const Time> former_times) {
   const std::string_view field = reading_.adjusted ? "close" : "factor";
   if (!has(field) || !former_->has(field)) return;
-  const Buffer<double> own = read_whole(field, own_times);
+  const Buffer<double> later = read_whole(field, later_times);
   const Buffer<double> earlier = former_->read_whole(field, former_times);
   double last = kNaN;
   for (std::size_t row = 0; row < former_times.size(); ++row) {
     if (!(earlier[row] > 0)) continue;
     last = earlier[row];
-    const auto same = std::ranges::lower_bound(own_times, former_times[row]);
-    if (same == own_times.end() || *same != former_times[row]) continue;
-    const double value = own.begin()[same - own_times.begin()];
+    const auto same = std::ranges::lower_bound(later_times, former_times[row]);
+    if (same == later_times.end() || *same != former_times[row]) continue;
+    const double value = later.begin()[same - later_times.begin()];
     if (!(value > 0)) continue;
     former_scale_ = value / last;
     return;
   }
   if (!reading_.adjusted) {
     // A factor only grows, so one that falls has started again.
-    const auto first = std::ranges::find_if(own, [](double value) { return value > 0; });
-    if (first != own.end() && *first < last) former_scale_ = *first / last;
+    const auto first = std::ranges::find_if(later, [](double value) { return value > 0; });
+    if (first != later.end() && *first < last) former_scale_ = *first / last;
     return;
   }
   constexpr double kRounding = 1e-4;
-  if (std::abs(read_whole("preclose", own_times).front() - last) <= kRounding * last) return;
+  if (std::abs(read_whole("preclose", later_times).front() - last) <= kRounding * last) return;
   fail(display(path()), " and ", display(former_->path()),
        " hold one company's adjusted prices, and nothing shows that they have the same basis. "
        "Store its whole history in the first, or use raw prices.");
@@ -124,7 +125,7 @@ void BarFile::find_former_scale(std::span<const Time> own_times,
 Buffer<double> BarFile::read_whole(std::string_view field, std::span<const Time> times) {
   Buffer<double> values(times.size(), &budget_);
   align(times);
-  read_own(field, values);
+  read_this_file(field, values);
   calendar_ = {};
   return values;
 }
@@ -154,7 +155,7 @@ std::size_t BarFile::working_bytes() const {
 }
 
 bool BarFile::is_left_out(Time time) const {
-  return !reading_.daily && !reading_.verbatim && is_after_hours(time);
+  return !reading_.daily && !reading_.keeps_every_stamp && is_after_hours(time);
 }
 
 Buffer<Time> BarFile::read_times() {
@@ -177,7 +178,7 @@ Buffer<Time> BarFile::read_times() {
     if (reading_.daily) time -= clock;
   }
   bool leaves_out = false;
-  if (!reading_.daily && !reading_.verbatim) {
+  if (!reading_.daily && !reading_.keeps_every_stamp) {
     const auto is_odd = [](Time time) { return is_extra_bar(time) || is_after_hours(time); };
     if (std::ranges::any_of(times, is_odd)) {
       restamp_late_closes(times);
@@ -237,7 +238,7 @@ void BarFile::align(std::span<const Time> calendar, std::span<const Time> known)
 }
 
 void BarFile::read(std::string_view field, std::span<double> out) {
-  read_own(field, out);
+  read_this_file(field, out);
   if (!former_) return;
   const std::span<double> earlier = out.first(std::min(out.size(), former_->calendar_.size()));
   former_->read(field, earlier);
@@ -246,7 +247,7 @@ void BarFile::read(std::string_view field, std::span<double> out) {
   }
 }
 
-void BarFile::read_own(std::string_view field, std::span<double> out) {
+void BarFile::read_this_file(std::string_view field, std::span<double> out) {
   if (!has_column(field)) {
     std::ranges::fill(out, kNaN);
     return;
@@ -264,7 +265,7 @@ void BarFile::check_range(std::string_view field, std::span<double> values) cons
   const double largest =
       unit_of_field(field) == 1 ? kLargestPrice : std::numeric_limits<double>::max();
   const auto is_beyond = [largest](double value) { return std::abs(value) > largest; };
-  // Counted first, which unlike a search is vectorized.
+  // The values are counted first, which unlike a search is vectorized.
   std::uint64_t beyond = 0;
   for (const double value : values)
     beyond |= std::bit_cast<std::uint64_t>(is_beyond(value) ? 1.0 : 0.0);

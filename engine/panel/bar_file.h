@@ -19,7 +19,8 @@ namespace liushui {
 class BarFile {
  public:
   BarFile(const Path& path, bool daily, MemoryBudget& budget, const Path& former = {});
-  /// Unless the data set is read verbatim, minute bars are as `stamps.h` has them.
+  /// Opens a symbol's file. Unless the data set keeps every stamp, minute bars are stamped and left
+  /// out as `stamps.h` describes.
   BarFile(const Dataset& dataset, const SymbolSource& source, MemoryBudget& budget);
 
   const Path& path() const { return file_.path(); }
@@ -35,9 +36,9 @@ class BarFile {
   Buffer<Time> distinct_times();
   /// Whether the rows are just the distinct timestamps. Known once the times are read.
   bool is_in_order() const { return in_order_ && !former_; }
-  /// `calendar` holds every timestamp of the file up to its own last one, extra minute bars
-  /// aside. Rows that it lacks are not read.
-  /// `known` is empty, or what `distinct_times` gave for a file that was in order.
+  /// Lays the file's rows on `calendar`, which must hold every timestamp of the file up to its own
+  /// last one, extra minute bars aside. Rows that it lacks are not read. `known` is empty, or what
+  /// `distinct_times` gave for a file that was in order.
   void align(std::span<const Time> calendar, std::span<const Time> known = {});
   /// The file's last timestamp, also if that is beyond the calendar. Known once it is aligned.
   Time last_time() const { return last_time_; }
@@ -47,7 +48,7 @@ class BarFile {
  private:
   struct Reading {
     bool daily = true;
-    bool verbatim = false;
+    bool keeps_every_stamp = false;
     bool adjusted = false;
   };
 
@@ -57,9 +58,9 @@ class BarFile {
   std::size_t column_of(std::string_view field) const;
   Buffer<Time> read_times();
   void join_former(const Path& former);
-  void find_former_scale(std::span<const Time> own_times, std::span<const Time> former_times);
+  void find_former_scale(std::span<const Time> later_times, std::span<const Time> former_times);
   Buffer<double> read_whole(std::string_view field, std::span<const Time> times);
-  void read_own(std::string_view field, std::span<double> out);
+  void read_this_file(std::string_view field, std::span<double> out);
   bool is_left_out(Time time) const;
   void check_range(std::string_view field, std::span<double> values) const;
   void read_in_order(std::size_t column, std::span<double> out);
@@ -70,7 +71,7 @@ class BarFile {
   Reading reading_;
   std::size_t time_column_;
   std::vector<std::string> fields_;
-  /// Of the first fields. Any others are the former file's alone.
+  /// The file's column for each of the first `fields_`. Only the former file has the other fields.
   std::vector<std::size_t> field_columns_;
   bool in_order_ = true;
   bool has_extra_bars_ = false;
@@ -78,10 +79,12 @@ class BarFile {
   std::span<const Time> calendar_;
   /// Each file row's place in the calendar.
   Buffer<std::uint32_t> places_;
-  /// Null unless it has rows before `first_time_`, which is this file's first.
+  /// The file under the former code. It is null unless that has rows before `first_time_`, which is
+  /// this file's first.
   std::unique_ptr<BarFile> former_;
   Time first_time_ = kEarliest;
-  /// Puts the former file's prices, if they are adjusted, or else its factor on this one's basis.
+  /// The multiplier that puts the former file's prices, if they are adjusted, or else its factor on
+  /// this one's basis.
   double former_scale_ = 1;
   std::size_t joining_bytes_ = 0;
 };

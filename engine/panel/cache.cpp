@@ -14,7 +14,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// Raise it whenever an entry's layout or meaning changes. Keys also hold the engine's version.
+// Raise this number whenever an entry's layout or meaning changes. Keys also hold the engine's
+// version.
 constexpr std::string_view kFormat = "panel-6";
 // A lease or draft this old was left by a process that was killed.
 constexpr std::chrono::hours kAbandoned{1};
@@ -60,7 +61,7 @@ bool is_old(const CachedFile& file) {
   return file.used < fs::file_time_type::clock::now() - kAbandoned;
 }
 
-/// Leases that have lapsed are removed on the way.
+/// The names of the entries that a lease holds. Leases that have lapsed are removed on the way.
 std::set<Path> leased_names(const Path& lease_folder) {
   std::set<Path> names;
   for (const CachedFile& file : files_in(lease_folder)) {
@@ -146,9 +147,10 @@ bool Cache::trim(double bytes) const {
   std::error_code ignored;
   std::erase_if(files, [&](const CachedFile& file) {
     const Path name = file.path.filename();
-    const bool is_passing = name.extension() == ".tmp" || display(name).starts_with(kPrivatePrefix);
-    const bool is_left = is_passing && is_old(file) && !leased.contains(name);
-    return (is_left && fs::remove(file.path, ignored)) || name.extension() != ".entry";
+    const bool is_temporary =
+        name.extension() == ".tmp" || display(name).starts_with(kPrivatePrefix);
+    const bool is_abandoned = is_temporary && is_old(file) && !leased.contains(name);
+    return (is_abandoned && fs::remove(file.path, ignored)) || name.extension() != ".entry";
   });
   double excess = -bytes;
   for (const CachedFile& file : files) excess += file.size;
@@ -159,7 +161,7 @@ bool Cache::trim(double bytes) const {
   return excess <= 0;
 }
 
-void Cache::sweep() const {
+void Cache::remove_abandoned() const {
   if (std::ranges::any_of(files_in(lease_folder()), is_old))
     trim(std::numeric_limits<double>::infinity());
 }
@@ -167,7 +169,7 @@ void Cache::sweep() const {
 // Without its lease an action is only slower, so a cache that cannot be written is no error here.
 Lease::Lease(const Cache& cache, const Hash& name, const std::vector<Path>& entries)
     : path_(cache.lease_folder() / (name.hex() + ".lease")) {
-  cache.sweep();
+  cache.remove_abandoned();
   std::error_code ignored;
   fs::create_directories(path_.parent_path(), ignored);
   std::ofstream lease(path_);

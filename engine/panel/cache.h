@@ -54,13 +54,14 @@ struct CacheKey {
 /// threads and processes can share it. Any entry may vanish at any time; its user makes it again.
 class Cache {
  public:
-  /// An empty `folder` means $LIUSHUI_CACHE, else the user's cache folder. If it is read-only, a
-  /// folder among the temporary files stands in.
+  /// Opens the cache. An empty `folder` means $LIUSHUI_CACHE, else the user's cache folder. If it
+  /// is read-only, a folder among the temporary files stands in.
   explicit Cache(const Path& folder);
-  /// That very folder, whatever its state. Nothing is written.
+  /// Opens the cache in that very folder, even if it is read-only. Nothing is written.
   static Cache exactly(const Path& folder);
 
-  /// In bytes: $LIUSHUI_CACHE_MB, by default 10240.
+  /// The size to which the cache is trimmed, in bytes: $LIUSHUI_CACHE_MB megabytes, by default
+  /// 10240.
   static double capacity();
 
   /// Where entries and scratch files are.
@@ -69,7 +70,7 @@ class Cache {
 
   /// Whether the entry exists. Claiming it puts it last in line for eviction.
   bool claim(const CacheKey& key) const;
-  /// Empty if the entry is missing or damaged.
+  /// Reads an entry. Returns nothing if it is missing or damaged.
   std::optional<Blob> load(const CacheKey& key, MemoryBudget& budget) const;
   void store(const CacheKey& key, const Blob& blob) const;
 
@@ -80,10 +81,10 @@ class Cache {
  private:
   friend class Lease;
   Cache() = default;
-  /// Apart from the entries, so that every action can afford to list them.
+  /// Leases have a folder apart from the entries, so that every action can afford to list them.
   Path lease_folder() const;
   /// Removes what killed processes left, if one of their leases has lapsed.
-  void sweep() const;
+  void remove_abandoned() const;
 
   Path folder_;
 };

@@ -23,12 +23,12 @@ struct Column {
   std::string name;
   Origin origin = Origin::kStored;
   bool is_condition = false;
-  /// Of the table or the expression.
+  /// The lineage of the table or the expression.
   Hash lineage{};
   /// Whether one symbol's values depend on the other symbols.
   bool crosses_symbols = false;
   std::shared_ptr<const Table> table{};
-  /// For `kDelisting`. May be null.
+  /// The table of dated names, for a `kDelisting` column. May be null.
   std::shared_ptr<const Table> names{};
 
   bool is_stored() const { return origin == Origin::kStored; }

@@ -25,7 +25,7 @@ class ColumnBlock {
     return memory_.span().subspan(group * group_bytes_, group_bytes_);
   }
 
-  /// `row` is a position in the calendar.
+  /// Decodes one cell. `row` is a position in the calendar.
   double at(std::size_t row, Lane lane) const {
     return runs_[lane / kGroupWidth].at(row, lane % kGroupWidth);
   }

@@ -18,19 +18,20 @@ class ComputedColumns {
  public:
   explicit ComputedColumns(Path scratch_folder) : spool_(std::move(scratch_folder)) {}
 
-  /// `times` ascend. `unit` is the power of an ex-date's ratio that restates the values.
+  /// Adds one symbol's series. `times` must ascend. `unit` is the power of an ex-date's ratio that
+  /// restates the values.
   void add(const std::string& name, int unit, bool is_condition, const std::string& symbol,
            std::span<const Time> times, std::span<const double> values);
 
   /// Records the state of the file that a symbol's series were computed from.
   void set_source(const std::string& symbol, const Hash& lineage) { sources_[symbol] = lineage; }
-  /// Throws if that file has changed since.
+  /// Throws if the symbol's file has changed since `set_source`.
   void check_source(const std::string& symbol, const Path& file) const;
 
   /// Records that the column's past values change with later bars, as in this case.
   /// `bars` is 0, unless only so many of each symbol's first values do.
   void set_leak(const std::string& name, WarningCase leak, std::size_t bars);
-  /// Empty unless it touches a value from `start` on.
+  /// The case that `set_leak` recorded, if the leak touches a value from `start` on.
   std::optional<WarningCase> leak(const std::string& name, Time start) const;
 
   std::vector<std::string> names() const;

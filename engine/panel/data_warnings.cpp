@@ -3,7 +3,7 @@
 
 namespace liushui {
 
-Findings settle_findings(const Panel& panel, const Rulebook& rulebook, Time end) {
+Findings resolve_findings(const Panel& panel, const Rulebook& rulebook, Time end) {
   const DoubtFinder finder(panel.dataset(), rulebook, panel.calendar(), end);
   Findings findings(&panel.resources().budget);
   for (Lane lane = 0; lane < panel.lanes(); ++lane)
@@ -22,9 +22,9 @@ void warn_about_data(const Panel& panel, std::span<const Finding> findings, Time
   const Dataset& dataset = panel.dataset();
   for (const Finding& finding : findings) {
     // A vendor's error of a tick is for `check` to show.
-    const bool is_trifle =
+    const bool is_negligible =
         finding.flaw == Flaw::kRisingPreclose && finding.to < finding.from * 1.02;
-    if (!finding.is_watched() && !is_trifle) report(finding, dataset, warnings);
+    if (!finding.is_watched() && !is_negligible) report(finding, dataset, warnings);
   }
   if (const Cache chosen = Cache::exactly(dataset.cache_dir);
       chosen.folder() != panel.scratch_folder()) {
@@ -47,7 +47,7 @@ void warn_about_data(const Panel& panel, std::span<const Finding> findings, Time
     report_from(notes.looks_adjusted, WarningCode::kLooksAdjusted);
     report_from(notes.volume_without_close, WarningCode::kVolumeWithoutClose);
   }
-  warn_about_twins(panel, end, warnings);
+  warn_about_duplicate_histories(panel, end, warnings);
 }
 
 }  // namespace liushui

@@ -5,8 +5,9 @@
 
 namespace liushui {
 
-/// What stands of a prepared panel's findings for an action that ends at `end`, by first bar.
-Findings settle_findings(const Panel& panel, const Rulebook& rulebook, Time end);
+/// The findings of a prepared panel that apply to an action that ends at `end`, sorted by their
+/// first bar.
+Findings resolve_findings(const Panel& panel, const Rulebook& rulebook, Time end);
 
 /// Reports what an action that ends at `end` assumes of the bars. Doubts are left out, since it
 /// depends on the action whether they count.

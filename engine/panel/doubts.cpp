@@ -55,8 +55,9 @@ std::size_t unbroken_count(std::span<const Day> days) {
   return days.size();
 }
 
-/// A table of yearly dividends that starts in July says that there was none that spring, and a full
-/// one that starts in March, that there was none that winter.
+/// The day from which a table with these ex-dates is complete. A table of yearly dividends that
+/// starts in July says that there was none that spring, and a full one that starts in March, that
+/// there was none that winter.
 Day start_of(std::span<const Day> days) {
   constexpr Day kUnderAYear = 335;
   constexpr int kMonths = 12;
@@ -96,7 +97,8 @@ DoubtFinder::Coverage DoubtFinder::coverage_of(const SymbolSource& source) const
           std::max(stretch_of(last).until, midnight(last + kQuietDays + 1))};
 }
 
-// Such a fund pays at least monthly, so only its own rows show how far the table reaches.
+// A fund that pays its income in units pays at least monthly, so only its own rows show how far the
+// table reaches.
 void DoubtFinder::add_unlisted_income(Lane lane, const SymbolNotes& notes, Findings& out) const {
   Findings left({{Flaw::kFundIncome, lane, notes.first_traded, notes.last_traded}},
                 out.get_allocator());
@@ -165,9 +167,9 @@ void DoubtFinder::add(Lane lane, const SymbolNotes& notes, std::span<const Findi
     if (security.board != Board::kIndex && ends_unexplained(source, notes))
       out.push_back({Flaw::kBarsEnd, lane, notes.last_row, end_});
   }
-  const auto own =
+  const auto added =
       std::ranges::subrange(out.begin() + static_cast<std::ptrdiff_t>(earlier), out.end());
-  out.erase(std::ranges::remove_if(own, [&](const Finding& f) { return f.first > end_; }).begin(),
+  out.erase(std::ranges::remove_if(added, [&](const Finding& f) { return f.first > end_; }).begin(),
             out.end());
 }
 

@@ -8,19 +8,20 @@
 
 namespace liushui {
 
-/// Settles what the bars alone left open.
+/// Decides which findings apply to an action, where the bars alone left that open.
 class DoubtFinder {
  public:
   /// `calendar` has the data's timestamps, and `end` is the action's last. All must outlive this.
   DoubtFinder(const Dataset& dataset, const Rulebook& rulebook, std::span<const Time> calendar,
               Time end);
 
-  /// Adds those of a symbol's `found` that stand and begin by the end, and any that only show now.
+  /// Adds the findings in `found` that apply and begin by the action's end, and any that only the
+  /// action's dates and tables reveal.
   void add(Lane lane, const SymbolNotes& notes, std::span<const Finding> found,
            Findings& out) const;
 
  private:
-  /// The times for which the table of actions lists all of a symbol's.
+  /// The times for which the table of actions lists all the actions of a symbol.
   struct Coverage {
     Time from = kEarliest;
     Time until = kEarliest;
@@ -36,7 +37,8 @@ class DoubtFinder {
   std::span<const Time> calendar_;
   Time end_;
   bool is_short_;
-  /// The stretches in which the table has rows about as often as before. Empty if the table is.
+  /// The stretches in which the table of actions has rows about as often as before. There is none
+  /// if that table is empty.
   std::vector<Coverage> table_;
 };
 

@@ -12,7 +12,8 @@ namespace {
 
 // Vendors' factors drift by up to 0.04% on ordinary days.
 constexpr double kLeastFactorStep = 0.0005;
-// Below a tick of any real price, above the noise of a price that passed through float32.
+// This relative difference is below a tick of any real price, and above the noise of a price that
+// passed through float32.
 constexpr double kSamePrice = 5e-7;
 // Buy-backs and rounding put the formula up to about 1% of the price, and up to 11% of the step,
 // from the exchange's figure.
@@ -23,7 +24,7 @@ constexpr double kReorganisationFall = 0.1;
 
 constexpr double kLeastConsolidation = 1.25;
 constexpr int kFewSessions = 5;
-// In so many, a stock can gain as much as a consolidation would add.
+// In this many sessions, a stock can gain as much as a consolidation would add.
 constexpr int kManySessions = 20;
 
 bool differ(double a, double b) { return std::abs(a - b) > kSamePrice * b; }
@@ -66,7 +67,7 @@ class Finder {
         last_seen_ = now();
       } else {
         const bool opens = today() != day_of(last_seen_) && (is_traded() || is_filler());
-        settle(opens);
+        resolve_row(opens);
         if (opens) last_seen_ = now();
       }
       remember();
@@ -79,12 +80,12 @@ class Finder {
  private:
   /// What the corporate actions since the last traded bar come to.
   struct Listed {
-    /// The price that they give, or NaN if there is none that can be booked.
+    /// The price that the actions give, or NaN if there is none that can be booked.
     double price = kNaN;
-    /// The same without rounding, for those that were booked on earlier rows.
+    /// That price without rounding, for the actions that were booked on earlier rows.
     double booked = kNaN;
     bool gives_nothing = true;
-    /// Why one of them cannot be booked.
+    /// Why one of the actions cannot be booked.
     std::optional<Flaw> flaw{};
   };
 
@@ -100,7 +101,7 @@ class Finder {
   bool has_factor() const { return !bars_.factor.empty() && bars_.factor[row_] > 0; }
   double factor_ratio() const { return has_factor() ? factor_ / bars_.factor[row_] : kNaN; }
 
-  /// Nearly every row: a traded bar whose previous close is the last close.
+  /// Whether the row is a traded bar whose previous close is the last close, as nearly all are.
   bool is_ordinary() const {
     const bool has_action = !actions_.empty() && midnight(actions_.front().ex_date) <= now();
     return is_traded() && quoted_preclose() == last_quote_ && !has_action && !is_last_close_ &&
@@ -123,7 +124,8 @@ class Finder {
     return row - 1;
   }
 
-  /// A suspended row that repeats its own previous close. Other rows may be stale copies.
+  /// Whether this is a suspended row that repeats its own previous close. Other rows may be stale
+  /// copies.
   bool is_filler() const {
     return bars_.trusts_fillers && quoted_preclose() > 0 &&
            (!(bars_.close[row_] > 0) || !differ(bars_.close[row_], bars_.preclose[row_]));
@@ -139,7 +141,7 @@ class Finder {
     price_ = after;
   }
 
-  void settle(bool opens) {
+  void resolve_row(bool opens) {
     std::size_t count = 0;
     while (count < actions_.size() && actions_[count].ex_date <= today()) ++count;
     due_ = actions_.first(count);
@@ -148,9 +150,9 @@ class Finder {
     add_due_actions();
     const double quoted = opens ? usable_preclose() : kNaN;
     if (std::isnan(quoted)) {
-      settle_without_preclose(opens);
+      resolve_without_preclose(opens);
     } else {
-      settle_by_preclose(quoted);
+      resolve_by_preclose(quoted);
     }
   }
 
@@ -211,13 +213,15 @@ class Finder {
     return calendar.sessions_before(today()) - calendar.sessions_before(last + 1);
   }
 
-  /// Otherwise a gap may be a suspension, with an ex-date inside it.
+  /// Whether a step after missing rows is surely no ex-date. Otherwise the gap may be a suspension,
+  /// with an ex-date inside it.
   bool is_no_ex_date(double quoted) const {
     if (!std::isnan(factor_ratio())) return std::abs(factor_ratio() - 1) < kLeastFactorStep;
     return is_stock() && quoted > last_quote_ && quoted < last_quote_ * kLeastConsolidation;
   }
 
-  /// Users often drop suspended rows, and vendors sometimes leave out part of a long suspension.
+  /// Whether the missing sessions should have had rows. Users often drop suspended rows, and
+  /// vendors sometimes leave out part of a long suspension.
   bool should_have_rows() const {
     return (bars_.has_status || has_fillers_) && std::isnan(factor_ratio()) &&
            last_row_ == bars_.calendar[traded_row_];
@@ -229,7 +233,8 @@ class Finder {
            (1.5 * tick().value()) + std::min(kDisputedStep * step, kDisputedPrice * quoted);
   }
 
-  /// A `preclose` that a user made by shifting `close` misses the ex-date that the price shows.
+  /// Whether the price moved as the actions say. A `preclose` that a user made by shifting `close`
+  /// misses the ex-date that the price shows.
   bool price_follows_actions() const {
     const double close = bars_.close[row_];
     const double step = std::abs(std::log(listed_.price / close_));
@@ -239,7 +244,7 @@ class Finder {
     return limit > 0 && std::abs((close / close_) - 1) > (limit / 100.0) + kDisputedPrice;
   }
 
-  void settle_by_preclose(double quoted) {
+  void resolve_by_preclose(double quoted) {
     const bool steps = differ(quoted, last_quote_);
     restated_ |= steps || !std::isnan(listed_.price);
     if (std::isnan(listed_.price)) {
@@ -255,12 +260,12 @@ class Finder {
     }
   }
 
-  void settle_without_preclose(bool opens) {
+  void resolve_without_preclose(bool opens) {
     const double by_factor = price_by_factor();
     if (listed_.gives_nothing && !std::isnan(listed_.price)) {
       if (is_traded() && !std::isnan(by_factor)) overrule_actions(by_factor);
     } else if (!std::isnan(listed_.price)) {
-      settle_by_actions(by_factor);
+      resolve_by_actions(by_factor);
     } else if (!std::isnan(by_factor) && !repeats(unmatched_action_, by_factor)) {
       note_unconfirmed(by_factor, false);
       restate_unlisted(by_factor);
@@ -278,7 +283,7 @@ class Finder {
     }
   }
 
-  void settle_by_actions(double by_factor) {
+  void resolve_by_actions(double by_factor) {
     const bool is_new = differ(listed_.price, price_);
     if (!std::isnan(by_factor) && !fits_actions(by_factor)) {
       note(Flaw::kFactorDisagrees, listed_.price, by_factor);
@@ -294,7 +299,8 @@ class Finder {
     restate(listed_.price);
   }
 
-  /// An action and the factor may date one event a few days apart, as by its record date.
+  /// Whether a step to `after` repeats an earlier one. An action and the factor may date one event
+  /// a few days apart, as by its record date.
   bool repeats(const ExDate& earlier, double after) const {
     constexpr Time kWithin = 12 * kSecondsPerDay;
     const double step = std::log(earlier.after / earlier.before);
@@ -312,7 +318,7 @@ class Finder {
     found_.unconfirmed.push_back({{static_cast<std::uint32_t>(row_), 0, price_, after}, is_action});
   }
 
-  /// The mark may be lifted on the very day.
+  /// The ST mark of the last traded bar, or else of this one: it may be lifted on the very day.
   double st_mark() const {
     const double before = bars_.st_mark(traded_row_);
     return is_true(before) ? before : bars_.st_mark(row_);
@@ -332,7 +338,8 @@ class Finder {
     restate(after);
   }
 
-  /// Elsewhere, an action with amounts of zero is far more likely a blank that was filled in.
+  /// Whether holders really got nothing for a fall, as in an ST stock's reorganisation. For other
+  /// stocks, an action with amounts of zero is far more likely a blank that was filled in.
   bool is_loss(double after) const {
     if (!listed_.gives_nothing || after >= price_) return false;
     const double mark = st_mark();
@@ -382,9 +389,9 @@ class Finder {
       span->last = last;
     }
     if (!span) return;
-    std::erase_if(found_.findings, [&](const Finding& own) {
-      return own.flaw == Flaw::kRisingPreclose && own.last >= span->first &&
-             own.first <= span->last;
+    std::erase_if(found_.findings, [&](const Finding& finding) {
+      return finding.flaw == Flaw::kRisingPreclose && finding.last >= span->first &&
+             finding.first <= span->last;
     });
     found_.findings.push_back(*span);
   }
@@ -403,13 +410,14 @@ class Finder {
   const RatioSources& bars_;
   const Rulebook& rulebook_;
   Security security_;
-  /// Those still to come, and those that fall due on this row.
+  /// The actions still to come, and those that fall due on this row.
   std::span<const CorporateAction> actions_;
   std::span<const CorporateAction> due_;
   FoundExDates found_;
   /// The ex-dates that no action explains.
   Buffer<ExDate> unlisted_;
-  /// When an action or the factor had an ex-date and `preclose` had none, since it last stepped.
+  /// The times at which an action or the factor had an ex-date and `preclose` had none, since it
+  /// last stepped.
   Buffer<Time> unshown_;
   bool is_by_minute_;
   /// Whether `preclose` has shown itself to be a mere copy of the last close.

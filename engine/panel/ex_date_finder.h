@@ -15,12 +15,12 @@ namespace liushui {
 struct RatioSources {
   std::span<const Time> calendar;
   std::span<const std::uint8_t> traded;
-  /// With the prices of filler rows.
+  /// The closes, including those of filler rows.
   std::span<const double> close;
   std::span<const double> preclose{};
   std::span<const double> factor{};
-  /// With corporate actions to say when a suspended symbol goes ex, a filler row that said so
-  /// earlier would have it booked twice.
+  /// Whether a filler row's `preclose` can show an ex-date. If corporate actions say when a
+  /// suspended symbol goes ex, a filler row that said so earlier would have it booked twice.
   bool trusts_fillers = true;
   /// Whether the file has `tradestatus`, and so claims a row for every session.
   bool has_status = false;

@@ -9,7 +9,7 @@
 namespace liushui {
 namespace {
 
-/// Restated prices have many digits, which would only hide the point.
+/// Rounds a price for a message. Restated prices have many digits, which would only hide the point.
 double shown(double price) { return std::round(price * 1000) / 1000; }
 
 std::string describe_change(double from, double to) {

@@ -11,12 +11,12 @@
 
 namespace liushui {
 
-/// What can be amiss in one symbol's bars. Each comment says what a finding's two prices are.
-/// It is as wide as the lane beside it, so that a cached finding has no padding.
+/// What can be amiss in one symbol's bars. Where a flaw has two prices, they are a finding's `from`
+/// and `to`. The type is as wide as the lane beside it, so that a cached finding has no padding.
 enum class Flaw : std::uint32_t {  // NOLINT(performance-enum-size)
   /// Sessions with no `preclose` or `factor`. Corporate actions may still cover them.
   kUnrecorded,
-  /// The same, in data so short that an ex-date is unlikely.
+  /// Sessions like those of `kUnrecorded`, in data so short that an ex-date is unlikely.
   kBrieflyUnrecorded,
   /// An action without amounts, or without a price for its rights, and nothing else to go by.
   kIncompleteAction,
@@ -26,41 +26,45 @@ enum class Flaw : std::uint32_t {  // NOLINT(performance-enum-size)
   kOtherBasis,
   /// One of several known ex-dates in a row that `preclose` does not show.
   kUnshownExDate,
-  /// What an action makes of the last close, and what the factor does.
+  /// An action and the factor disagree. The prices are what each makes of the last close.
   kFactorDisagrees,
-  /// The last close, and the close that is past the limit.
+  /// A move past the limit, from the last close to this one.
   kMove,
-  /// The same among a stock's first bars, which may be those of a new listing.
+  /// A `kMove` among a stock's first bars, which may be those of a new listing.
   kEarlyMove,
-  /// The last close and what the factor makes of it, although the price did not follow.
+  /// The factor steps, but the price does not follow. The prices are the last close, and what the
+  /// factor makes of it.
   kFalseFactor,
-  /// The same for an action.
+  /// An action steps, but the price does not follow. The prices are the last close, and what the
+  /// action makes of it.
   kFalseAction,
   kSubtractive,
   kNotPositive,
-  /// The last close, and what it was restated to.
+  /// An ST stock's unexplained ex-date, from the last close to what it was restated to.
   kReorganisation,
   /// An ex-date that is booked on prices which already allow for it.
   kAdjustedTwice,
   kBarsEnd,
-  /// The last bars of such a file, which look like a delisting period that `is_st` cannot show.
+  /// The last bars of a file that ends early, which look like a delisting period that `is_st`
+  /// cannot show.
   kLastWeeks,
   kFundIncome,
-  /// An action that is not booked. It is dated by `first`. What the actions give, and `preclose`.
+  /// An action that is not booked, dated by `first`. The prices are what the actions give, and
+  /// `preclose`.
   kActionSkipped,
   /// An action that was booked during a suspension, and that the next `preclose` contradicts. The
-  /// unrounded price that it gave, and `preclose`.
+  /// prices are the unrounded one that it gave, and `preclose`.
   kActionUndone,
-  /// An action says that holders got nothing, so this fall is a loss. The last close, and
-  /// `preclose`.
+  /// A fall from the last close to `preclose` that is a loss, since an action says that holders got
+  /// nothing.
   kLossBooked,
-  /// The last close and a `preclose` that belongs to a missing row.
+  /// A step from the last close to a `preclose` that belongs to a missing row.
   kRowsMissing,
-  /// The last close, and a `preclose` after a gap that may be lost rows or a suspension.
+  /// A step from the last close to `preclose`, after a gap that may be lost rows or a suspension.
   kHole,
-  /// The same after a few sessions. It is taken for an ex-date, unless the actions deny that.
+  /// A `kHole` of only a few sessions. It is taken for an ex-date, unless the actions deny that.
   kShortHole,
-  /// The last close, and a `preclose` above it that no action explains.
+  /// A step up from the last close to `preclose` that no action explains.
   kRisingPreclose,
 };
 

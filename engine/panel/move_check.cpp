@@ -41,7 +41,7 @@ class MoveFinder {
 
   void run(Findings& findings) {
     scan();
-    if (!moves_.empty()) drop_vouched_by_preclose();
+    if (!moves_.empty()) drop_confirmed_by_preclose();
     if (!moves_.empty()) drop_within_stored_limits();
     if (!moves_.empty() && bars_.dataset().prices == Prices::kAdjusted) drop_penny_ticks();
     for (const Move& move : moves_) {
@@ -122,7 +122,7 @@ class MoveFinder {
     return true;
   }
 
-  /// NaN if there is none.
+  /// The day's limit as a share of the price, or NaN if there is none.
   double limit_on(Day day) const {
     // Until the exchange opened, the same codes traded over the counter.
     static const Day beijing_opened = day_of(to_time("2021-11-15"));
@@ -132,8 +132,9 @@ class MoveFinder {
     return security_.has_assumed_rules ? kWidestFundLimit : rules_.limit.percent / 100.0;
   }
 
-  /// The exchange's own previous close shows that the session had another rule.
-  void drop_vouched_by_preclose() {
+  /// Drops the moves that `preclose` confirms: the exchange's previous close shows that the session
+  /// had another rule.
+  void drop_confirmed_by_preclose() {
     constexpr int kSessionsWithoutSteps = 250;
     const bool is_adjusted = bars_.dataset().prices == Prices::kAdjusted;
     if (!is_adjusted && !found_.has_preclose_steps && sessions_ > kSessionsWithoutSteps) return;
@@ -149,7 +150,8 @@ class MoveFinder {
     });
   }
 
-  /// A wrong close shows in the next `preclose`, by more than a dividend would.
+  /// Whether the next `preclose` undoes the move by more than a dividend would, which shows a wrong
+  /// close.
   bool is_taken_back(const Move& move, double next_preclose) const {
     constexpr double kUsualDividend = 0.06;
     const auto is_between = [&](const CorporateAction& action) {
@@ -176,7 +178,8 @@ class MoveFinder {
     std::erase_if(moves_, [&](const Move& /*move*/) { return is_inside[place++] != 0; });
   }
 
-  /// Adjusting hides how large a tick was next to the price that traded.
+  /// Drops the moves that one tick of a cheap stock explains. Adjusting hides how large a tick was
+  /// next to the price that traded.
   void drop_penny_ticks() {
     const std::span<const double> volume = bars_.stored("volume");
     Buffer<double> shares(&bars_.budget());

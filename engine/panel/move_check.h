@@ -10,7 +10,7 @@ namespace liushui {
 /// How far past its limit a return must be before it counts, at the least.
 inline constexpr double kMoveSlack = 0.005;
 
-/// Adds the returns that pass the session's limit with nothing to vouch for them.
+/// Adds the returns that pass the session's limit with nothing to confirm them.
 void find_impossible_moves(SymbolBars& bars, const FoundExDates& found, const Rulebook& rulebook,
                            Findings& findings);
 

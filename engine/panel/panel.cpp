@@ -2,14 +2,14 @@
 
 #include <algorithm>
 #include <bit>
+#include <map>
 #include <random>
 #include <set>
 #include <unordered_set>
 
 #include "engine/base/text.h"
 #include "engine/panel/computed_columns.h"
-#include "engine/panel/outline.h"
-#include "engine/panel/transposer.h"
+#include "engine/panel/dataset_summary.h"
 
 namespace liushui {
 namespace {
@@ -23,7 +23,8 @@ Dataset in_lane_order(Dataset dataset) {
     });
     if (!seen.insert(source.symbol).second) fail(source.symbol, " is in the data set twice.");
   }
-  if (!dataset.verbatim && !std::ranges::is_sorted(dataset.symbols, {}, &SymbolSource::symbol))
+  if (!dataset.reading.keeps_symbol_order &&
+      !std::ranges::is_sorted(dataset.symbols, {}, &SymbolSource::symbol))
     std::ranges::sort(dataset.symbols, {}, &SymbolSource::symbol);
   return dataset;
 }
@@ -48,9 +49,9 @@ Panel::Panel(Dataset dataset, Time until, const Resources& resources)
   for (const SymbolSource& source : dataset_.symbols) {
     if (dataset_.computed) dataset_.computed->check_source(source.symbol, source.file);
   }
-  if (dataset_.outline && dataset_.outline->stands_for_files()) {
-    for (Lane lane = 0; lane < lanes(); ++lane) notes_[lane] = dataset_.outline->notes.at(lane);
-    findings_.assign(dataset_.outline->findings.begin(), dataset_.outline->findings.end());
+  if (dataset_.summary && dataset_.summary->stands_for_files()) {
+    for (Lane lane = 0; lane < lanes(); ++lane) notes_[lane] = dataset_.summary->notes.at(lane);
+    findings_.assign(dataset_.summary->findings.begin(), dataset_.summary->findings.end());
   }
   cut_calendar(until);
   calendar_hash_ = Hasher().add_bytes(std::as_bytes(calendar())).finish();
@@ -122,11 +123,6 @@ std::vector<std::string> Panel::fields() const {
   return {fields.begin(), fields.end()};
 }
 
-bool Panel::has_field(std::string_view field) const {
-  return std::ranges::any_of(survey_.groups,
-                             [&](const Group& group) { return group.fields.contains(field); });
-}
-
 void Panel::require_field(std::string_view field, std::string_view purpose) const {
   for (const Group& group : survey_.groups) {
     const auto found = group.fields.find(field);
@@ -156,23 +152,14 @@ CacheKey Panel::notes_key(const Group& group) const {
   return {"ex-dates", Hasher().add("notes").add(group.lineage).add(calendar_hash_).finish()};
 }
 
-std::size_t Panel::row_bytes() const {
-  const TileShape shape{calendar().size(), survey_.groups.front().width};
-  return (shape.rows * SymbolBars::bytes_per_row(dataset_)) + Transposer::least_bytes(shape);
-}
-
-std::size_t Panel::shuffle_bytes() const {
-  return row_bytes() + std::ranges::max(survey_.groups, {}, &Group::file_bytes).file_bytes;
-}
-
 std::size_t Panel::survey_bytes() const {
   constexpr std::size_t kCalendarCopies = 5;
-  return (survey_.calendar.capacity() * sizeof(Time) * kCalendarCopies) + shuffle_bytes() -
-         row_bytes();
+  return (survey_.calendar.capacity() * sizeof(Time) * kCalendarCopies) + shuffle_.file_bytes();
 }
 
 std::size_t Panel::resident_bytes() const {
-  // Until they are found, two ex-dates a year for each symbol; and room for their list to grow.
+  // Until the ex-dates are found, two a year are assumed for each symbol. Their list also needs
+  // room to grow.
   const auto years =
       static_cast<std::size_t>(day_of(calendar().back()) - day_of(calendar().front())) / 365;
   const std::size_t expected = dataset_.restates() ? lanes() * (years + 1) * 2 : 0;
@@ -181,15 +168,110 @@ std::size_t Panel::resident_bytes() const {
          (4 * findings_.size() * sizeof(Finding));
 }
 
-void Panel::set_persisted(Remake remake, const Persisted* in_memory) {
+void Panel::set_persisted(Remake remake, const HeldTiles* in_memory) {
   remake_ = std::move(remake);
   in_memory_ = in_memory;
 }
 
 const TileRun* Panel::held_tiles(const Group& group, const Column& column) const {
   if (in_memory_ == nullptr || column.origin != Column::Origin::kPersisted) return nullptr;
-  const auto held = in_memory_->in_memory.find(key_of(group, column).lineage);
-  return held == in_memory_->in_memory.end() ? nullptr : &held->second.tiles;
+  const auto held = in_memory_->find(key_of(group, column).lineage);
+  return held == in_memory_->end() ? nullptr : &held->second.tiles;
+}
+
+ShuffleJob Panel::plan_job(const Group& group, std::span<const Column> columns) {
+  ShuffleJob job{&group, {}};
+  for (const Column& column : columns) {
+    if (!group_has(group, column) || column.origin == Column::Origin::kPersisted) continue;
+    const CacheKey key = key_of(group, column);
+    if (cache_.claim(key)) {
+      ++stats_->files_reused;
+      continue;
+    }
+    job.outputs.push_back({column, key});
+    if (column.origin == Column::Origin::kComputed) private_entries_.push_back(cache_.path_of(key));
+  }
+  if (!has_notes_) {
+    std::optional<Blob> notes = cache_.load(notes_key(group), resources_.budget);
+    if (notes) {
+      adopt_notes(group, std::move(*notes));
+    } else {
+      job.notes_key = notes_key(group);
+    }
+  }
+  return job;
+}
+
+std::vector<Column> Panel::lease_new(std::span<const Column> columns) {
+  std::vector<Column> fresh;
+  std::vector<Path> entries;
+  for (const Column& column : columns) {
+    if (std::ranges::count(prepared_, column) > 0) continue;
+    fresh.push_back(column);
+    for (const Group& group : survey_.groups) entries.push_back(path_of(group, column));
+  }
+  if (!fresh.empty()) leases_.emplace_back(cache_, Hash{salt_, leases_.size()}, entries);
+  return fresh;
+}
+
+void Panel::remake_missing(std::span<const Column> columns) {
+  std::map<std::vector<std::size_t>, std::vector<Column>> by_missing_groups;
+  for (const Column& column : columns) {
+    if (column.origin != Column::Origin::kPersisted) continue;
+    std::vector<std::size_t> missing;
+    for (std::size_t index = 0; index < survey_.groups.size(); ++index) {
+      const Group& group = survey_.groups[index];
+      const bool is_kept =
+          held_tiles(group, column) != nullptr || cache_.claim(key_of(group, column));
+      ++(is_kept ? stats_->files_reused : stats_->files_built);
+      if (!is_kept) missing.push_back(index);
+    }
+    if (!missing.empty()) by_missing_groups[missing].push_back(column);
+  }
+  for (const auto& [missing, together] : by_missing_groups) remake_(together, missing);
+}
+
+void Panel::prepare(std::span<const Column> columns) {
+  const std::scoped_lock lock(shuffling_);
+  const std::size_t built_before = stats_->files_built;
+  const std::vector<Column> fresh = lease_new(columns);
+  std::vector<ShuffleJob> jobs;
+  for (const Group& group : survey_.groups) {
+    ShuffleJob job = plan_job(group, fresh);
+    if (!job.is_empty()) jobs.push_back(std::move(job));
+  }
+  shuffle_.run(std::move(jobs), std::bind_front(&Panel::adopt_notes, this));
+  if (!has_notes_) {
+    has_notes_ = true;
+    std::ranges::stable_sort(ex_dates_, {},
+                             [](const ExDate& e) { return std::pair(e.row, e.lane); });
+    ex_dates_.shrink_to_fit();
+    std::ranges::stable_sort(findings_, {}, &Finding::lane);
+    findings_.shrink_to_fit();
+  }
+  remake_missing(fresh);
+  prepared_.insert(prepared_.end(), fresh.begin(), fresh.end());
+  if (stats_->files_built > built_before) cache_overflows_ = !cache_.trim(Cache::capacity());
+}
+
+void Panel::adopt_notes(const Group& group, Blob blob) {
+  std::ranges::copy(blob.take<SymbolNotes>(), notes_.data() + group.first);
+  for (const Finding& found : blob.take<Finding>())
+    findings_.emplace_back(found).lane += static_cast<Lane>(group.first);
+  if (!dataset_.restates()) return;
+  Buffer<ExDate> found = blob.take<ExDate>();
+  for (ExDate& ex_date : found) ex_date.lane += static_cast<Lane>(group.first);
+  ex_dates_.insert(ex_dates_.end(), found.begin(), found.end());
+}
+
+void Panel::repair(std::size_t group, const Column& column) const {
+  const std::scoped_lock lock(shuffling_);
+  if (column.origin == Column::Origin::kPersisted) {
+    remake_({&column, 1}, {&group, 1});
+  } else {
+    shuffle_.rewrite(survey_.groups[group], {column, key_of(survey_.groups[group], column)});
+  }
+  ++stats_->files_repaired;
 }
 
 void Panel::renew_leases() const {

@@ -11,23 +11,12 @@
 #include "engine/market/rulebook.h"
 #include "engine/panel/column.h"
 #include "engine/panel/column_block.h"
-#include "engine/panel/persisted.h"
+#include "engine/panel/held_tiles.h"
+#include "engine/panel/shuffle.h"
 #include "engine/panel/survey.h"
 #include "engine/panel/symbol_bars.h"
 
 namespace liushui {
-
-class Transposer;
-
-struct PanelStats {
-  std::atomic<std::size_t> files_built = 0;
-  std::atomic<std::size_t> files_reused = 0;
-  std::atomic<std::size_t> files_repaired = 0;
-  /// The cells that were shuffled, and the bytes that waited in a scratch file meanwhile.
-  std::atomic<std::size_t> cells_shuffled = 0;
-  std::atomic<std::size_t> bytes_spilled = 0;
-  std::atomic<std::size_t> bytes_read = 0;
-};
 
 /// A data set as dates × symbols. Columns are shuffled into the cache when first wanted, and read
 /// back by date. `read` may run on any thread, and so may `prepare` after its first call.
@@ -38,13 +27,14 @@ class Panel {
 
   /// Surveys the files. Bars well after `until` are left unread.
   Panel(Dataset dataset, Time until, const Resources& resources);
-  /// Some of its groups, in order, with the same calendar and so the same tiles.
+  /// Makes a panel of some of the groups of `whole`, in order, with the same calendar and so the
+  /// same tiles.
   Panel(const Panel& whole, std::span<const std::size_t> groups);
   Panel(const Panel&) = delete;
   Panel& operator=(const Panel&) = delete;
   ~Panel();
 
-  /// With its symbols in lane order.
+  /// The data set, with its symbols in lane order.
   const Dataset& dataset() const { return dataset_; }
   std::size_t lanes() const { return dataset_.symbols.size(); }
   std::span<const Time> calendar() const { return survey_.calendar; }
@@ -54,14 +44,14 @@ class Panel {
   const PanelStats& stats() const { return *stats_; }
   const Resources& resources() const { return resources_; }
   std::span<const Group> groups() const { return survey_.groups; }
-  /// Changes whenever one of the files does.
+  /// A hash that changes whenever one of the files does.
   const Hash& lineage() const { return lineage_; }
   /// Identifies the files' contents, the listings and the corporate actions.
   Hash fingerprint() const;
 
   /// The stored fields that at least one file has.
   std::vector<std::string> fields() const;
-  bool has_field(std::string_view field) const;
+  bool has_field(std::string_view field) const { return survey_.has_field(field); }
   /// Throws, naming a file that lacks the field and what it is needed for.
   void require_field(std::string_view field, std::string_view purpose) const;
 
@@ -69,24 +59,26 @@ class Panel {
   std::size_t survey_bytes() const;
   std::size_t resident_bytes() const;
   /// The memory that must be free for `prepare`, and for `read` to repair a damaged file.
-  std::size_t shuffle_bytes() const;
+  std::size_t shuffle_bytes() const { return shuffle_.job_bytes(); }
   /// Shuffles the columns that the cache lacks. The first call also finds the ex-dates.
   void prepare(std::span<const Column> columns);
 
-  /// Needed for persisted columns. `in_memory` may be null; if not, it is read before the cache.
-  void set_persisted(Remake remake, const Persisted* in_memory);
+  /// Says how to get the tiles of persisted columns. columns. `in_memory` may be null; if not, it
+  /// is read before the cache.
+  void set_persisted(Remake remake, const HeldTiles* in_memory);
   CacheKey key_of(const Group& group, const Column& column) const;
   Path path_of(const Group& group, const Column& column) const {
     return cache_.path_of(key_of(group, column));
   }
-  /// Null unless those tiles are persisted in memory.
+  /// The group's tiles of a column that is persisted in memory, or else null.
   const TileRun* held_tiles(const Group& group, const Column& column) const;
   static bool group_has(const Group& group, const Column& column);
 
-  /// By row, then lane. Empty unless the data set restates.
+  /// The ex-dates, by row and then by lane. There are none unless the data set restates.
   std::span<const ExDate> ex_dates() const { return ex_dates_; }
   const SymbolNotes& notes(Lane lane) const { return notes_[lane]; }
-  /// By lane. These are what the bars alone show; `DoubtFinder` settles them for an action.
+  /// The findings that the bars alone show, sorted by lane. `DoubtFinder` decides which apply to an
+  /// action.
   std::span<const Finding> findings() const { return findings_; }
   std::span<const Finding> findings(Lane lane) const;
 
@@ -94,39 +86,25 @@ class Panel {
   void read(const Column& column, std::size_t first, std::size_t count, ColumnBlock& block) const;
 
  private:
-  struct Job {
-    const Group* group;
-    std::vector<Column> columns;
-    bool needs_notes = false;
-  };
-
   void cut_calendar(Time until);
   CacheKey notes_key(const Group& group) const;
+  /// Leases the entries of the columns that are not yet prepared, and returns those columns.
   std::vector<Column> lease_new(std::span<const Column> columns);
-  void remake_missing(std::span<const Column> columns);
-  bool reads_bars(const Column& column, const SymbolSource& source) const;
-  /// `bars` is null unless the column reads them.
-  void add_values(const Column& column, const SymbolSource& source, SymbolBars* bars,
-                  Transposer& transposer) const;
-  void repair(std::size_t group, const Column& column) const;
   void renew_leases() const;
-  Job plan_job(const Group& group, std::span<const Column> columns);
-  void run_jobs(std::vector<Job>& jobs);
-  /// Returns the notes, if the job asks for them.
-  std::optional<Blob> shuffle(const Job& job, std::size_t spare_bytes,
-                              const Checkpoint& checkpoint) const;
+  /// Finds what the cache lacks for a group, and adopts the group's notes if it has those.
+  ShuffleJob plan_job(const Group& group, std::span<const Column> columns);
   void adopt_notes(const Group& group, Blob blob);
-  std::size_t row_bytes() const;
+  /// Computes the persisted columns' tiles that are neither in memory nor in the cache.
+  void remake_missing(std::span<const Column> columns);
+  void repair(std::size_t group, const Column& column) const;
 
   Dataset dataset_;
   Resources resources_;
   Cache cache_;
-  /// Ex-dates depend only on the built-in ticks, so one cache serves every set of rules.
-  Rulebook rulebook_;
   Survey survey_;
   Time last_stored_;
   Hash calendar_hash_;
-  /// Makes the tiles of computed columns this panel's own.
+  /// A random number in the keys of computed columns, so that no other panel reuses their tiles.
   std::uint64_t salt_;
   Hash lineage_;
   std::vector<Path> private_entries_;
@@ -136,14 +114,15 @@ class Panel {
       std::chrono::steady_clock::now();
   bool cache_overflows_ = false;
   Remake remake_;
-  const Persisted* in_memory_ = nullptr;
+  const HeldTiles* in_memory_ = nullptr;
   Buffer<SymbolNotes> notes_;
   Buffer<ExDate> ex_dates_;
   Findings findings_;
   bool has_notes_ = false;
-  /// One shuffle at a time, since `shuffle_bytes` allows for one.
+  /// Allows one shuffle at a time, since `shuffle_bytes` leaves room for only one.
   mutable std::mutex shuffling_;
   std::shared_ptr<PanelStats> stats_ = std::make_shared<PanelStats>();
+  Shuffle shuffle_{dataset_, survey_, cache_, resources_, *stats_};
 };
 
 }  // namespace liushui

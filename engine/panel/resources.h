@@ -1,6 +1,6 @@
 #pragma once
 
-#include <algorithm>
+#include <functional>
 #include <string_view>
 
 #include "engine/base/error.h"
@@ -10,23 +10,20 @@
 
 namespace liushui {
 
-/// What one action may use.
+/// `is_alone` says that no other task is using memory, so that a failure is final.
+using RepeatableTask =
+    std::function<void(std::size_t index, bool is_alone, const CancelPoint& cancel_point)>;
+
+/// The memory, the progress monitor and the threads that one action may use.
 struct Resources {
   MemoryBudget& budget;
   Monitor& monitor;
   std::size_t threads = 1;
 
-  /// Runs tasks on up to `most` threads, and again on one if together they run out of memory.
-  /// A task must therefore be safe to repeat.
-  void run(std::size_t count, std::size_t most, std::string_view stage, const Task& task) const {
-    const std::size_t used = std::min({threads, most, count});
-    try {
-      parallel_for(count, used, monitor, stage, task);
-    } catch (const MemoryLimitError&) {
-      if (used <= 1) throw;
-      parallel_for(count, 1, monitor, stage, task);
-    }
-  }
+  /// Runs tasks 0 to count-1 on up to `most` threads. Those that throw a `MemoryLimitError` beside
+  /// other tasks are then run again one at a time, so a task must be safe to repeat.
+  void run(std::size_t count, std::size_t most, std::string_view stage,
+           const RepeatableTask& task) const;
 };
 
 }  // namespace liushui

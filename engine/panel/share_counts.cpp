@@ -13,7 +13,8 @@ namespace {
 // Up to this multiple, a step in the price may be a large cash dividend.
 constexpr double kSurelyShares = 1.25;
 
-/// Issues are nearly always a whole number of shares for ten, and a dividend adds a little.
+/// The share multiple that an ex-date's prices suggest. Issues are nearly always a whole number of
+/// shares for ten, and a dividend adds a little.
 double multiple_by_price(const ExDate& ex_date) {
   const double ratio = ex_date.before / ex_date.after;
   if (ratio < 0.9) return ratio;
@@ -34,8 +35,9 @@ std::vector<Issue> issues_of(SymbolBars& bars) {
   const std::span<const Time> calendar = bars.calendar();
   const std::span<const Finding> findings = bars.findings();
   const auto has = [&](Flaw flaw, Time time) {
-    return std::ranges::any_of(
-        findings, [&](const Finding& own) { return own.flaw == flaw && own.first == time; });
+    return std::ranges::any_of(findings, [&](const Finding& finding) {
+      return finding.flaw == flaw && finding.first == time;
+    });
   };
   std::vector<Issue> issues;
   for (const CorporateAction& action : bars.source().actions) {

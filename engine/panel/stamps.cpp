@@ -13,12 +13,12 @@ constexpr Time kMorningOpen = ((9 * 60) + 30) * kMinute;
 constexpr Time kMorningClose = ((11 * 60) + 30) * kMinute;
 constexpr Time kAfternoonOpen = Time{13} * 60 * kMinute;
 
-/// Those after `after`, up to and including `until`.
+/// The stamps after `after`, up to and including `until`.
 std::span<const Time> stamps_within(std::span<const Time> stamps, Time after, Time until) {
   return {std::ranges::upper_bound(stamps, after), std::ranges::upper_bound(stamps, until)};
 }
 
-/// Quick where `stamps` has few gaps.
+/// Whether the calendar has every stamp. It is quick where `stamps` has few gaps.
 bool includes(std::span<const Time> calendar, std::span<const Time> stamps) {
   while (!stamps.empty()) {
     calendar = {std::ranges::lower_bound(calendar, stamps.front()), calendar.end()};
@@ -43,12 +43,12 @@ void add_stamps(Buffer<Time>& calendar, std::span<const Time> stamps) {
   calendar.swap(merged);
 }
 
-/// Notes each extra bar of `own` that `other` lacks although it has that session.
-void find_unshared(std::span<const Time> own, std::span<const Time> other, Buffer<Time>& found) {
-  while (!own.empty()) {
-    const Time day = midnight(day_of(own.front()));
-    const auto today = stamps_within(own, day - 1, day + kSecondsPerDay - 1);
-    own = own.subspan(today.size());
+/// Notes each extra bar of `stamps` that `other` lacks although it has that session.
+void find_unshared(std::span<const Time> stamps, std::span<const Time> other, Buffer<Time>& found) {
+  while (!stamps.empty()) {
+    const Time day = midnight(day_of(stamps.front()));
+    const auto today = stamps_within(stamps, day - 1, day + kSecondsPerDay - 1);
+    stamps = stamps.subspan(today.size());
     for (const auto extras : {stamps_within(today, day, day + kMorningOpen),
                               stamps_within(today, day + kMorningClose, day + kAfternoonOpen)}) {
       for (const Time stamp : extras) {
@@ -103,7 +103,7 @@ void restamp_morning_closes(std::span<Time> stamps) {
 
 void merge_into(Buffer<Time>& calendar, std::span<const Time> stamps, const Dataset& dataset) {
   Buffer<Time> unshared(calendar.get_allocator());
-  if (!dataset.is_daily() && !dataset.verbatim) {
+  if (!dataset.is_daily() && !dataset.reading.keeps_every_stamp) {
     find_unshared(calendar, stamps, unshared);
     find_unshared(stamps, calendar, unshared);
   }

@@ -22,7 +22,7 @@ void restamp_late_closes(std::span<Time> stamps);
 void restamp_morning_closes(std::span<Time> stamps);
 
 /// Adds to a calendar the stamps of a file, or of another calendar. Both ascend, and the order of
-/// merging does not matter. Unless the data set is read verbatim, an extra bar stays only if every
+/// merging does not matter. Unless the data set keeps every stamp, an extra bar stays only if every
 /// side that has its session has it too: on it, the other symbols would all look suspended.
 void merge_into(Buffer<Time>& calendar, std::span<const Time> stamps, const Dataset& dataset);
 

@@ -6,9 +6,9 @@
 
 #include "engine/base/version.h"
 #include "engine/panel/bar_file.h"
+#include "engine/panel/dataset_summary.h"
 #include "engine/panel/delisting.h"
 #include "engine/panel/fields.h"
-#include "engine/panel/outline.h"
 #include "engine/panel/stamps.h"
 #include "engine/panel/tiles.h"
 
@@ -23,7 +23,9 @@ void fingerprint(const Dataset& dataset, Group& group) {
   Hasher lineage;
   Hasher content;
   lineage.add(version()).add(dataset.bar_minutes).add(dataset.prices);
-  lineage.add(dataset.verbatim).add(dataset.has_actions);
+  // The other reading options change nothing that the cache holds.
+  lineage.add(dataset.reading.fillers_are_bars).add(dataset.reading.keeps_every_stamp);
+  lineage.add(dataset.reading.ignores_ex_dates).add(dataset.has_actions);
   for (const SymbolSource& source : sources_of(dataset, group)) {
     for (Hasher* hasher : {&lineage, &content}) {
       hasher->add(source.symbol).add(std::uint64_t{source.actions.size()});
@@ -49,10 +51,10 @@ void fingerprint(const Dataset& dataset, Group& group) {
 }
 
 Buffer<Time> scan(const Dataset& dataset, Group& group, BarDays& days, MemoryBudget& budget,
-                  const Checkpoint& checkpoint) {
+                  const CancelPoint& cancel_point) {
   Buffer<Time> calendar(&budget);
   for (std::size_t member = 0; member < group.width; ++member) {
-    checkpoint();
+    cancel_point();
     const SymbolSource& source = dataset.symbols[group.first + member];
     const std::uint64_t bit = std::uint64_t{1} << member;
     BarFile file(dataset, source, budget);
@@ -104,21 +106,21 @@ CacheKey survey_key(const Group& group) {
 }
 
 Buffer<Time> survey_group(const Dataset& dataset, Group& group, const Cache& cache,
-                          MemoryBudget& budget, const Checkpoint& checkpoint) {
+                          MemoryBudget& budget, const CancelPoint& cancel_point) {
   fingerprint(dataset, group);
   const CacheKey key = survey_key(group);
   if (std::optional<Blob> cached = cache.load(key, budget))
     return unpack(std::move(*cached), group);
   BarDays days(budget);
-  Buffer<Time> calendar = scan(dataset, group, days, budget, checkpoint);
+  Buffer<Time> calendar = scan(dataset, group, days, budget, cancel_point);
   // If a file changed meanwhile, no later run can ask for this key again.
   cache.store(key, pack(group, days, calendar, budget));
   return calendar;
 }
 
-void adopt_fields(const Outline& outline, Group& group) {
+void adopt_fields(const DatasetSummary& summary, Group& group) {
   for (std::size_t member = 0; member < group.width; ++member) {
-    for (const std::string& field : outline.fields.at(group.first + member)) {
+    for (const std::string& field : summary.fields.at(group.first + member)) {
       group.fields[field] |= std::uint64_t{1} << member;
     }
   }
@@ -126,21 +128,26 @@ void adopt_fields(const Outline& outline, Group& group) {
 
 }  // namespace
 
+bool Survey::has_field(std::string_view field) const {
+  return std::ranges::any_of(groups,
+                             [&](const Group& group) { return group.fields.contains(field); });
+}
+
 Survey survey_files(const Dataset& dataset, const Cache& cache, const Resources& resources) {
   Survey survey{{}, Buffer<Time>(&resources.budget)};
   for (std::size_t first = 0; first < dataset.symbols.size(); first += kGroupWidth) {
     survey.groups.push_back({first, std::min(kGroupWidth, dataset.symbols.size() - first)});
   }
-  if (dataset.outline) merge_into(survey.calendar, dataset.outline->calendar, dataset);
-  if (dataset.outline && dataset.outline->stands_for_files()) {
-    for (Group& group : survey.groups) adopt_fields(*dataset.outline, group);
+  if (dataset.summary) merge_into(survey.calendar, dataset.summary->calendar, dataset);
+  if (dataset.summary && dataset.summary->stands_for_files()) {
+    for (Group& group : survey.groups) adopt_fields(*dataset.summary, group);
     return survey;
   }
   std::mutex merging;
   resources.run(survey.groups.size(), resources.threads, "survey",
-                [&](std::size_t index, const Checkpoint& checkpoint) {
+                [&](std::size_t index, bool /*is_alone*/, const CancelPoint& cancel_point) {
                   const Buffer<Time> times = survey_group(dataset, survey.groups[index], cache,
-                                                          resources.budget, checkpoint);
+                                                          resources.budget, cancel_point);
                   const std::scoped_lock lock(merging);
                   merge_into(survey.calendar, times, dataset);
                 });

@@ -16,9 +16,9 @@ namespace liushui {
 struct Group {
   std::size_t first = 0;
   std::size_t width = 0;
-  /// Of everything that the group's bars are made from.
+  /// A hash of everything that the group's bars are made from.
   Hash lineage{};
-  /// Of the files' contents alone, wherever they are.
+  /// A hash of the files' contents alone, wherever they are.
   Hash content{};
   /// For each field, a bit for each symbol that has it.
   std::map<std::string, std::uint64_t, std::less<>> fields{};
@@ -31,11 +31,14 @@ struct Survey {
   std::vector<Group> groups;
   /// Every timestamp of any file, ascending, but for the minute bars that `stamps.h` leaves out.
   Buffer<Time> calendar;
+
+  /// Whether at least one file has the field.
+  bool has_field(std::string_view field) const;
 };
 
 Survey survey_files(const Dataset& dataset, const Cache& cache, const Resources& resources);
 
-/// What the survey noted, or nothing if the cache has lost that.
+/// The days that the survey noted for a group, or none if the cache has lost them.
 BarDays bar_days_of(const Group& group, const Cache& cache, MemoryBudget& budget);
 
 /// Throws if one of the group's files is no longer the one that was surveyed.

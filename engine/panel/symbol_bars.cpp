@@ -37,8 +37,8 @@ SymbolBars::SymbolBars(const Dataset& dataset, const SymbolSource& source, const
       rulebook_(rulebook),
       budget_(budget),
       file_(dataset, source, budget),
-      own_calendar_(calendar.empty() ? file_.distinct_times() : Buffer<Time>(&budget)),
-      calendar_(calendar.empty() ? own_calendar_ : calendar),
+      file_calendar_(calendar.empty() ? file_.distinct_times() : Buffer<Time>(&budget)),
+      calendar_(calendar.empty() ? file_calendar_ : calendar),
       traded_(&budget),
       close_(&budget),
       values_(&budget),
@@ -82,18 +82,19 @@ void SymbolBars::read_stored(std::string_view field, std::span<double> out) {
 void SymbolBars::find_traded_bars() {
   file_.read("close", close_);
   std::ranges::transform(close_, traded_.begin(), [](double close) { return !std::isnan(close); });
-  if (!dataset_.verbatim && file_.has("tradestatus")) {
+  if (dataset_.reading.fillers_are_bars) return;
+  if (file_.has("tradestatus")) {
     const std::span<const double> status = stored("tradestatus");
     for (std::size_t row = 0; row < traded_.size(); ++row) {
       if (status[row] == 0) traded_[row] = 0;
     }
   }
-  if (!dataset_.verbatim && file_.has("volume")) drop_sessions_without_volume();
+  if (file_.has("volume")) drop_sessions_without_volume();
 }
 
 void SymbolBars::drop_sessions_without_volume() {
   const std::span<const double> volume = stored("volume");
-  notes_.history = mark_history(calendar_, close_, volume);
+  notes_.history = digest_years(calendar_, close_, volume);
   const auto has_volume = [](double value) { return value > 0; };
   for (std::size_t row = 0; row < volume.size(); ++row) {
     if (!std::isnan(close_[row]) || !has_volume(volume[row])) continue;
@@ -168,13 +169,13 @@ void SymbolBars::adjust_prices() {
 
 std::span<const ExDate> SymbolBars::ex_dates() {
   if (!std::exchange(has_ex_dates_, true) && (dataset_.restates() || dataset_.derives_prices())) {
-    find_own_ex_dates();
+    find_file_ex_dates();
     if (SymbolBars* daily = daily_bars()) adopt_daily_ex_dates(*daily);
   }
   return found_.ex_dates;
 }
 
-void SymbolBars::find_own_ex_dates() {
+void SymbolBars::find_file_ex_dates() {
   RatioSources sources{.calendar = calendar_,
                        .traded = traded_,
                        .close = close_,
@@ -205,11 +206,11 @@ void SymbolBars::adopt_daily_ex_dates(SymbolBars& daily) {
   has_daily_ex_dates_ = true;
   const Time from = daily.calendar_.front() + kSecondsPerDay;
   const Time until = daily.calendar_.back() + kSecondsPerDay;
-  const auto covers = [&](const ExDate& own) {
-    return from <= calendar_[own.row] && calendar_[own.row] < until;
+  const auto covers = [&](const ExDate& each) {
+    return from <= calendar_[each.row] && calendar_[each.row] < until;
   };
   std::erase_if(found_.ex_dates, covers);
-  std::erase_if(found_.unconfirmed, [&](const UnconfirmedStep& own) { return covers(own.step); });
+  std::erase_if(found_.unconfirmed, [&](const UnconfirmedStep& each) { return covers(each.step); });
   const auto first_traded = std::ranges::find(traded_, 1) - traded_.begin();
   for (ExDate ex_date : daily.ex_dates()) {
     const auto row =
@@ -222,7 +223,7 @@ void SymbolBars::adopt_daily_ex_dates(SymbolBars& daily) {
   found_.has_preclose_steps = daily.found_.has_preclose_steps;
 
   Findings findings(&budget_);
-  for (const Finding& own : found_.findings) add_outside(findings, own, from, until, calendar_);
+  for (const Finding& each : found_.findings) add_outside(findings, each, from, until, calendar_);
   find_false_ex_dates(daily, daily.found_, rulebook_, daily.found_.findings);
   for (const Finding& finding : daily.found_.findings) {
     if (first_traded == std::ssize(traded_)) break;
@@ -269,7 +270,7 @@ void SymbolBars::inspect() {
   const bool can_be_held = security.board != Board::kIndex &&
                            security.board != Board::kConvertible &&
                            security.board != Board::kBShare;
-  // First, while the volume is still loaded.
+  // This comes first, while the volume is still loaded.
   const Adjustment adjustment = can_be_held ? find_adjustment(*this) : Adjustment{};
   notes_.last_row = file_.last_time();
   notes_.keeps_suspended_days = file_.has("tradestatus") ? 1 : 0;
@@ -289,7 +290,7 @@ void SymbolBars::inspect() {
   if (!can_be_held || notes_.first_traded == kLatest) return findings.clear();
 
   const bool is_raw = dataset_.prices != Prices::kAdjusted;
-  if (is_raw && dataset_.verbatim && !file_.has("preclose") && !file_.has("factor"))
+  if (is_raw && dataset_.reading.ignores_ex_dates && !file_.has("preclose") && !file_.has("factor"))
     findings.push_back({Flaw::kUnrecorded, 0, notes_.first_traded, notes_.last_traded});
   if (is_raw && adjustment.from != kLatest) {
     notes_.looks_adjusted = adjustment.from;

@@ -10,8 +10,8 @@
 #include "engine/market/rulebook.h"
 #include "engine/panel/bar_file.h"
 #include "engine/panel/dataset.h"
+#include "engine/panel/duplicate_histories.h"
 #include "engine/panel/ex_date_finder.h"
-#include "engine/panel/twins.h"
 
 namespace liushui {
 
@@ -19,17 +19,18 @@ namespace liushui {
 struct SymbolNotes {
   /// The previous close of the first traded bar, which for a new listing is the issue price.
   double first_preclose = kNaN;
-  HistoryMarks history{};
+  YearDigests history{};
   Time first_traded = kLatest;
   Time last_traded = kEarliest;
   /// The file's last row, traded or not, also if that is beyond the calendar.
   Time last_row = kEarliest;
   /// Nonzero if the file has rows for suspended days, so that a missing row is missing data.
   std::uint64_t keeps_suspended_days = 0;
-  /// From when the amount / volume of a raw file lies outside its bars.
+  /// The time from which the amount / volume of a raw file lies outside its bars.
   Time looks_adjusted = kLatest;
   Time volume_without_close = kLatest;
-  /// Nonzero if that is so because volume is not in shares, or amount not in yuan.
+  /// Nonzero if the file only looks adjusted because volume is not in shares, or amount not in
+  /// yuan.
   std::uint32_t has_wrong_units = 0;
   std::uint32_t has_too_many_ex_dates = 0;
 };
@@ -58,19 +59,22 @@ class SymbolBars {
   std::span<const Time> calendar() const { return calendar_; }
   std::span<const std::uint8_t> traded() const { return traded_; }
 
-  /// Unadjusted, with the prices of filler rows.
+  /// The closes as the file has them, including those of filler rows.
   std::span<const double> closes() const { return close_; }
   /// A field as the files have it, on filler rows too, and NaN if they lack it. Valid until the
   /// next call on this object.
   std::span<const double> stored(std::string_view field);
 
-  /// NaN where the bar is absent. Valid until the next call on this object. Finding suspensions
-  /// takes "volume", so in minute files that is decoded only once if it is read first.
+  /// A field on the data set's price basis, and NaN where the bar is absent. Valid until the next
+  /// call on this object. Finding suspensions takes "volume", so in minute files that is decoded
+  /// only once if it is read first.
   std::span<const double> read(std::string_view field);
-  /// Ascending, with lane 0. Empty unless the files hold raw prices.
+  /// The symbol's ex-dates, ascending and with lane 0. There are none unless the files hold raw
+  /// prices.
   std::span<const ExDate> ex_dates();
   SymbolNotes notes();
-  /// With lane 0, in no order. They depend on nothing that the cache's lineage leaves out.
+  /// The symbol's findings, with lane 0 and in no order. They depend on nothing that the cache's
+  /// lineage leaves out.
   std::span<const Finding> findings();
 
  private:
@@ -82,7 +86,7 @@ class SymbolBars {
   void read_stored(std::string_view field, std::span<double> out);
   void load_from_daily_file(std::string_view field, std::span<double> out);
   SymbolBars* daily_bars();
-  void find_own_ex_dates();
+  void find_file_ex_dates();
   void adopt_daily_ex_dates(SymbolBars& daily);
   void adjust_prices();
   void inspect();
@@ -94,7 +98,7 @@ class SymbolBars {
   const Rulebook& rulebook_;
   MemoryBudget& budget_;
   BarFile file_;
-  Buffer<Time> own_calendar_;
+  Buffer<Time> file_calendar_;
   std::span<const Time> calendar_;
   Buffer<std::uint8_t> traded_;
   Buffer<double> close_;
@@ -104,7 +108,7 @@ class SymbolBars {
   std::map<std::string_view, Buffer<double>> kept_;
   FoundExDates found_;
   bool has_ex_dates_ = false;
-  /// Whether some of those came from the daily file.
+  /// Whether some of the ex-dates came from the daily file.
   bool has_daily_ex_dates_ = false;
   bool is_inspected_ = false;
   SymbolNotes notes_;

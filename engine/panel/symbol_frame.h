@@ -11,12 +11,12 @@ namespace liushui {
 
 /// One symbol's traded bars, whole, for code outside the engine. It is outside any budget.
 struct SymbolFrame {
-  /// Of the file when it was read.
+  /// The lineage of the file when it was read.
   Hash lineage;
   std::vector<Time> times;
-  /// As the file spells them, and `raw_close` where prices were back-adjusted.
+  /// The columns' names as the file spells them, and `raw_close` where prices were back-adjusted.
   std::vector<std::string> names;
-  /// Column by column.
+  /// The values, column by column.
   std::vector<double> values;
   /// The power of the ratio that restates each column.
   std::vector<int> units;
@@ -24,7 +24,8 @@ struct SymbolFrame {
   std::vector<double> factor;
 };
 
-/// Raw prices are back-adjusted, so that a window over them sees no ex-date.
+/// Reads one symbol's bars. Raw prices are back-adjusted, so that a window over them sees no
+/// ex-date.
 SymbolFrame read_symbol_frame(const Dataset& dataset, std::size_t symbol, const Rulebook& rulebook);
 
 /// A file's numeric columns, as it spells them.

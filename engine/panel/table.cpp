@@ -90,7 +90,7 @@ void Table::read(const std::string& symbol, std::span<const Time> calendar,
   std::ranges::fill(out, kNaN);
   const auto found = by_symbol_.find(current_symbol(symbol));
   if (found == by_symbol_.end()) return;
-  // Newest first, so that each row is written once.
+  // Entries are taken newest first, so that each row is written once.
   std::array<Entry, 1024> chunk{};
   for (std::size_t end = found->second.count; end > 0;) {
     const std::span<Entry> entries = std::span(chunk).first(std::min(chunk.size(), end));

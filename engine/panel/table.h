@@ -14,11 +14,11 @@ namespace liushui {
 
 /// How long a table's value lasts.
 enum class TableFill : std::uint8_t {
-  /// Until the symbol's next row.
+  /// A value lasts until the symbol's next row.
   kForward,
-  /// Until the table's next date.
+  /// A value lasts until the table's next date.
   kSnapshot,
-  /// For one bar.
+  /// A value lasts for one bar.
   kNone,
 };
 
@@ -32,15 +32,15 @@ class Table {
   Table(Path scratch_folder, TableFill fill, bool is_condition,
         std::vector<std::string> texts = {});
 
-  /// Either code of a company names it.
-  /// `times` ascend by when they are known. Midnight stands for that day's close.
+  /// Adds a symbol's values, under either code of a company that changed it. `times` ascend by when
+  /// they are known. Midnight stands for that day's close.
   void add(const std::string& symbol, std::span<const Time> times, std::span<const double> values);
 
   TableFill fill() const { return fill_; }
   bool has(const std::string& symbol) const;
   bool is_condition() const { return is_condition_; }
   const std::vector<std::string>& texts() const { return texts_; }
-  /// Empty for a code that is not one of them.
+  /// The text that a code stands for. It is empty for a code that is not one of the table's.
   std::string_view text_of(double code) const;
   const Hash& lineage() const { return lineage_; }
   std::vector<std::string> symbols() const;
@@ -56,13 +56,14 @@ class Table {
 
   /// A value of a `kNone` table that falls between two bars, so that neither shows it.
   struct Unseen {
-    /// The bar after it.
+    /// The row of the bar after the value.
     std::size_t row = 0;
     Time time = 0;
     std::string symbol;
   };
-  /// One for each such gap in the calendar, ascending. A value does not count if its symbol has
-  /// another in the session on either side, as in a table with a row for every calendar day.
+  /// The unseen values, ascending, with one for each gap between bars. A value does not count if
+  /// its symbol has another in the session on either side, as in a table with a row for every
+  /// calendar day.
   std::vector<Unseen> unseen(std::span<const std::string> symbols,
                              std::span<const Time> calendar) const;
 
@@ -88,7 +89,8 @@ class Table {
   std::vector<std::string> texts_;
   std::map<double, std::size_t> text_places_;
   std::map<std::string, Series> by_symbol_;
-  /// When any of its rows became known, ascending. Not kept for `kForward`.
+  /// The times at which any of the table's rows became known, ascending. They are not kept for
+  /// `kForward`.
   std::vector<Time> dates_;
   Hash lineage_;
 };

@@ -32,7 +32,7 @@ std::uint64_t seed_of(const Hash& key, std::uint64_t tile, std::uint64_t scale) 
 }
 
 bool is_exact(std::span<const double> values, double scale, double largest) {
-  // Counted in lanes of doubles, which is a form that compilers vectorize.
+  // The misses are counted in lanes of doubles, which is a form that compilers vectorize.
   constexpr std::size_t kLanes = 8;
   std::array<double, kLanes> misses{};
   const auto miss = [=](double value) {
@@ -47,7 +47,7 @@ bool is_exact(std::span<const double> values, double scale, double largest) {
   return misses == std::array<double, kLanes>{};
 }
 
-/// The symbols lie too far apart for the CPU to see a stream in them.
+/// Prefetches by hand, since the symbols lie too far apart for the CPU to see a stream in them.
 void prefetch_rows(const double* values, std::size_t count) {
   for (std::size_t row = 0; row < count; row += kCacheLine / sizeof(double)) prefetch(values + row);
 }

@@ -35,7 +35,7 @@ struct TileShape {
 class ScaleFinder {
  public:
   void see(std::span<const double> values);
-  /// 1, 100 or 1000; 0 if the values must stay doubles.
+  /// The scale: 1, 100 or 1000, or 0 if the values must stay doubles.
   std::uint64_t scale() const;
 
  private:
@@ -74,8 +74,8 @@ class TileRun {
   /// The most memory that reading `rows` rows takes, wherever they start.
   static std::size_t capacity(std::size_t rows, std::size_t width);
 
-  /// Reads and checks the tiles that hold `count` rows from `first` on, into `memory`. False if the
-  /// file is missing or damaged.
+  /// Reads and checks the tiles that hold `count` rows from `first` on, into `memory`. Returns
+  /// false if the file is missing or damaged.
   [[nodiscard]] bool read(const Path& path, const Hash& key, TileShape shape, std::size_t first,
                           std::size_t count, std::span<std::byte> memory);
 
@@ -91,7 +91,7 @@ class TileRun {
                : cells_of(row) + (lane * (scale_ == 0 ? sizeof(double) : sizeof(std::int32_t)));
   }
   void decode_row(std::size_t row, std::span<double> out, Unscale unscale) const;
-  /// What the last `read` took from the file.
+  /// How many bytes the last `read` took from the file.
   std::size_t bytes() const { return (end_row_ - first_row_) * row_bytes_; }
 
  private:

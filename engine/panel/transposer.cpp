@@ -36,10 +36,10 @@ void Transposer::add(std::span<const double> values) {
 }
 
 void Transposer::write(std::size_t column, const Path& path, const Hash& key,
-                       const Checkpoint& checkpoint) {
+                       const CancelPoint& cancel_point) {
   TileWriter writer(path, key, shape_.width, scales_[column].scale(), budget_);
   for (std::size_t first = 0; first < shape_.rows; first += kBlockRows) {
-    checkpoint();
+    cancel_point();
     const std::size_t rows = std::min(kBlockRows, shape_.rows - first);
     const std::size_t start = (column * shape_.rows) + first;
     const std::size_t stride = columns_ * shape_.rows;

@@ -9,19 +9,20 @@
 
 namespace liushui {
 
-/// The shuffle of one group: takes columns symbol by symbol and writes them as date-major tiles.
-/// They wait in memory if `in_memory`, else in a scratch file.
+/// Takes one group's columns symbol by symbol, and writes them as date-major tiles. Meanwhile they
+/// wait in memory if `in_memory`, else in a scratch file.
 class Transposer {
  public:
   Transposer(std::size_t columns, TileShape shape, bool in_memory, const Path& scratch_folder,
              MemoryBudget& budget);
 
-  /// The memory that it takes when it uses a scratch file.
+  /// The memory that a transposer takes when it uses a scratch file.
   static std::size_t least_bytes(TileShape shape);
 
   /// Call for each symbol in turn, and within a symbol for each column in turn.
   void add(std::span<const double> values);
-  void write(std::size_t column, const Path& path, const Hash& key, const Checkpoint& checkpoint);
+  void write(std::size_t column, const Path& path, const Hash& key,
+             const CancelPoint& cancel_point);
 
   std::uint64_t spilled_bytes() const { return spool_.size(); }
 

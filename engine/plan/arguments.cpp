@@ -27,7 +27,7 @@ const OperatorInfo& choose_overload(std::string_view text, const Expression& cal
           concat("'", call.name, "' is not a function.", suggest(call.name, function_names())));
 }
 
-/// Null if the function has no such keyword.
+/// Where the argument of a keyword goes, or null if the function has no such keyword.
 const Expression** place_of(Arguments& matched, std::string_view keyword) {
   const auto named = std::ranges::find(matched.parameters, keyword, &Parameter::name);
   if (named != matched.parameters.end()) {
@@ -36,7 +36,7 @@ const Expression** place_of(Arguments& matched, std::string_view keyword) {
   if (matched.info->family != Family::kCrossSection) return nullptr;
   if (keyword == "group") return &matched.group;
   if (keyword == "mask") return &matched.mask;
-  const bool is_exposure = keyword == "against" && matched.info->name == "neutralize";
+  const bool is_exposure = keyword == "against" && matched.info->traits.takes_exposures;
   return is_exposure ? &matched.exposures.emplace_back() : nullptr;
 }
 
@@ -49,11 +49,11 @@ Arguments match_arguments(std::string_view text, const Expression& call, bool se
   matched.values.resize(count);
   const std::string usage =
       concat(info.parameters, info.family == Family::kCrossSection ? ", and group= or mask=" : "",
-             info.name == "neutralize" ? " or against=" : "");
+             info.traits.takes_exposures ? " or against=" : "");
   for (std::size_t i = 0; i < call.arguments.size(); ++i) {
     const Expression& argument = call.arguments[i];
     std::string_view keyword = argument.keyword;
-    if (keyword.empty() && i == count && info.name == "neutralize") keyword = "group";
+    if (keyword.empty() && i == count && info.traits.takes_exposures) keyword = "group";
     if (keyword.empty() && i >= count) fail_count(text, call, count, usage);
     if (keyword.empty()) keyword = matched.parameters[i].name;
     const Expression** place = place_of(matched, keyword);

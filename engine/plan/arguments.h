@@ -12,18 +12,19 @@ namespace liushui {
 struct Arguments {
   const OperatorInfo* info = nullptr;
   std::vector<Parameter> parameters{};
-  /// One for each parameter; null where its default stands.
+  /// The argument for each parameter, or null where its default stands.
   std::vector<const Expression*> values{};
-  /// The rest are for cross-sections, and may be left out.
+  /// The members from here on are for cross-sections, and may be left out.
   const Expression* group = nullptr;
   const Expression* mask = nullptr;
   std::vector<const Expression*> exposures{};
 };
 
-/// `text` is what `call` was parsed from. Throws if there is no such function, or they do not fit.
+/// Finds the operator of a call, and matches its arguments. `text` is what `call` was parsed from.
+/// Throws if there is no such function, or the arguments do not fit.
 Arguments match_arguments(std::string_view text, const Expression& call, bool sees_hidden);
 
-/// For functions that take no keywords.
+/// Throws unless the call has `count` arguments, and no keyword.
 void expect_arguments(std::string_view text, const Expression& call, std::size_t count);
 
 }  // namespace liushui

@@ -26,7 +26,7 @@ void Catalog::check_names(const Indicators& indicators) const {
 bool Catalog::knows(const std::string& name) const {
   // QKA's strategies ask whether a field is there, and must get QKA's answer.
   return indicators_.contains(name) || has_column(name) ||
-         (!panel_.dataset().verbatim && is_derived_field(name));
+         (!panel_.dataset().reading.knows_only_stored_fields && is_derived_field(name));
 }
 
 bool Catalog::has_column(const std::string& name) const {
@@ -60,7 +60,7 @@ std::shared_ptr<const Table> Catalog::table(const std::string& name) const {
 
 std::optional<Column> Catalog::delisting_column() const {
   const Dataset& dataset = panel_.dataset();
-  if (dataset.verbatim) return std::nullopt;
+  if (dataset.reading.knows_only_stored_fields) return std::nullopt;
   if (dataset.tables.contains("is_delisting")) return find_column("is_delisting");
   Column column{"is_delisting", Column::Origin::kDelisting, true};
   if (dataset.tables.contains("name") && !table("name")->texts().empty()) {
@@ -113,8 +113,8 @@ std::optional<Lane> Catalog::lane_of(const std::string& symbol) const {
   return static_cast<Lane>(found - symbols.begin());
 }
 
-std::shared_ptr<Panel> Catalog::outside_panel(const std::string& symbol) const {
-  std::shared_ptr<Panel>& panel = outside_[symbol];
+std::shared_ptr<Panel> Catalog::other_symbol_panel(const std::string& symbol) const {
+  std::shared_ptr<Panel>& panel = other_panels_[symbol];
   if (!panel && panel_.dataset().find_symbol) {
     panel =
         std::make_shared<Panel>(panel_.dataset().find_symbol(symbol), kLatest, panel_.resources());

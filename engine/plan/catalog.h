@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "engine/panel/panel.h"
+#include "engine/plan/query.h"
 #include "engine/plan/unit.h"
 
 namespace liushui {
@@ -21,7 +22,7 @@ class Catalog {
   const Panel& panel() const { return panel_; }
   Time start() const { return start_; }
   const Indicators& indicators() const { return indicators_; }
-  /// Throws if one of them would hide a standard field.
+  /// Throws if one of the indicators would hide a standard field.
   void check_names(const Indicators& indicators) const;
 
   bool knows(const std::string& name) const;
@@ -31,12 +32,12 @@ class Catalog {
   /// Says that `name` is unknown, and suggests a near one.
   std::string describe_unknown(const std::string& name) const;
 
-  /// Empty if the symbol is not in the data set.
+  /// The symbol's lane, or nothing if it is not in the data set.
   std::optional<Lane> lane_of(const std::string& symbol) const;
-  /// Of a symbol outside the data set. Null if there is no way to find one.
-  std::shared_ptr<Panel> outside_panel(const std::string& symbol) const;
+  /// The panel of a symbol outside the data set, or null if the data set has no way to find one.
+  std::shared_ptr<Panel> other_symbol_panel(const std::string& symbol) const;
 
-  /// Empty if the data cannot tell.
+  /// The column that marks delisting periods, or nothing if the data cannot tell them.
   std::optional<Column> delisting_column() const;
 
  private:
@@ -46,7 +47,7 @@ class Catalog {
   Indicators indicators_;
   Time start_;
   mutable std::map<std::string, std::shared_ptr<const Table>> tables_;
-  mutable std::map<std::string, std::shared_ptr<Panel>> outside_;
+  mutable std::map<std::string, std::shared_ptr<Panel>> other_panels_;
 };
 
 }  // namespace liushui

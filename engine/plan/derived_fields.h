@@ -24,15 +24,15 @@ inline bool is_derived_field(std::string_view name) {
 }
 
 struct Derivation {
-  /// Empty if the data cannot give the field.
+  /// The expression that gives the field. It is empty if the data cannot give it.
   std::string formula{};
-  /// Why it cannot.
+  /// Why the data cannot give the field, if `formula` is empty.
   std::string problem{};
   /// What the formula assumes, if anything.
   std::optional<Warning> caveat{};
 };
 
-/// `name` is one of the derived fields.
+/// Says how to compute `name`, which must be one of `kDerivedFields`.
 Derivation derive_field(const std::string& name, const Catalog& catalog, bool on_daily_bars);
 
 }  // namespace liushui

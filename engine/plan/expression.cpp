@@ -162,7 +162,7 @@ class Parser {
     return name;
   }
 
-  /// Up to the next mark like the first. A doubled mark stands for itself.
+  /// Reads the text up to the next quotation mark like the first. A doubled mark stands for itself.
   std::string enclosed_text() {
     const std::size_t start = position_;
     const char mark = text_[start];

@@ -15,13 +15,13 @@ struct Expression {
   enum class Kind : std::uint8_t { kNumber, kName, kText, kCall };
 
   Kind kind = Kind::kNumber;
-  /// Where it starts in the text, in bytes.
+  /// Where the expression starts in the text, in bytes.
   std::size_t position = 0;
   double number = 0;
   std::string name{};
   std::vector<Expression> arguments{};
   std::size_t depth = 1;
-  /// Of an argument written as `keyword=value`. Each item of `keyword=[a, b]` has it.
+  /// The keyword of an argument written as `keyword=value`. Each item of `keyword=[a, b]` has it.
   std::string keyword{};
 };
 

@@ -5,7 +5,8 @@
 namespace liushui {
 namespace {
 
-/// Runs the operator's own kernel, so that folding changes no bit.
+/// The node's value, if its operands are constants. It runs the operator's kernel, so that folding
+/// changes no bit.
 std::optional<double> value_of(const Node& node, std::span<const Operands::Operand> operands) {
   const Family family = node.info->family;
   if (family != Family::kSyntax && family != Family::kElement) return std::nullopt;
@@ -22,11 +23,13 @@ std::optional<double> value_of(const Node& node, std::span<const Operands::Opera
 
 bool follows_bars(const Plan& plan, const Node& node) {
   const auto follows = [&](NodeId input) { return plan[input].follows_bars; };
-  const std::string_view name = node.name();
   if (node.has_state() || node.is_cross_section()) return true;
-  if (name == "is_null") return false;
-  if (name == "where") return follows(node.inputs[0]);
-  if (name == "fill_null") return std::ranges::all_of(node.inputs, follows);
+  switch (node.info->traits.nan_from) {
+    case NanFrom::kNever: return false;
+    case NanFrom::kFirstInput: return follows(node.inputs.front());
+    case NanFrom::kAllInputs: return std::ranges::all_of(node.inputs, follows);
+    case NanFrom::kAnyInput: break;
+  }
   return std::ranges::any_of(node.inputs, follows);
 }
 

@@ -36,20 +36,37 @@ constexpr OperatorInfo condition(Text name, Text parameters = "a, b", Text help 
 constexpr OperatorInfo window(Text name, Text parameters, Make make, UnitRule unit,
                               std::size_t rows_per_bar, Text help, Yields yields = Yields::kNumber,
                               std::size_t least = 1) {
-  return {name,  parameters,       Family::kWindow, help, make, {}, unit, yields, WarmUp::kWindow,
-          least, {3, rows_per_bar}};
+  return {name,
+          parameters,
+          Family::kWindow,
+          help,
+          make,
+          {},
+          unit,
+          yields,
+          WarmUp::kWindow,
+          least,
+          {3, rows_per_bar},
+          true};
 }
 
 constexpr OperatorInfo sums(Text name, Text parameters, Make make, UnitRule unit, std::size_t least,
                             Text help) {
-  const std::size_t inputs = parameters == "x, n" ? 1 : 2;
-  return {name, parameters,      Family::kWindow, help,  make,        {},
-          unit, Yields::kNumber, WarmUp::kEpoch,  least, {10, inputs}};
+  const auto inputs = static_cast<std::size_t>(std::ranges::count(parameters, ','));
+  return {name, parameters,      Family::kWindow, help,  make,         {},
+          unit, Yields::kNumber, WarmUp::kEpoch,  least, {10, inputs}, true};
 }
 
 constexpr OperatorInfo running(Text name, Text parameters, Make make, UnitRule unit, Text help,
                                Yields yields = Yields::kNumber, WarmUp warm_up = WarmUp::kAllBars) {
   return {name, parameters, Family::kRunning, help, make, {}, unit, yields, warm_up, 1, {2, 0}};
+}
+
+/// A running average, which takes a length.
+constexpr OperatorInfo average(Text name, Text parameters, Make make, Text help) {
+  OperatorInfo info = running(name, parameters, make, units::of_first, help);
+  info.takes_length = true;
+  return info;
 }
 
 constexpr OperatorInfo across(Text name, Text parameters, Make make, Text help) {
@@ -65,6 +82,11 @@ constexpr OperatorInfo hidden(Text name, Text parameters, Make make, UnitRule un
   return {name, parameters, Family::kHidden, {}, make, {}, unit, yields, {}, 1, {rows, 0}};
 }
 
+constexpr OperatorInfo with(OperatorTraits traits, OperatorInfo info) {
+  info.traits = traits;
+  return info;
+}
+
 Unit unit_of_price(const Operands& /*operands*/) { return Unit::of_power(1); }
 
 constexpr std::array kOperators{
@@ -77,15 +99,17 @@ constexpr std::array kOperators{
     condition<&Kernels::less_equal>("<="),
     condition<&Kernels::greater>(">"),
     condition<&Kernels::greater_equal>(">="),
-    condition<&Kernels::equal>("=="),
-    condition<&Kernels::not_equal>("!="),
+    with({.compares_text = true}, condition<&Kernels::equal>("==")),
+    with({.compares_text = true}, condition<&Kernels::not_equal>("!=")),
     condition<&Kernels::logical_and>("and"),
     condition<&Kernels::logical_or>("or"),
     condition<&Kernels::logical_not>("not", "x"),
 
-    element<&Kernels::where>("where", "c, a, b", units::either,
-                             "`a` where `c` is true, `b` where it is false, NaN where it is NaN",
-                             Yields::kSameAsBranches),
+    with({.nan_from = NanFrom::kFirstInput},
+         element<&Kernels::where>(
+             "where", "c, a, b", units::either,
+             "`a` where `c` is true, `b` where it is false, NaN where it is NaN",
+             Yields::kSameAsBranches)),
     element<&Kernels::absolute>("abs", "x", units::size, "The absolute value"),
     element<&Kernels::sign>("sign", "x", units::sign, "-1, 0 or 1"),
     element<&Kernels::logarithm>("log", "x", units::logarithm,
@@ -102,13 +126,16 @@ constexpr std::array kOperators{
                               "The greater of two values. For a window, use `ts_max`"),
     formula("clip", "x, low, high", Family::kElement, "min(max(x, low), high)",
             "`x`, kept from `low` to `high`"),
-    element<&Kernels::fill_null>("fill_null", "x, value", units::either,
-                                 "`value` where `x` is NaN. Absent bars stay NaN",
-                                 Yields::kSameAsBranches),
-    condition<&Kernels::is_null>("is_null", "x", "Whether `x` is NaN on a traded bar"),
+    with({.nan_from = NanFrom::kAllInputs},
+         element<&Kernels::fill_null>("fill_null", "x, value", units::either,
+                                      "`value` where `x` is NaN. Absent bars stay NaN",
+                                      Yields::kSameAsBranches)),
+    with({.nan_from = NanFrom::kNever, .takes_text = true},
+         condition<&Kernels::is_null>("is_null", "x", "Whether `x` is NaN on a traded bar")),
 
-    window("delay", "x, n", make_window<&Kernels::delay>, units::of_first, 1,
-           "`x`, `n` traded bars ago. A negative `n` is refused", Yields::kSameAsLast, 0),
+    with({.takes_text = true, .looks_back_full_length = true},
+         window("delay", "x, n", make_window<&Kernels::delay>, units::of_first, 1,
+                "`x`, `n` traded bars ago. A negative `n` is refused", Yields::kSameAsLast, 0)),
     formula("delta", "x, n", Family::kWindow, "x - delay(x, n)", "The change over `n` bars"),
     sums("ts_sum", "x, n", make_window<&Kernels::sum>, units::window_sum, 1, "The sum"),
     sums("ts_mean", "x, n", make_window<&Kernels::mean>, units::of_first, 1,
@@ -132,8 +159,9 @@ constexpr std::array kOperators{
            "How many bars ago the highest was. The latest wins a tie"),
     window("ts_rank", "x, n", make_window_rank, units::none, 2,
            "The newest value's rank in the window, in (0, 1]. Ties share their average rank"),
-    window("ts_quantile", "x, n, q", make_quantile, units::of_first, 2,
-           "The quantile `q`, from 0 to 1, interpolated linearly"),
+    with({.number = NumberRange::kZeroToOne},
+         window("ts_quantile", "x, n, q", make_quantile, units::of_first, 2,
+                "The quantile `q`, from 0 to 1, interpolated linearly")),
     formula("ts_median", "x, n", Family::kWindow, "ts_quantile(x, n, 0.5)", "The median"),
     sums("ts_cov", "x, y, n", make_window<&Kernels::covariance>, units::spreads_product, 2,
          "The sample covariance"),
@@ -156,17 +184,18 @@ constexpr std::array kOperators{
     formula("cross_below", "a, b", Family::kWindow, "a < b and delay(a >= b, 1)",
             "Whether `a` is below `b`, and was not on the bar before"),
 
-    running("ema", "x, n", make_ema, units::of_first,
+    average("ema", "x, n", make_ema,
             "With α = 2 / (n + 1). It starts at the first value, and is NaN until it has `n`"),
-    running("rma", "x, n", make_rma, units::of_first, "The same with α = 1 / n"),
-    running("wilder", "x, n", make_wilder, units::of_first,
+    average("rma", "x, n", make_rma, "The same with α = 1 / n"),
+    average("wilder", "x, n", make_wilder,
             "With α = 1 / n, starting from the mean of the first `n` values"),
-    running("sma", "x, n, m", make_sma, units::of_first,
-            "TongDaXin's SMA, with α = m / n, from the first value on. Not a plain mean"),
+    with({.number = NumberRange::kUpToLength},
+         average("sma", "x, n, m", make_sma,
+                 "TongDaXin's SMA, with α = m / n, from the first value on. Not a plain mean")),
     running("bars_since", "c", make_bars_since, units::none,
             "Traded bars since `c` was last true: 0 on that bar, NaN before the first"),
-    running("value_when", "c, x", make_value_when, units::of_last, "`x` when `c` was last true",
-            Yields::kSameAsLast),
+    with({.takes_text = true}, running("value_when", "c, x", make_value_when, units::of_last,
+                                       "`x` when `c` was last true", Yields::kSameAsLast)),
     running("session_sum", "x", make_session_sum, units::size,
             "The sum since the session opened. A NaN stays until it closes", Yields::kNumber,
             WarmUp::kSession),
@@ -205,13 +234,17 @@ constexpr std::array kOperators{
     across("demean", "x", make_demean, "`x` less the mean"),
     across("zscore", "x", make_zscore, "That, over the sample deviation. NaN if all are equal"),
     across("scale", "x", make_scale, "`x`, scaled so that the absolute values add up to 1"),
-    across(
-        "winsorize", "x, k=3", make_winsorize,
-        "`x`, clipped to the median ± `k` × 1.4826 median absolute deviations, unless that is 0"),
-    across(
-        "neutralize", "x", make_neutralize,
-        "What least squares leaves of `x` after a mean for each `group`, which may be the second "
-        "argument, and the exposures in `against=[...]`. A symbol that lacks one is left out"),
+    with({.number = NumberRange::kPositive},
+         across("winsorize", "x, k=3", make_winsorize,
+                "`x`, clipped to the median ± `k` × 1.4826 median absolute deviations, unless that "
+                "is 0")),
+    with(
+        {.takes_exposures = true},
+        across(
+            "neutralize", "x", make_neutralize,
+            "What least squares leaves of `x` after a mean for each `group`, which may be the "
+            "second "
+            "argument, and the exposures in `against=[...]`. A symbol that lacks one is left out")),
     across("cs_count", "x", make_aggregate<section::count>, "How many symbols have a value"),
     across("cs_sum", "x", make_aggregate<section::sum>, "Their sum"),
     across("cs_mean", "x", make_aggregate<section::mean>, "Their mean"),
@@ -220,21 +253,22 @@ constexpr std::array kOperators{
     across("cs_min", "x", make_aggregate<section::lowest>, "The lowest"),
     across("cs_max", "x", make_aggregate<section::highest>, "The highest"),
 
-    hidden("_only_if", "c, x", make_elementwise<&Kernels::only_if>, units::of_last,
-           Yields::kSameAsLast),
-    hidden("_pick", "x, k", make_pick, units::none, Yields::kSameAsLast),
-    hidden("_listed_days", "x", make_listed_days, units::none, Yields::kNumber, 1),
-    hidden("_price_limit", "base, st, low, high, k", make_price_limit, unit_of_price,
-           Yields::kNumber, (sizeof(SecurityRules) / sizeof(double)) + 1),
+    with({.takes_text = true, .shown_as = "only_if"},
+         hidden("_only_if", "c, x", make_elementwise<&Kernels::only_if>, units::of_last,
+                Yields::kSameAsLast)),
+    with({.number = NumberRange::kAny,
+          .takes_text = true,
+          .crosses_symbols = true,
+          .shown_as = "of"},
+         hidden("_pick", "x, k", make_pick, units::none, Yields::kSameAsLast)),
+    with({.reads_rulebook = true, .shown_as = "listed_days"},
+         hidden("_listed_days", "x", make_listed_days, units::none, Yields::kNumber, 1)),
+    with({.number = NumberRange::kAny, .reads_rulebook = true, .shown_as = "price_limit"},
+         hidden("_price_limit", "base, st, low, high, k", make_price_limit, unit_of_price,
+                Yields::kNumber, (sizeof(SecurityRules) / sizeof(double)) + 1)),
     formula("_rsi", "gain, loss", Family::kHidden,
             "where(loss == 0, 100, 100 - 100 / (1 + gain / loss))", {}),
 };
-
-Parameter::Kind kind_of_parameter(Text name) {
-  if (name == "n") return Parameter::Kind::kLength;
-  return name == "q" || name == "m" || name == "k" ? Parameter::Kind::kNumber
-                                                   : Parameter::Kind::kSeries;
-}
 
 }  // namespace
 
@@ -244,9 +278,12 @@ std::vector<Parameter> parameters_of(const OperatorInfo& info) {
     const Text part = rest.substr(0, rest.find(','));
     rest = trim(rest.substr(std::min(rest.size(), part.size() + 1)));
     const Text name = part.substr(0, part.find('='));
-    parameters.push_back({name, kind_of_parameter(name)});
+    parameters.push_back({name});
     if (name != part) parameters.back().otherwise = parse_number(part.substr(name.size() + 1));
   }
+  auto last = parameters.rbegin();
+  if (info.traits.number != NumberRange::kNone) (last++)->kind = Parameter::Kind::kNumber;
+  if (info.takes_length) last->kind = Parameter::Kind::kLength;
   return parameters;
 }
 

@@ -15,9 +15,10 @@ inline constexpr std::size_t kLongestWindow = 100'000;
 /// Which earlier bars a value depends on.
 enum class WarmUp : std::uint8_t {
   kNone,
-  /// The last n traded ones.
+  /// The last n traded bars.
   kWindow,
-  /// The same, but its last bits also on those since its running sums were rebuilt.
+  /// The last n traded bars, and for its rounding also the bars since its running sums were
+  /// rebuilt.
   kEpoch,
   kSession,
   kAllBars,
@@ -31,22 +32,58 @@ enum class Family : std::uint8_t {
   kRunning,
   kIndicator,
   kCrossSection,
-  /// The planner's own.
+  /// Only the planner and the built-in formulas can call it.
   kHidden,
 };
 
 enum class Yields : std::uint8_t { kNumber, kCondition, kSameAsLast, kSameAsBranches };
 
-/// The most rows of one number a symbol that an operator holds.
+/// An upper bound on an operator's state, in rows of one number for each symbol.
 struct Footprint {
   std::size_t rows = 0;
   std::size_t rows_per_bar = 0;
 };
 
+/// The values that an operator's number may have.
+enum class NumberRange : std::uint8_t {
+  /// The operator takes no number.
+  kNone,
+  kAny,
+  kPositive,
+  kZeroToOne,
+  /// Above 0, and at most the operator's length.
+  kUpToLength,
+};
+
+/// Which of an operator's inputs must be NaN to make its result NaN. From this the planner knows
+/// whether a result is already blank on absent bars.
+enum class NanFrom : std::uint8_t { kAnyInput, kFirstInput, kAllInputs, kNever };
+
+/// The ways in which a few operators differ from the rest of their family.
+struct OperatorTraits {
+  /// Unless this is `kNone`, the last parameter is a constant number in that range.
+  NumberRange number = NumberRange::kNone;
+  NanFrom nan_from = NanFrom::kAnyInput;
+  /// Its last series may hold text.
+  bool takes_text = false;
+  /// It compares two numbers, or two texts, of which one may be in quotes.
+  bool compares_text = false;
+  /// It takes exposures in `against=`, and its group may follow its series without a keyword.
+  bool takes_exposures = false;
+  /// It reads other symbols' values, although it is not listed among the cross-sections.
+  bool crosses_symbols = false;
+  /// It reads the rulebook, which no lineage covers, so its values are never cached.
+  bool reads_rulebook = false;
+  /// Its length counts the bars before the current one, rather than those up to it.
+  bool looks_back_full_length = false;
+  /// The name under which `explain` lists it, if that is not its own.
+  std::string_view shown_as{};
+};
+
 struct OperatorInfo {
   std::string_view name;
-  /// Such as "x, n". For a kernel, `n` is a length, `q`, `m` and `k` are numbers, and the rest are
-  /// series. "k=3" gives a default.
+  /// The parameters' names, such as "x, n" or, with a default, "x, k=3". A kernel's series come
+  /// first, then its length if it takes one, then its number if it takes one.
   std::string_view parameters;
   Family family;
   std::string_view help;
@@ -58,6 +95,8 @@ struct OperatorInfo {
   WarmUp warm_up = WarmUp::kNone;
   std::size_t least_length = 1;
   Footprint footprint{};
+  bool takes_length = false;
+  OperatorTraits traits{};
 
   bool has_state() const { return warm_up != WarmUp::kNone; }
 };
@@ -71,11 +110,11 @@ struct Parameter {
 };
 std::vector<Parameter> parameters_of(const OperatorInfo& info);
 
-/// A name may be there twice, with different numbers of parameters.
+/// The table of operators. A name may be there twice, with different numbers of parameters.
 std::span<const OperatorInfo> all_operators();
-/// The first of that name, or null.
+/// The first operator of that name, or null.
 const OperatorInfo* find_operator(std::string_view name);
-/// Those that users write as calls.
+/// The names of the functions that users can call.
 std::vector<std::string> function_names();
 
 }  // namespace liushui

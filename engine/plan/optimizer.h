@@ -13,7 +13,7 @@ using KeptColumns = std::map<Hash, Column>;
 /// Runs the passes that rewrite the graph. The outputs keep their order.
 Plan optimize(Plan plan, const Passes& passes, const KeptColumns& kept = {});
 
-/// What these of its outputs need, by position.
+/// The part of a plan that computes the outputs at these positions.
 Plan select_outputs(const Plan& plan, std::span<const std::size_t> positions);
 
 }  // namespace liushui

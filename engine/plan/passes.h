@@ -18,7 +18,7 @@ struct Passes {
   /// Hands a row buffer on once its last reader has run.
   bool reuse = true;
 
-  /// All but those that $LIUSHUI_DISABLE_PASSES lists, with commas; it may also be "all".
+  /// Every pass but those that $LIUSHUI_DISABLE_PASSES lists, with commas; it may also be "all".
   static Passes from_environment();
   std::vector<std::string> names() const;
 };

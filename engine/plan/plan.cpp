@@ -16,12 +16,13 @@ WarmUp Node::warm_up() const {
 }
 
 bool Node::is_cross_section() const {
-  return kind == Kind::kOperator && (info->family == Family::kCrossSection || name() == "_pick");
+  return kind == Kind::kOperator &&
+         (info->family == Family::kCrossSection || info->traits.crosses_symbols);
 }
 
 std::string_view Node::name() const {
   if (kind == Kind::kDaily) return "daily";
-  if (kind == Kind::kOutside) return "of";
+  if (kind == Kind::kOtherSymbol) return "of";
   return kind == Kind::kOperator ? info->name : "";
 }
 
@@ -40,7 +41,7 @@ void Plan::trace_lineage(Node& node) const {
   hasher.add(node.kind).add(node.name()).add(node.length).add(bits_of(node.parameter));
   hasher.add(node.is_grouped);
   node.crosses_symbols = node.is_cross_section();
-  node.is_volatile = node.name() == "_listed_days" || node.name() == "_price_limit";
+  node.is_volatile = node.kind == Node::Kind::kOperator && node.info->traits.reads_rulebook;
   const auto inherit = [&](const Node& input) {
     hasher.add(input.lineage);
     node.crosses_symbols |= input.crosses_symbols;
@@ -48,7 +49,7 @@ void Plan::trace_lineage(Node& node) const {
   };
   for (const NodeId input : node.inputs) inherit(nodes_[input]);
   if (node.inner) inherit((*node.inner)[node.inner->outputs().front()]);
-  if (node.outside) hasher.add(node.outside->lineage());
+  if (node.other_panel) hasher.add(node.other_panel->lineage());
   if (node.kind == Node::Kind::kColumn) {
     const Column& column = columns_[node.column];
     hasher.add(column.name).add(column.origin).add(column.lineage);

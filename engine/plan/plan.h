@@ -22,11 +22,11 @@ struct Node {
     /// `daily`: its plan runs on daily bars, and `inputs` are that plan's columns.
     kDaily,
     /// `of` a symbol outside the data set: its plan runs on that symbol's own panel.
-    kOutside,
+    kOtherSymbol,
   };
 
   Kind kind = Kind::kConstant;
-  /// Known for whatever is made of numbers alone.
+  /// The node's constant value, which is known for whatever is made of numbers alone.
   std::optional<double> value{};
   /// An index into the plan's columns.
   std::size_t column = 0;
@@ -35,33 +35,34 @@ struct Node {
   std::size_t length = 0;
   double parameter = 0;
   bool is_grouped = false;
-  /// With one output.
+  /// The plan inside `daily` or `of`, which has one output.
   std::shared_ptr<const Plan> inner{};
-  std::shared_ptr<Panel> outside{};
+  std::shared_ptr<Panel> other_panel{};
 
   Unit unit{};
   bool is_condition = false;
-  /// If its values stand for text: the table that lists the texts.
+  /// The table that lists the texts, if the values stand for text.
   std::shared_ptr<const Table> texts{};
-  /// False for a value that has yet to be blanked on absent bars.
+  /// Whether the value is NaN on absent bars already. If not, it has yet to be blanked.
   bool follows_bars = true;
-  /// The other symbols whose price or volume it holds. Their ex-dates are not the lane's own.
+  /// The other symbols whose price or volume the value holds. Their ex-dates differ from the
+  /// lane's.
   std::set<std::string> foreign_bases{};
-  /// What the user should be warned of, if it is computed.
+  /// What the user should be warned of, if the node is computed.
   std::vector<Warning> caveats{};
 
-  // The plan sets the rest, from the node and its inputs.
+  // `Plan::add` sets the members from here on, from the node and its inputs.
 
-  /// Equal for nodes that are computed in the same way from the same columns.
+  /// A hash that is equal for nodes that are computed in the same way from the same columns.
   Hash lineage{};
-  /// The longest chain of nodes that ends in it.
+  /// The length of the longest chain of nodes that ends in this one.
   std::size_t depth = 1;
   bool crosses_symbols = false;
   /// Whether it depends on something that no lineage covers, so that it is never cached.
   bool is_volatile = false;
 
   WarmUp warm_up() const;
-  bool has_state() const { return kind == Kind::kOutside || warm_up() != WarmUp::kNone; }
+  bool has_state() const { return kind == Kind::kOtherSymbol || warm_up() != WarmUp::kNone; }
   bool is_cross_section() const;
   std::string_view name() const;
 };
@@ -75,7 +76,7 @@ class Plan {
   Plan();
 
   NodeId add(Node node);
-  /// Each column is there once.
+  /// Adds a node that reads the column, unless the plan has one already.
   NodeId add_column(const Column& column, Unit unit);
   std::optional<NodeId> find_column(const Column& column) const;
   void set_caveat(NodeId id, Warning caveat) { nodes_[id].caveats = {std::move(caveat)}; }
@@ -87,7 +88,7 @@ class Plan {
   const std::vector<NodeId>& outputs() const { return outputs_; }
   /// For each node, whether one of `roots` depends on it, or is it.
   std::vector<bool> needed_by(std::span<const NodeId> roots) const;
-  /// The columns among those nodes.
+  /// The columns that `roots` depend on.
   std::vector<Column> columns_for(std::span<const NodeId> roots) const;
   /// How many bars before the current one a node's windows cover. A recursion counts as a window of
   /// its length.

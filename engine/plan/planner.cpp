@@ -122,7 +122,7 @@ NodeId Planner::add_field(const Frame& frame, const Expression& name) {
 
 NodeId Planner::add_column(const Frame& frame, const Column& column) {
   const Dataset& dataset = catalog_.panel().dataset();
-  if (column.is_stored() && !dataset.verbatim && !dataset.allows_missing_fields) {
+  if (column.is_stored() && !dataset.reading.allows_missing_fields) {
     const std::string_view text = frame.text.substr(0, frame.text.find('\n'));
     catalog_.panel().require_field(column.name, concat('"', text, "\" reads"));
   }
@@ -139,7 +139,8 @@ NodeId Planner::add_column(const Frame& frame, const Column& column) {
   return id;
 }
 
-// `not is_st` is written to keep out of such stocks, and they lose the mark as they leave.
+// `is_st` is made true in a delisting period too. Users write `not is_st` to keep out of such
+// stocks, and a stock loses its ST mark when that period begins.
 NodeId Planner::add_st(const Frame& frame, const Column& mark) {
   const NodeId stored = add_column(frame, mark);
   const std::optional<Column> delisting = catalog_.delisting_column();
@@ -161,7 +162,9 @@ NodeId Planner::add_formula(std::string_view formula, Frame frame) {
 NodeId Planner::add_call(const Frame& frame, const Expression& call) {
   if (call.name == "daily") return add_daily(frame, call);
   if (call.name == "of") return add_of(frame, call);
-  if (call.name == "==" || call.name == "!=") return add_equality(frame, call);
+  if (const OperatorInfo* info = find_operator(call.name);
+      info != nullptr && info->traits.compares_text)
+    return add_equality(frame, call);
   const Arguments arguments = match_arguments(frame.text, call, frame.caller != nullptr);
   if (arguments.info->make != nullptr) return add_kernel(frame, arguments);
   Frame inner{{}, {}, &frame, &call};
@@ -174,6 +177,8 @@ NodeId Planner::add_call(const Frame& frame, const Expression& call) {
 
 NodeId Planner::add_kernel(const Frame& frame, const Arguments& arguments) {
   const OperatorInfo& info = *arguments.info;
+  const auto series = static_cast<std::size_t>(
+      std::ranges::count(arguments.parameters, Parameter::Kind::kSeries, &Parameter::kind));
   Node node{.info = &info};
   for (std::size_t i = 0; i < arguments.values.size(); ++i) {
     const Parameter& parameter = arguments.parameters[i];
@@ -181,8 +186,7 @@ NodeId Planner::add_kernel(const Frame& frame, const Arguments& arguments) {
     if (value == nullptr) {
       node.parameter = parameter.otherwise.value_or(0);
     } else if (parameter.kind == Parameter::Kind::kSeries) {
-      const bool passes_text = info.yields == Yields::kSameAsLast && parameter.name == "x";
-      const bool takes_text = passes_text || info.name == "is_null";
+      const bool takes_text = info.traits.takes_text && i + 1 == series;
       node.inputs.push_back(takes_text ? add(frame, *value) : add_numbers(frame, *value));
     } else if (parameter.kind == Parameter::Kind::kLength) {
       node.length = length_of(frame, *value, info);
@@ -220,10 +224,15 @@ double Planner::number_of(const Frame& frame, const Expression& argument, const 
   const auto expect = [&](bool fits, std::string_view range) {
     if (!fits) reject(frame, argument, concat(name, " must be a number ", range, "."));
   };
-  if (name == "q") expect(number >= 0 && number <= 1, "from 0 to 1");
-  if (name == "m")
-    expect(number > 0 && number <= static_cast<double>(node.length), "above 0, and at most n");
-  if (name == "k" && node.info->family != Family::kHidden) expect(number > 0, "above 0");
+  switch (node.info->traits.number) {
+    case NumberRange::kPositive: expect(number > 0, "above 0"); break;
+    case NumberRange::kZeroToOne: expect(number >= 0 && number <= 1, "from 0 to 1"); break;
+    case NumberRange::kUpToLength:
+      expect(number > 0 && number <= static_cast<double>(node.length), "above 0, and at most n");
+      break;
+    case NumberRange::kNone:
+    case NumberRange::kAny: break;
+  }
   return number;
 }
 

@@ -14,17 +14,6 @@ namespace liushui {
 inline constexpr std::size_t kLargestPlan = 100'000;
 inline constexpr std::size_t kDeepestPlan = 1000;
 
-/// A name or an expression.
-struct Query {
-  std::string text;
-  /// A condition that narrows the expression's cross-sections. May be empty.
-  std::string universe{};
-  /// Indicators of its own, which hide the stream's of the same names. May be null.
-  std::shared_ptr<const Indicators> scope{};
-
-  auto operator<=>(const Query&) const = default;
-};
-
 /// Turns text into a plan's nodes, checking names and arguments. One planner serves queries with
 /// the same universe and scope, and plans each of their indicators once.
 class Planner {
@@ -42,7 +31,8 @@ class Planner {
   /// The text being planned.
   struct Frame {
     std::string_view text;
-    /// In a built-in formula: its arguments, and the user's call, at which errors point.
+    /// These are set inside a built-in formula: its arguments, and the user's call, at which errors
+    /// point.
     std::map<std::string_view, Argument> bound{};
     const Frame* caller = nullptr;
     const Expression* call = nullptr;
@@ -50,7 +40,7 @@ class Planner {
 
   [[noreturn]] static void reject(const Frame& frame, const Expression& where,
                                   std::string_view problem);
-  /// For a nested plan, with the same names.
+  /// Makes a planner for a nested plan, in which names mean the same.
   Planner nested(Plan& plan, const Catalog& catalog) const;
 
   NodeId add(const Frame& frame, const Expression& expression);
@@ -64,7 +54,7 @@ class Planner {
 
   NodeId add_call(const Frame& frame, const Expression& call);
   NodeId add_kernel(const Frame& frame, const Arguments& arguments);
-  /// Refuses text.
+  /// Like `add`, but throws if the argument is text.
   NodeId add_numbers(const Frame& frame, const Expression& argument);
   std::size_t length_of(const Frame& frame, const Expression& argument, const OperatorInfo& info);
   double number_of(const Frame& frame, const Expression& argument, const Node& node,
@@ -74,7 +64,7 @@ class Planner {
   NodeId add_equality(const Frame& frame, const Expression& call);
   NodeId add_daily(const Frame& frame, const Expression& call);
   NodeId add_of(const Frame& frame, const Expression& call);
-  NodeId add_outside(const Frame& frame, const Expression& call, const std::string& symbol);
+  NodeId add_other_symbol(const Frame& frame, const Expression& call, const std::string& symbol);
   Node finish_inner(Plan inner, NodeId result, Node::Kind kind) const;
 
   Plan& plan_;

@@ -87,7 +87,7 @@ NodeId Planner::add_of(const Frame& frame, const Expression& call) {
                   ". Write one of them."));
   }
   const std::optional<Lane> lane = catalog_.lane_of(symbol);
-  if (!lane) return add_outside(frame, call, symbol);
+  if (!lane) return add_other_symbol(frame, call, symbol);
   const NodeId value = on_bars(plan_, add(frame, call.arguments.back()));
   Node pick{
       .info = find_operator("_pick"), .inputs = {value}, .parameter = static_cast<double>(*lane)};
@@ -96,23 +96,24 @@ NodeId Planner::add_of(const Frame& frame, const Expression& call) {
   return add_operator(plan_, std::move(pick));
 }
 
-NodeId Planner::add_outside(const Frame& frame, const Expression& call, const std::string& symbol) {
-  const std::string outsider = concat(symbol, " is not among the data's symbols");
+NodeId Planner::add_other_symbol(const Frame& frame, const Expression& call,
+                                 const std::string& symbol) {
+  const std::string not_in_data = concat(symbol, " is not among the data's symbols");
   if (on_daily_bars_ && !catalog_.panel().dataset().is_daily()) {
-    reject(frame, call, outsider + ", so write daily() inside of(), not around it.");
+    reject(frame, call, not_in_data + ", so write daily() inside of(), not around it.");
   }
-  const std::shared_ptr<Panel> panel = catalog_.outside_panel(symbol);
-  if (!panel) reject(frame, call, outsider + ".");
+  const std::shared_ptr<Panel> panel = catalog_.other_symbol_panel(symbol);
+  if (!panel) reject(frame, call, not_in_data + ".");
   const Catalog catalog(*panel, catalog_.indicators());
   Plan inner;
   Planner planner = nested(inner, catalog);
   const NodeId result = planner.add(frame, call.arguments.back());
   if (inner[result].crosses_symbols)
-    reject(frame, call, outsider + ", so it is in no cross-section.");
-  Node node = finish_inner(std::move(inner), result, Node::Kind::kOutside);
+    reject(frame, call, not_in_data + ", so it is in no cross-section.");
+  Node node = finish_inner(std::move(inner), result, Node::Kind::kOtherSymbol);
   if (moves_with_basis(node, panel->dataset(), symbol)) node.foreign_bases.insert(symbol);
   node.unit = {};
-  node.outside = panel;
+  node.other_panel = panel;
   return plan_.add(std::move(node));
 }
 

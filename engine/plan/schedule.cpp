@@ -36,9 +36,9 @@ std::size_t inner_bytes(const Node& node, const Passes& passes, std::size_t lane
            ((node.inputs.size() + kDailyRows) * lanes * sizeof(double));
   }
   const std::size_t columns = node.inner->columns().size();
-  return state_bytes(*node.inner, passes, 1) + node.outside->resident_bytes() +
-         node.outside->shuffle_bytes() +
-         (columns * (ColumnBlock::bytes(kOutsideRows, 1) + sizeof(double)));
+  return state_bytes(*node.inner, passes, 1) + node.other_panel->resident_bytes() +
+         node.other_panel->shuffle_bytes() +
+         (columns * (ColumnBlock::bytes(kOtherSymbolRows, 1) + sizeof(double)));
 }
 
 }  // namespace

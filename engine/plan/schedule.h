@@ -7,8 +7,8 @@
 
 namespace liushui {
 
-/// The partition of a symbol outside the data set.
-inline constexpr std::size_t kOutsideRows = 32 * kTileRows;
+/// The rows in a partition of a symbol outside the data set.
+inline constexpr std::size_t kOtherSymbolRows = 32 * kTileRows;
 
 /// When a plan's nodes are computed, and into which buffers.
 struct Schedule {

@@ -8,8 +8,8 @@ namespace liushui {
 namespace {
 
 std::string shown_name(const Node& node) {
-  if (node.name() == "_pick") return "of";
-  return std::string(node.name().substr(node.name().starts_with('_') ? 1 : 0));
+  const bool is_renamed = node.kind == Node::Kind::kOperator && !node.info->traits.shown_as.empty();
+  return std::string(is_renamed ? node.info->traits.shown_as : node.name());
 }
 
 }  // namespace
@@ -55,7 +55,8 @@ std::optional<std::size_t> warm_up_bars(const Plan& plan, int bars_per_session) 
     for (const NodeId input : node.inputs) bars[id] = std::max(bars[id], bars[input]);
     if (node.warm_up() == WarmUp::kSession)
       bars[id] += static_cast<std::size_t>(bars_per_session) - 1;
-    if (node.length > 0) bars[id] += node.length - (node.name() == "delay" ? 0 : 1);
+    if (node.length > 0)
+      bars[id] += node.length - (node.info->traits.looks_back_full_length ? 0 : 1);
   }
   return std::ranges::max(bars);
 }

@@ -18,14 +18,14 @@ struct Stage {
   std::map<std::string, std::size_t> operators{};
 };
 
-/// The first is by symbol, and their axes alternate.
+/// The plan's stages. The first is by symbol, and their axes alternate.
 std::vector<Stage> stages_of(const Plan& plan);
-/// The earliest stage in which each can run.
+/// The earliest stage in which each node can run.
 std::vector<std::size_t> stage_of_each_node(const Plan& plan);
-/// Such as "by date: rank (2), zscore".
+/// A stage as text, such as "by date: rank (2), zscore".
 std::string describe_stage(const Stage& stage);
 
-/// The most traded bars before a row that its values depend on. Empty if there is no bound.
+/// The most traded bars before a row that its values depend on, or nothing if there is no bound.
 std::optional<std::size_t> warm_up_bars(const Plan& plan, int bars_per_session);
 
 /// The windows whose input mixes units, such as "ts_mean over 5 bars".

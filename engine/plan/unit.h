@@ -14,7 +14,7 @@ struct Unit {
     kKnown,
     /// A number in the text, which adopts its partner's unit in a sum.
     kLiteral,
-    /// Such as a sum of different units. It cannot be restated.
+    /// A value that cannot be restated, such as a sum of different units.
     kMixed,
   };
 
@@ -30,7 +30,7 @@ struct Unit {
 struct Operands {
   struct Operand {
     Unit unit;
-    /// If it is made of numbers alone.
+    /// The operand's value, if it is made of numbers alone.
     std::optional<double> value;
   };
 
@@ -50,7 +50,7 @@ Unit of_last(const Operands& operands);
 Unit sum(const Operands& operands);
 Unit difference(const Operands& operands);
 Unit negative(const Operands& operands);
-/// Of one of the last two.
+/// The unit of a result that is one of the last two operands.
 Unit either(const Operands& operands);
 Unit product(const Operands& operands);
 Unit quotient(const Operands& operands);
@@ -58,14 +58,15 @@ Unit power(const Operands& operands);
 Unit root(const Operands& operands);
 Unit logarithm(const Operands& operands);
 Unit exponential(const Operands& operands);
-/// Of the first, unless that is a logarithm.
+/// The unit of the first operand, which is mixed if that is a logarithm.
 Unit size(const Operands& operands);
 Unit sign(const Operands& operands);
 Unit window_sum(const Operands& operands);
 Unit window_product(const Operands& operands);
-/// Of distances between the first's values.
+/// The unit of distances between the first operand's values.
 Unit spread(const Operands& operands);
-/// The first's spread times the last's, and divided by it.
+/// The unit of the first operand's spread times the last one's, and of the one divided by the
+/// other.
 Unit spreads_product(const Operands& operands);
 Unit spreads_quotient(const Operands& operands);
 

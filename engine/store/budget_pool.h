@@ -12,7 +12,7 @@
 
 namespace liushui {
 
-/// Lets Arrow allocate from a budget. For one thread.
+/// Lets Arrow allocate from a budget. Only one thread may use it.
 class BudgetPool final : public arrow::MemoryPool {
  public:
   explicit BudgetPool(MemoryBudget& budget) : budget_(budget) {}

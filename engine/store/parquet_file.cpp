@@ -19,7 +19,8 @@ bool is_folder(const Path& path) {
   return std::filesystem::is_directory(path, ignored);
 }
 
-/// In name order. Writers keep drafts and markers under names that start with . or _.
+/// The names of a folder's parts, in order. Writers keep drafts and markers under names that start
+/// with . or _.
 std::vector<Path> part_names(const Path& folder) {
   std::vector<Path> names;
   std::error_code error;

@@ -16,13 +16,13 @@ namespace liushui {
 
 /// Identifies a file's contents by its path, stamp and raw footer, without decoding it.
 struct Fingerprint {
-  /// Changes whenever the file does.
+  /// A hash that changes whenever the file does.
   Hash lineage;
-  /// Of the size and footer alone, so the same for a copy of the file.
+  /// A hash of the size and footer alone, so the same for a copy of the file.
   Hash content;
 };
-/// A folder is identified by its parts. Throws, naming the file, if it is missing, empty, cut short
-/// or not Parquet.
+/// Fingerprints a file, or a folder by its parts. Throws, naming the file, if it is missing, empty,
+/// cut short or not Parquet.
 Fingerprint fingerprint_of(const Path& path);
 
 class ParquetPart;

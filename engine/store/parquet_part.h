@@ -4,7 +4,7 @@
 
 namespace liushui {
 
-/// As `fingerprint_of`, for a file that is not a folder.
+/// Like `fingerprint_of`, for a file that is not a folder.
 Fingerprint fingerprint_of_part(const Path& path, const std::optional<FileStamp>& stamp);
 
 /// One open, flat Parquet file. Its members mean what those of `ParquetFile` do.

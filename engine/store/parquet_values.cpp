@@ -57,7 +57,7 @@ double NumberDecoder::operator()(const parquet::Int96& /*value*/) const {
 double NumberDecoder::from_decimal(const std::uint8_t* bytes, int length) const {
   const arrow::Result<arrow::Decimal128> digits = arrow::Decimal128::FromBigEndian(bytes, length);
   if (!digits.ok()) fail("its decimals have more than 38 digits; store it as float64");
-  // Through text, which rounds once however many digits there are.
+  // The value goes through text, which rounds once however many digits there are.
   const int scale = static_cast<int>(std::lround(std::log10(divisor_)));
   return parse_number(digits->ToString(scale)).value_or(kNaN);
 }

@@ -5,25 +5,26 @@
 namespace liushui {
 namespace {
 
-// How much is needed can be told only by going as far again without the limit.
-[[noreturn]] void refuse(const Dataset& dataset, const Demand& demand, ActionOptions options,
+// Throws a `MemoryLimitError` with the figure needed, which it finds by repeating the steps so far
+// without a limit.
+[[noreturn]] void refuse(const Dataset& dataset, const ReadRequest& request, ActionOptions options,
                          bool counts_ex_dates) {
   MemoryBudget unlimited;
   options.threads = 1;
-  Source probe(dataset, demand, options, unlimited);
+  ActionContext probe(dataset, request, options, unlimited);
   probe.evict_held();
-  const Plan plan = probe.plan(demand).plan;
+  const Plan plan = probe.plan(request).plan;
   if (counts_ex_dates) probe.panel().prepare({});
-  MemoryPlan(probe, plan, demand).refuse();
+  MemoryPlan(probe, plan, request).refuse();
 }
 
-void divide_memory(Action& action, const Demand& demand) {
-  Source& source = *action.source;
-  if (source.held_bytes() > 0 && !MemoryPlan(source, action.demanded.plan, demand).fits()) {
-    source.evict_held();
-    action.demanded = source.plan(demand);
+void divide_memory(Action& action, const ReadRequest& request) {
+  ActionContext& context = *action.context;
+  if (context.held_bytes() > 0 && !MemoryPlan(context, action.requested.plan, request).fits()) {
+    context.evict_held();
+    action.requested = context.plan(request);
   }
-  const MemoryPlan memory(source, action.demanded.plan, demand);
+  const MemoryPlan memory(context, action.requested.plan, request);
   if (!memory.fits()) memory.refuse();
   action.partitioning = memory.partitioning();
   action.needed_bytes = memory.needed();
@@ -31,27 +32,27 @@ void divide_memory(Action& action, const Demand& demand) {
 
 }  // namespace
 
-Action plan_action(const Dataset& dataset, const Demand& demand, const ActionOptions& options,
+Action plan_action(const Dataset& dataset, const ReadRequest& request, const ActionOptions& options,
                    MemoryBudget& budget) {
   try {
-    const auto source = std::make_shared<Source>(dataset, demand, options, budget);
-    Action action{source, source->plan(demand)};
-    divide_memory(action, demand);
+    const auto context = std::make_shared<ActionContext>(dataset, request, options, budget);
+    Action action{context, context->plan(request)};
+    divide_memory(action, request);
     return action;
   } catch (const MemoryLimitError&) {
-    refuse(dataset, demand, options, false);
+    refuse(dataset, request, options, false);
   }
 }
 
-Action start_action(const Dataset& dataset, const Demand& demand, const ActionOptions& options,
-                    MemoryBudget& budget) {
-  Action action = plan_action(dataset, demand, options, budget);
+Action start_action(const Dataset& dataset, const ReadRequest& request,
+                    const ActionOptions& options, MemoryBudget& budget) {
+  Action action = plan_action(dataset, request, options, budget);
   try {
-    action.source->prepare(action.demanded.plan);
-    divide_memory(action, demand);  // now that the ex-dates are counted
-    action.source->prepare(action.demanded.plan);
+    action.context->prepare(action.requested.plan);
+    divide_memory(action, request);  // now that the ex-dates are counted
+    action.context->prepare(action.requested.plan);
   } catch (const MemoryLimitError&) {
-    refuse(dataset, demand, options, true);
+    refuse(dataset, request, options, true);
   }
   return action;
 }

@@ -10,7 +10,7 @@ namespace {
 
 using Fold = void (*)(std::span<double> so_far, const double* latest);
 
-/// NaN on either side yields to the other.
+/// Merges a minute's values into the session's. Where one of the two is NaN, the other is kept.
 template <auto Merge>
 void fold(std::span<double> so_far, const double* latest) {
   for (std::size_t lane = 0; lane < so_far.size(); ++lane) {
@@ -25,7 +25,7 @@ double highest(double earlier, double later) { return std::max(earlier, later); 
 double lowest(double earlier, double later) { return std::min(earlier, later); }
 double total(double earlier, double later) { return earlier + later; }
 
-/// For a value that lasts, where NaN says that it has ended.
+/// The fold for a table's value that lasts, where NaN says that it has ended.
 void replace(std::span<double> so_far, const double* latest) {
   std::copy_n(latest, so_far.size(), so_far.begin());
 }

@@ -2,18 +2,18 @@
 
 #include "engine/plan/schedule.h"
 #include "engine/stream/daily.h"
-#include "engine/stream/outside.h"
+#include "engine/stream/other_symbol.h"
 
 namespace liushui {
 namespace {
 
 std::unique_ptr<Operator> make_operator(const Plan& plan, const Node& node, const Runtime& runtime,
-                                        const std::shared_ptr<WorkRoom>& room) {
+                                        const std::shared_ptr<Workspace>& workspace) {
   if (node.kind == Node::Kind::kDaily) return make_daily(node, runtime);
-  if (node.kind == Node::Kind::kOutside) return make_outside(node, runtime);
+  if (node.kind == Node::Kind::kOtherSymbol) return make_other_symbol(node, runtime);
   if (node.kind != Node::Kind::kOperator) return nullptr;
   OperatorSetup setup = runtime.setup;
-  setup.room = room;
+  setup.workspace = workspace;
   setup.length = node.length;
   setup.inputs = node.inputs.size();
   setup.parameter = node.parameter;
@@ -35,9 +35,9 @@ Evaluator::Evaluator(const Plan& plan, ColumnSource& columns, const Runtime& run
   while (buffers_.size() < schedule.buffers) {
     buffers_.emplace_back(runtime.setup.lanes, &runtime.setup.budget);
   }
-  const auto room = std::make_shared<WorkRoom>(runtime.setup.budget);
+  const auto workspace = std::make_shared<Workspace>(runtime.setup.budget);
   for (const Node& node : plan.nodes()) {
-    Slot slot{.op = make_operator(plan, node, runtime, room),
+    Slot slot{.op = make_operator(plan, node, runtime, workspace),
               .sources = node.inputs,
               .inputs = std::vector<const double*>(node.inputs.size())};
     if (node.kind == Node::Kind::kColumn) {

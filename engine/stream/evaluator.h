@@ -11,7 +11,7 @@ namespace liushui {
 /// One row of a plan's columns.
 class ColumnSource {
  public:
-  /// Valid until the source moves on.
+  /// One value for each lane, valid until the source moves to another row.
   virtual const double* column(std::size_t index) = 0;
 
  protected:
@@ -20,7 +20,7 @@ class ColumnSource {
 
 /// What a plan runs with.
 struct Runtime {
-  /// All but what differs from one operator to the next.
+  /// The part of the operators' set-up that they all share.
   OperatorSetup setup;
   Passes passes{};
   /// Whether every output is read on every row.
@@ -35,7 +35,7 @@ class Evaluator {
 
   /// Computes the row that the columns have moved to.
   void step(Time time, std::span<const ExDate> ex_dates);
-  /// Of an output or a column: one value for each lane, valid until the next step.
+  /// The current row of an output or a column: one value for each lane, valid until the next step.
   const double* values(NodeId id);
   bool is_computed(NodeId id) const { return !slots_[id].op || slots_[id].computed_at == steps_; }
 

@@ -23,8 +23,8 @@ std::string describe_columns(const Plan& plan) {
   for (const Column& column : plan.columns()) names[column.origin].push_back(column.name);
   constexpr std::array kLabels{"Columns", "From Python", "Tables", "Persisted", "Derived"};
   std::string text;
-  for (const auto& [origin, own] : names)
-    text += line(kLabels.at(static_cast<std::size_t>(origin)), listed(own));
+  for (const auto& [origin, columns] : names)
+    text += line(kLabels.at(static_cast<std::size_t>(origin)), listed(columns));
   return text;
 }
 
@@ -38,11 +38,11 @@ std::string describe_stages(const Plan& plan) {
   return text;
 }
 
-std::string describe_warm_up(const Source& source, const Plan& plan) {
+std::string describe_warm_up(const ActionContext& context, const Plan& plan) {
   const std::optional<std::size_t> bars =
-      warm_up_bars(plan, source.panel().dataset().bars_per_session());
+      warm_up_bars(plan, context.panel().dataset().bars_per_session());
   if (!bars) return "every earlier bar, since a running value or daily() never forgets";
-  if (!source.passes().pushdown)
+  if (!context.passes().pushdown)
     return concat(*bars, " traded bars, but the pass starts from the first");
   return *bars == 0 ? "none" : concat(*bars, " traded bars");
 }
@@ -69,35 +69,36 @@ std::string describe_cache(const Panel& panel, const Plan& plan) {
 }  // namespace
 
 std::string describe(const Action& action) {
-  const Source& source = *action.source;
-  const Panel& panel = source.panel();
-  const Plan& plan = action.demanded.plan;
+  const ActionContext& context = *action.context;
+  const Panel& panel = context.panel();
+  const Plan& plan = action.requested.plan;
   std::string text =
-      line("Data", concat(panel.lanes(), " symbols, ", source.end_row() - source.first_row(),
-                          " timestamps from ", format_time(panel.calendar()[source.first_row()]),
-                          " to ", format_time(panel.calendar()[source.end_row() - 1])));
+      line("Data", concat(panel.lanes(), " symbols, ", context.end_row() - context.first_row(),
+                          " timestamps from ", format_time(panel.calendar()[context.first_row()]),
+                          " to ", format_time(panel.calendar()[context.end_row() - 1])));
   text += describe_columns(plan);
   text += line("  shuffle",
                concat("into tiles of ", kTileRows, " timestamps, in ", panel.groups().size(),
                       panel.groups().size() == 1 ? " group" : " groups", " of symbols"));
   text += describe_stages(plan);
-  text += line("Warm-up", describe_warm_up(source, plan));
+  text += line("Warm-up", describe_warm_up(context, plan));
   if (const auto windows = unrestated_windows(plan);
       panel.dataset().restates() && !windows.empty()) {
     text += line("Not restated", "the input has mixed units in " + listed(windows));
   }
-  text += line("Passes", listed(source.passes().names()));
+  text += line("Passes", listed(context.passes().names()));
   text += line("Memory", concat("needs ", format_bytes(action.needed_bytes), " of ",
-                                format_bytes(source.options().memory_limit), "; partitions of ",
+                                format_bytes(context.options().memory_limit), "; partitions of ",
                                 action.partitioning.rows, " timestamps",
                                 action.partitioning.read_ahead ? ", read ahead" : ""));
   return text;
 }
 
-std::string explain(const Dataset& dataset, const Demand& demand, const ActionOptions& options) {
+std::string explain(const Dataset& dataset, const ReadRequest& request,
+                    const ActionOptions& options) {
   MemoryBudget budget(options.memory_limit);
-  const Action action = plan_action(dataset, demand, options, budget);
-  return describe(action) + describe_cache(action.source->panel(), action.demanded.plan);
+  const Action action = plan_action(dataset, request, options, budget);
+  return describe(action) + describe_cache(action.context->panel(), action.requested.plan);
 }
 
 }  // namespace liushui

@@ -11,7 +11,7 @@
 namespace liushui {
 namespace {
 
-/// The groups whose files are open at once.
+/// How many groups have their files open at once.
 constexpr std::size_t kGroupsAtOnce = 16;
 
 }  // namespace

@@ -16,14 +16,14 @@ class Materializer {
  public:
   Materializer(const Catalog& catalog, const Indicators& indicators, const Runtime& runtime);
 
-  /// One for each indicator whose values can be kept, and are worth keeping.
+  /// A column for each indicator whose values can be kept, and are worth keeping.
   const std::vector<Column>& columns() const { return columns_; }
   /// The indicators that read something which no lineage covers.
   const std::vector<std::string>& left_out() const { return left_out_; }
 
   /// The memory that must be free to make any one of these columns.
   std::size_t bytes(std::span<const Column> columns) const;
-  /// Writes the tiles of these groups, by position.
+  /// Writes the columns' tiles for these groups, which are positions among the panel's.
   void make(std::span<const Column> columns, std::span<const std::size_t> groups) const;
 
  private:

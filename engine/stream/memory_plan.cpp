@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/plan/schedule.h"
+#include "engine/stream/persisted.h"
 
 namespace liushui {
 namespace {
@@ -12,16 +13,17 @@ constexpr std::size_t kLargestPartition = 32 * kMegabyte;
 constexpr std::size_t kMostTiles = 8;
 
 // The shuffle's share stays free throughout, for columns first read in mid-run and for repairs.
-std::size_t engine_bytes(const Source& source, const Plan& plan, const Demand& demand) {
-  const Panel& panel = source.panel();
+std::size_t engine_bytes(const ActionContext& context, const Plan& plan,
+                         const ReadRequest& request) {
+  const Panel& panel = context.panel();
   std::size_t repairs = panel.shuffle_bytes();
-  if (const Materializer* materializer = source.materializer();
+  if (const Materializer* materializer = context.materializer();
       materializer != nullptr && panel.dataset().persisted->uses_disk) {
-    const auto& columns = demand.may_read_all_persisted ? materializer->columns() : plan.columns();
+    const auto& columns = request.may_read_all_persisted ? materializer->columns() : plan.columns();
     repairs = std::max(repairs, materializer->bytes(columns));
   }
-  return panel.resident_bytes() + repairs + source.held_bytes() +
-         state_bytes(plan, source.passes(), panel.lanes(), demand.reads_every_row);
+  return panel.resident_bytes() + repairs + context.held_bytes() +
+         state_bytes(plan, context.passes(), panel.lanes(), request.reads_every_row);
 }
 
 }  // namespace
@@ -32,13 +34,13 @@ std::size_t rows_that_fit(std::size_t bytes, std::size_t columns, std::size_t la
          kTileRows;
 }
 
-MemoryPlan::MemoryPlan(const Source& source, const Plan& plan, const Demand& demand)
-    : panel_(source.panel()),
+MemoryPlan::MemoryPlan(const ActionContext& context, const Plan& plan, const ReadRequest& request)
+    : panel_(context.panel()),
       columns_(plan.columns().size()),
-      fixed_bytes_(engine_bytes(source, plan, demand) + demand.bytes +
-                   (panel_.lanes() * (demand.bytes_per_lane + sizeof(double)))),
-      limit_(source.options().memory_limit),
-      chosen_rows_(std::min(source.options().partition_rows, panel_.calendar().size())) {}
+      fixed_bytes_(engine_bytes(context, plan, request) + request.bytes +
+                   (panel_.lanes() * (request.bytes_per_lane + sizeof(double)))),
+      limit_(context.options().memory_limit),
+      chosen_rows_(std::min(context.options().partition_rows, panel_.calendar().size())) {}
 
 std::size_t MemoryPlan::reader_bytes(Partitioning partitioning) const {
   return PartitionReader::bytes(columns_, panel_.lanes(), partitioning);

@@ -1,19 +1,19 @@
 #pragma once
 
+#include "engine/stream/action_context.h"
 #include "engine/stream/partition_reader.h"
-#include "engine/stream/source.h"
 
 namespace liushui {
 
 /// Divides a memory limit between the panel, a plan's state, its user and its partitions.
 class MemoryPlan {
  public:
-  MemoryPlan(const Source& source, const Plan& plan, const Demand& demand);
+  MemoryPlan(const ActionContext& context, const Plan& plan, const ReadRequest& request);
 
-  /// The least limit that is sure to be enough.
+  /// The least memory limit that is sure to be enough.
   std::size_t needed() const;
   bool fits() const { return needed() <= limit_; }
-  /// Throws, giving the figure needed.
+  /// Throws a `MemoryLimitError` that gives the figure needed.
   [[noreturn]] void refuse() const;
   Partitioning partitioning() const;
 

@@ -13,12 +13,12 @@ namespace liushui {
 /// The dates of an action, and its resources, which never change its result.
 struct ActionOptions {
   Time start = kEarliest;
-  /// Inclusive. Midnight stands for the whole of that day.
+  /// The last time to include. Midnight stands for the whole of that day.
   Time end = kLatest;
   std::size_t memory_limit = 256 * kMegabyte;
-  /// 0: one for each core.
+  /// How many threads to use. 0 means one for each core.
   std::size_t threads = 0;
-  /// Timestamps in a partition. 0: chosen from the memory limit.
+  /// How many timestamps a partition holds. With 0, that is chosen from the memory limit.
   std::size_t partition_rows = 0;
   ProgressCallback progress{};
 };
@@ -28,7 +28,7 @@ struct ActionStats {
   std::size_t memory_limit = 0;
   std::size_t symbols = 0;
   std::size_t rows = 0;
-  /// Those before the start that were computed too.
+  /// The rows before the start that were computed too.
   std::size_t warm_up_rows = 0;
   std::size_t threads = 0;
   std::size_t partition_rows = 0;

@@ -10,7 +10,7 @@ namespace liushui {
 
 struct Partitioning {
   std::size_t rows = 1;
-  /// Reads the next partition on a second thread, which takes a second buffer.
+  /// Whether to read the next partition on a second thread, which takes a second buffer.
   bool read_ahead = false;
 };
 
@@ -26,7 +26,7 @@ class PartitionReader final : public ColumnSource {
   void advance();
   const double* column(std::size_t index) override;
   double at(std::size_t index, Lane lane) { return block(index).at(next_ - 1, lane); }
-  /// For prefetching. It may be null.
+  /// Where `at` would read, for prefetching. It is null if the column is not loaded.
   const void* address_of(std::size_t index, Lane lane) const {
     return states_[index] == State::kUnread ? nullptr : current_[index].address_of(next_ - 1, lane);
   }
@@ -52,13 +52,13 @@ class PartitionReader final : public ColumnSource {
   std::size_t loaded_until_ = 0;
   std::vector<ColumnBlock> current_;
   std::vector<ColumnBlock> ahead_;
-  /// Of each column, in `current_` and in `ahead_`.
+  /// The state of each column, in `current_` and in `ahead_`.
   std::vector<State> states_;
   std::vector<State> states_ahead_;
   Scratch<double> decoded_;
   /// For each column, `next_` when its row was last decoded.
   std::vector<std::size_t> decoded_at_;
-  /// Last, so that it is waited for before the buffers go.
+  /// This member is last, so that the read is waited for before the buffers are freed.
   std::future<void> reading_;
 };
 

@@ -8,7 +8,8 @@ namespace liushui {
 /// Runs a plan over a panel, row by row. The plan's columns must be prepared.
 class Pipeline {
  public:
-  /// Rows from `first` to before `end` will be read. It starts earlier if its windows need that.
+  /// Prepares to read the rows from `first` to before `end`. It starts earlier if the plan's
+  /// windows need that.
   Pipeline(Plan plan, const Panel& panel, std::size_t first, std::size_t end,
            Partitioning partitioning, const Runtime& runtime);
 
@@ -17,7 +18,7 @@ class Pipeline {
   std::size_t next_row() const { return next_; }
   void advance();
 
-  /// Of the current row.
+  /// The ex-dates of the current row.
   std::span<const ExDate> ex_dates() const { return ex_dates_; }
   const double* values(NodeId id) {
     return evaluator_.is_computed(id) ? evaluator_.values(id) : compute(id);
@@ -25,7 +26,7 @@ class Pipeline {
   const double* output(std::size_t position) { return values(plan_.outputs()[position]); }
 
   PartitionReader& reader() { return reader_; }
-  /// Spent in reading and computing so far.
+  /// The time spent in reading and computing so far.
   double seconds() const { return seconds_; }
 
  private:

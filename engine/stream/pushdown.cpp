@@ -11,11 +11,11 @@ namespace {
 /// What the windows at one depth of nesting need, at the most.
 struct Reach {
   std::size_t bars = 0;
-  /// They start on a multiple of this many days. 0 if they may start on any row.
+  /// The windows must start on a multiple of this many days, or on any row if it is 0.
   std::int64_t epoch = 0;
 };
 
-/// Outermost first.
+/// What the windows need at each depth of nesting, outermost first.
 std::vector<Reach> reaches_of(const Plan& plan, int bars_per_session) {
   std::vector<Reach> reaches;
   std::vector<std::size_t> depths(plan.nodes().size());

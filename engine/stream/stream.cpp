@@ -11,13 +11,13 @@ namespace liushui {
 
 Stream::Stream(Action action)
     : action_(std::move(action)),
-      source_(*action_.source),
+      context_(*action_.context),
       next_(first_row()),
       blank_(panel().lanes(), kNaN, &budget()) {
-  const auto& [plan, queries] = action_.demanded;
+  const auto& [plan, queries] = action_.requested;
   pipelines_.push_back(
       std::make_unique<Pipeline>(plan, panel(), next_ - std::min<std::size_t>(next_, 1), end_row(),
-                                 action_.partitioning, source_.runtime()));
+                                 action_.partitioning, context_.runtime()));
   warm_up_rows_ = next_ - pipelines_.front()->next_row();
   catch_up(*pipelines_.front(), next_);
   for (std::size_t i = 0; i < queries.size(); ++i) {
@@ -28,7 +28,7 @@ Stream::Stream(Action action)
 }
 
 void Stream::advance() {
-  source_.resources().monitor.report("stream", next_ - first_row(), end_row() - first_row());
+  context_.resources().monitor.report("stream", next_ - first_row(), end_row() - first_row());
   for (const std::unique_ptr<Pipeline>& pipeline : pipelines_) pipeline->advance();
   ++next_;
   for (const Series series : with_history_) {
@@ -38,21 +38,21 @@ void Stream::advance() {
 
 void Stream::catch_up(Pipeline& pipeline, std::size_t row) {
   while (pipeline.next_row() < row) {
-    source_.resources().monitor.report("warm-up", pipeline.next_row(), row);
+    context_.resources().monitor.report("warm-up", pipeline.next_row(), row);
     pipeline.advance();
   }
 }
 
 std::unique_ptr<Pipeline> Stream::open_side_pipeline(Plan plan, std::size_t first,
                                                      std::size_t end) {
-  source_.prepare(plan);
+  context_.prepare(plan);
   const std::size_t available = budget().available();
-  const std::size_t fixed = panel().shuffle_bytes() + state_bytes(plan, source_.passes(), lanes());
+  const std::size_t fixed = panel().shuffle_bytes() + state_bytes(plan, context_.passes(), lanes());
   const std::size_t spare = available - std::min(available, fixed);
   const std::size_t rows =
       std::min(rows_that_fit(spare / 4, plan.columns().size(), lanes()), 2 * kTileRows);
   return std::make_unique<Pipeline>(std::move(plan), panel(), first, end, Partitioning{rows},
-                                    source_.runtime());
+                                    context_.runtime());
 }
 
 Stream::Series Stream::add_late_series(const Query& query, Plan plan) {
@@ -76,7 +76,7 @@ Stream::Series Stream::add_late_series(const Query& query, Plan plan) {
 
 Stream::Series Stream::find(const Query& query) {
   if (const auto known = by_query_.find(query); known != by_query_.end()) return known->second;
-  const Series series = add_late_series(query, source_.plan(query));
+  const Series series = add_late_series(query, context_.plan(query));
   by_query_.emplace(query, series);
   return series;
 }
@@ -90,7 +90,7 @@ Stream::Series Stream::find_numbers(const Query& query) {
 }
 
 std::optional<FieldCursor> Stream::find_field(const FieldNeed& need) {
-  if (!source_.is_available(need)) return std::nullopt;
+  if (!context_.is_available(need)) return std::nullopt;
   Plan plan;
   plan.add_output(plan.add_column({need.field}, catalog().unit_of({need.field})));
   const Entry& entry = entries_[add_late_series({need.field}, std::move(plan))];
@@ -99,7 +99,7 @@ std::optional<FieldCursor> Stream::find_field(const FieldNeed& need) {
 
 void Stream::replay(const Query& query, std::size_t first, const RowVisitor& visit) {
   if (first >= next_) return;
-  const std::unique_ptr<Pipeline> pipeline = open_side_pipeline(source_.plan(query), first, next_);
+  const std::unique_ptr<Pipeline> pipeline = open_side_pipeline(context_.plan(query), first, next_);
   catch_up(*pipeline, first);
   for (std::size_t row = first; row < next_; ++row) {
     catch_up(*pipeline, row + 1);
@@ -143,7 +143,7 @@ std::vector<double> Stream::history(Series series, std::size_t rows) {
 }
 
 ActionStats Stream::stats() const {
-  ActionStats stats = source_.stats();
+  ActionStats stats = context_.stats();
   stats.rows = next_ - first_row();
   stats.warm_up_rows = warm_up_rows_;
   stats.partition_rows = action_.partitioning.rows;
@@ -155,7 +155,7 @@ ActionStats Stream::stats() const {
   }
   stats.stream_seconds = streaming_.seconds();
   stats.plan = describe(action_);
-  stats.stages = stages_of(action_.demanded.plan);
+  stats.stages = stages_of(action_.requested.plan);
   return stats;
 }
 

@@ -33,36 +33,39 @@ class FieldCursor {
 /// its first row: on the row before that, or else where every value is NaN.
 class Stream {
  public:
-  /// Names a series of this stream.
+  /// Identifies a series of this stream.
   using Series = std::size_t;
   using RowVisitor = std::function<void(Time time, const double* values, std::span<const ExDate>)>;
 
-  /// Plans, refuses a limit that is too small, and shuffles. `budget` has the options' limit.
-  Stream(const Dataset& dataset, const Demand& demand, const ActionOptions& options,
+  /// Plans the request and shuffles its columns. Throws if the memory limit is too small. `budget`
+  /// must have the options' limit.
+  Stream(const Dataset& dataset, const ReadRequest& request, const ActionOptions& options,
          MemoryBudget& budget)
-      : Stream(start_action(dataset, demand, options, budget)) {}
-  /// The action's columns must be prepared. Streams on several threads may share its source.
+      : Stream(start_action(dataset, request, options, budget)) {}
+  /// The action's columns must be prepared. Streams on several threads may share its context.
   explicit Stream(Action action);
 
-  const Source& source() const { return source_; }
-  const Panel& panel() const { return source_.panel(); }
-  const Catalog& catalog() const { return source_.catalog(); }
-  const LaneKernels& kernels() const { return *source_.instruction_set().kernels; }
-  std::size_t threads() const { return source_.resources().threads; }
+  const ActionContext& action_context() const { return context_; }
+  const Panel& panel() const { return context_.panel(); }
+  const Catalog& catalog() const { return context_.catalog(); }
+  const LaneKernels& kernels() const { return *context_.instruction_set().kernels; }
+  std::size_t threads() const { return context_.resources().threads; }
   std::size_t lanes() const { return blank_.size(); }
-  /// Positions in the panel's calendar.
-  std::size_t first_row() const { return source_.first_row(); }
-  std::size_t end_row() const { return source_.end_row(); }
+  /// The first row, the one after the last, and the one that `advance` moves to, as positions in
+  /// the panel's calendar.
+  std::size_t first_row() const { return context_.first_row(); }
+  std::size_t end_row() const { return context_.end_row(); }
   std::size_t next_row() const { return next_; }
 
   void advance();
   std::span<const ExDate> ex_dates() const { return pipelines_.front()->ex_dates(); }
 
-  /// What was not demanded is read or computed now, up to the current row.
+  /// Looks up a series. One that was not requested in advance is read or computed now, up to the
+  /// current row.
   Series find(const Query& query);
-  /// The same, but it refuses text.
+  /// Like `find`, but throws if the series holds text.
   Series find_numbers(const Query& query);
-  /// Empty for an optional field that no file has.
+  /// A cursor on a stored field, or nothing for an optional field that no file has.
   std::optional<FieldCursor> find_field(const FieldNeed& need);
   const Node& node_of(Series series) const {
     return entries_[series].pipeline->plan()[entries_[series].node];
@@ -70,7 +73,7 @@ class Stream {
   std::vector<Column> columns_of(Series series) const {
     return entries_[series].pipeline->plan().columns_for({&entries_[series].node, 1});
   }
-  /// How many earlier bars its value depends on.
+  /// How many earlier bars the series' value depends on.
   std::size_t reach_of(Series series) const {
     return entries_[series].pipeline->plan().reach_of(entries_[series].node,
                                                       panel().dataset().bars_per_session());
@@ -97,7 +100,7 @@ class Stream {
     std::unique_ptr<History> history{};
   };
 
-  MemoryBudget& budget() const { return source_.resources().budget; }
+  MemoryBudget& budget() const { return context_.resources().budget; }
   std::unique_ptr<Pipeline> open_side_pipeline(Plan plan, std::size_t first, std::size_t end);
   Series add_late_series(const Query& query, Plan plan);
   void catch_up(Pipeline& pipeline, std::size_t row);
@@ -105,11 +108,11 @@ class Stream {
 
   Stopwatch streaming_;
   Action action_;
-  Source& source_;
+  ActionContext& context_;
   std::size_t next_;
   std::size_t warm_up_rows_ = 0;
   Buffer<double> blank_;
-  /// The demanded one first, then one for each late request.
+  /// The pipeline of the original request, and then one for each late request.
   std::vector<std::unique_ptr<Pipeline>> pipelines_;
   std::vector<Entry> entries_;
   std::vector<Series> with_history_;

@@ -8,8 +8,8 @@ FeeSchedule::FeeSchedule(const Rules& rules)
     : commission_rate_(Rate::of(rules.commission_rate)),
       min_commission_(Money::of(rules.min_commission)),
       taxes_(rules.taxes),
-      flat_stamp_duty_(Rate::of(rules.like_qka ? rules.qka_stamp_duty : 0)),
-      rounding_(rules.like_qka ? kMicro : kFen) {}
+      flat_stamp_duty_(Rate::of(rules.flat_stamp_duty)),
+      rounding_(rules.conventions.rounds_to_fen ? kFen : kMicro) {}
 
 void FeeSchedule::charge(Fill& fill, const Order& order, const SecurityRules& security) const {
   fill.amount = worth(fill.shares, fill.price, rounding_);

@@ -5,7 +5,7 @@
 
 namespace liushui {
 
-/// What a fill is worth and what it costs.
+/// Computes what a fill is worth, and its fees.
 class FeeSchedule {
  public:
   explicit FeeSchedule(const Rules& rules);

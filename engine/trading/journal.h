@@ -19,7 +19,7 @@ struct JournalOptions {
 class Journal {
  public:
   static constexpr std::size_t kBlockBytes = 32 * kKilobyte;
-  /// The most that it keeps in memory, its lists of blocks aside.
+  /// The most memory that a journal takes, its lists of blocks aside.
   static constexpr std::size_t kBytes = 7 * kBlockBytes;
 
   Journal(const std::vector<std::string>& symbols, const JournalOptions& options,
@@ -43,12 +43,12 @@ class Journal {
 
   std::vector<Fill> fills(std::size_t first = 0) const { return fills_.read(first); }
   std::vector<Event> events() const { return events_.read(); }
-  /// In the order they were placed.
+  /// Every order that has ended, in the order in which they were placed.
   std::vector<OrderRecord> orders() const;
   std::vector<EquityRow> equity() const { return equity_.read(); }
   std::vector<PositionRow> positions() const;
 
-  /// Of the fills and the equity.
+  /// A hash of the fills and the equity rows, which is equal for runs with the same result.
   std::string digest() const { return digest_.finish().hex(); }
   Spool& spool() { return spool_; }
   std::uint64_t spilled_bytes() const { return spool_.size(); }

@@ -1,6 +1,7 @@
 #include "engine/trading/ledger.h"
 
 #include <algorithm>
+#include <cassert>
 #include <cmath>
 
 namespace liushui {
@@ -25,11 +26,11 @@ inline Money Ledger::value_of(Lane lane) const {
 }
 
 Money Ledger::value() const {
-  if (!value_) value_ = appraise();
+  if (!value_) value_ = compute_value();
   return *value_;
 }
 
-Money Ledger::appraise() const {
+Money Ledger::compute_value() const {
   Int128 total = 0;
   double* next = held_prices_.data();
   const double* prices = prices_.data();
@@ -54,6 +55,24 @@ void Ledger::change_shares(Lane lane, Shares change, Time time) {
   holding.locked = std::min(holding.locked, holding.shares);
   if (holding.shares == 0) held_.erase(lane);
   changed_.insert(lane);
+  check_holding(lane);
+}
+
+inline void Ledger::check_holding([[maybe_unused]] Lane lane) const {
+  assert(holdings_[lane].shares >= 0);
+  assert(holdings_[lane].lots.total_shares() == holdings_[lane].shares);
+  assert(holdings_[lane].locked >= 0 && holdings_[lane].locked <= holdings_[lane].shares);
+  assert(holdings_[lane].locked == 0 || locked_.contains(lane));
+  assert(shares_[lane] == holdings_[lane].shares);
+  assert(held_.contains(lane) == (shares_[lane] > 0));
+}
+
+inline void Ledger::check_books() const {
+#ifndef NDEBUG
+  for (Lane lane = 0; lane < holdings_.size(); ++lane) check_holding(lane);
+#endif
+  assert(receivable_ >= Money{});
+  assert(!value_ || *value_ == compute_value());
 }
 
 Money Ledger::release(Time time, Lane lane, Shares shares) {
@@ -102,6 +121,9 @@ void Ledger::post(const Event& event) {
   const Shares before = holdings_[event.lane].shares;
   if (event.kind == EventKind::kRights) {
     lots(event.lane).add(day_of(event.time), event.shares, -event.cash);
+  } else if (before == 0) {
+    lots(event.lane)
+        .add(day_of(event.time), event.shares, worth(event.shares, Price::of(prices_[event.lane])));
   } else {
     lots(event.lane).rescale(before, before + event.shares);
   }
@@ -120,20 +142,18 @@ void Ledger::close(Time time, Lane lane, Money proceeds) {
   change_shares(lane, -shares, time);
 }
 
-void Ledger::adopt_cash(Money cash, Money receivable) {
-  cash_ = cash;
-  receivable_ = receivable;
+void Ledger::adjust_cash(Time time, Money cash, Money receivable) {
+  if (cash == cash_ && receivable == receivable_) return;
+  post({.time = time,
+        .kind = EventKind::kAdjustment,
+        .cash = cash - cash_,
+        .receivable = receivable - receivable_});
 }
 
-void Ledger::adopt_shares(Lane lane, Shares shares, Time time) {
-  const Shares before = holdings_[lane].shares;
-  if (shares == before) return;
-  if (before == 0) {
-    lots(lane).add(day_of(time), shares, worth(shares, Price::of(prices_[lane])));
-  } else {
-    lots(lane).rescale(before, shares);
-  }
-  change_shares(lane, shares - before, time);
+void Ledger::adjust_shares(Time time, Lane lane, Shares shares) {
+  const Shares change = shares - holdings_[lane].shares;
+  if (change != 0)
+    post({.time = time, .lane = lane, .kind = EventKind::kAdjustment, .shares = change});
 }
 
 void Ledger::set_locked(Lane lane, Shares shares) {
@@ -152,7 +172,8 @@ void Ledger::unlock_all() {
 }
 
 void Ledger::record(Time time) {
-  value_ = appraise();
+  check_books();
+  value_ = compute_value();
   if (journal_.keeps_records()) {
     changed_.for_each([&](Lane lane) {
       const Holding& holding = holdings_[lane];

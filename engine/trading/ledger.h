@@ -10,23 +10,26 @@ namespace liushui {
 
 struct Holding {
   Shares shares = 0;
-  /// Cannot be sold until the next session.
+  /// How many of the shares cannot be sold until the next session.
   Shares locked = 0;
-  /// Without fees, restated on ex-dates.
+  /// The mean price paid for a share, without fees, and restated on ex-dates.
   double average_price = 0;
   Time opened = 0;
-  /// Rises with the time of opening.
+  /// Orders the holdings by when they were opened.
   std::uint64_t sequence = 0;
   TaxLots lots;
 
   Shares sellable() const { return shares - locked; }
 };
 
-/// Cash and holdings. They change only by posting a fill or an event, which goes into the journal
-/// too, so the two always agree.
+/// An account's cash, receivables and holdings. Money and shares change only through a fill or an
+/// event, which goes into the journal too, so the two always agree.
+///
+/// Builds without NDEBUG assert that the books are consistent, after each change of shares and on
+/// each `record`.
 class Ledger {
  public:
-  /// `prices` are each lane's last. Call `reprice` after they change.
+  /// `prices` holds each lane's last price. Call `reprice` after it changes.
   Ledger(Money cash, std::span<const double> prices, Journal& journal, MemoryBudget& budget);
 
   Money cash() const { return cash_; }
@@ -34,7 +37,7 @@ class Ledger {
   const Holding& holding(Lane lane) const { return holdings_[lane]; }
   const LaneSet& held() const { return held_; }
   const TradeTotals& totals() const { return totals_; }
-  /// Of the holdings.
+  /// The market value of all holdings, at their last prices.
   Money value() const;
   Money equity() const { return cash_ + receivable_ + value(); }
   void reprice() { value_.reset(); }
@@ -46,16 +49,19 @@ class Ledger {
     prefetch(&prices_[lane]);
     journal_.prefetch_lane(lane);
   }
-  /// `locks` keeps the shares that a buy brings until the next session.
+  /// Books a fill. With `locks`, the shares that it buys cannot be sold until the next session.
   void post(const Fill& fill, bool locks);
-  /// New shares are a purchase if they cost cash; otherwise they spread over the lots there are.
+  /// Books an event. The shares of a rights issue or of a new holding become a new lot; other
+  /// changes are spread over the existing lots.
   void post(const Event& event);
   /// Ends a holding as a sale would, for `proceeds`.
   void close(Time time, Lane lane, Money proceeds);
 
-  /// These two put a real account's figures in place. The journal then no longer agrees.
-  void adopt_cash(Money cash, Money receivable);
-  void adopt_shares(Lane lane, Shares shares, Time time);
+  /// Posts the adjustment that brings the cash and receivables to these amounts. It concerns no
+  /// symbol, so its event has lane 0.
+  void adjust_cash(Time time, Money cash, Money receivable);
+  /// Posts the adjustment that brings a holding to `shares`. A new holding costs its last price.
+  void adjust_shares(Time time, Lane lane, Shares shares);
 
   TaxLots& lots(Lane lane) { return holdings_[lane].lots; }
   void set_locked(Lane lane, Shares shares);
@@ -68,19 +74,23 @@ class Ledger {
  private:
   Money value_of(Lane lane) const;
   /// Values the holdings afresh, and leaves their prices in `held_prices_`.
-  Money appraise() const;
+  Money compute_value() const;
   void change_shares(Lane lane, Shares change, Time time);
   /// Takes shares out of their lots, pays the tax that they owe, and returns their whole cost.
   Money release(Time time, Lane lane, Shares shares);
 
+  /// Each of these does nothing under NDEBUG.
+  void check_holding(Lane lane) const;
+  void check_books() const;
+
   Journal& journal_;
   std::span<const double> prices_;
-  /// Kept once it is asked for, since a strategy may ask after every order.
+  /// The holdings' value is cached, since a strategy may ask for it after every order.
   mutable std::optional<Money> value_;
   Money cash_;
   Money receivable_;
   Buffer<Holding> holdings_;
-  /// The holdings' shares again, side by side, because valuing them is the hottest loop here.
+  /// A dense copy of each holding's shares, because valuing them is the hottest loop here.
   Buffer<Shares> shares_;
   Scratch<double> held_prices_;
   LaneSet held_;

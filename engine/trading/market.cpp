@@ -37,7 +37,8 @@ std::vector<FieldNeed> Market::needs(const Rules& rules, const Dataset& dataset)
   add(rules.fill == FillTiming::kNextVwap, {kHigh, kLow, kVolume});
   if (rules.fill == FillTiming::kNextVwap) needs.push_back({"amount", "fill=\"next_vwap\" needs"});
   // A strategy may never place an order, so a missing `open` is an error only once it does.
-  if (rules.fill == FillTiming::kNextOpen && !rules.like_qka) needs.push_back({"open"});
+  if (rules.fill == FillTiming::kNextOpen && rules.conventions.reads_open_in_advance)
+    needs.push_back({"open"});
   return needs;
 }
 
@@ -51,7 +52,7 @@ Market::Market(Stream& stream, const Rules& rules, std::span<double> last_prices
       session_low_(stream.lanes(), kNaN, &budget),
       session_high_(stream.lanes(), kNaN, &budget),
       securities_(stream.lanes(), &budget),
-      standings_(stream.lanes(), &budget),
+      cached_rules_(stream.lanes(), &budget),
       with_wrong_units_(stream.lanes(), budget),
       missed_(stream.lanes(), budget),
       distinct_rules_(&budget) {
@@ -60,9 +61,10 @@ Market::Market(Stream& stream, const Rules& rules, std::span<double> last_prices
     const Board board = securities_[lane].board;
     const bool is_other_kind =
         board == Board::kIndex || board == Board::kConvertible || board == Board::kBShare;
-    standings_[lane].tradable_until = is_other_kind && !rules.like_qka
-                                          ? kFirstDay
-                                          : dataset().symbols[lane].delist_date.value_or(kLastDay);
+    cached_rules_[lane].tradable_until =
+        is_other_kind && !rules.conventions.trades_every_kind
+            ? kFirstDay
+            : dataset().symbols[lane].delist_date.value_or(kLastDay);
   }
   stream.replay({"close"}, 0,
                 [this](Time time, const double* close, std::span<const ExDate> ex_dates) {
@@ -113,7 +115,7 @@ void Market::see_bar(Time time) {
   missed_.clear();
   take_findings(time);
   for (const Finding& finding : new_findings_) {
-    // These are no ex-dates for a holder, but the exchange sets its limits around `preclose`.
+    // These steps are no ex-dates for a holder, but the exchange sets its limits around `preclose`.
     if ((finding.flaw == Flaw::kLossBooked || finding.flaw == Flaw::kRowsMissing) && is_raw_)
       previous_close_[finding.lane] = finding.to;
   }
@@ -154,7 +156,7 @@ Day Market::first_traded_day(Lane lane) const {
   return first == kLatest ? kLastDay : day_of(first);
 }
 
-// Vendors adjust prices but not volume, so there the bar's turnover is what can be shared.
+// Vendors adjust prices but not volume, so with adjusted prices the shares are derived from amount.
 double Market::volume(Lane lane) {
   const double amount = is_raw_ ? kNaN : field(kAmount, lane);
   return std::isnan(amount) ? field(kVolume, lane) : (amount / close_[lane]) + 0.5;
@@ -181,20 +183,27 @@ void Market::warn_on_first_use(Lane lane) {
 }
 
 void Market::look_up_rules(Lane lane) {
-  Standing& standing = standings_[lane];
-  if (standing.rules == nullptr) warn_on_first_use(lane);
+  CachedRules& cached = cached_rules_[lane];
+  if (cached.rules == nullptr) warn_on_first_use(lane);
   const SecurityRules found =
       rules_.rulebook->rules_for(securities_[lane], today_, dataset().symbols[lane].list_date);
   const auto known = std::ranges::find(distinct_rules_, found);
-  standing.rules = known == distinct_rules_.end() ? &distinct_rules_.emplace_back(found) : &*known;
-  standing.valid_to = found.valid_to;
+  cached.rules = known == distinct_rules_.end() ? &distinct_rules_.emplace_back(found) : &*known;
+  cached.valid_to = found.valid_to;
 }
 
-bool Market::explain_untradable(Lane lane) {
-  if (is_barred(lane)) {
-    warn(WarningCode::kNotTradable, lane);
-  }
-  return false;
+void Market::warn_untradable(Lane lane) {
+  if (is_barred(lane)) warn(WarningCode::kNotTradable, lane);
+}
+
+bool Market::must_infer_st() const {
+  const Panel& panel = stream_.panel();
+  const bool has_limits = dataset().prices != Prices::kAdjusted && panel.has_field("up_limit");
+  const auto is_stock = [](const Security& security) {
+    return security.board != Board::kFund && security.board != Board::kIndex;
+  };
+  return rules_.price_limits && !has_limits && !panel.has_field("is_st") &&
+         std::ranges::any_of(securities_, is_stock);
 }
 
 bool Market::is_far_from_limits(Lane lane, double low, double high) {

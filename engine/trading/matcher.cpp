@@ -2,17 +2,9 @@
 
 #include <algorithm>
 
+#include "engine/trading/fill_model.h"
+
 namespace liushui {
-namespace {
-
-/// Whether `price` is as good as `bound` or better, for the order's side.
-bool within(const Order& order, Price price, Price bound) {
-  return order.buys() ? price <= bound : price >= bound;
-}
-
-bool is_price(double price) { return price >= 1e-9 && std::isfinite(price); }
-
-}  // namespace
 
 Matcher::Matcher(Market& market, Ledger& ledger, const Rules& rules, MemoryBudget& budget)
     : market_(market),
@@ -57,7 +49,7 @@ Reason Matcher::match(Order& order) {
       !order.is_priced && market_.is_far_from_limits(lane, base - reach, base + reach);
   const Limits limits = is_clear ? Limits{} : market_.limits(lane);
   if (!order.is_priced) return execute(order, quoted, limits, false);
-  const std::optional<Price> price = priced_order_price(order, quoted);
+  const std::optional<Price> price = priced_order_price(market_.bar(lane), order, quoted);
   if (!order.stop && order.limit && limits.excludes(*order.limit)) return Reason::kPrice;
   return price ? execute(order, *price, limits, false) : Reason::kNone;
 }
@@ -69,7 +61,8 @@ bool Matcher::is_latest(Lane lane, double price) const {
 
 Reason Matcher::match_now(Order& order, double price) {
   const Lane lane = order.lane;
-  const bool could_fill = is_price(price) && (market_.traded(lane) || rules_.like_qka);
+  const bool at_any_price = rules_.conventions.immediate_fills_at_any_price;
+  const bool could_fill = is_price(price) && (market_.traded(lane) || at_any_price);
   const bool is_named = could_fill && !is_latest(lane, price);
   if (is_named && !rules_.named_prices) {
     fail("broker.", order.buys() ? "buy" : "sell", " names ", price, " for ", market_.symbol(lane),
@@ -79,14 +72,14 @@ Reason Matcher::match_now(Order& order, double price) {
   }
   if (const Reason illegal = check_order(order); illegal != Reason::kNone) return illegal;
   if (!order.buys() && order.shares > ledger_.holding(lane).shares) return Reason::kPosition;
-  if (!rules_.like_qka && !market_.traded(lane)) {
+  if (!at_any_price && !market_.traded(lane)) {
     market_.miss(lane);
     return Reason::kSuspended;
   }
   if (!is_price(price)) return Reason::kPrice;
   const Price named = Price::of(price);
   const double close = market_.field(Market::kClose, lane);
-  if (is_named && !rules_.like_qka &&
+  if (is_named && !at_any_price &&
       !(named >= Price::of(std::min(close, market_.field(Market::kLow, lane))) &&
         named <= Price::of(std::max(close, market_.field(Market::kHigh, lane))))) {
     return Reason::kPrice;
@@ -97,7 +90,7 @@ Reason Matcher::match_now(Order& order, double price) {
   return reason;
 }
 
-Reason Matcher::rehearse(Order& order, double reference) {
+Reason Matcher::dry_run(Order& order, double reference) {
   if (const Reason illegal = check_order(order); illegal != Reason::kNone) return illegal;
   const Shares held = ledger_.holding(order.lane).shares;
   const bool is_exchange_size =
@@ -120,53 +113,13 @@ Reason Matcher::rehearse(Order& order, double reference) {
 }
 
 double Matcher::market_price(const Order& order) {
-  const auto field = [&](Market::Field which) { return market_.field(which, order.lane); };
-  if (order.is_priced || rules_.fill == FillTiming::kNextOpen) return field(Market::kOpen);
-  if (rules_.fill != FillTiming::kNextVwap) return field(Market::kClose);
-  const double average = field(Market::kAmount) / field(Market::kVolume);
-  if (!is_price(average)) return average;
-  // Vendors round amount and volume, so their quotient can lie just outside the bar.
-  const double inside = std::min(std::max(average, field(Market::kLow)), field(Market::kHigh));
-  if (std::abs(inside - average) > 0.01 * inside) {
+  const Quote quote =
+      market_quote(market_.bar(order.lane), order.is_priced ? FillTiming::kNextOpen : rules_.fill);
+  if (quote.is_far_from_vwap()) {
     market_.warn(WarningCode::kVwapOutsideBar, order.lane);
     market_.rely_on_units(order.lane);
   }
-  return inside;
-}
-
-std::optional<Price> Matcher::priced_order_price(Order& order, Price open) {
-  if (!order.stop && !order.limit) return open;
-  const Price close = Price::of(market_.field(Market::kClose, order.lane));
-  const Price low =
-      Price::of(std::min(std::min(open, close).value(), market_.field(Market::kLow, order.lane)));
-  const Price high =
-      Price::of(std::max(std::max(open, close).value(), market_.field(Market::kHigh, order.lane)));
-  Price first = open;
-  Price best = order.buys() ? low : high;
-  if (order.stop) {
-    const Price stop = *order.stop;
-    if (!within(order, stop, order.buys() ? high : low)) return std::nullopt;
-    order.stop.reset();
-    if (!within(order, stop, open)) {
-      first = stop;
-      best = close;  // the only price known to come after the trigger
-    }
-  }
-  if (!order.limit || within(order, first, *order.limit)) return first;
-  const bool traded_through = best != *order.limit && within(order, best, *order.limit);
-  return traded_through ? order.limit : std::nullopt;
-}
-
-Reason Matcher::check_limits(const Order& order, Price price, const Limits& limits) {
-  const auto blocks = [&](Price at) {
-    return order.buys() ? limits.at_up(at) : limits.at_down(at);
-  };
-  if (!blocks(price) || rules_.limit_fill == LimitFill::kTraded) return Reason::kNone;
-  if (rules_.limit_fill == LimitFill::kOpened) {
-    const double farthest = market_.field(order.buys() ? Market::kLow : Market::kHigh, order.lane);
-    if (is_price(farthest) && !blocks(Price::of(farthest))) return Reason::kNone;
-  }
-  return order.buys() ? Reason::kLimitUp : Reason::kLimitDown;
+  return quote.price;
 }
 
 // Amount and volume are never adjusted, so their quotient shows what a share really cost.
@@ -189,10 +142,10 @@ Price Matcher::slipped(Lane lane, Price price, bool upward) {
 Price Matcher::after_slippage(const Order& order, Price price, const Limits& limits) {
   Price worse = slipped(order.lane, price, order.buys());
   for (const std::optional<Price>& bound : {limits.farthest_price(order.buys()), order.limit}) {
-    if (bound && !within(order, worse, *bound)) worse = *bound;
+    if (bound && !is_no_worse(order, worse, *bound)) worse = *bound;
   }
   // A vendor's limit can lie inside the bar, and slippage never improves a price.
-  return within(order, price, worse) ? std::max(worse, Price{1}) : price;
+  return is_no_worse(order, price, worse) ? std::max(worse, Price{1}) : price;
 }
 
 Shares Matcher::volume_left(Lane lane) {
@@ -245,7 +198,7 @@ Reason Matcher::size_sell(const Order& order, Fill& fill) {
   if (const Shares left = volume_left(order.lane); left < size.shares)
     size = {lot.round_down(left), Reason::kVolume};
   resize(fill, order, size.shares);
-  if (size.shares == 0 || rules_.like_qka) return size.reason;
+  if (size.shares == 0 || rules_.conventions.sales_may_overdraw) return size.reason;
   // A tiny sale can cost more in fees and tax than it brings in.
   if (ledger_.cash() + fill.cash_change() >= holding.lots.tax_on(size.shares, market_.today()))
     return size.reason;
@@ -254,8 +207,8 @@ Reason Matcher::size_sell(const Order& order, Fill& fill) {
 }
 
 Reason Matcher::execute(Order& order, Price quoted, const Limits& limits, bool wholly) {
-  if (const Reason locked = check_limits(order, quoted, limits); locked != Reason::kNone)
-    return locked;
+  if (is_stopped_by_limit(market_.bar(order.lane), order.side, quoted, limits, rules_.limit_fill))
+    return order.buys() ? Reason::kLimitUp : Reason::kLimitDown;
   Fill fill;
   fill.time = market_.now();
   fill.lane = order.lane;

@@ -13,7 +13,8 @@ class Matcher {
 
   Matcher(Market& market, Ledger& ledger, const Rules& rules, MemoryBudget& budget);
 
-  /// Orders jump from symbol to symbol, so most of their time would go to waiting for memory.
+  /// Starts loading what matching an order in `lane` will read. Orders jump from symbol to symbol,
+  /// so most of their time would otherwise go to waiting for memory.
   void prefetch_lane(Lane lane) const;
   /// Fills what it can of a pending order. Returns what stops the rest: `kNone` if nothing is left,
   /// or if the order is only waiting for its price.
@@ -21,14 +22,14 @@ class Matcher {
   /// Fills all of `order` at a price that the strategy names, or nothing. Throws for any price but
   /// the latest, unless the rules allow named prices.
   Reason match_now(Order& order, double price);
-  /// As `match`, for a session that has no bar yet: at `reference`, or at the order's own price.
-  /// A sale that waits for a price counts as filled, but brings in nothing.
-  Reason rehearse(Order& order, double reference);
+  /// Like `match`, but for a session that has no bar yet: it fills at `reference`, or at the
+  /// order's limit or stop. A sale that waits for a price counts as filled, but brings in nothing.
+  Reason dry_run(Order& order, double reference);
 
  private:
   struct Size {
     Shares shares = 0;
-    /// Why it is less than the order wants.
+    /// Why `shares` is less than the order wants.
     Reason reason = Reason::kNone;
   };
   struct VolumeUsed {
@@ -36,7 +37,7 @@ class Matcher {
     Shares shares = 0;
   };
 
-  /// One of the two is zero.
+  /// Slippage as a share of the price, or in ticks. One of the two is zero.
   struct Slip {
     Rate of_price;
     Rate ticks;
@@ -45,16 +46,14 @@ class Matcher {
   bool is_latest(Lane lane, double price) const;
   Reason check_order(const Order& order);
   double market_price(const Order& order);
-  /// Empty while the bar does not reach the order's stop or limit.
-  std::optional<Price> priced_order_price(Order& order, Price open);
-  Reason check_limits(const Order& order, Price price, const Limits& limits);
-  /// In the run's prices, which may be adjusted.
+  /// The size of a tick near `price`, in the run's prices, which may be adjusted.
   Price tick_near(Lane lane, Price price);
   Price slipped(Lane lane, Price price, bool upward);
   Price after_slippage(const Order& order, Price price, const Limits& limits);
   Shares volume_left(Lane lane);
   void resize(Fill& fill, const Order& order, Shares shares);
-  /// Each sets the fill's shares and fees, and returns why they are fewer than the order wants.
+  /// Each of these two sets the fill's shares and fees, and returns why they are fewer than the
+  /// order wants.
   Reason size_buy(const Order& order, Fill& fill);
   Reason size_sell(const Order& order, Fill& fill);
   Reason execute(Order& order, Price quoted, const Limits& limits, bool wholly);

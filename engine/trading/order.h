@@ -20,9 +20,9 @@ inline constexpr std::array<std::string_view, 2> kSideNames{"buy", "sell"};
 enum class OrderStatus : std::uint8_t {
   kOpen,
   kFilled,
-  /// Ended with some shares filled.
+  /// The order ended with only some of its shares filled.
   kPartial,
-  /// Ended with none, because a rule stood in the way.
+  /// The order ended with no share filled, because a rule stood in the way.
   kRefused,
   kExpired,
   kCancelled,
@@ -72,24 +72,34 @@ struct OrderTerms {
   bool until_filled = false;
 };
 
+struct TargetWeight {
+  Lane lane = 0;
+  /// The holding's value as a share of equity.
+  double weight = 0;
+  /// Buys with a higher priority go first. By default it is the weight.
+  std::optional<double> priority{};
+};
+
 struct Order : OrderRecord {
   std::optional<Price> limit;
-  /// Cleared once it triggers.
+  /// The stop price, which is cleared once it triggers.
   std::optional<Price> stop;
   bool until_filled = false;
-  /// Made by the engine to reach a target, rather than spelt out by the strategy.
+  /// Whether the engine made it to reach a target, rather than the strategy spelling it out.
   bool from_target = false;
-  /// Sells the whole holding, whatever that has become.
+  /// Whether it sells the whole holding, whatever that has become.
   bool is_exit = false;
-  /// Has a limit or a stop, and so is matched against later bars whatever the fill timing.
+  /// Whether it has a limit or a stop, and so is matched against later bars whatever the fill
+  /// timing.
   bool is_priced = false;
-  /// Among a target's buys, the highest goes first.
+  /// Among a target's buys, the one with the highest priority goes first.
   double priority = 0;
-  /// So far, for the minimum commission, which is charged once.
+  /// The totals of its fills so far, so that the minimum commission is charged only once.
   Money amount;
   Money commission;
 
-  /// The engine's own orders are legal, and so is what is left of any after a fill.
+  /// Whether the size obeys the lot rule. A target's orders always do, and so does what is left of
+  /// any order after a fill.
   bool has_legal_size(LotRule lot, Shares held) const {
     if (from_target || filled > 0) return true;
     return shares > 0 &&

@@ -60,7 +60,8 @@ OrderHandle Portfolio::target_one(TargetWeight weight) {
 OrderHandle Portfolio::move_to(const TargetWeight& weight, Money equity) {
   const Lane lane = weight.lane;
   const Shares held = ledger_.holding(lane).shares;
-  // To the fen, so that a weight such as 1/3 does not fall a hair short of a whole lot.
+  // The value is rounded to the fen, so that a weight such as 1/3 does not fall a hair short of a
+  // whole lot.
   const Money wanted = portion(equity, Rate::of(std::clamp(weight.weight, 0.0, 1.0)), kFen);
   const bool is_noise =
       weight.weight <= kWeightSlack && !(wanted.value() >= market_.last_prices()[lane]);
@@ -68,7 +69,8 @@ OrderHandle Portfolio::move_to(const TargetWeight& weight, Money equity) {
   const double priority = weight.priority.value_or(weight.weight);
   if (held == 0) return buy_amount(lane, wanted, priority);
   const Price price = Price::of(market_.last_prices()[lane]);
-  if (price <= Price{}) return orders_.settle(target_order(lane, Side::kBuy, 0), Reason::kPrice);
+  if (price <= Price{})
+    return orders_.record_unqueued(target_order(lane, Side::kBuy, 0), Reason::kPrice);
   const Money change = wanted - worth(held, price);
   const bool buys = change > Money{};
   const Shares shares = market_.lot(lane).round_down(shares_for(buys ? change : -change, price));
@@ -81,13 +83,14 @@ OrderHandle Portfolio::move_to(const TargetWeight& weight, Money equity) {
 OrderHandle Portfolio::buy_amount(Lane lane, Money amount, double priority) {
   Order order = target_order(lane, Side::kBuy, 0);
   const double last = market_.last_prices()[lane];
-  if (std::isnan(last)) return orders_.settle(order, Reason::kSuspended);
+  if (std::isnan(last)) return orders_.record_unqueued(order, Reason::kSuspended);
   const Price price = Price::of(last);
-  if (price <= Price{}) return orders_.settle(order, Reason::kPrice);
+  if (price <= Price{}) return orders_.record_unqueued(order, Reason::kPrice);
   order.shares = shares_for(std::max(amount, Money{}), price);
   const Shares legal = market_.lot(lane).round_down(order.shares);
   if (legal == 0)
-    return orders_.settle(order, market_.is_tradable(lane) ? Reason::kLot : Reason::kNotTradable);
+    return orders_.record_unqueued(order,
+                                   market_.is_tradable(lane) ? Reason::kLot : Reason::kNotTradable);
   order.shares = legal;
   order.priority = priority;
   return orders_.submit(order);

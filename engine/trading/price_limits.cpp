@@ -16,13 +16,13 @@ bool has_one_price(const SessionFacts& session) {
 
 std::optional<Limits> computed(const SessionFacts& session, const SecurityRules& rules,
                                bool is_st) {
-  const std::optional<BandRule> rule = rules.band_rule(session.day, is_st);
-  if (!rule) return std::nullopt;
   const double base = session.previous_close;
   if (!session.is_adjusted) {
-    const PriceBand band = price_band(Price::of(base), rules.tick, *rule);
-    return Limits{band.down, band.up};
+    const Limits limits = exchange_limits(session.day, base, rules, is_st);
+    return limits.up ? std::optional(limits) : std::nullopt;
   }
+  const std::optional<BandRule> rule = rules.band_rule(session.day, is_st);
+  if (!rule) return std::nullopt;
   const double slack = has_one_price(session) ? kLockedSlack : kReturnSlack;
   // The band is drawn wide, so that only a real special day falls outside it.
   return Limits{Price::of(base * (1 - (rule->down_percent / 100.0) - slack)),
@@ -30,7 +30,8 @@ std::optional<Limits> computed(const SessionFacts& session, const SecurityRules&
                 Price::of(base * 2 * slack)};
 }
 
-/// A rise that is locked stops only buys, and a fall only sells.
+/// Adds the limit of a bar that is locked at `price`. A rise that is locked stops only buys, and a
+/// fall only sells.
 Limits locked_at(Price price, bool rose, Limits otherwise) {
   const Price margin{otherwise.slack.units / 2};
   if (rose) {
@@ -64,6 +65,20 @@ Limits inferred(const SessionFacts& session, const SecurityRules& rules) {
 }
 
 }  // namespace
+
+Limits exchange_limits(Day day, double previous_close, const SecurityRules& rules, bool is_st) {
+  const std::optional<BandRule> rule = rules.band_rule(day, is_st);
+  if (!rule || !(previous_close > 0)) return {};
+  const PriceBand band = price_band(Price::of(previous_close), rules.tick, *rule);
+  return {band.down, band.up};
+}
+
+bool are_st_limits(const Limits& limits, Day day, double previous_close,
+                   const SecurityRules& rules) {
+  const Limits st = exchange_limits(day, previous_close, rules, true);
+  return st.up && limits.up == st.up && limits.down == st.down &&
+         rules.limit.st_percent != rules.limit.percent;
+}
 
 bool is_well_inside(double low, double high, double previous_close, const SecurityRules& rules) {
   if (rules.listing.last_day != kFirstDay) return false;

@@ -39,7 +39,7 @@ struct SessionFacts {
   bool is_daily_bar = true;
   bool is_adjusted = false;
   double previous_close = 0;
-  /// Of the session so far.
+  /// The range of the session so far.
   double low = 0;
   double high = 0;
   double is_st = 0;
@@ -49,6 +49,14 @@ struct SessionFacts {
 
 /// Whether the prices lie clear inside even the narrowest band that the rules could give.
 bool is_well_inside(double low, double high, double previous_close, const SecurityRules& rules);
+
+/// The limits that the exchange's rules set around a raw `previous_close`. Both are empty if the
+/// day has no limit, or the price is not known.
+Limits exchange_limits(Day day, double previous_close, const SecurityRules& rules, bool is_st);
+
+/// Whether `limits` are the narrower ones of an ST stock, which shows that the stock is one.
+bool are_st_limits(const Limits& limits, Day day, double previous_close,
+                   const SecurityRules& rules);
 
 /// The limits that held: the vendor's, else the computed ones unless the bars contradict them.
 Limits limits_of(const SessionFacts& session, const SecurityRules& rules);

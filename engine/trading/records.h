@@ -17,7 +17,7 @@ struct Fill {
   Lane lane = 0;
   Side side = Side::kBuy;
   Shares shares = 0;
-  /// Before and after slippage.
+  /// The price before slippage, and the price paid.
   Price quoted;
   Price price;
   Money amount;
@@ -37,10 +37,12 @@ enum class EventKind : std::uint8_t {
   /// An ex-date known only by its ratio.
   kExDate,
   kDelisted,
+  /// A real account's figures have replaced the run's, as for an order list.
+  kAdjustment,
 };
-inline constexpr std::array<std::string_view, 9> kEventNames{
+inline constexpr std::array<std::string_view, 10> kEventNames{
     "dividend_declared", "dividend", "dividend_tax", "bonus_shares", "consolidation", "rights",
-    "rights_lapsed",     "ex_date",  "delisted"};
+    "rights_lapsed",     "ex_date",  "delisted",     "adjustment"};
 
 /// A change to the account that is not a fill. Every figure is a change.
 struct Event {
@@ -68,7 +70,7 @@ struct PositionRow {
   double price = 0;
   double average_price = 0;
   Money value;
-  /// Rises with the time that the position was opened.
+  /// Orders the positions by when they were opened.
   std::uint64_t sequence = 0;
 };
 

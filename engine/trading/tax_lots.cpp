@@ -9,13 +9,19 @@ Money share_of(Money whole, Shares part, Shares total) {
   return part == total ? whole : Money{scale_rounded(whole.units, part, total)};
 }
 
-/// The anniversary itself falls in the shorter period.
+/// The tax that a lot owes if sold on that day. An anniversary falls in the shorter period.
 Money due_on(const TaxLot& lot, Day sold) {
   if (sold <= add_months(lot.bought, 1)) return lot.tax_due[0];
   return sold <= add_months(lot.bought, 12) ? lot.tax_due[1] : lot.tax_due[2];
 }
 
 }  // namespace
+
+Shares TaxLots::total_shares() const {
+  Shares total = 0;
+  for (const TaxLot& lot : std::span(lots_).subspan(first_)) total += lot.shares;
+  return total;
+}
 
 void TaxLots::owe_tax(TaxLot& lot, std::size_t period, Money tax) {
   if (tax <= Money{}) return;

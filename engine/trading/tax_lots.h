@@ -13,7 +13,7 @@ namespace liushui {
 struct TaxLot {
   Day bought = 0;
   Shares shares = 0;
-  /// With fees, less the dividends received.
+  /// What the shares cost, with fees, less the dividends received.
   Money cost;
   /// Dividend tax still owed if sold within a month, within a year, or later.
   std::array<Money, 3> tax_due{};
@@ -25,15 +25,17 @@ class TaxLots {
   explicit TaxLots(MemoryBudget& budget) : lots_(&budget) {}
 
   std::span<TaxLot> all() { return std::span(lots_).subspan(first_); }
-  /// With no lot, that is where the next will go.
+  /// Starts loading the oldest lot or, if there is none, the place where the next one will go.
   void prefetch_oldest() const {
     if (lots_.capacity() > first_) prefetch_whole(lots_.data() + first_);
   }
+  Shares total_shares() const;
+
   void add(Day day, Shares shares, Money cost) { lots_.push_back({day, shares, cost}); }
   void owe_tax(TaxLot& lot, std::size_t period, Money tax);
   /// The dividend tax on selling `shares` on `day`.
   Money tax_on(Shares shares, Day day) const { return owes_tax_ ? sum_tax(shares, day) : Money{}; }
-  /// Returns their cost.
+  /// Takes out the oldest `shares`, and returns their cost.
   Money remove(Shares shares);
   /// Spreads a new total over the lots in proportion. They keep their dates, costs and taxes.
   void rescale(Shares before, Shares after);

@@ -1,6 +1,8 @@
 #include <future>
 #include <random>
 
+#include "engine/backtest/setup.h"
+#include "engine/backtest/simulation.h"
 #include "tests/engine/test_market.h"
 
 namespace liushui {
@@ -112,6 +114,58 @@ TEST_F(MarketTest, ThreadsStopWhenAStrategyThrows) {
   add_random(70, 60);
   EXPECT_EQ(error_of([&] { run_backtest(dataset(), strategy, {}, options_with(4, 2)); }),
             "stopped on 2024-03-20");
+}
+
+TEST_F(MarketTest, ASimulationCanBeSteppedByHand) {
+  using State = Simulation::State;
+  add_random(20, 15, 4);
+  Dataset data = dataset();
+  data.bar_minutes = 60;
+  Rotation strategy({.score = "volume", .top = 3});
+  int sessions = 0;
+  int bars = 0;
+  const auto stepped = simulate(data, strategy, {}, {}, [&](Simulation& simulation) {
+    simulation.start();
+    const Rulebook rulebook;
+    for (Day day = day_of(to_time("2024-03-04")); simulation.state() == State::kBetweenSessions;
+         day = rulebook.calendar().next_session(day), ++sessions) {
+      for (simulation.open_session(day); simulation.state() == State::kInSession; ++bars)
+        simulation.step();
+    }
+    simulation.finish();
+    EXPECT_EQ(simulation.state(), State::kFinished);
+  });
+  EXPECT_EQ(sessions, 15);
+  EXPECT_EQ(bars, 60);
+  EXPECT_EQ(stepped->journal().digest(), run_backtest(data, strategy)->journal().digest());
+}
+
+TEST_F(MarketTest, ThreadsOfASweepRetryATrialThatRanOutOfMemory) {
+  // It runs out of memory on its first `failures` starts.
+  struct Hungry : Strategy {
+    int failures = 0;
+    void on_start(Context& /*context*/) override {
+      if (failures-- > 0) throw MemoryLimitError("out of memory", 1);
+    }
+    void on_bar(Context& /*context*/) override {}
+  };
+  add_random(3, 10);
+  std::vector<Hungry> trials(16);
+  // The first batch has four trials, so its second is started in a four, in a pair and alone.
+  trials[1].failures = 3;
+  trials[6].failures = 1000;
+  std::vector<Strategy*> strategies;
+  strategies.reserve(trials.size());
+  for (Hungry& trial : trials) strategies.push_back(&trial);
+  RunOptions options;
+  options.threads = 2;
+  std::vector<std::string> ends(trials.size());
+  run_sweep(dataset(), strategies, {}, options, [&](const TrialResult& result) {
+    ends[result.index] += result.account != nullptr ? "done" : result.error;
+  });
+  std::vector<std::string> expected(trials.size(), "done");
+  expected[6] = "out of memory";
+  EXPECT_EQ(ends, expected);
 }
 
 TEST_F(MarketTest, ABuyPaysSlippageCommissionAndTransferFee) {

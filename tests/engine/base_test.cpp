@@ -69,13 +69,13 @@ TEST(Threads, EveryTaskRunsOnce) {
   Monitor monitor;
   std::vector<int> runs(1000);
   parallel_for(runs.size(), 4, monitor, "",
-               [&](std::size_t task, const Checkpoint&) { ++runs[task]; });
+               [&](std::size_t task, const CancelPoint&) { ++runs[task]; });
   EXPECT_EQ(runs, std::vector(1000, 1));
 }
 
 TEST(Threads, TheLowestFailureIsReported) {
   Monitor monitor;
-  const Task task = [](std::size_t index, const Checkpoint&) {
+  const Task task = [](std::size_t index, const CancelPoint&) {
     if (index == 5) std::this_thread::sleep_for(std::chrono::milliseconds(20));
     if (index >= 5) fail("task ", index);
   };
@@ -87,8 +87,8 @@ TEST(Threads, TheMonitorStopsTasksThatNeverEnd) {
   Monitor monitor([&](std::string_view, std::size_t, std::size_t) {
     if (++reports == 2) fail("interrupted");
   });
-  const Task endless = [](std::size_t, const Checkpoint& checkpoint) {
-    while (true) checkpoint();
+  const Task endless = [](std::size_t, const CancelPoint& cancel_point) {
+    while (true) cancel_point();
   };
   EXPECT_EQ(error_of([&] { parallel_for(3, 3, monitor, "", endless); }), "interrupted");
 }

@@ -1,11 +1,11 @@
-#include "engine/backtest/factor_study.h"
+#include "engine/research/factor_study.h"
 
 #include <cstring>
 
 #include "engine/analysis/factor_tests.h"
 #include "engine/analysis/overlap.h"
-#include "engine/backtest/forward_returns.h"
 #include "engine/kernels/dispatch.h"
+#include "engine/research/forward_returns.h"
 #include "tests/engine/test_market.h"
 
 namespace liushui {

@@ -27,7 +27,7 @@ TEST(Overfitting, ALoneTrialIsTestedAgainstZero) {
   const std::vector returns{0.0, 0.02, 0.0, 0.02};
   const Deflation found = TrialReturns(4, 2).deflate(returns, 1);
   EXPECT_NEAR(found.sharpe, std::sqrt(0.75), 1e-12);
-  EXPECT_EQ(found.luck, 0);
+  EXPECT_EQ(found.expected_best, 0);
   EXPECT_NEAR(found.probability, 0.9331928, 1e-7);
 }
 

@@ -73,9 +73,9 @@ TEST_F(MarketTest, AnExpressionCanBeBuiltWithOperators) {
 TEST_F(MarketTest, EachPassShrinksThePlan) {
   add("600000.SH", {{"close", {1, 2}}, {"open", {1, 2}}});
   MemoryBudget budget;
-  const Source source(dataset(), {}, {}, budget);
+  const ActionContext context(dataset(), {}, {}, budget);
   Plan plan;
-  Planner planner(plan, source.catalog(), {});
+  Planner planner(plan, context.catalog(), {});
   planner.add_query("open");
   plan.add_output(planner.add_query("ts_mean(abs(abs(abs(close))) * (2 + 3), 5) + abs(close)"));
   const Plan best = optimize(plan, {});
@@ -88,16 +88,16 @@ TEST_F(MarketTest, EachPassShrinksThePlan) {
 
 TEST_F(MarketTest, ThreadsRemakeLostPersistedTiles) {
   add_random(70, 100);
-  const Indicators indicators{{"own", "ts_mean(close, 5)"}, {"across", "rank(own)"}};
+  const Indicators indicators{{"along", "ts_mean(close, 5)"}, {"across", "rank(along)"}};
   const ActionOptions options{.threads = 2, .partition_rows = 32};
   const std::vector<double> expected =
-      compute(dataset(), indicators, {"own + across"}, options).values[0];
+      compute(dataset(), indicators, {"along + across"}, options).values[0];
   Dataset kept = dataset();
   kept.persisted = persist(kept, indicators, StorageLevel::kDiskOnly);
   ASSERT_EQ(kept.persisted->files.size(), 4U);
   for (const Path& file : kept.persisted->files) std::filesystem::resize_file(file, 2000);
   EXPECT_TRUE(
-      have_same_values(compute(kept, indicators, {"own + across"}, options).values[0], expected));
+      have_same_values(compute(kept, indicators, {"along + across"}, options).values[0], expected));
 }
 
 TEST_F(MarketTest, ThreadsOfASweepGiveEachTrialItsOwnDigest) {
@@ -105,9 +105,9 @@ TEST_F(MarketTest, ThreadsOfASweepGiveEachTrialItsOwnDigest) {
   std::deque<Signals> signals;
   std::vector<Strategy*> strategies;
   for (int window = 0; window < 24; ++window) {
-    const Indicators own{{"mean", concat("ts_mean(close, ", window, ")")}};
+    const Indicators indicators{{"mean", concat("ts_mean(close, ", window, ")")}};
     strategies.push_back(
-        &signals.emplace_back(SignalsOptions{"close > mean", "close < mean", 2e4, "", own}));
+        &signals.emplace_back(SignalsOptions{"close > mean", "close < mean", 2e4, "", indicators}));
   }
   RunOptions options;
   options.cash = 1e6;

@@ -68,7 +68,7 @@ To same_bits(From from) {
   return to;
 }
 
-/// Adding this leaves the nearest whole number in the last bits. For sizes below 2^51.
+/// Adding this to a number below 2^51 in size leaves the nearest whole number in the last bits.
 inline constexpr double kWholeShift = 0x1.8p52;
 inline double nearest_whole(double x) { return (x + kWholeShift) - kWholeShift; }
 
@@ -91,13 +91,13 @@ double atanh_series(double z) {
 }
 
 /// The series 1/2! + r/3! + r²/4! + ...
-template <std::int64_t Term = 2, std::int64_t Factorial = 2>
+template <std::int64_t Period = 2, std::int64_t Factorial = 2>
 double exp_series(double r) {
-  if constexpr (Term > 13) {
+  if constexpr (Period > 13) {
     return 0;
   } else {
     return (1 / static_cast<double>(Factorial)) +
-           (r * exp_series<Term + 1, Factorial*(Term + 1)>(r));
+           (r * exp_series<Period + 1, Factorial*(Period + 1)>(r));
   }
 }
 
@@ -128,7 +128,7 @@ inline Rounded precise_logarithm(double x) {
 
 inline double logarithm(double x) { return precise_logarithm(x).value; }
 
-/// Dekker's product.
+/// The product of two numbers and its rounding error, by Dekker's method.
 inline Rounded precise_product(double a, double b) {
   const double a_head = leading_half(a);
   const double b_head = leading_half(b);
@@ -146,7 +146,7 @@ inline double exponential(double x) {
                        power_of_two(twos - half));
 }
 
-/// By squaring, for a whole `count` below 2^Bits.
+/// Raises to a power by squaring, for a whole `count` below 2^Bits.
 template <int Bits>
 double whole_power(double base, double count) {
   if constexpr (Bits == 0) {
@@ -157,7 +157,8 @@ double whole_power(double base, double count) {
   }
 }
 
-/// Of a `size` that is not negative. Small whole powers and square roots take no logarithm.
+/// The power `y` of a `size` that is not negative. Small whole powers and square roots take no
+/// logarithm.
 inline double power_of_size(double size, double y) {
   // A large exponent would magnify the rounding of the logarithm and of its product.
   const Rounded log = precise_logarithm(size);

@@ -7,8 +7,8 @@
 
 namespace liushui::LIUSHUI_LANES {
 
-/// An S-shaped curve, so that outliers do not crowd the rest together. Each step keeps the values'
-/// order, however it rounds.
+/// Chooses each value's bucket on an S-shaped curve, so that outliers do not crowd the rest
+/// together. Each step keeps the values' order, however it rounds.
 inline void choose_buckets(const double* values, const BucketCurve& curve, std::uint32_t* buckets,
                            std::size_t count) {
   const double centre = curve.centre;
@@ -38,7 +38,8 @@ double moved(const double* value, double rank) {
   }
 }
 
-/// In one loop, the compiler would relate the two comparisons, and make far slower code.
+/// Ranks in separate loops: in one loop, the compiler would relate the two comparisons, and make
+/// far slower code.
 LIUSHUI_INLINE_CALLS inline void rank_nearly_sorted(const double* values, double* ranks,
                                                     std::size_t count) {
   const auto size = static_cast<std::int32_t>(count);

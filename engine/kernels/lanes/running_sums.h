@@ -23,7 +23,7 @@ struct LaneValues {
   std::size_t length;
   std::size_t head;
 
-  /// Oldest first.
+  /// The value at a position in the window, oldest first.
   double operator[](std::size_t age) const {
     const std::size_t slot = head + age;
     return values[(slot < length ? slot : slot - length) * stride];
@@ -83,7 +83,7 @@ struct WeightedTotal {
   double margin(double n) const { return plain.margin_of((high + low) / (n * n)); }
 };
 
-/// The first two powers of the offsets from a centre.
+/// Sums of the first two powers of the offsets from a centre.
 struct Squares {
   double centre, sum, squares, peak;
 
@@ -105,7 +105,7 @@ struct Squares {
   double margin(double n) const { return spread(n) - (peak * 0x1p-10); }
 };
 
-/// The first four powers.
+/// Sums of the first four powers of the offsets from a centre.
 struct Moments {
   Squares lower;
   double cubes, fourths, peak;
@@ -121,7 +121,7 @@ struct Moments {
     fourths += ((added * added) * (added * added)) - ((removed * removed) * (removed * removed));
     peak = at_least(peak, fourths);
   }
-  /// The sums of these powers around the mean.
+  /// The sums of the third and fourth powers around the mean.
   double third(double n) const {
     const double mean = lower.sum * (1 / n);
     return cubes - (mean * ((3 * lower.squares) - (2 * mean * lower.sum)));
@@ -134,7 +134,7 @@ struct Moments {
   double margin(double n) const { return at_most(lower.margin(n), fourth(n) - (peak * 0x1p-10)); }
 };
 
-/// For a line through the values against time.
+/// The sums for a line through the values against time.
 struct Trend {
   Squares values;
   double weighted;
@@ -151,7 +151,7 @@ struct Trend {
   double margin(double n) const { return values.margin(n); }
 };
 
-/// For two series together.
+/// The sums for the covariance of two series.
 struct Products {
   Squares first, second;
   double products;

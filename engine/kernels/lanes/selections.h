@@ -155,7 +155,8 @@ struct Extreme {
     }
   }
 
-  static constexpr WindowKernel kKernel{step, rebuild, Upkeep::kFollowsSlots, 1 + kRows, kRows};
+  static constexpr WindowKernel kKernel{step, rebuild, RebuildCause::kFollowsSlots, 1 + kRows,
+                                        kRows};
 };
 
 }  // namespace liushui::LIUSHUI_LANES

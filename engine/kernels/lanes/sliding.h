@@ -93,7 +93,7 @@ struct Sliding {
     return result == kUnsound ? 1 : 0;
   }
 
-  /// Returns the lane's output.
+  /// Rebuilds a lane's sums from its window, and returns its output.
   static double sum_afresh(const WindowStep& step, std::size_t head, std::size_t lane) {
     const auto n = static_cast<double>(step.length);
     const LaneValues first{step.ring + lane, kInputs * step.lanes, step.length, head};
@@ -131,7 +131,7 @@ struct Sliding {
     sum_afresh(step, step.head, lane);
   }
 
-  static constexpr WindowKernel kKernel{step, rebuild, Upkeep::kDrifts,
+  static constexpr WindowKernel kKernel{step, rebuild, RebuildCause::kDrifts,
                                         1 + (sizeof(Sums) / sizeof(double)), 0};
 };
 

@@ -1,0 +1,62 @@
+#pragma once
+
+// This header is not installed, so a user's strategy sees only its `Context`.
+
+#include <deque>
+#include <memory>
+#include <span>
+
+#include "engine/backtest/participant.h"
+#include "engine/base/parallel.h"
+
+namespace liushui {
+
+/// The bar loop. It moves one stream forward, and takes each of its participants through every
+/// session and bar. A backtest has one participant, and a batch of a sweep has one for each trial.
+class Simulation {
+ public:
+  enum class State : std::uint8_t {
+    kNotStarted,
+    /// The next bar is the first of a session, which `open_session` must open.
+    kBetweenSessions,
+    kInSession,
+    /// Every bar has been run, and the orders that are left are still open.
+    kAfterLastBar,
+    kFinished,
+  };
+
+  /// The stream and the rules must outlive this.
+  Simulation(Stream& stream, const Rules& rules);
+  Simulation(const Simulation&) = delete;
+  Simulation& operator=(const Simulation&) = delete;
+  /// Calls each strategy's `on_leave`, however far the simulation has come.
+  ~Simulation();
+
+  State state() const { return state_; }
+
+  /// Adds a strategy, which must outlive this, and the account that it trades. Call before `start`.
+  Participant& add(Strategy& strategy, std::shared_ptr<Account> account);
+  void start();
+  /// Opens the session of the next bar. After the last bar, it may open a session that has no bars,
+  /// so that the strategies place their orders for it.
+  void open_session(Day day);
+  /// Runs the next bar of the open session.
+  void step();
+  /// Opens the sessions and runs the bars that are left.
+  void run_bars(const CancelPoint& cancel_point);
+  /// Ends the open orders and completes the accounts. Throws a `DataError` for an unaccepted doubt.
+  void finish();
+
+  /// Does all of the above, from `start` to `finish`.
+  void run(const CancelPoint& cancel_point);
+
+ private:
+  Stream& stream_;
+  const Rules& rules_;
+  /// The timestamp of each row, up to the stream's last.
+  std::span<const Time> times_;
+  std::deque<Participant> participants_;
+  State state_ = State::kNotStarted;
+};
+
+}  // namespace liushui

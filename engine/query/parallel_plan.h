@@ -1,0 +1,41 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <vector>
+
+#include "engine/stream/action.h"
+#include "engine/stream/pipeline.h"
+
+namespace liushui {
+
+/// Computes every query of an action on every row. Where memory allows, the queries are divided
+/// among threads, each with a pipeline of its own.
+class ParallelPlan {
+ public:
+  /// Receives one query's rows in order, but different queries' rows on different threads. `close`
+  /// says what traded.
+  using Visitor = std::function<void(std::size_t query, std::size_t row, const double* values,
+                                     const double* close)>;
+
+  /// The plan takes at most `spare_bytes` beyond what the action was found to need.
+  ParallelPlan(const Action& action, std::size_t spare_bytes);
+
+  /// The row that `run` goes on from.
+  std::size_t next_row() const { return next_; }
+  void run(std::size_t rows, const Visitor& visit);
+
+ private:
+  struct Part {
+    std::vector<std::size_t> queries;
+    std::unique_ptr<Pipeline> pipeline;
+  };
+
+  bool try_to_divide(const Action& action, std::size_t parts, std::size_t spare_bytes);
+
+  ActionContext& context_;
+  std::size_t next_;
+  std::vector<Part> parts_;
+};
+
+}  // namespace liushui

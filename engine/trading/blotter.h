@@ -1,0 +1,107 @@
+#pragma once
+
+#include <memory>
+
+#include "engine/trading/matcher.h"
+
+namespace liushui {
+
+/// One account's orders: when each is matched, in what order, and when it ends.
+class Blotter {
+ public:
+  enum class Phase : std::uint8_t { kBeforeStrategy, kAfterStrategy };
+  static constexpr std::size_t kBytesPerOrder = sizeof(Order) + (2 * sizeof(void*)) + 32;
+  static constexpr std::size_t kBytesPerLane = Matcher::kBytesPerLane + (2 * sizeof(void*));
+
+  Blotter(Market& market, Ledger& ledger, Journal& journal, const Rules& rules,
+          MemoryBudget& budget);
+
+  /// Starts loading what sizing and submitting an order in `lane` will read.
+  void prefetch_submission(Lane lane) const;
+  /// Queues an order for the next bar, or for this one's close under that fill timing.
+  OrderHandle submit(const Order& order);
+  /// Records an order that ends without being queued.
+  OrderHandle record_unqueued(const Order& order, Reason reason);
+  /// Fills `order` wholly on this bar, or not at all.
+  bool fill_now(Order order, double price);
+  void cancel(const OrderHandle& order);
+  /// Cancels the orders that targets made: all of them, or one symbol's.
+  void cancel_targets(std::optional<Lane> lane = std::nullopt);
+  /// How many orders there have been, which is the next one's id.
+  std::uint64_t placed() const { return placed_; }
+  /// The open orders, or those of one symbol, in the order, in the order in which they would be
+  /// matched.
+  std::vector<OrderHandle> open_orders(std::optional<Lane> lane = std::nullopt) const;
+  const LaneSet& with_open_orders() const { return with_open_orders_; }
+  const LaneSet& exiting() const { return exiting_; }
+
+  /// Matches the orders of this phase: sales first, then explicit buys as they were submitted, then
+  /// targets' buys by priority.
+  void match(Phase phase);
+  /// Carries a symbol's open orders over an ex-date that multiplies shares by `after / before`.
+  void rescale(Lane lane, std::int64_t before, std::int64_t after, Shares held_before);
+  void restate_prices(const ExDate& ex_date);
+  /// Ends the session's orders that are matched in this phase.
+  void end_session(Phase phase);
+  void end_run();
+
+  /// Starts collecting the orders that fill or end, for `take_updates`.
+  void collect_updates() { collects_updates_ = true; }
+  bool has_updates() const { return !updates_.empty(); }
+  std::vector<OrderHandle> take_updates();
+
+ private:
+  /// While it is open, an order is in one of its symbol's two lists.
+  struct Node : Order {
+    Node* previous = nullptr;
+    Node* next = nullptr;
+  };
+  struct LaneOrders {
+    Node* explicit_orders = nullptr;
+    Node* targets = nullptr;
+  };
+  using Entry = std::shared_ptr<Node>;
+
+  Node*& list_of(const Order& order);
+  /// The order's entry in `orders_`, or null if it is not queued here.
+  const Entry* find(const Order& order) const;
+  /// Adds the open orders of a list to `queue_`.
+  void enqueue(const Node* first);
+  Entry admit(const Order& order);
+  bool is_matched_in(Phase phase, const Order& order) const;
+  bool is_idle_in(Phase phase) const;
+  void attempt_queue();
+  void attempt(const Entry& order);
+  /// Ends an open order. `reason` is recorded unless something has already stood in its way.
+  void finish(const Entry& order, Reason reason);
+  void close(Order& order, Reason reason);
+  void drop_finished();
+  /// Calls `drop_finished` only once half have ended, so that ending many orders one by one takes
+  /// linear time.
+  void drop_finished_if_many();
+  template <class Visit>
+  void for_open_orders(Lane lane, Visit visit);
+
+  Market& market_;
+  const Ledger& ledger_;
+  Journal& journal_;
+  const Rules& rules_;
+  Matcher matcher_;
+  /// The orders as they were submitted. Those that have ended stay until `drop_finished`.
+  Buffer<Entry> orders_;
+  /// Ended orders that nobody has a handle on, for reuse.
+  Buffer<Entry> spare_;
+  /// How many of `orders_` have ended.
+  std::size_t finished_ = 0;
+  /// The orders that the current call works through.
+  Buffer<const Entry*> queue_;
+  Buffer<LaneOrders> open_by_lane_;
+  LaneSet with_open_orders_;
+  LaneSet exiting_;
+  Reservation order_bytes_;
+  std::uint64_t placed_ = 0;
+  bool collects_updates_ = false;
+  std::vector<OrderHandle> updates_;
+};
+
+}  // namespace liushui
