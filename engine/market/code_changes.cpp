@@ -1,10 +1,14 @@
 #include "engine/market/code_changes.h"
 
+#include <algorithm>
 #include <array>
 #include <functional>
 #include <map>
 #include <span>
+#include <unordered_map>
 #include <utility>
+
+#include "engine/base/symbol.h"
 
 namespace liushui {
 namespace {
@@ -102,6 +106,27 @@ const CodeChange* find_code_change(std::string_view symbol) {
 std::string current_symbol(std::string_view symbol) {
   const CodeChange* change = find_code_change(symbol);
   return change == nullptr ? std::string(symbol) : change->current;
+}
+
+std::vector<std::string> codes_of(std::string_view spelling) {
+  const std::string symbol = canonical_symbol(spelling);
+  const CodeChange* change = find_code_change(symbol);
+  return change == nullptr ? std::vector{symbol} : std::vector{change->current, change->former};
+}
+
+std::vector<std::string> once_each(const std::vector<std::string>& spellings) {
+  std::vector<std::string> symbols;
+  std::ranges::transform(spellings, std::back_inserter(symbols), canonical_symbol);
+  std::unordered_map<std::string_view, std::size_t> first_places(symbols.size());
+  for (std::size_t i = 0; i < symbols.size(); ++i) first_places.try_emplace(symbols[i], i);
+  std::vector<std::string> kept;
+  for (std::size_t i = 0; i < symbols.size(); ++i) {
+    const CodeChange* change = find_code_change(symbols[i]);
+    const bool is_superseded =
+        change != nullptr && change->former == symbols[i] && first_places.contains(change->current);
+    if (!is_superseded && first_places[symbols[i]] == i) kept.push_back(spellings[i]);
+  }
+  return kept;
 }
 
 }  // namespace liushui

@@ -14,7 +14,7 @@ namespace liushui {
 class FundCodes {
  public:
   void add(const Scope& scope, FundKind kind);
-  /// By the last row that covers the fund, if any does.
+  /// The kind in the last row that covers the fund, if any does.
   std::optional<FundKind> find(const Security& fund) const;
 
  private:
@@ -28,7 +28,7 @@ class FundCodes {
   std::vector<Row> rows_;
 };
 
-/// Empty unless a word in the fund's short name shows its kind.
+/// The kind that a word in the fund's short name shows, if one does.
 std::optional<FundKind> fund_kind_by_name(const Security& fund, std::string_view name);
 
 }  // namespace liushui

@@ -48,7 +48,7 @@ struct Security {
   bool has_assumed_rules = false;
   /// True for a money fund whose price stays near par, because its income is paid in new units.
   bool pays_income_in_units = false;
-  /// Set for funds alone.
+  /// The kind of fund. Empty for any other security.
   std::optional<FundKind> fund{};
 };
 
@@ -68,11 +68,11 @@ struct Scope {
 /// One row of a rule table's CSV text. Readers throw, naming the table, row and column.
 class RuleRow {
  public:
-  /// `allowed` is the header of the built-in table.
+  /// Splits CSV text into rows. `allowed` is the header of the built-in table.
   static std::vector<RuleRow> parse(std::string_view table, std::string_view csv,
                                     const std::vector<std::string>& allowed);
 
-  /// Where a blank cell has a meaning, a forgotten column must not.
+  /// Throws if the table lacks the column, so that a forgotten one is not taken for blank cells.
   void require(std::string_view column) const;
   std::string_view text(std::string_view column) const;
   double number(std::string_view column, double least, double most) const;
@@ -95,8 +95,8 @@ class DatedTable {
  public:
   void add(Scope scope, Value value) { rows_.push_back({std::move(scope), value}); }
 
-  /// A default `Value` if no row applies. Lowers `valid_to` to the last day that the answer is
-  /// sure to hold.
+  /// The value that applies, or a default one if no row does. Lowers `valid_to` to the last day
+  /// on which the answer is sure to hold.
   Value find(const Security& security, Day day, Day& valid_to) const {
     Value found{};
     for (const auto& [scope, value] : rows_) {

@@ -74,7 +74,8 @@ Rulebook::Rulebook() : Rulebook(builtin()) {}
 
 Rulebook::Rulebook(FromText /*tag*/) {
   for (const auto& [name, csv] : builtin_tables()) extend(name, csv);
-  settled_funds_.clear();
+  funds_with_added_rules_.clear();
+  is_builtin_ = true;
 }
 
 const Rulebook& Rulebook::builtin() {
@@ -83,7 +84,13 @@ const Rulebook& Rulebook::builtin() {
 }
 
 void Rulebook::extend(std::string_view table, std::string_view csv) {
+  is_builtin_ = false;
   for (const RuleRow& row : RuleRow::parse(table, csv, header_of(table))) add_row(table, row);
+}
+
+void Rulebook::set_sessions(std::span<const Day> sessions) {
+  is_builtin_ = false;
+  calendar_.set_sessions(sessions);
 }
 
 void Rulebook::add_row(std::string_view table, const RuleRow& row) {
@@ -91,7 +98,7 @@ void Rulebook::add_row(std::string_view table, const RuleRow& row) {
   const Scope scope = row.scope();
   const bool is_for_funds = scope.board == Board::kFund || !scope.code_prefix.empty();
   if ((table == "limits" || table == "settlement") && is_for_funds && !scope.fund) {
-    settled_funds_.push_back(scope);
+    funds_with_added_rules_.push_back(scope);
   }
   if (table == "boards") {
     if (!scope.board) row.reject("board", "the name of a board");
@@ -145,9 +152,9 @@ void Rulebook::classify_fund(Security& fund, std::string_view name) const {
   if (!kind) kind = fund_kind_by_name(fund, name);
   fund.fund = kind.value_or(FundKind::kOrdinary);
   fund.pays_income_in_units = kind == FundKind::kMoney;
-  fund.has_assumed_rules = !kind && std::ranges::none_of(settled_funds_, [&](const Scope& row) {
-    return row.covers(fund);
-  });
+  fund.has_assumed_rules =
+      !kind && std::ranges::none_of(funds_with_added_rules_,
+                                    [&](const Scope& row) { return row.covers(fund); });
 }
 
 ListingPeriod Rulebook::listing_period(const Security& security, Day list_date) const {

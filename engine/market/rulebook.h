@@ -30,9 +30,9 @@ struct TransferFee {
 };
 
 struct DividendTax {
-  /// For shares held up to a month, up to a year, and longer.
+  /// The rates for shares held up to a month, up to a year, and longer.
   std::array<Rate, 3> by_holding_period{};
-  /// Taken at payment; the rest is due on sale.
+  /// The rate that is taken at payment. The rest of the tax is due on sale.
   Rate withheld;
 };
 
@@ -40,13 +40,13 @@ struct Settlement {
   bool t_plus_one = true;
   /// Bonus shares cannot be sold on the ex-date itself.
   bool new_shares_locked = false;
-  /// The same for the shares of a rights issue.
+  /// The shares of a rights issue cannot be sold on the ex-date itself.
   bool rights_locked = false;
 
   bool operator==(const Settlement&) const = default;
 };
 
-/// A percentage of 0 means no limit.
+/// How far a price may move on an ordinary day. A percentage of 0 means no limit.
 struct DailyLimit {
   int percent = 0;
   int st_percent = 0;
@@ -64,12 +64,13 @@ struct ListingPeriod {
   bool operator==(const ListingPeriod&) const = default;
 };
 
-/// Securities whose spreads are alike.
+/// Classes of securities whose spreads are alike, by which slippage is set.
 enum class Asset : std::uint8_t { kStock, kFund, kBondFund, kMoneyFund };
 inline constexpr std::size_t kAssets = 4;
 
 /// Everything that applies to one security on one day.
 struct SecurityRules {
+  /// The last day on which these rules are sure to hold.
   Day valid_to = kFirstDay;
   Asset asset = Asset::kStock;
   Price tick;
@@ -81,7 +82,7 @@ struct SecurityRules {
   StampDuty stamp_duty;
   TransferFee transfer_fee;
 
-  /// Empty if there is no limit that day.
+  /// The price limit on that day, if there is one.
   std::optional<BandRule> band_rule(Day day, bool is_st) const;
 
   bool operator==(const SecurityRules&) const = default;
@@ -90,13 +91,20 @@ struct SecurityRules {
 /// The exchanges' rules as dated tables: the built-in ones, and whatever is added over them.
 class Rulebook {
  public:
+  /// A copy of the built-in rules.
   Rulebook();
+  /// The built-in rules themselves, which are parsed once.
+  static const Rulebook& builtin();
 
   /// Adds rows to a table. Where they overlap earlier rows, they win.
   void extend(std::string_view table, std::string_view csv);
-  void set_sessions(std::span<const Day> sessions) { calendar_.set_sessions(sessions); }
+  /// Replaces the calendar from the first to the last of `sessions`, which ascend.
+  void set_sessions(std::span<const Day> sessions);
+  /// Whether neither `extend` nor `set_sessions` has been called.
+  bool is_builtin() const { return is_builtin_; }
 
-  /// `name` is the short name that the security trades under, if that is known.
+  /// Finds a symbol's board. `name` is the short name that the security trades under, if that is
+  /// known.
   Security classify(std::string_view canonical_symbol, std::string_view name = {}) const;
   SecurityRules rules_for(const Security& security, Day day, std::optional<Day> list_date) const;
   Price tick(const Security& security, Day day) const { return sizes_.find(security, day).tick; }
@@ -119,18 +127,17 @@ class Rulebook {
   struct FromText {};
 
   explicit Rulebook(FromText /*tag*/);
-  /// Parsed once, since rulebooks are made often.
-  static const Rulebook& builtin();
 
   void classify_fund(Security& fund, std::string_view name) const;
   void add_row(std::string_view table, const RuleRow& row);
   ListingPeriod listing_period(const Security& security, Day list_date) const;
 
-  /// Newest first. Stocks come last in the built-in table, so that they are found soonest.
+  /// The rows of `boards`, last first. The built-in table ends with stocks, so they are found
+  /// soonest.
   std::vector<Scope> boards_;
   FundCodes funds_;
   /// The funds that added rows give a limit or a settlement.
-  std::vector<Scope> settled_funds_;
+  std::vector<Scope> funds_with_added_rules_;
   DatedTable<DailyLimit> limits_;
   DatedTable<int> limit_step_;
   DatedTable<ListingRule> listings_;
@@ -140,6 +147,7 @@ class Rulebook {
   DatedTable<TransferFee> transfer_fee_;
   DatedTable<DividendTax> dividend_tax_;
   TradingCalendar calendar_;
+  bool is_builtin_ = true;
 };
 
 }  // namespace liushui

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <array>
+#include <iterator>
+#include <ranges>
 
 namespace liushui {
 namespace {
@@ -58,8 +60,14 @@ bool TradingCalendar::knows(Day day) const {
 
 void TradingCalendar::set_sessions(std::span<const Day> sessions) {
   if (sessions.empty()) return;
-  std::erase_if(closed_,
-                [&](Day day) { return sessions.front() <= day && day <= sessions.back(); });
+  const auto is_replaced = [&](Day day) {
+    return sessions.front() <= day && day <= sessions.back();
+  };
+  std::erase_if(closed_, is_replaced);
+  std::erase_if(open_weekends_, is_replaced);
+  std::ranges::copy_if(sessions, std::back_inserter(open_weekends_),
+                       [](Day day) { return weekday(day) >= 5; });
+  std::ranges::sort(open_weekends_);
   for (Day day = sessions.front(); day < sessions.back(); ++day) {
     if (weekday(day) < 5 && !std::ranges::binary_search(sessions, day)) closed_.push_back(day);
   }
@@ -86,6 +94,22 @@ Day TradingCalendar::previous_session(Day day) const {
   while (!is_open(--day)) {
   }
   return day;
+}
+
+std::vector<Day> TradingCalendar::sessions(Day first, Day last) const {
+  std::vector<Day> days;
+  for (Day day = first; day <= last; ++day) {
+    if (is_open(day) || std::ranges::binary_search(open_weekends_, day)) days.push_back(day);
+  }
+  return days;
+}
+
+std::vector<Day> TradingCalendar::known_sessions() const {
+  if (known_.empty()) return {};
+  std::vector<Day> days = sessions(std::ranges::min(std::views::keys(known_)),
+                                   std::ranges::max(std::views::values(known_)));
+  std::erase_if(days, [this](Day day) { return !knows(day); });
+  return days;
 }
 
 }  // namespace liushui

@@ -18,16 +18,24 @@ class TradingCalendar {
   void set_sessions(std::span<const Day> sessions);
 
   bool is_open(Day day) const;
+  /// Whether every closure around this day is on record.
   bool knows(Day day) const;
-  /// Counted from an arbitrary origin, so only differences mean anything.
+  /// How many sessions precede the day. The origin is arbitrary, so only differences have meaning.
   int sessions_before(Day day) const;
   Day next_session(Day day) const;
   Day previous_session(Day day) const;
 
+  /// The sessions from `first` to `last`. Unlike the members above, which count in five-day weeks,
+  /// it includes any weekend that `set_sessions` listed, as Shenzhen's early years have.
+  std::vector<Day> sessions(Day first, Day last) const;
+  /// Those of all sessions that the calendar `knows`.
+  std::vector<Day> known_sessions() const;
+
  private:
   bool has_every_holiday(int january) const;
 
-  std::vector<Day> closed_;  // distinct weekdays, ascending
+  std::vector<Day> closed_;         // distinct weekdays, ascending
+  std::vector<Day> open_weekends_;  // ascending
   /// The first and last day of each span whose closures are all here.
   std::vector<std::pair<Day, Day>> known_;
 };

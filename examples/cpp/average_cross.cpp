@@ -1,10 +1,12 @@
 // Holds up to 20 stocks whose 5-day average is above their 20-day one.
 //
-//     average_cross datadir/baostock/1d/bfq
+//     average_cross datadir                   with its dividends, listings and calendar
+//     average_cross datadir/baostock/1d/bfq   only the bars in that folder
 
 #include <liushui.h>
 
 #include <exception>
+#include <filesystem>
 #include <iomanip>
 #include <iostream>
 #include <vector>
@@ -27,12 +29,18 @@ class AverageCross : public liushui::Strategy {
   }
 };
 
+liushui::Dataset open_data(const std::filesystem::path& folder) {
+  for (const auto& entry : std::filesystem::directory_iterator(folder)) {
+    if (entry.path().extension() == ".parquet") return liushui::Dataset::from_folder(folder);
+  }
+  return liushui::Dataset::open(folder);
+}
+
 void backtest(const char* folder) {
   AverageCross strategy;
   liushui::RunOptions options;
   options.cash = 1'000'000;
-  const auto account =
-      liushui::run_backtest(liushui::Dataset::from_folder(folder), strategy, {}, options);
+  const auto account = liushui::run_backtest(open_data(folder), strategy, {}, options);
 
   std::cout << std::fixed << std::setprecision(2);
   for (const auto& [name, value] : account->metrics()) std::cout << name << ": " << value << '\n';
@@ -45,7 +53,7 @@ void backtest(const char* folder) {
 
 int main(int argc, char** argv) {
   if (argc != 2) {
-    std::cerr << "usage: average_cross FOLDER_OF_DAILY_PARQUET_FILES\n";
+    std::cerr << "usage: average_cross DATADIR_OR_FOLDER_OF_DAILY_PARQUET_FILES\n";
     return 2;
   }
   try {

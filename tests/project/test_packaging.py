@@ -9,10 +9,13 @@ import tomllib
 import venv
 from pathlib import Path
 
+import pandas as pd
+import pyarrow
 import pytest
 
 import harness
 import liushui as ls
+from liushui import _datadir
 from liushui._base import native
 from liushui._ingest.demo import market
 
@@ -28,16 +31,18 @@ def call(*command, cwd=None, env=None):
 def test_versions_agree():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))
     assert ls.__version__ == native.core.version() == project["project"]["version"]
-    pin = f"pyarrow=={native._PYARROW_SERIES}.*"
+    pin = "pyarrow=={}.{}.*".format(*native.core.arrow_version().split("."))
     assert pin in project["build-system"]["requires"]
     assert pin in project["project"]["dependencies"]
-    assert native.core.arrow_version().startswith(native._PYARROW_SERIES + ".")
 
 
-def test_another_pyarrow_series_gets_a_clear_error():
-    script = """
-import pyarrow, liushui
+@pytest.mark.parametrize("engine_loads", [True, False])
+def test_another_pyarrow_series_gets_a_clear_error(engine_loads):
+    script = f"""
+import sys, pyarrow, liushui
 pyarrow.__version__ = "19.0.1"
+if not {engine_loads}:
+    sys.modules["liushui._core"] = None
 try:
     liushui.Data
 except liushui.Error as error:
@@ -45,29 +50,77 @@ except liushui.Error as error:
 """
     message = call(sys.executable, "-c", script)
     assert "pyarrow 19.0.1 is installed" in message
-    assert "pip install" in message
+    assert "pip install 'pyarrow=={}.{}.*'".format(*pyarrow.__version__.split(".")) in message
 
 
-def test_the_cpp_example_builds_outside_the_tree_and_agrees_with_python(tmp_path, monkeypatch):
-    cmake = Path(sys.executable).with_name("cmake")
-    prefix, source, build = tmp_path / "prefix", tmp_path / "source", tmp_path / "build"
+@pytest.fixture(scope="module")
+def cpp_example(tmp_path_factory):
+    """The example's program, built outside the tree against the installed engine."""
+    cmake, folder = Path(sys.executable).with_name("cmake"), tmp_path_factory.mktemp("cpp")
+    prefix, source, build = folder / "prefix", folder / "source", folder / "build"
     shutil.copytree(ROOT / "examples/cpp", source)
     call(cmake, "--install", ROOT / "build/dev", "--component", "engine", "--prefix", prefix)
     call(cmake, "-S", source, "-B", build, f"-DCMAKE_PREFIX_PATH={prefix}")
     call(cmake, "--build", build)
-    market.write_market(tmp_path / "datadir", symbols=70, sessions=200)
+    return build / "average_cross"
 
-    program = build / "average_cross"
-    bars = market.bars_folder(tmp_path / "datadir")
-    printed = call(program, bars, env={"LIUSHUI_CACHE": str(tmp_path / "cache")})
 
-    monkeypatch.chdir(tmp_path)
+def run_both(program, folder):
+    """The Python twin's run on ./datadir, once the program has agreed with it on `folder`."""
+    printed = call(program, folder, env={"LIUSHUI_CACHE": str(Path("cache").absolute())})
     example = runpy.run_path(str(ROOT / "examples/average_cross.py"))
     bt = harness.backtest(example["data"], example["AverageCross"](), cash=1_000_000)
     assert len(bt.fills) > 100
     assert f"digest: {bt.digest}\n" in printed
+    return bt
+
+
+def test_the_cpp_example_builds_outside_the_tree_and_agrees_with_python(
+    cpp_example, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    market.write_market(Path("datadir"), symbols=70, sessions=200)
+    run_both(cpp_example, market.bars_folder(Path("datadir")))
     if sys.platform == "linux":
-        assert "libpython" not in call("ldd", program)
+        assert "libpython" not in call("ldd", cpp_example)
+
+
+def test_the_cpp_example_takes_a_datadirs_dividends_listings_and_calendar(
+    cpp_example, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    market.write_market(Path("datadir"), symbols=30, sessions=200)
+    folder = Path("datadir/synthetic").rename("datadir/vendor") / "1d/bfq"
+    stocks = {file.stem: pd.read_parquet(file) for file in folder.iterdir()}
+    days = stocks["600000.SH"].index
+    held = run_both(cpp_example, "datadir").positions.query("date == @days[150]")
+    gone = held.symbol.iloc[0]
+
+    # A holding's bars end, which only the listings explain, and the exchanges close for eight
+    # weeks, which only the calendar does.
+    stocks[gone] = stocks[gone][: days[150]]
+    for symbol, bars in stocks.items():
+        later = bars.index >= days[40]
+        bars.index = pd.DatetimeIndex(
+            bars.index.where(~later, bars.index + pd.Timedelta(weeks=8)), name="date"
+        )
+        bars.to_parquet(folder / f"{symbol}.parquet")
+    sessions = stocks["600000.SH"].index.union(stocks["000001.SZ"].index)
+    _datadir.write_calendar("datadir", pd.DataFrame({"date": sessions}))
+    listings = pd.DataFrame({"symbol": list(stocks), "list_date": "2010-01-04"})
+    listings.loc[listings.symbol == gone, "delist_date"] = sessions[151]
+    _datadir.write_securities("datadir", listings)
+    without_dividends = run_both(cpp_example, "datadir")
+    assert "delisted" in set(without_dividends.events.kind)
+
+    falls = {
+        symbol: (bars.close.shift() - bars.preclose).round(2) for symbol, bars in stocks.items()
+    }
+    cash = pd.concat(falls, names=["symbol", "ex_date"]).rename("cash")
+    _datadir.write_actions("datadir", cash[cash > 0].reset_index())
+    with_dividends = run_both(cpp_example, "datadir")
+    assert "dividend" in set(with_dividends.events.kind)
+    assert with_dividends.digest != without_dividends.digest
 
 
 def sharing_ccache(folder):

@@ -2,8 +2,10 @@
 
 import datetime as dt
 
-DAY = 86_400
-CLOSE = 15 * 3600  # of a session, after midnight
-UTC_OFFSET = 8 * 3600
+from liushui._base.native import core
+
+DAY = core.SECONDS_PER_DAY
+CLOSE = core.MARKET_CLOSE  # seconds after midnight
+UTC_OFFSET = core.BEIJING_OFFSET
 BEIJING = dt.timezone(dt.timedelta(seconds=UTC_OFFSET))
 NANOSECONDS = 1_000_000_000  # in a second

@@ -4,14 +4,26 @@ import pyarrow
 
 from liushui._base.errors import Error
 
-_PYARROW_SERIES = "27.0"
 
-if not pyarrow.__version__.startswith(_PYARROW_SERIES + "."):
-    raise Error(
-        f"liushui was built for pyarrow {_PYARROW_SERIES}, but pyarrow {pyarrow.__version__} is "
-        f"installed. Run: pip install 'pyarrow=={_PYARROW_SERIES}.*'"
-    )
+def _require_pyarrow(version: str) -> None:
+    series = ".".join(version.split(".")[:2])
+    if not pyarrow.__version__.startswith(series + "."):
+        raise Error(
+            f"liushui was built for pyarrow {series}, but pyarrow {pyarrow.__version__} is "
+            f"installed. Run: pip install 'pyarrow=={series}.*'"
+        )
 
-import liushui._core as core  # noqa: E402
+
+try:
+    import liushui._core as core
+except ImportError:
+    # The engine does not load without its Arrow, so only the package's pin can say which that is.
+    from importlib.metadata import requires
+
+    for requirement in requires("liushui") or ():
+        if requirement.startswith("pyarrow=="):
+            _require_pyarrow(requirement.removeprefix("pyarrow=="))
+    raise
+_require_pyarrow(core.arrow_version())
 
 __all__ = ["core"]

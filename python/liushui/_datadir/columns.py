@@ -12,7 +12,6 @@ from liushui._base.errors import Error
 from liushui._base.native import core
 
 DAY_NS = DAY * NANOSECONDS
-MINUTE_NS = 60 * NANOSECONDS
 PRICES = ("open", "high", "low", "close")
 STANDARD = (
     *PRICES,
@@ -20,17 +19,15 @@ STANDARD = (
     *("up_limit", "down_limit"),
 )
 
-_TIME_NAMES = ("date", "datetime", "trade_date", "trade_time", "time", "timestamp")
-_UTC_OFFSET_NS = UTC_OFFSET * NANOSECONDS
-_LATEST_NS = 84_006 * DAY_NS  # 2200-01-01, as in the engine
-
 
 def normalized(table: pa.Table, what: str, *, daily: bool) -> pa.Table:
-    """Rows stay as they are, and columns keep their names. A null number becomes NaN."""
+    """The bars in that form, with their rows and column names kept. A null number becomes NaN."""
     names = table.column_names
     if len(set(names)) < len(names):
         raise Error(f"{what} has two columns named {max(names, key=names.count)!r}.")
-    time_name = _time_column(names, what, daily)
+    if (place := core.time_column(names, daily)) is None:
+        raise Error(f"{what} has no 'date' column or index. Its columns: {', '.join(names)}.")
+    time_name = names[place]
     columns = {"date": _times(table[time_name], what, daily)}
     for name, column in zip(names, table.columns, strict=True):
         if name not in (time_name, "date") and not name.startswith("__index_level_"):
@@ -39,9 +36,14 @@ def normalized(table: pa.Table, what: str, *, daily: bool) -> pa.Table:
 
 
 def times_of(bars: pa.Table) -> NDArray[np.int64]:
-    """Nanoseconds."""
+    """The stamps of normalized bars, in nanoseconds."""
     times: NDArray[np.int64] = bars["date"].to_numpy().view(np.int64)
     return times
+
+
+def seconds_of(bars: pa.Table) -> NDArray[np.int64]:
+    """The stamps in seconds, as the engine counts them."""
+    return times_of(bars) // NANOSECONDS
 
 
 def field_names(names: Iterable[str]) -> dict[str, str]:
@@ -55,7 +57,7 @@ def field_names(names: Iterable[str]) -> dict[str, str]:
 
 
 def field(bars: pa.Table, name: str) -> NDArray[np.float64]:
-    """A standard field under any of its names; NaN if there is none."""
+    """A standard field under any of its names, or all NaN if the bars lack it."""
     column = field_names(bars.column_names).get(name)
     return np.full(len(bars), np.nan) if column is None else bars[column].to_numpy()
 
@@ -69,15 +71,6 @@ def show_day(day: float) -> str:
     return str(np.datetime64(int(day), "D"))
 
 
-def _time_column(names: list[str], what: str, daily: bool) -> str:
-    preferred = () if daily else ("datetime", "trade_time")
-    for wanted in (*preferred, *_TIME_NAMES, "__index_level_0__"):
-        for name in names:
-            if name.strip().lower() == wanted:
-                return name
-    raise Error(f"{what} has no 'date' column or index. Its columns: {', '.join(names)}.")
-
-
 def _times(column: pa.ChunkedArray, what: str, daily: bool) -> pa.Array:
     if column.null_count:
         raise Error(f"{what} has a row without a date.")
@@ -86,20 +79,21 @@ def _times(column: pa.ChunkedArray, what: str, daily: bool) -> pa.Array:
         times = _nanoseconds(column, what)
     except (pa.ArrowException, OverflowError) as error:
         raise impossible from error
-    if len(times) and (times.min() < DAY_NS or times.max() > _LATEST_NS):
+    seconds = times // NANOSECONDS
+    if ((seconds < core.EARLIEST_BAR) | (seconds > core.LATEST_BAR)).any():
         raise impossible
-    clock = times % DAY_NS
+    clock = seconds % DAY
     if daily:
-        wrong, cause = clock == DAY_NS - _UTC_OFFSET_NS, "which looks like Beijing midnight in UTC"
+        wrong, cause = clock == DAY - UTC_OFFSET, "which looks like Beijing midnight in UTC"
     else:
-        wrong = (clock < 540 * MINUTE_NS) | (clock > 960 * MINUTE_NS)
+        wrong = (clock < core.EARLIEST_STAMP) | (clock > core.LATEST_STAMP)
         cause = "outside trading hours"
     if wrong.any():
         raise Error(
             f"{what} has a bar stamped {show_time(times[wrong.argmax()])}, {cause}. Give Beijing "
             "time or the time zone, and check the period."
         )
-    return pa.array(times - clock if daily else times, pa.timestamp("ns"))
+    return pa.array(times - times % DAY_NS if daily else times, pa.timestamp("ns"))
 
 
 def _nanoseconds(column: pa.ChunkedArray, what: str) -> NDArray[np.int64]:
@@ -109,14 +103,14 @@ def _nanoseconds(column: pa.ChunkedArray, what: str) -> NDArray[np.int64]:
         if kind != pa.timestamp("ns", zone):
             column = column.cast(pa.timestamp("ns", zone))
         times: NDArray[np.int64] = column.to_numpy().view(np.int64)
-        return times + _UTC_OFFSET_NS if zone else times
+        return times + UTC_OFFSET * NANOSECONDS if zone else times
     if pa.types.is_floating(kind):
         column = column.cast(pa.int64())
     texts = column.cast(pa.string()).to_pylist()
     seconds = [core.parse_time(text) for text in texts]
     if None in seconds:
         raise Error(f"{what} has the date {texts[seconds.index(None)]!r}. Write it as 2024-01-31.")
-    return np.array([(second or 0) * 10**9 for second in seconds], np.int64)
+    return np.array([(second or 0) * NANOSECONDS for second in seconds], np.int64)
 
 
 def _values(column: pa.ChunkedArray, name: str, what: str) -> pa.ChunkedArray:
