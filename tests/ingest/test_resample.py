@@ -1,6 +1,7 @@
 """Minute bars become longer ones, session by session."""
 
 import json
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -50,6 +51,22 @@ def test_auctions_and_odd_stamps_join_their_neighbours():
 def test_a_minute_without_a_trade_sets_no_price():
     frame = bars([9, 10, 11, 11, 11] + [11] * 5, MINUTES.index[:10], volume=[0, 1, 1] + [0] * 7)
     assert_same(ls.resample(frame, "5m")[list(RULES)], [[10, 11, 10, 11, 2], [11, 11, 11, 11, 0]])
+
+
+@pytest.mark.parametrize("name", [*RULES, "amount", "turn"])
+def test_daily_in_an_expression_folds_minutes_as_resample_does(name):
+    minutes = MINUTES.assign(turn=0.01)
+    # Each session starts with minutes that did not trade, and that repeat a far lower price.
+    idle = np.arange(len(minutes)) % 240 < 3
+    minutes.loc[idle, ["open", "high", "low", "close"]] = round(MINUTES.low.min() - 0.2, 2)
+    minutes.loc[idle, ["volume", "amount", "turn"]] = 0
+    sessions = ls.resample(minutes, "1d")
+    assert_same(sessions.open, MINUTES.open[3::240])
+    minutes["preclose"] = sessions.close.shift().to_numpy().repeat(240)
+    data = ls.Data.from_frame(minutes.reset_index().assign(symbol=C), period="1m")
+    with warnings.catch_warnings(action="ignore"):  # of the doubts in so rough a walk
+        found = harness.compute(data, f"daily({name})")[C]
+    np.testing.assert_array_equal(found[240::240], sessions[name][:-1])
 
 
 @pytest.mark.parametrize(

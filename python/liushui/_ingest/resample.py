@@ -3,27 +3,19 @@
 import os
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from liushui._base.clock import CLOSE, DAY, NANOSECONDS
 from liushui._base.errors import Error, choose
 from liushui._base.native import core
 from liushui._base.progress import progress
 from liushui._datadir import Shelf, Written, layout, merge, read_bars, write_bars
-from liushui._datadir.columns import DAY_NS, MINUTE_NS, field, field_names, normalized, times_of
+from liushui._datadir.columns import field, field_names, normalized, seconds_of, times_of
 from liushui._tabular.user_table import TableLike, to_arrow
-
-SESSION_MINUTES = 240
-MORNING_OPEN, MORNING_CLOSE, AFTERNOON_OPEN, AFTERNOON_CLOSE = 570, 690, 780, 900
-"""In minutes after midnight."""
-
-_HALF = SESSION_MINUTES // 2
-_SUMMED = ("volume", "amount", "turn")
-_LATEST = ("close", "factor", "is_st", "up_limit", "down_limit")
 
 
 def resample(
@@ -36,9 +28,21 @@ def resample(
 ) -> pd.DataFrame:
     """Minute bars as bars of a longer `period`, each stamped at its end.
 
-    Given one symbol's frame, returns the longer bars. Given a datadir, stores them beside the
-    minute bars, and returns the rows added and changed in each file. Bars that are already stored
-    for `period` are kept unless `overwrite` is set.
+    Args:
+        bars: One symbol's minute bars, as a pandas, Polars or Arrow table, or else the path of a
+            datadir, in which the longer bars are stored beside the minute bars.
+        period: The longer period: "5m", "15m", "30m", "60m", "1h" or "1d".
+        source, symbols: In a datadir, resample only this source's bars, or these symbols'.
+        overwrite: In a datadir, replace bars that are already stored for `period`.
+
+    Returns:
+        For a table, the longer bars. For a datadir, the rows `added` and `changed` in each `file`.
+
+    Example:
+        >>> stamps = pd.date_range("2024-01-02 09:31", periods=10, freq="min")
+        >>> minutes = pd.DataFrame({"date": stamps, "close": range(10, 20), "volume": 100})
+        >>> ls.resample(minutes, "5m").to_numpy().tolist()
+        [[14.0, 500.0], [19.0, 500.0]]
     """
     minutes = layout.BAR_MINUTES[choose("period", period, layout.BAR_MINUTES)]
     if isinstance(bars, str | os.PathLike):
@@ -50,91 +54,41 @@ def resample(
     if len(table) == 0:
         raise Error("The frame has no rows.")
     _refuse_unfit(table, minutes, what)
-    frame: pd.DataFrame = aggregated(table, minutes).to_pandas().set_index("date")
+    frame: pd.DataFrame = fold_bars(table, minutes).to_pandas().set_index("date")
     return frame
 
 
-def trading_minutes(times: NDArray[np.int64]) -> NDArray[np.int64]:
-    """1 to 240. The opening auction joins 1, a 13:00 stamp 120, and after-hours trading 240."""
-    clock: NDArray[np.int64] = -(-(times % DAY_NS) // MINUTE_NS)
-    morning: NDArray[np.int64] = (clock - MORNING_OPEN).clip(1, _HALF)
-    afternoon: NDArray[np.int64] = (clock - AFTERNOON_OPEN).clip(0, _HALF)
-    return morning + afternoon
+def is_stamped_at_start(bars: pa.Table, minutes: int) -> bool:
+    clock = seconds_of(bars) % DAY // 60 * 60
+    has_ends = np.isin(clock, (core.MORNING_CLOSE, CLOSE)).any()
+    return bool(not has_ends and np.isin((core.MORNING_OPEN, CLOSE - 60 * minutes), clock).all())
 
 
-def is_stamped_at_start(times: NDArray[np.int64], minutes: int) -> bool:
-    clock = times % DAY_NS // MINUTE_NS
-    ends = np.isin(clock, (MORNING_CLOSE, AFTERNOON_CLOSE)).any()
-    return bool(not ends and np.isin((MORNING_OPEN, AFTERNOON_CLOSE - minutes), clock).all())
-
-
-def aggregated(bars: pa.Table, minutes: int) -> pa.Table:
-    """Of bars in order. `minutes` is 0 for whole sessions."""
-    ends = _ends(times_of(bars), minutes)
-    starts = np.flatnonzero(np.diff(ends, prepend=0))
-    stamps = ends[starts] if minutes else ends[starts] // DAY_NS * DAY_NS
-    volume, close = field(bars, "volume"), _last(field(bars, "close"), starts)
-    # A minute without a trade only repeats an older price, which must not widen the range.
-    traded = volume > 0
-    counts = traded | np.repeat(
-        ~np.logical_or.reduceat(traded, starts), np.diff([*starts, len(bars)])
-    )
-    columns: dict[str, Any] = {"date": pa.array(stamps, pa.timestamp("ns"))}
+def fold_bars(bars: pa.Table, minutes: int) -> pa.Table:
+    """Adds up sorted bars into bars of `minutes`, or into whole sessions if that is 0."""
+    ends = _bar_ends(bars, minutes)
+    stamps = np.unique(ends if minutes else ends // DAY * DAY)
+    columns = {"date": pa.array(stamps * NANOSECONDS, pa.timestamp("ns"))}
+    close, volume = field(bars, "close"), field(bars, "volume")
     for name, stored in field_names(bars.column_names).items():
-        values = field(bars, name)
-        if name in _SUMMED and values.dtype == np.float64:
-            columns[stored] = _sum(values, starts)
-        elif name in _LATEST:
-            columns[stored] = _last(values, starts)
-        elif name == "open":
-            columns[stored] = _first(np.where(counts & (values != 0), values, np.nan), starts)
-        elif name in ("high", "low"):
-            extreme = np.fmax if name == "high" else np.fmin
-            columns[stored] = extreme(
-                extreme.reduceat(np.where(counts, values, np.nan), starts), close
-            )
-        elif name == "preclose":
-            columns[stored] = values[starts]
-        elif name == "tradestatus":
-            columns[stored] = np.fmax.reduceat(values, starts)
-        elif name == "vwap":
-            with np.errstate(all="ignore"):
-                columns[stored] = _sum(values * volume, starts) / _sum(volume, starts)
-    return pa.table(columns)
+        if bars[stored].type == pa.float64():
+            columns[stored] = core.fold_field(name, bars[stored].to_numpy(), ends, close, volume)
+    return pa.table({name: values for name, values in columns.items() if values is not None})
 
 
-def _ends(times: NDArray[np.int64], minutes: int) -> NDArray[np.int64]:
-    length = minutes or SESSION_MINUTES
-    elapsed = -(-trading_minutes(times) // length) * length
-    clock = elapsed + np.where(elapsed > _HALF, AFTERNOON_OPEN - _HALF, MORNING_OPEN)
-    return times // DAY_NS * DAY_NS + clock * MINUTE_NS
-
-
-def _sum(values: NDArray[np.float64], starts: NDArray[np.intp]) -> NDArray[np.float64]:
-    known = ~np.isnan(values)
-    sums = np.add.reduceat(np.where(known, values, 0), starts)
-    return np.where(np.logical_or.reduceat(known, starts), sums, np.nan)
-
-
-def _first(values: NDArray[np.float64], starts: NDArray[np.intp]) -> NDArray[np.float64]:
-    rows = np.where(np.isnan(values), len(values), np.arange(len(values)))
-    return np.append(values, np.nan)[np.minimum.reduceat(rows, starts)]
-
-
-def _last(values: NDArray[np.float64], starts: NDArray[np.intp]) -> NDArray[np.float64]:
-    rows = np.where(np.isnan(values), -1, np.arange(len(values)))
-    return np.append(values, np.nan)[np.maximum.reduceat(rows, starts)]
+def _bar_ends(bars: pa.Table, minutes: int) -> NDArray[np.int64]:
+    return core.bar_ends(seconds_of(bars), minutes or core.SESSION_MINUTES)
 
 
 def _refuse_unfit(bars: pa.Table, minutes: int, what: str) -> None:
     if "close" not in field_names(bars.column_names):
         raise Error(f"{what} has no 'close' column. It has: {', '.join(bars.column_names)}.")
-    times = times_of(bars)
-    elapsed = np.unique(trading_minutes(times[times % DAY_NS > MORNING_OPEN * MINUTE_NS]))
+    times = seconds_of(bars)
+    elapsed = np.unique(core.trading_minutes(times[times % DAY > core.MORNING_OPEN]))
     step = int(np.gcd.reduce(elapsed)) if len(elapsed) > 2 else 1
     if minutes % step:
         raise Error(f"{what} has {step}-minute bars, which do not add up to {minutes} minutes.")
-    if is_stamped_at_start(times, step):
+    if is_stamped_at_start(bars, step):
         raise Error(f"{what} has bars stamped at their start. Add {step} min to each stamp.")
 
 
@@ -142,25 +96,26 @@ def _resample_stored(
     datadir: Path, period: str, source: str | None, symbols: Iterable[str] | None, overwrite: bool
 ) -> pd.DataFrame:
     def length(folder: layout.Folder) -> int:
-        return layout.BAR_MINUTES[folder.path.parent.name] or SESSION_MINUTES
+        return layout.minutes_of(folder) or core.SESSION_MINUTES
 
-    target = layout.BAR_MINUTES[period] or SESSION_MINUTES
+    target = layout.BAR_MINUTES[period] or core.SESSION_MINUTES
     folders = sorted(layout.stored_folders(datadir, source, None), key=length)
     folders = [folder for folder in folders if length(folder) < target]
     if not folders:
         raise Error(f"{datadir / (source or '')} has no minute bars shorter than {period}.")
     wanted = layout.chosen_symbols(symbols, folders)
-    shelves = [Shelf(datadir, f.source, period, f.path.name) for f in folders]
+    shelves = {
+        folder: Shelf(datadir, folder.source, period, folder.path.name) for folder in folders
+    }
     # The current code's bars go first, since they count where both codes have a date.
     wanted.sort(key=lambda symbol: symbol != core.current_symbol(symbol))
-    jobs = [
-        (f, shelf, s) for f, shelf in zip(folders, shelves, strict=True) for s in wanted if s in f
-    ]
+    jobs = [(folder, symbol) for folder in folders for symbol in wanted if symbol in folder]
     written: dict[tuple[str, Path], Written] = {}
     places: dict[tuple[str, Path], tuple[str, str]] = {}
     with progress() as show:
         # The shortest bars come first. Longer ones fill in the dates that those do not cover.
-        for done, (folder, shelf, symbol) in enumerate(jobs, 1):
+        for done, (folder, symbol) in enumerate(jobs, 1):
+            shelf = shelves[folder]
             key = (core.current_symbol(symbol), shelf.path)
             bars = _finished_bars(folder.file_of(symbol), layout.BAR_MINUTES[period])
             result = _add(shelf, symbol, bars, overwrite and key not in written)
@@ -174,13 +129,13 @@ def _resample_stored(
 
 
 def _finished_bars(file: str, minutes: int) -> pa.Table:
-    """Without a last bar whose minutes are still to come."""
+    """The file's bars folded, less a last one whose minutes are still to come."""
     bars = merge.in_order(read_bars(Path(file), daily=False), file)
     if len(bars) == 0:
         return bars
     _refuse_unfit(bars, minutes, file)
-    longer, last = aggregated(bars, minutes), times_of(bars)[-1:]
-    return longer if last[0] >= _ends(last, minutes)[0] else longer[:-1]
+    longer, last = fold_bars(bars, minutes), bars[-1:]
+    return longer if seconds_of(last)[0] >= _bar_ends(last, minutes)[0] else longer[:-1]
 
 
 def _add(shelf: Shelf, symbol: str, bars: pa.Table, overwrite: bool) -> Written:

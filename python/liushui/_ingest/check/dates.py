@@ -7,49 +7,50 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
-from liushui._datadir.columns import DAY_NS, show_day, times_of
-from liushui._datadir.reference import sessions_between
-from liushui._ingest.check.subject import Finding, Security, Subject, each_run, once
-from liushui._ingest.resample import SESSION_MINUTES, trading_minutes
+from liushui._base.clock import DAY
+from liushui._base.native import core
+from liushui._datadir.columns import DAY_NS, seconds_of, show_day
+from liushui._ingest.check.checked_bars import CheckedBars, Finding, Security, each_run, once
 
 _USUAL_SUSPENSION = 10  # sessions
-_CROWD = 10  # symbols, which are not all suspended at once
+_MANY_SYMBOLS = 10  # so many are never all suspended at once
 _AUCTION_MINUTES = 2  # some vendors leave out 14:58 and 14:59
 _CIRCUIT_BREAKS = np.array(["2016-01-04", "2016-01-07"], "datetime64[D]").astype(np.int64)
 
 
-def off_calendar(subject: Subject, sessions: NDArray[np.int64]) -> Iterator[Finding]:
-    days = subject.days
-    known = (days >= sessions[0]) & (days <= sessions[-1])
-    closed = np.where(known, ~np.isin(days, sessions), ~np.is_busday(days.astype("datetime64[D]")))
-    closed &= days >= sessions[0]  # the exchanges once opened on some weekends
+def off_calendar(
+    checked: CheckedBars, calendar: core.Calendar, first_known: int
+) -> Iterator[Finding]:
+    days = checked.days
+    closed = ~np.isin(days, calendar.sessions(int(days[0]), int(days[-1])))
+    closed &= days >= first_known  # the exchanges once opened on some weekends
     yield from once("calendar", days * DAY_NS, closed, "a bar falls on a day without a session")
-    delisted = subject.security.listing[1]
+    delisted = checked.security.listing.delisted
     if delisted is not None:
         detail = f"it trades after its delist_date, {show_day(delisted)}"
-        yield from once("listing", days * DAY_NS, subject.traded & (days > delisted), detail)
+        yield from once("listing", days * DAY_NS, checked.traded & (days > delisted), detail)
 
 
 def gaps(
-    subject: Subject,
+    checked: CheckedBars,
     sessions: NDArray[np.int64],
     traded_elsewhere: NDArray[np.int64],
     after_lost_rows: NDArray[np.int64],
 ) -> tuple[NDArray[np.int64], list[Finding]]:
     """Missing sessions that a suspension cannot explain, and their findings."""
-    span = _span(subject, sessions)
-    left = ~np.isin(span, subject.days)
+    span = _span(checked, sessions)
+    left = ~np.isin(span, checked.days)
     lost = np.zeros(len(span), bool)
     found: list[Finding] = []
     if not left.any():
         return span[lost], []
-    after = np.searchsorted(subject.days, span)
-    has_status = ~np.isnan(subject["tradestatus"])
+    after = np.searchsorted(checked.days, span)
+    has_status = ~np.isnan(checked["tradestatus"])
     proofs = {
         "another file shows that it traded": np.isin(span, traded_elsewhere),
-        "an index is never suspended": np.full(len(span), subject.security.kind == "index"),
+        "an index is never suspended": np.full(len(span), checked.security.kind == "index"),
         "this file has rows even for suspended days": has_status[after] & has_status[after - 1],
-        "the next preclose is not the last close": np.isin(subject.days[after], after_lost_rows),
+        "the next preclose is not the last close": np.isin(checked.days[after], after_lost_rows),
     }
     for proof, holds in proofs.items():
         found += each_run("gap", span * DAY_NS, left & holds, f"no bar, though {proof}")
@@ -58,51 +59,55 @@ def gaps(
     return span[lost], found
 
 
-def short_sessions(subject: Subject) -> Iterator[Finding]:
-    if not subject.minutes:
+def short_sessions(checked: CheckedBars) -> Iterator[Finding]:
+    if not checked.minutes:
         return
-    times = times_of(subject.bars)
-    slots = np.unique(times // DAY_NS * 1000 + (trading_minutes(times) - 1) // subject.minutes)
-    counts = np.unique(slots // 1000, return_counts=True)[1]
-    full = SESSION_MINUTES // subject.minutes
-    short = (counts < full - _AUCTION_MINUTES // subject.minutes) & subject.traded
+    ends = np.unique(core.bar_ends(seconds_of(checked.bars), checked.minutes))
+    counts = np.unique(ends // DAY, return_counts=True)[1]
+    full = core.SESSION_MINUTES // checked.minutes
+    short = (counts < full - _AUCTION_MINUTES // checked.minutes) & checked.traded
     yield from each_run(
         "gap",
-        subject.days * DAY_NS,
-        short & ~np.isin(subject.days, _CIRCUIT_BREAKS),
+        checked.days * DAY_NS,
+        short & ~np.isin(checked.days, _CIRCUIT_BREAKS),
         lambda row: f"the session has {counts[row]} of {full} bars",
     )
 
 
 @dataclass(frozen=True)
 class _Ending:
+    """Where a file ends."""
+
     security: Security
     file: str
     last: int
     grace: int
+    """How many missing sessions a suspension would explain."""
 
 
 @dataclass
 class Coverage:
     """Gathers a folder's files, to find what only shows in all of them together."""
 
+    calendar: core.Calendar
     sessions: NDArray[np.int64]
+    """The calendar's known sessions."""
     _endings: list[_Ending] = field(default_factory=list)
     _spanning: Counter[int] = field(default_factory=Counter)
     _present: set[int] = field(default_factory=set)
 
-    def add(self, subject: Subject, file: str, reported: NDArray[np.int64]) -> None:
-        security = subject.security
-        never_absent = security.kind == "index" or not np.isnan(subject["tradestatus"][-1])
+    def add(self, checked: CheckedBars, file: str, reported: NDArray[np.int64]) -> None:
+        security = checked.security
+        never_absent = security.kind == "index" or not np.isnan(checked["tradestatus"][-1])
         grace = 0 if never_absent else _USUAL_SUSPENSION
-        last = int(subject.days[-1])
+        last = int(checked.days[-1])
         self._endings.append(_Ending(security, file, last, grace))
-        missing = np.setdiff1d(_span(subject, self.sessions), subject.days, assume_unique=True)
+        missing = np.setdiff1d(_span(checked, self.sessions), checked.days, assume_unique=True)
         self._spanning.update(np.setdiff1d(missing, reported).tolist())
-        self._present.update(subject.days.tolist())
+        self._present.update(checked.days.tolist())
 
     def holes(self) -> Iterator[Finding]:
-        days = [day for day, files in self._spanning.items() if files >= _CROWD]
+        days = [day for day, files in self._spanning.items() if files >= _MANY_SYMBOLS]
         missing = np.isin(self.sessions, list(set(days) - self._present))
         yield from each_run("gap", self.sessions * DAY_NS, missing, "no symbol has a bar")
 
@@ -130,16 +135,13 @@ class Coverage:
             if (behind := self._sessions_after(ending.last, due)) > ending.grace:
                 unless = "it is suspended or delisted" if ending.grace else "it is delisted"
                 detail = f"it ends {behind} sessions before {show_day(due)}; stale unless {unless}"
-                yield (
-                    ending.security.symbol,
-                    ending.file,
-                    Finding("stale", ending.last * DAY_NS, behind, detail),
-                )
+                finding = Finding("stale", ending.last * DAY_NS, behind, detail)
+                yield ending.security.symbol, ending.file, finding
 
     def _sessions_after(self, first: int, last: int) -> int:
-        return len(sessions_between(self.sessions, first + 1, last))
+        return len(self.calendar.sessions(first + 1, last))
 
 
-def _span(subject: Subject, sessions: NDArray[np.int64]) -> NDArray[np.int64]:
-    first, end = np.searchsorted(sessions, [subject.days[0], subject.days[-1] + 1])
+def _span(checked: CheckedBars, sessions: NDArray[np.int64]) -> NDArray[np.int64]:
+    first, end = np.searchsorted(sessions, [checked.days[0], checked.days[-1] + 1])
     return sessions[first:end]

@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 from liushui._base.clock import DAY
 from liushui._base.native import core
 from liushui._datadir.columns import DAY_NS
-from liushui._ingest.check.subject import Finding, Subject
+from liushui._ingest.check.checked_bars import CheckedBars, Finding
 
-# A code that is not here is its own kind.
+# The kind of fault for each of the engine's codes. Any other code is its own kind.
 _KINDS = {
     "impossible_move": "jump",
     "adjusted_as_raw": "adjusted",
@@ -20,24 +20,25 @@ _KINDS = {
 }
 # Missing rows are reported as gaps. The others are not faults.
 _PASSED_OVER = ("rows_missing", "ex_date_after_gap", "loss_booked", "ex_dates_assumed")
+DOUBTS = tuple(code for code, _, is_doubt in core.warning_kinds() if is_doubt)
 _SENTENCES = {code: text for code, text, _ in core.warning_kinds()}
 
 
-def findings(subject: Subject, inspection: core.Inspection) -> Iterator[Finding]:
-    found = [own for own in inspection.findings if own.code not in _PASSED_OVER]
-    if any(own.code == "subtractive_prices" for own in found):
-        found = [own for own in found if own.code != "impossible_move"]  # each would be a symptom
-    for own in found:
-        days = own.first // DAY, own.last // DAY
-        bars = np.searchsorted(subject.days, days[1], "right") - np.searchsorted(
-            subject.days, days[0]
-        )
-        kind = "preclose" if own.is_about_basis else _KINDS.get(own.code, own.code)
-        sentence = _SENTENCES[own.code].split(". ")[0].removesuffix(".")
-        detail = f"{sentence} ({own.detail})" if own.detail else sentence
-        yield Finding(kind, days[0] * DAY_NS, max(int(bars), 1), detail, own.code)
+def findings(checked: CheckedBars, inspection: core.Inspection) -> Iterator[Finding]:
+    found = [each for each in inspection.findings if each.code not in _PASSED_OVER]
+    if any(each.code == "subtractive_prices" for each in found):
+        found = [
+            each for each in found if each.code != "impossible_move"
+        ]  # each would be a symptom
+    for each in found:
+        first, last = each.first // DAY, each.last // DAY
+        start, end = np.searchsorted(checked.days, [first, last + 1])
+        kind = "preclose" if each.is_about_basis else _KINDS.get(each.code, each.code)
+        sentence = _SENTENCES[each.code].split(". ")[0].removesuffix(".")
+        detail = f"{sentence} ({each.detail})" if each.detail else sentence
+        yield Finding(kind, first * DAY_NS, max(int(end - start), 1), detail, each.code)
 
 
 def days_after_lost_rows(inspection: core.Inspection | None) -> NDArray[np.int64]:
     found = inspection.findings if inspection else []
-    return np.array([own.first // DAY for own in found if own.code == "rows_missing"], np.int64)
+    return np.array([each.first // DAY for each in found if each.code == "rows_missing"], np.int64)

@@ -6,16 +6,18 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from liushui._datadir.columns import DAY_NS, MINUTE_NS, PRICES, field, field_names, times_of
+from liushui._base.clock import DAY
+from liushui._base.native import core
+from liushui._datadir.columns import DAY_NS, PRICES, field, field_names, seconds_of, times_of
 from liushui._datadir.merge import rows_differ
-from liushui._ingest import resample
-from liushui._ingest.check.subject import Finding, Subject, each_run, once
+from liushui._ingest.check.checked_bars import CheckedBars, Finding, each_run, once
+from liushui._ingest.resample import is_stamped_at_start
 
 _PERSISTENT = 20  # sessions
-_SLACK = 0.01
-_BLOCK_RANGE = 3
+_SLACK = 0.01  # the share by which an average price may lie outside its bar
+_BLOCK_RANGE = 3  # the factor by which block trades may move it
 _NOISE = 1e-6
-# By the power of ten that amount / volume is above the price.
+# The likely mistake, by the power of ten that amount / volume is above the price.
 _UNITS = {
     2: "volume is in lots of 100, not shares",
     1: "volume is in lots of 10, not shares",
@@ -40,8 +42,8 @@ def without_duplicates(bars: pa.Table) -> tuple[pa.Table, list[Finding]]:
     return bars.filter(np.append(~repeats, True)), found
 
 
-def impossible_bars(subject: Subject) -> Iterator[Finding]:
-    bars, times = subject.bars, times_of(subject.bars)
+def impossible_bars(checked: CheckedBars) -> Iterator[Finding]:
+    bars, times = checked.bars, times_of(checked.bars)
     stored = field_names(bars.column_names)
     prices = np.array([field(bars, name) for name in PRICES if name in stored])
     volume, amount, high, low = (field(bars, name) for name in ("volume", "amount", "high", "low"))
@@ -56,14 +58,14 @@ def impossible_bars(subject: Subject) -> Iterator[Finding]:
     }
     for detail, flags in faults.items():
         yield from each_run("impossible", times, flags, detail)
-    cause = "" if subject.adjust == "bfq" else ", as subtractive adjustment gives; use raw bars"
+    cause = "" if checked.adjust == "bfq" else ", as subtractive adjustment gives; use raw bars"
     yield from once("impossible", times, traded & ~positive, f"a price is zero or less{cause}")
 
 
-def false_status(subject: Subject) -> Iterator[Finding]:
-    if not subject.has("volume"):
+def false_status(checked: CheckedBars) -> Iterator[Finding]:
+    if not checked.has("volume"):
         return
-    times, status, has_volume = subject.days * DAY_NS, subject["tradestatus"], subject["volume"] > 0
+    times, status, has_volume = checked.days * DAY_NS, checked["tradestatus"], checked["volume"] > 0
     yield from each_run(
         "status", times, (status > 0) & ~has_volume, "tradestatus is 1 with no volume"
     )
@@ -72,59 +74,60 @@ def false_status(subject: Subject) -> Iterator[Finding]:
     )
 
 
-def odd_stamps(subject: Subject) -> Iterator[Finding]:
-    if not subject.minutes:
+def odd_stamps(checked: CheckedBars) -> Iterator[Finding]:
+    if not checked.minutes:
         return
-    times = times_of(subject.bars)
-    if resample.is_stamped_at_start(times, subject.minutes):
+    times = times_of(checked.bars)
+    if is_stamped_at_start(checked.bars, checked.minutes):
         detail = "bars are stamped at their start, so a strategy sees each one too early"
         yield Finding("stamp", int(times[0]), len(times), detail)
         return
-    clock = times % DAY_NS / MINUTE_NS
-    lunch = (clock > resample.MORNING_CLOSE) & (clock <= resample.AFTERNOON_OPEN)
+    clock = seconds_of(checked.bars) % DAY
+    lunch = (clock > core.MORNING_CLOSE) & (clock <= core.AFTERNOON_OPEN)
     detail = "a bar is stamped in the lunch break; TongDaXin gives the 11:30 bar as 13:00"
     yield from once("stamp", times, lunch, detail)
-    off_grid = (resample.trading_minutes(times) % subject.minutes != 0) | (clock % 1 != 0)
-    detail = f"a stamp does not end a {subject.minutes}-minute bar; check the period"
-    yield from once("stamp", times, off_grid & (clock > resample.MORNING_OPEN), detail)
+    off_grid = (core.trading_minutes(clock) % checked.minutes != 0) | (clock % 60 != 0)
+    detail = f"a stamp does not end a {checked.minutes}-minute bar; check the period"
+    yield from once("stamp", times, off_grid & (clock > core.MORNING_OPEN), detail)
 
 
-def wrong_scale(subject: Subject, looks_adjusted: bool) -> Iterator[Finding]:
+def wrong_scale(checked: CheckedBars, looks_adjusted: bool) -> Iterator[Finding]:
     """On raw bars in shares and yuan, amount / volume lies between low and high.
 
     `looks_adjusted` is the engine's verdict on the whole file.
     """
-    unpaid = subject.traded & (subject["volume"] > 0) & (subject["amount"] == 0)
-    yield from each_run("amount", subject.days * DAY_NS, unpaid, "amount is 0 despite volume")
-    if subject.security.kind == "index" or subject.adjust == "hfq":
+    unpaid = checked.traded & (checked["volume"] > 0) & (checked["amount"] == 0)
+    yield from each_run("amount", checked.days * DAY_NS, unpaid, "amount is 0 despite volume")
+    if checked.security.kind == "index" or checked.adjust == "hfq":
         return
-    usable = subject.traded & (subject["volume"] > 0) & (subject["amount"] > 0)
-    rows = np.flatnonzero(usable & (subject["low"] > 0) & (subject["high"] > 0))
-    if subject.adjust == "qfq":
+    usable = checked.traded & (checked["volume"] > 0) & (checked["amount"] > 0)
+    rows = np.flatnonzero(usable & (checked["low"] > 0) & (checked["high"] > 0))
+    if checked.adjust == "qfq":
         # Only the latest prices are as traded. After subtraction, even those may be near zero.
-        rows = rows[:0] if (subject["low"][subject.traded] < 0).any() else rows[-1:]
-    yield from _off_tick(subject) if len(rows) == 0 else _off_average(subject, rows, looks_adjusted)
+        rows = rows[:0] if (checked["low"][checked.traded] < 0).any() else rows[-1:]
+    yield from _off_tick(checked) if len(rows) == 0 else _off_average(checked, rows, looks_adjusted)
 
 
 def _off_average(
-    subject: Subject, rows: NDArray[np.intp], looks_adjusted: bool
+    checked: CheckedBars, rows: NDArray[np.intp], looks_adjusted: bool
 ) -> Iterator[Finding]:
-    times, low, high = subject.days[rows] * DAY_NS, subject["low"][rows], subject["high"][rows]
-    average = subject["amount"][rows] / subject["volume"][rows]
+    times, low, high = checked.days[rows] * DAY_NS, checked["low"][rows], checked["high"][rows]
+    average = checked["amount"][rows] / checked["volume"][rows]
     left = _is_outside(average, low, high)
     for power, detail in _UNITS.items():
         fits = left & ~_is_outside(average / 10.0**power, low, high)
         yield from once("units", times, fits, detail)
         left &= ~fits
-    if subject.adjust == "qfq":
+    if checked.adjust == "qfq":
         return
     if looks_adjusted:
         detail = "amount / volume stays outside the bars: the prices look adjusted, not raw"
         for found in once("adjusted", times, (average < low) | (average > high), detail):
             yield found._replace(code="looks_adjusted")
     else:
-        yield from _off_tick(subject)
-        if subject.security.board == "beijing":  # its totals include block trades, at other prices
+        yield from _off_tick(checked)
+        if core.board_of(checked.security.symbol) == "beijing":
+            # Its totals include block trades, at other prices.
             left &= (average < low / _BLOCK_RANGE) | (average > high * _BLOCK_RANGE)
         yield from each_run(
             "amount",
@@ -140,10 +143,10 @@ def _is_outside(
     return (price < low * (1 - _SLACK)) | (price > high * (1 + _SLACK))
 
 
-def _off_tick(subject: Subject) -> Iterator[Finding]:
-    close = subject["close"]
-    # By more than a float32 would be.
-    off = subject.traded & (np.abs(close - close.round(3)) > 2e-7 * np.abs(close))
-    if subject.adjust == "bfq" and off.sum() >= _PERSISTENT:
+def _off_tick(checked: CheckedBars) -> Iterator[Finding]:
+    close = checked["close"]
+    # A close counts only if it misses the finest tick by more than a float32 would.
+    off = checked.traded & (np.abs(close - close.round(3)) > 2e-7 * np.abs(close))
+    if checked.adjust == "bfq" and off.sum() >= _PERSISTENT:
         detail = "closes are not whole ticks: the prices look adjusted, not raw"
-        yield from once("adjusted", subject.days * DAY_NS, off, detail)
+        yield from once("adjusted", checked.days * DAY_NS, off, detail)

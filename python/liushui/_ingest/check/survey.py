@@ -2,25 +2,23 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from numpy.typing import NDArray
 
 from liushui._base.arguments import DateLike, to_seconds
 from liushui._base.clock import DAY
-from liushui._base.codes import company_of, once_each
 from liushui._base.errors import Error, choose
 from liushui._base.native import core
 from liushui._base.progress import progress
-from liushui._data.files import DOUBTS
 from liushui._datadir import files, layout, read_bars, reference
-from liushui._datadir.columns import DAY_NS, field, field_names, times_of
+from liushui._datadir.columns import DAY_NS, field, field_names, seconds_of
 from liushui._ingest.check import dates, engine, rows
-from liushui._ingest.check.subject import KINDS, Finding, Security, Subject
+from liushui._ingest.check.checked_bars import KINDS, CheckedBars, Finding, Security
 
 Read = TypeVar("Read")
 
@@ -34,16 +32,29 @@ def check(
     as_of: DateLike = None,
     ignore: Iterable[str] = (),
 ) -> pd.DataFrame:
-    """A row for each fault in the stored data: `kind, symbol, date, bars, detail, file, code`.
+    """Looks through stored data for faults that would make a backtest wrong. It changes no file.
 
-    Files are stale if they end before the others in their folder, or before `as_of`. `ignore`
-    names kinds, or the codes of doubts, to leave out. No file is changed.
+    Args:
+        datadir: The folder of the data, by default "datadir".
+        source, period, symbols: Check only this source, this period or these symbols.
+        as_of: The day that the bars should reach. Without it, a file is stale only if it ends
+            before the others in its folder.
+        ignore: Kinds of fault, or codes of doubts, to leave out.
+
+    Returns:
+        A row for each fault: its `kind`, `symbol` and first `date`, how many `bars` it affects,
+        a `detail` in words, the `file`, and the `code` of the doubt or warning that a run would
+        give.
+
+    Example:
+        >>> ls.check("datadir").empty
+        True
+        >>> ls.check("datadir", as_of="2021-01-04")["kind"].tolist()
+        ['stale']
     """
     root = layout.datadir_of(datadir)
-    ignored = [
-        choose("ignore", k, (*KINDS, *DOUBTS))
-        for k in ([ignore] if isinstance(ignore, str) else ignore)
-    ]
+    names = [ignore] if isinstance(ignore, str) else ignore
+    ignored = [choose("ignore", name, (*KINDS, *engine.DOUBTS)) for name in names]
     due = None if as_of is None else to_seconds("as_of", as_of) // DAY
     folders = layout.stored_folders(root, source, period)
     wanted = layout.chosen_symbols(symbols, folders)
@@ -59,49 +70,48 @@ def check(
 
 
 class _Survey:
+    """Gathers the findings of one check: each symbol's in turn, and then each folder's."""
+
     def __init__(self, root: Path, folders: list[layout.Folder], symbols: list[str]) -> None:
         self._root = root
         self._found: list[tuple[str, str, Finding]] = []
         self._symbols = symbols
         self._source = folders[0].source  # they are all real, or all made up
         self._daily_folders: dict[layout.Folder, dict[str, layout.Folder]] = {}
+        stored_sessions = self._reference("calendar", reference.read_sessions) or []
         self._rulebook = core.Rulebook()
-        self._sessions = self._reference("calendar", reference.known_sessions)
-        self._rulebook.set_sessions(self._sessions.tolist())
-        self._listings = self._reference(
-            "securities", lambda path: reference.read_listings(path) if path else {}
-        )
-        self._companies = {
-            name: n for n, name in enumerate(dict.fromkeys(map(company_of, symbols)))
-        }
-        self._actions = self._reference("actions", self._read_actions)
+        self._rulebook.set_sessions(stored_sessions)
+        self._calendar = core.Calendar(stored_sessions)
+        self._sessions = self._calendar.known_sessions()
+        self._listings = self._reference("securities", reference.read_listings) or {}
+        read_actions = partial(reference.actions_by_symbol, symbols=symbols)
+        self._actions = self._reference("actions", read_actions) or {}
         if not layout.is_made_up(self._source) or layout.is_only_made_up(root):
             for path in layout.dated_tables(root):
                 self._attempt("", path, files.read_file)
-        self._coverage = {folder: dates.Coverage(self._sessions) for folder in folders}
+        self._coverage = {
+            folder: dates.Coverage(self._calendar, self._sessions) for folder in folders
+        }
         self._twins = {folder: core.TwinFinder() for folder in folders}
-        self._current = {folder: set(once_each(list(folder))) for folder in folders}
+        self._current = {folder: set(core.once_each(list(folder))) for folder in folders}
 
     def visit(self, symbol: str) -> None:
         listing = self._listings.get(symbol, reference.Listing())
-        security = Security(symbol, self._rulebook.board(symbol), listing, self._actions_of(symbol))
+        security = Security(symbol, listing, self._actions.get(symbol))
         loaded = [self._load(security, folder) for folder in self._coverage if symbol in folder]
-        subjects = list(filter(None, loaded))
-        traded = np.concatenate([[], *(own.days[own.traded] for _, _, own in subjects)])
-        for folder, file, subject in subjects:
+        readable = list(filter(None, loaded))
+        days = (checked.days[checked.traded] for _, _, checked in readable)
+        traded = np.concatenate([np.empty(0, np.int64), *days])
+        for folder, file, checked in readable:
             inspection = self._inspect(folder, security)
-            lost, gaps = dates.gaps(
-                subject,
-                self._sessions,
-                traded.astype(np.int64),
-                engine.days_after_lost_rows(inspection),
-            )
+            after_lost_rows = engine.days_after_lost_rows(inspection)
+            lost, gaps = dates.gaps(checked, self._sessions, traded, after_lost_rows)
             if symbol in self._current[folder]:  # a former code's file is meant to end
-                self._coverage[folder].add(subject, file, lost)
-            close, volume = (field(subject.bars, name) for name in ("close", "volume"))
-            self._twins[folder].add(symbol, times_of(subject.bars) // 10**9, close, volume)
+                self._coverage[folder].add(checked, file, lost)
+            close, volume = (field(checked.bars, name) for name in ("close", "volume"))
+            self._twins[folder].add(symbol, seconds_of(checked.bars), close, volume)
             self._report(symbol, file, gaps)
-            self._report(symbol, file, self._faults(subject, inspection))
+            self._report(symbol, file, self._faults(checked, inspection))
 
     def finish(self, as_of: int | None) -> None:
         for folder, coverage in self._coverage.items():
@@ -122,69 +132,57 @@ class _Survey:
         end = min(coverage.latest, as_of or coverage.latest)
         for security in coverage.ending_before(end):
             inspection = self._inspect(folder, security, end)
-            for own in inspection.findings if inspection else []:
-                if own.code == "bars_end":
+            symbol = security.symbol
+            for doubt in inspection.findings if inspection else []:
+                if doubt.code == "bars_end":
                     detail = "it ends long before its delist_date"
-                    alone = Finding("stale", own.first // DAY * DAY_NS, 0, detail)
-                    file, found = stale.get(
-                        security.symbol, (folder.file_of(security.symbol), alone)
-                    )
-                    stale[security.symbol] = file, found._replace(code=own.code)
+                    alone = Finding("stale", doubt.first // DAY * DAY_NS, 0, detail)
+                    file, found = stale.get(symbol, (folder.file_of(symbol), alone))
+                    stale[symbol] = file, found._replace(code=doubt.code)
         self._found += [(symbol, file, found) for symbol, (file, found) in stale.items()]
 
     def table(self) -> pd.DataFrame:
-        frame = pd.DataFrame(
-            [
-                (f.kind, symbol, f.time, f.bars, f.detail, file, f.code)
-                for symbol, file, f in self._found
-            ],
-            columns=["kind", "symbol", "date", "bars", "detail", "file", "code"],
-            dtype=object,
-        )
+        columns = ["kind", "symbol", "date", "bars", "detail", "file", "code"]
+        cells = [
+            (found.kind, symbol, found.time, found.bars, found.detail, file, found.code)
+            for symbol, file, found in self._found
+        ]
+        frame = pd.DataFrame(cells, columns=columns, dtype=object)
         frame["date"] = np.array(frame["date"].tolist(), "datetime64[ns]")
-        return (
-            frame.astype({"bars": np.int64}).infer_objects().sort_values(["file", "date", "kind"])
-        )
+        frame = frame.astype({"bars": np.int64}).infer_objects()
+        return frame.sort_values(["file", "date", "kind"])
 
-    def _faults(self, subject: Subject, inspection: core.Inspection | None) -> Iterator[Finding]:
-        yield from rows.impossible_bars(subject)
-        yield from rows.false_status(subject)
-        yield from rows.odd_stamps(subject)
-        for found in rows.wrong_scale(subject, bool(inspection and inspection.looks_adjusted)):
+    def _faults(
+        self, checked: CheckedBars, inspection: core.Inspection | None
+    ) -> Iterator[Finding]:
+        yield from rows.impossible_bars(checked)
+        yield from rows.false_status(checked)
+        yield from rows.odd_stamps(checked)
+        for found in rows.wrong_scale(checked, bool(inspection and inspection.looks_adjusted)):
             is_doubt = found.kind == "units" and inspection and inspection.has_wrong_units
             yield found._replace(code="wrong_units") if is_doubt else found
-        yield from dates.off_calendar(subject, self._sessions)
-        yield from dates.short_sessions(subject)
+        yield from dates.off_calendar(checked, self._calendar, self._sessions[0])
+        yield from dates.short_sessions(checked)
         if inspection is not None:
-            yield from engine.findings(subject, inspection)
-
-    def _read_actions(self, path: Path | None) -> reference.Actions | None:
-        return None if path is None else reference.read_actions(path, list(self._companies))
-
-    def _actions_of(self, symbol: str) -> NDArray[np.float64]:
-        if self._actions is None:
-            return np.empty((0, 9))
-        table, place = self._actions.rows, self._companies[company_of(symbol)]
-        own = table[slice(*np.searchsorted(table[:, 0], [place, place + 1]))].copy()
-        own[:, 0] = 0
-        return own
+            yield from engine.findings(checked, inspection)
 
     def _inspect(
         self, folder: layout.Folder, security: Security, end: int = 0
     ) -> core.Inspection | None:
-        """As a run would read it. None if no run could, which other findings then explain."""
+        """What the engine finds in the file. If it cannot read it, other findings say why."""
         symbol, is_raw = security.symbol, folder.path.name == "bfq"
         dataset = core.Dataset()
-        dataset.bar_minutes = layout.BAR_MINUTES[folder.path.parent.name]
+        dataset.bar_minutes = layout.minutes_of(folder)
         dataset.prices = core.Prices.RAW if is_raw else core.Prices.ADJUSTED
         try:
-            own = folder.files_of(symbol)
+            stored = folder.files_of(symbol)
             daily = self._daily(folder, symbol) if dataset.bar_minutes and is_raw else None
-            dataset.add_symbol(symbol, own.file, daily and daily.file, *security.listing)
-            dataset.set_former_files(own.former, daily and daily.former)
-            if self._actions is not None and is_raw:
-                dataset.set_actions(security.actions)
-                dataset.action_days = self._actions.days
+            daily_file, former_daily_file = daily or (None, None)
+            dataset.add_symbol(symbol, stored.file, daily_file, *security.listing)
+            dataset.set_former_files(stored.former, former_daily_file)
+            if security.actions is not None and is_raw:
+                dataset.set_actions(security.actions.rows)
+                dataset.action_days = security.actions.days
             return core.inspect(dataset, 0, self._rulebook, end * DAY)
         except Error:
             return None
@@ -198,8 +196,8 @@ class _Survey:
 
     def _load(
         self, security: Security, folder: layout.Folder
-    ) -> tuple[layout.Folder, str, Subject] | None:
-        symbol, minutes = security.symbol, layout.BAR_MINUTES[folder.path.parent.name]
+    ) -> tuple[layout.Folder, str, CheckedBars] | None:
+        symbol, minutes = security.symbol, layout.minutes_of(folder)
         try:
             folder.refuse_two_files(symbol)
         except Error as error:
@@ -211,12 +209,12 @@ class _Survey:
             return None
         bars, duplicates = rows.without_duplicates(bars)
         self._report(symbol, file, duplicates)
-        return folder, file, Subject(security, bars, minutes, folder.path.name)
+        return folder, file, CheckedBars(security, bars, minutes, folder.path.name)
 
-    def _reference(self, name: str, read: Callable[[Path | None], Read]) -> Read:
+    def _reference(self, name: str, read: Callable[[Path], Read]) -> Read | None:
+        """A stored table, unless there is none or it is unreadable."""
         path = reference.stored_table(self._root, name, self._source)
-        table = None if path is None else self._attempt("", path, read)
-        return read(None) if table is None else table
+        return None if path is None else self._attempt("", path, read)
 
     def _attempt(self, symbol: str, path: Path, read: Callable[[Path], Read]) -> Read | None:
         try:

@@ -5,16 +5,18 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from liushui._base.clock import DAY
+from liushui._base.native import core
 from liushui._ingest.demo.market import DEFAULT_SEED, SOURCE, bars_folder
 
 _INDEX = "000300.SH"
 _FUNDS = ("159915.SZ", "510050.SH", "510300.SH", "510500.SH", "512880.SH")
 _MINUTE_SYMBOLS, _MINUTE_SESSIONS = 4, 30
-_BAR_ENDS = pd.to_timedelta([*range(575, 691, 5), *range(785, 901, 5)], unit="min")
+_BAR_ENDS = pd.to_timedelta(np.unique(core.bar_ends(np.arange(0, DAY, 60), 5)), unit="s")
 
 
 def write_extras(datadir: Path, seed: int = DEFAULT_SEED) -> None:
-    """Call it once, after `write_market`. A file that exists raises FileExistsError."""
+    """Adds them to what `write_market` wrote. A file that exists raises FileExistsError."""
     random = np.random.default_rng([seed, 1])
     folder = bars_folder(datadir)
     stocks = {file.stem: pd.read_parquet(file) for file in sorted(folder.glob("*.parquet"))}

@@ -12,8 +12,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
+from liushui._base.native import core
 from liushui._datadir.layout import MADE_UP
-from liushui._datadir.reference import known_sessions, sessions_between
 from liushui._fs.parquet_format import FORMAT_KEY
 
 Floats = NDArray[np.float64]
@@ -24,7 +24,6 @@ SOURCE = MADE_UP
 DEFAULT_SEED = 2020
 
 _FIRST_SESSION = "2020-01-02"
-_SESSIONS_A_YEAR = 243
 _TICKS_PER_YUAN = 100
 _LOWEST_PRICE = 50  # ticks; far above where a rounded limit would equal its base
 _MOST_SYMBOLS = 4000  # so that both exchanges' codes stay on the main board
@@ -64,7 +63,10 @@ def write_market(
     if sessions < 1:
         raise ValueError(f"sessions must be at least 1, not {sessions}")
     random = np.random.default_rng(seed)
-    folder = _empty_folder(bars_folder(datadir))
+    folder = bars_folder(datadir)
+    folder.mkdir(parents=True, exist_ok=True)
+    if any(folder.iterdir()):
+        raise FileExistsError(f"{folder} already holds files")
     events = _draw_events(random, sessions, symbols)
     columns = _draw_columns(random, events)
     dates = _sessions(sessions)
@@ -75,17 +77,10 @@ def write_market(
 
 
 def _sessions(count: int) -> pd.DatetimeIndex:
-    """The exchanges' own, or `is_last` would be true on every day of a holiday."""
+    """The exchanges' real sessions. With others, `is_last` would be true all through a holiday."""
     first = int(np.datetime64(_FIRST_SESSION).astype(np.int64))
-    days = sessions_between(known_sessions(), first, first + 2 * count + 14)[:count]
+    days = core.Calendar().sessions(first, first + 2 * count + 14)[:count]
     return pd.DatetimeIndex(days.astype("datetime64[D]"), name="date").as_unit("ns")
-
-
-def _empty_folder(folder: Path) -> Path:
-    folder.mkdir(parents=True, exist_ok=True)
-    if any(folder.iterdir()):
-        raise FileExistsError(f"{folder} already holds files")
-    return folder
 
 
 def _symbol(number: int) -> str:
@@ -103,8 +98,8 @@ def _draw_events(random: np.random.Generator, sessions: int, symbols: int) -> _E
     suspended = _draw_suspensions(random, shape) & seasoned
     trading = seasoned & ~suspended
     limit_move = random.choice([-1, 0, 1], size=shape, p=[0.005, 0.989, 0.006]) * trading
-    anniversary = random.integers(_SESSIONS_A_YEAR, size=symbols)
-    ex_date = (session % _SESSIONS_A_YEAR == anniversary) & trading
+    anniversary = random.integers(core.SESSIONS_PER_YEAR, size=symbols)
+    ex_date = (session % core.SESSIONS_PER_YEAR == anniversary) & trading
     dividend_yield = random.uniform(0.005, 0.03, shape) * ex_date
     bonus = random.choice([0.0, 0.3, 0.5, 1.0], size=shape, p=[0.8, 0.1, 0.05, 0.05]) * ex_date
     return _Events(session >= first, suspended, limit_move, dividend_yield, bonus)
@@ -120,9 +115,9 @@ def _draw_suspensions(random: np.random.Generator, shape: tuple[int, int]) -> Fl
 def _draw_returns(random: np.random.Generator, events: _Events) -> Floats:
     sessions, symbols = events.listed.shape
     market = random.normal(0.0002, 0.01, (sessions, 1))
-    own = random.normal(0, 0.015, (sessions, symbols))
+    specific = random.normal(0, 0.015, (sessions, symbols))
     # Doubling or vanishing, once clipped to the band, closes exactly at a limit.
-    returns = np.where(events.limit_move != 0, events.limit_move, market + own)
+    returns = np.where(events.limit_move != 0, events.limit_move, market + specific)
     return np.where(events.listed & ~events.suspended, returns, 0.0)
 
 

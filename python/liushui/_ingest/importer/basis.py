@@ -11,18 +11,20 @@ from liushui._base.errors import Error
 from liushui._ingest.importer.options import Options, UndecidedError
 from liushui._ingest.importer.periods import Period
 from liushui._ingest.importer.rows import PRICES, Bars, Claims
-from liushui._ingest.importer.symbols import board_of, canonical, is_bare
+from liushui._ingest.importer.symbols import board_of, canonical, decimals_of, is_bare
 from liushui._ingest.importer.units import Trades, Units, find_units
 from liushui._tabular.numbers import Floats
 
-_RUN = 20
-_FLOAT32 = 4e-7
+_RUN = 20  # bars
+_FLOAT32 = 4e-7  # its relative error, with room to spare
 _FLAGS = {1: "hfq", 2: "qfq", 3: "bfq"}  # baostock's
 _ASK = "Pass --adjust bfq (不复权), qfq (前复权) or hfq (后复权)."
 
 
 @dataclass(frozen=True)
 class Verdict:
+    """How the prices are adjusted, and the evidence for that in words."""
+
     adjust: str
     why: str
     is_firm: bool = True
@@ -39,14 +41,14 @@ class Basis:
 def find_basis(
     bars: Bars, claims: Claims, period: Period, options: Options, peers: str | None = None
 ) -> Basis:
-    """`peers` is the adjustment of like files in the same folder."""
+    """The bars' units and adjustment. `peers` is the adjustment of like files in their folder."""
     trades = Trades(bars)
     _refuse_mislabelled(bars)
     _refuse_possible_index(bars, claims, options)
     units = find_units(bars, trades, claims, options)
     if board_of(canonical(bars.symbol)) == "index":
         return Basis(units, Verdict(options.adjust or "bfq", "an index"))
-    found = _stated(bars, claims) or _shown(bars, trades, units, claims, period)
+    found = _stated_verdict(bars, claims) or _shown_verdict(bars, trades, units, claims, period)
     if options.adjust:
         is_disputed = found is not None and found.is_firm and found.adjust != options.adjust
         doubt = (
@@ -68,7 +70,7 @@ def find_basis(
 
 
 def common_basis(bases: dict[str, Basis]) -> Basis:
-    """For the symbols of one table, all of which were exported alike."""
+    """The one basis for the symbols of a table, all of which were exported alike."""
     units, agreeing = Counter(basis.units for basis in bases.values()).most_common(1)[0]
     if agreeing < 0.9 * len(bases):
         odd = next(symbol for symbol, basis in bases.items() if basis.units != units)
@@ -91,7 +93,7 @@ def common_basis(bases: dict[str, Basis]) -> Basis:
 
 
 def converted(bars: Bars, basis: Basis, period: Period) -> pa.Table:
-    """As the store takes them."""
+    """The bars as the datadir stores them: in shares and yuan, and stamped at their end."""
     columns = {name: values for name, values in bars.columns.items() if name != "adjustflag"}
     for name, unit in (("volume", basis.units.volume), ("amount", basis.units.amount)):
         if name in columns and unit != 1:
@@ -116,15 +118,13 @@ def converted(bars: Bars, basis: Basis, period: Period) -> pa.Table:
 
 
 def off_tick(prices: Floats, symbol: str) -> NDArray[np.bool_]:
-    """By more than a float32 explains: it turns 1780.01 into 1780.010010."""
+    """Whether each price misses the tick by more than a float32 does, as in 1780.010010."""
     return np.abs(_on_tick(prices, symbol) - prices) > _FLOAT32 * np.abs(prices) + 1e-6
 
 
 def _on_tick(prices: Floats, symbol: str) -> Floats:
-    board = board_of(canonical(symbol))
-    if board == "index":
-        return prices
-    return prices.round(3 if board in ("fund", "convertible", "b_share") else 2)
+    symbol = canonical(symbol)
+    return prices if board_of(symbol) == "index" else prices.round(decimals_of(symbol))
 
 
 def _without_noise(prices: Floats, symbol: str) -> Floats:
@@ -134,7 +134,7 @@ def _without_noise(prices: Floats, symbol: str) -> Floats:
     )
 
 
-def _stated(bars: Bars, claims: Claims) -> Verdict | None:
+def _stated_verdict(bars: Bars, claims: Claims) -> Verdict | None:
     if "adjustflag" not in bars.columns:
         return Verdict(claims.adjust, "as the file says") if claims.adjust else None
     flags = {_FLAGS[flag] for flag in _FLAGS if (bars.columns["adjustflag"] == flag).any()}
@@ -143,7 +143,7 @@ def _stated(bars: Bars, claims: Claims) -> Verdict | None:
     return Verdict(flags.pop(), "by adjustflag") if flags else None
 
 
-def _shown(
+def _shown_verdict(
     bars: Bars, trades: Trades, units: Units, claims: Claims, period: Period
 ) -> Verdict | None:
     close = bars.get("close")
@@ -189,7 +189,7 @@ def _fits_otherwise(trades: Trades, sides: Floats, scale: float) -> bool:
 
 
 def _persists(outside: NDArray[np.bool_]) -> bool:
-    """Whether it holds on most of some run of bars. Block trades put single bars outside."""
+    """Whether most bars of some run are outside. Block trades put single bars outside."""
     run = min(_RUN, len(outside))
     if 2 * outside.sum() <= run:
         return False
@@ -251,9 +251,10 @@ def _refuse_mislabelled(bars: Bars) -> None:
 def _refuse_possible_index(bars: Bars, claims: Claims, options: Options) -> None:
     """000001 is a bank in Shenzhen, and an index in Shanghai."""
     code = bars.symbol
-    if not (is_bare(code) and code.startswith("000")) or np.nanmedian(bars.get("close")) < 400:
+    may_be_index = is_bare(code) and board_of(code) == "main" and board_of(f"{code}.SH") == "index"
+    if not may_be_index or np.nanmedian(bars.get("close")) < 400:
         return
-    stated = _stated(bars, claims)
+    stated = _stated_verdict(bars, claims)
     if "hfq" not in (options.adjust, claims.named_adjust, stated and stated.adjust):
         raise Error(
             f"{code} may be the Shanghai index or the Shenzhen stock, and its prices are high for "

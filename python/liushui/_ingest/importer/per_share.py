@@ -15,9 +15,9 @@ from liushui._datadir import layout, merge, read_bars, reference
 from liushui._datadir.columns import DAY_NS, field, show_day, times_of
 
 _MOST_SYMBOLS = 100
-_HALF_TICK = 0.005
+_HALF_FEN = 0.005  # vendors round a restated close to the fen, whatever the tick
 _SHARE_OF_FALL = 0.25  # ample for buy-backs and rounding, and far from a factor of ten
-_WIDEST_GAP = 0.06  # that is usual between an open and the previous close, as a share of it
+_WIDEST_GAP = 0.06  # the most by which an open usually differs from the previous close
 _MOST_NEW_SHARES = 3  # 10转30 is as far as companies have gone
 
 
@@ -34,6 +34,8 @@ class _Fall(NamedTuple):
 
 
 class _Step(NamedTuple):
+    """An ex-date's fall, beside the prices that the table's amounts would leave."""
+
     symbol: str
     day: int
     fall: _Fall
@@ -80,14 +82,13 @@ class Evidence:
             days = rows["ex_date"].to_numpy("datetime64[D]").astype(np.int64).tolist()
             given = rows.reindex(columns=reference.AMOUNTS).fillna(0).to_numpy(np.float64)
             falls = self._falls(symbol, days)
-            for day, own in zip(days, given[:, None], strict=True):
-                if day in falls:
-                    fall = falls[day]
-                    prices = (reference.ex_price(fall.close, each) for each in (own, own * scale))
+            for day, row in zip(days, given[:, None], strict=True):
+                if fall := falls.get(day):
+                    prices = (core.ex_price(fall.close, row * by, symbol) for by in (1, scale))
                     yield _Step(symbol, day, fall, *prices)
 
     def _falls(self, symbol: str, days: list[int]) -> dict[int, _Fall]:
-        """On those of these days that have a bar. The most exact evidence is kept."""
+        """The fall on each of these days that has a bar, from the most exact source."""
         found: dict[int, _Fall] = {}
         for bars in self._bars(symbol):
             dates, close = times_of(bars)[1:] // DAY_NS, field(bars, "close")[:-1]
@@ -97,8 +98,8 @@ class Evidence:
             is_exact = restated > 0
             after = np.where(is_exact, restated, field(bars, "open")[1:])
             slack = _SHARE_OF_FALL * np.abs(close - after)
-            slack += np.where(is_exact, _HALF_TICK, _WIDEST_GAP * close)
-            shows = np.where(is_exact, close - after > _HALF_TICK / 10, (after > 0) & (close > 0))
+            slack += np.where(is_exact, _HALF_FEN, _WIDEST_GAP * close)
+            shows = np.where(is_exact, close - after > _HALF_FEN / 10, (after > 0) & (close > 0))
             for row in np.flatnonzero(shows & np.isin(dates, days)):
                 fall = _Fall(float(close[row]), float(after[row]), float(slack[row]))
                 if fall.slack <= found.get(int(dates[row]), fall).slack:
@@ -114,11 +115,10 @@ class Evidence:
 
 
 def _too_many_new_shares(actions: pd.DataFrame, amounts: list[str]) -> str | None:
-    """Of stocks only, since a fund may split its units by any number."""
+    """Says so if stocks get too many new shares. A fund may split its units by any number."""
     shares = actions.reindex(columns=[name for name in ("bonus", "transfer") if name in amounts])
     given = shares.sum(axis=1)
-    rulebook = core.Rulebook()
-    kinds = actions["symbol"][given > 0].map(lambda symbol: layout.kind_of(rulebook.board(symbol)))
+    kinds = actions["symbol"][given > 0].map(core.board_of).map(layout.kind_of)
     usual = given[given > 0][kinds == "stock"].median()
     if not usual > _MOST_NEW_SHARES:
         return None

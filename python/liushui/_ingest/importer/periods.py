@@ -6,10 +6,13 @@ import numpy as np
 
 from liushui._base.clock import DAY
 from liushui._base.errors import Error
+from liushui._base.native import core
 from liushui._datadir.layout import BAR_MINUTES
 from liushui._tabular.dates import Times, show
 
-_OPEN, _NOON, _AFTERNOON, _CLOSE = 570, 690, 780, 900  # in minutes after midnight
+# The session's hours, in minutes after midnight.
+_OPEN, _NOON = core.MORNING_OPEN // 60, core.MORNING_CLOSE // 60
+_AFTERNOON, _CLOSE = core.AFTERNOON_OPEN // 60, core.MARKET_CLOSE // 60
 _FIVE_DAY_WEEKS = 9496  # 1996. Before, Shenzhen also traded at weekends.
 
 WEEKLY = (
@@ -21,7 +24,7 @@ WEEKLY = (
 @dataclass(frozen=True)
 class Period:
     minutes: int
-    """0 for daily bars."""
+    """The length of a bar, which is 0 for daily ones."""
     is_start_stamped: bool = False
 
     @property
@@ -67,7 +70,8 @@ class Rhythm:
                 raise Error("All its times of day are before 09:30. Give Beijing time, not UTC.")
             return 0  # midnight in two time zones
         clocks = clocks[(clocks >= _OPEN) & (clocks <= _CLOSE)]
-        elapsed = np.unique(np.where(clocks >= _AFTERNOON, clocks - 90, clocks) - _OPEN)
+        lunch = np.where(clocks >= _AFTERNOON, _AFTERNOON - _NOON, 0)
+        elapsed = np.unique(clocks - lunch - _OPEN)
         step = int(np.gcd.reduce(elapsed))
         return step if step in np.diff(elapsed) else None
 
@@ -109,7 +113,7 @@ class Rhythm:
 
 
 def is_weekly(days: Times) -> bool:
-    """Of days in order."""
+    """Whether no two of the days, which are in order, fall in one week."""
     return len(days) > 3 and bool((np.diff((days + 3) // 7) > 0).all())
 
 

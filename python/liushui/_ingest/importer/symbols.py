@@ -2,6 +2,7 @@
 
 import datetime as dt
 import functools
+import math
 import re
 from collections.abc import Collection, Iterable
 
@@ -25,21 +26,16 @@ _LETTERED_INDEX = re.compile(
 )
 # After a date, 153000 is the time of saving and no fund.
 _SAVED_AT = re.compile(r"(?<!\d)20\d\d-?\d\d-?\d\d[-_ T]1\d[0-5]\d[0-5]\d(?![\d.]*[SB][HZJ]|\d)")
-# Six digits in a name may also be a month, such as 202401.
-_LIKELY_CODE = re.compile(
-    r"00[0-3]|30[0-2]|399|60[0135]|68[89]|5[0-3568]|1[568]|1[12]|43|8[379]|9[02]0|93[0-2]|98"
-)
-_SECURITY = re.compile(
-    r"(000|5[0-3568]|60[0135]|68[89]|11[0138]|900)\d+\.SH"
-    r"|(00[0-3]|30[0-2]|399|1[568]|12[3-8]|20|98)\d+\.SZ|\d+\.BJ|\w+\.CSI"
-)
+# In a name, 202401 is likelier a month than a B share, and 880001 is TongDaXin's own index.
+_UNLIKELY_CODES = ("20", "88")
 _DAYS_TO_EXPORT = 9  # after the last bar: the longest holidays
-_RULEBOOK = core.Rulebook()
+
+board_of = core.board_of
 
 
 @functools.lru_cache(maxsize=1 << 15)
 def spelling(text: str) -> str:
-    """Without a spreadsheet's damage. It stays bare if the exchange is not given."""
+    """The symbol, with a spreadsheet's damage undone. It stays bare if no exchange is given."""
     text = re.sub(r"^(\d{1,3})[., ](\d{3})$", r"\1\2", text.strip("='\" \t"))
     text = restore_zeros(re.sub(r"^(\d+)[.,]00?$", r"\1", text))
     return text if is_bare(text) else canonical(text)
@@ -47,7 +43,7 @@ def spelling(text: str) -> str:
 
 @functools.lru_cache(maxsize=1 << 15)
 def in_cell(text: str) -> str:
-    """A name or a total in the symbol column must not become a stock."""
+    """The symbol in a cell. A name or a total in that column must not become a stock."""
     symbol = spelling(text)
     is_hong_kong = re.fullmatch(r"0\d{4}", text)  # a code that lost zeros has lost them all
     if is_hong_kong or not re.fullmatch(r"\d{6}|[A-Z]*\d+\.[A-Z]+|\w+\.CSI", symbol):
@@ -65,14 +61,9 @@ def is_bare(text: str) -> bool:
     return len(text) == 6 and text.isdigit()
 
 
-def is_security(symbol: str) -> bool:
-    """A stock, fund, convertible or exchange index, rather than a bond or a vendor's own index."""
-    return _SECURITY.fullmatch(symbol) is not None
-
-
-@functools.lru_cache(maxsize=1 << 15)
-def board_of(symbol: str) -> str:
-    return str(_RULEBOOK.board(symbol))
+def decimals_of(symbol: str) -> int:
+    """How many decimals a price on the symbol's tick has."""
+    return round(-math.log10(core.tick_of(symbol)))
 
 
 def named_in(names: Iterable[str], dates: Collection[str] = ()) -> str | None:
@@ -85,10 +76,16 @@ def named_in(names: Iterable[str], dates: Collection[str] = ()) -> str | None:
         found = {
             spelling(f"{code}.{before or after}" if before or after else code)
             for before, code, after in _IN_NAME.findall(rest)
-            if before or after or _LIKELY_CODE.match(code)
+            if before
+            or after
+            or (core.is_recognised(code) and not code.startswith(_UNLIKELY_CODES))
         }
         found |= {canonical(f"{code}.CSI") for code in _LETTERED_INDEX.findall(name)}
-        found = {text for text in found if text[:6] not in dates or is_security(text)}
+        found = {
+            text
+            for text in found
+            if text[:6] not in dates or (not is_bare(text) and core.is_recognised(text))
+        }
         if len(found) == 1:
             return found.pop()
     return None
@@ -113,10 +110,14 @@ def settle(inside: str | None, by_name: str | None, options: Options) -> str:
     """The symbol of a file that holds one. Its content counts for more than its name."""
     if options.symbol is not None:
         given = spelling(options.symbol)
-        own = inside or (None if options.is_one_file else by_name)
-        if own and own != given and not (own[:6] == given[:6] and (is_bare(own) or is_bare(given))):
-            raise Error(f"It holds {own}, but --symbol says {given}. Leave the option out.")
-        return own if own and is_bare(given) else given
+        held = inside or (None if options.is_one_file else by_name)
+        if (
+            held
+            and held != given
+            and not (held[:6] == given[:6] and (is_bare(held) or is_bare(given)))
+        ):
+            raise Error(f"It holds {held}, but --symbol says {given}. Leave the option out.")
+        return held if held and is_bare(given) else given
     if inside and not (is_bare(inside) and by_name and by_name[:6] == inside):
         return inside
     if by_name is None:

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from liushui._base.clock import DAY
 from liushui._base.errors import Error
+from liushui._base.native import core
 from liushui._ingest.importer import symbols
 from liushui._ingest.importer.options import NotDataError, Options
 from liushui._ingest.importer.rows import Bars, Claims
@@ -35,7 +36,7 @@ def is_tdx(path: Path, start: bytes) -> bool:
 
 def read_tdx(path: Path, options: Options) -> tuple[Bars, Claims]:
     symbol = symbols.settle(None, symbols.named_in([path.name]), options)
-    if options.symbol is None and not symbols.is_security(symbols.canonical(symbol)):
+    if options.symbol is None and not core.is_recognised(symbols.canonical(symbol)):
         raise NotDataError(
             f"{symbol} is a bond or one of TongDaXin's own indices. Pass --symbol to import it."
         )
@@ -49,7 +50,7 @@ def read_tdx(path: Path, options: Options) -> tuple[Bars, Claims]:
     _refuse(times == NO_TIME, "has no valid date")
     _refuse(np.diff(times, prepend=0) <= 0, "is not later than the one before")
     with np.errstate(invalid="ignore"):
-        prices = _prices(records, symbols.board_of(symbols.canonical(symbol)), symbol)
+        prices = _prices(records, symbols.canonical(symbol))
         amount = records["amount"].astype(np.float64)
     volume = records["volume"].astype(np.float64)
     volume = np.where(
@@ -73,16 +74,18 @@ def _days(stamps: NDArray[Any]) -> Times:
 
 
 def _minutes(stamps: NDArray[Any]) -> Times:
-    clock, day = np.divmod(stamps.astype(np.int64), 1 << 16)
+    minute, day = np.divmod(stamps.astype(np.int64), 1 << 16)
     days = from_digits((day // 2048 + 2004) * 10_000 + day % 2048)
-    is_valid = (days != NO_TIME) & (clock >= 540) & (clock <= 960)
-    return np.where(is_valid, days // DAY * DAY + 60 * clock, NO_TIME)
+    clock = 60 * minute
+    is_valid = (days != NO_TIME) & (clock >= core.EARLIEST_STAMP) & (clock <= core.LATEST_STAMP)
+    return np.where(is_valid, days // DAY * DAY + clock, NO_TIME)
 
 
-def _prices(records: NDArray[Any], board: str, symbol: str) -> Floats:
+def _prices(records: NDArray[Any], symbol: str) -> Floats:
+    board, decimals = core.board_of(symbol), symbols.decimals_of(symbol)
     bits = np.ascontiguousarray(records["prices"].T)
     if np.median(bits[3]) >= _LEAST_FLOAT:
-        digits = 3 if board in ("fund", "convertible", "b_share", "index") else 2
+        digits = 3 if board == "index" else decimals
         return np.asarray(np.round(bits.view("<f4").astype(np.float64), digits))
     if board == "convertible":
         # Versions differ, but a bond trades within a few times its face value of 100.
@@ -90,8 +93,7 @@ def _prices(records: NDArray[Any], board: str, symbol: str) -> Floats:
             if 60 <= np.median(bits[3][:20]) / scale < 600:
                 return np.asarray(bits / scale)
         raise Error("The scale of this bond's prices does not show. Export it as text instead.")
-    is_fine = board == "fund" or (board == "b_share" and symbols.canonical(symbol).endswith("SH"))
-    return np.asarray(bits / (1000 if is_fine else 100))
+    return np.asarray(bits / 10**decimals)
 
 
 def _refuse(bad: NDArray[np.bool_], problem: str) -> None:

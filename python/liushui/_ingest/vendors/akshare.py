@@ -13,16 +13,28 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from liushui._datadir.columns import show_day
-from liushui._datadir.reference import AMOUNTS, ex_price
-from liushui._ingest.vendors.vendor import Passing, Request, Vendor, compact_day, picked, same_names
+from liushui._base.native import core
+from liushui._datadir.layout import BAR_MINUTES
+from liushui._datadir.reference import AMOUNTS
+from liushui._ingest.vendors.vendor import (
+    Request,
+    TransientError,
+    Vendor,
+    compact_day,
+    picked,
+    same_names,
+)
 
 _BAR = {"open": "开盘", "high": "最高", "low": "最低", "close": "收盘"}
 _BAR |= {"volume": "成交量", "amount": "成交额"}
 _LOTS = {"volume": 100}
 _DIVIDENDS = {"ex_date": "除权除息日", "cash": "派息", "bonus": "送股", "transfer": "转增"}
 _RIGHTS = {"ex_date": "除权日", "rights": "配股方案", "rights_price": "配股价格"}
-_TRIPPING = ("stock_zh_a_hist_min_em", "stock_zh_index_daily_em", "stock_zh_index_hist_csindex")
+_FAIL_WHEN_EMPTY = (
+    "stock_zh_a_hist_min_em",
+    "stock_zh_index_daily_em",
+    "stock_zh_index_hist_csindex",
+)
 _LISTED = ("证券代码", "证券简称", "上市日期")
 
 
@@ -43,8 +55,8 @@ class Akshare(Vendor):
         def paced_send(session: Any, request: Any, **options: Any) -> Any:
             if threading.get_ident() != owner:
                 return send(session, request, **options)
-            self.line.wait_turn()
-            response = send(session, request, **{**options, "timeout": self.line.timeout})
+            self.limiter.wait_turn()
+            response = send(session, request, **{**options, "timeout": self.limiter.timeout})
             response.raise_for_status()
             return response
 
@@ -91,7 +103,7 @@ class Akshare(Vendor):
         bars = picked(reply, {"date": "日期", **_BAR, "turn": "换手率", "change": "涨跌额"}, _LOTS)
         if request.kind == "stock" and len(bars):
             bars = bars.sort_values("date")
-            bars["preclose"] = _precloses(bars, self.actions(request.symbol, []))
+            bars["preclose"] = _precloses(request.symbol, bars, self.actions(request.symbol, []))
         return bars.drop(columns="change")
 
     def actions(self, symbol: str, years: list[int]) -> pd.DataFrame:
@@ -100,18 +112,11 @@ class Akshare(Vendor):
             offered = self._query("stock_history_dividend_detail", symbol[:6], "配股")
             record = {"record_date": "股权登记日"}
             per_share = dict.fromkeys(["cash", "bonus", "transfer"], 0.1)
-            rows = [
-                picked(
-                    paid[paid["进度"] == "实施"] if len(paid) else paid,
-                    _DIVIDENDS | record,
-                    per_share,
-                ),
-                picked(offered, _RIGHTS | record, {"rights": 0.1}),
-            ]
-            self._last_actions = (
-                symbol,
-                pd.concat(rows).dropna(subset="ex_date").drop_duplicates(),
-            )
+            paid = paid[paid["进度"] == "实施"] if len(paid) else paid
+            dividends = picked(paid, _DIVIDENDS | record, per_share)
+            rights = picked(offered, _RIGHTS | record, {"rights": 0.1})
+            rows = pd.concat([dividends, rights]).dropna(subset="ex_date").drop_duplicates()
+            self._last_actions = symbol, rows
         return self._last_actions[1]
 
     def _publishers_bars(self, code: str, span: dict[str, str], last: int) -> pd.DataFrame:
@@ -126,10 +131,9 @@ class Akshare(Vendor):
         reply = self._query(
             "stock_zh_a_hist_min_em",
             request.symbol[:6],
-            start_date=f"{show_day(request.first)} 09:00:00",
-            end_date=f"{show_day(request.last)} 16:00:00",
-            period=request.period.replace("1h", "60").removesuffix("m"),
+            period=str(BAR_MINUTES[request.period]),
             adjust="",
+            **request.whole_sessions(),
         )
         bars = picked(reply, {"date": "时间", **_BAR}, _LOTS)
         # Only the latest session's 1-minute bars have an open. The others say 0.
@@ -151,26 +155,25 @@ class Akshare(Vendor):
                 if _means_no_bars(call, error):
                     return pd.DataFrame()
                 # A site that blocks an address hangs up, or sends a page that fails to parse.
-                raise Passing(f"akshare failed on {call}: {error!r}") from error
+                raise TransientError(f"akshare failed on {call}: {error!r}") from error
             return reply
 
-        return self.line.persist(attempt)
+        return self.limiter.retry(attempt)
 
 
 def _means_no_bars(call: str, error: Exception) -> bool:
-    """Some calls trip over a reply that is null or has no rows."""
-    tripped = isinstance(error, TypeError) or "Expected axis has 0 elements" in str(error)
-    return tripped and call in _TRIPPING
+    """Some calls raise an error on a reply that is null or has no rows."""
+    is_about_shape = isinstance(error, TypeError) or "Expected axis has 0 elements" in str(error)
+    return is_about_shape and call in _FAIL_WHEN_EMPTY
 
 
-def _precloses(bars: pd.DataFrame, actions: pd.DataFrame) -> NDArray[np.float64]:
+def _precloses(symbol: str, bars: pd.DataFrame, actions: pd.DataFrame) -> NDArray[np.float64]:
     """Eastmoney has no previous close, and its change may or may not allow for an ex-date."""
     close = bars["close"].to_numpy()
     preclose = np.append(np.nan, close[:-1])
     events = actions.groupby("ex_date")[list(AMOUNTS)].sum()
     rows = bars["date"].searchsorted(events.index)
     for row in np.unique(rows[(rows > 0) & (rows < len(close))]):
-        exact = ex_price(close[row - 1], events.to_numpy()[rows == row])
-        preclose[row] = np.floor(exact * 100 + 0.5 + 1e-7) / 100
+        preclose[row] = core.ex_price(close[row - 1], events.to_numpy(float)[rows == row], symbol)
     implied = (close - bars["change"].to_numpy()).round(2)
     return np.where(np.abs(implied - np.append(np.nan, close[:-1])) > 0.005, implied, preclose)

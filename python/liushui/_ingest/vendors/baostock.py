@@ -11,11 +11,12 @@ import pandas as pd
 
 from liushui._base.errors import Error
 from liushui._datadir.columns import PRICES, show_day
+from liushui._datadir.layout import BAR_MINUTES
 from liushui._ingest.vendors.vendor import (
-    Line,
-    Passing,
-    Refused,
+    RateLimiter,
+    RefusedError,
     Request,
+    TransientError,
     Vendor,
     picked,
     same_names,
@@ -24,8 +25,8 @@ from liushui._ingest.vendors.vendor import (
 _RAW = "3"  # 1 is hfq and 2 is qfq
 _STOCK = "1"
 _MOST_REQUESTS = 45_000  # an address is blacklisted past 50,000 a day
-_PASSING = ("10001001", "10001005", "10002", "10004001", "10004002", "10005001")
-_ACCOUNT = "10001"
+_TRANSIENT_CODES = ("10001001", "10001005", "10002", "10004001", "10004002", "10005001")
+_ACCOUNT_CODES = "10001"
 _HOLIDAYS_IN_A_YEAR = range(10, 31)  # on weekdays
 _INDEX_FIELDS = (*PRICES, "volume", "amount", "preclose")
 _DAILY_FIELDS = (*_INDEX_FIELDS, "tradestatus", "isST", "turn")
@@ -42,13 +43,13 @@ _DIVIDENDS = {
 class _Socket(socket.socket):
     """The client's own socket waits for ever, and spins for ever once the server has closed it."""
 
-    def __init__(self, line: Line, *arguments: Any) -> None:
+    def __init__(self, limiter: RateLimiter, *arguments: Any) -> None:
         super().__init__(*arguments)
-        self._line = line
-        self.settimeout(line.timeout)
+        self._limiter = limiter
+        self.settimeout(limiter.timeout)
 
     def send(self, data: Any, flags: int = 0) -> int:
-        self._line.wait_turn()
+        self._limiter.wait_turn()
         self.sendall(data, flags)
         return len(data)
 
@@ -92,7 +93,7 @@ class Baostock(Vendor):
         days = picked(reply, {"date": "calendar_date", "is_open": "is_trading_day"})
         # Until its holidays are published, a year's rows would hide those that are built in.
         is_later = days["date"].dt.year > today.year
-        holidays = is_later & (days["date"].dt.weekday < 5) & (days["is_open"] == 0)
+        holidays = is_later & (days["date"].dt.day_of_week < 5) & (days["is_open"] == 0)
         if holidays.sum() not in _HOLIDAYS_IN_A_YEAR:
             days = days[~is_later]
         return days[days["is_open"] == 1]
@@ -107,7 +108,7 @@ class Baostock(Vendor):
             frequency, stamp = "d", "date"
             fields: tuple[str, ...] = _INDEX_FIELDS if request.kind == "index" else _DAILY_FIELDS
         else:
-            frequency, stamp = request.period.replace("1h", "60").removesuffix("m"), "time"
+            frequency, stamp = str(BAR_MINUTES[request.period]), "time"
             fields = (*PRICES, "volume", "amount")
         reply = self._query(
             self.client.query_history_k_data_plus,
@@ -128,14 +129,14 @@ class Baostock(Vendor):
 
     def _query(self, query: Callable[..., Any], *arguments: object) -> pd.DataFrame:
         def attempt() -> pd.DataFrame:
-            if self.line.requests >= _MOST_REQUESTS:
-                raise Refused("This run is near baostock's daily quota. Go on tomorrow.")
+            if self.limiter.requests >= _MOST_REQUESTS:
+                raise RefusedError("This run is near baostock's daily quota. Go on tomorrow.")
             if not self._logged_in:
                 self._call(self.client.login)
                 self._logged_in = True
             return self._call(query, *arguments)
 
-        return self.line.persist(attempt)
+        return self.limiter.retry(attempt)
 
     def _call(self, query: Callable[..., Any], *arguments: object) -> pd.DataFrame:
         """The client prints its errors, or returns them, or hides them."""
@@ -148,20 +149,20 @@ class Baostock(Vendor):
             frame = pd.DataFrame(rows, columns=result.fields, dtype=object)
         except Exception as error:
             self._hang_up()
-            raise Passing(f"baostock sent an unreadable reply: {error!r}.") from error
+            raise TransientError(f"baostock sent an unreadable reply: {error!r}.") from error
         code, cause = result.error_code, printed.getvalue().partition("\n")[0]
         # A full page is never the last, but the client reports success if the next one is lost.
         if code == "0" and len(result.data) != self.client.cons.BAOSTOCK_PER_PAGE_COUNT:
             return frame
-        if code == "0" or code.startswith(_PASSING):
+        if code == "0" or code.startswith(_TRANSIENT_CODES):
             self._hang_up()
-            raise Passing(f"The connection to baostock failed: {cause or result.error_msg}")
+            raise TransientError(f"The connection to baostock failed: {cause or result.error_msg}")
         message = f"baostock answered {code}: {result.error_msg}"
-        raise Refused(message) if code.startswith(_ACCOUNT) else Error(message)
+        raise RefusedError(message) if code.startswith(_ACCOUNT_CODES) else Error(message)
 
     def _new_socket(self, *arguments: Any) -> _Socket:
         self._hang_up()
-        self._socket = _Socket(self.line, *arguments)
+        self._socket = _Socket(self.limiter, *arguments)
         return self._socket
 
     def _hang_up(self) -> None:

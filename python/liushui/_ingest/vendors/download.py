@@ -1,34 +1,48 @@
-"""Brings one symbol up to date. The stored files alone say what is missing, so nothing else
-has to survive an interruption."""
+"""Brings one symbol up to date.
 
+The stored files alone say what is missing, so nothing else has to survive an interruption.
+"""
+
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from numpy.typing import NDArray
 
+from liushui._base.clock import CLOSE, DAY
 from liushui._base.errors import Error
 from liushui._base.native import core
 from liushui._datadir import Shelf, Written, layout, merge, reference, write_bars
-from liushui._datadir.columns import DAY_NS, MINUTE_NS, normalized, show_day, times_of
+from liushui._datadir.columns import DAY_NS, normalized, seconds_of, show_day
+from liushui._ingest.check.checked_bars import CheckedBars, Security
 from liushui._ingest.check.rows import wrong_scale
-from liushui._ingest.check.subject import Security, Subject
-from liushui._ingest.resample import AFTERNOON_CLOSE
-from liushui._ingest.vendors.steps import steps_of
-from liushui._ingest.vendors.vendor import Refused, Request, Vendor
+from liushui._ingest.vendors.vendor import RefusedError, Request, Vendor
 
 DEFAULT_START = int(np.datetime64("2015-01-01").astype(np.int64))
 
 _OVERLAP = 5  # sessions fetched again, to prove that what is stored is raw and to mend its end
 _PER_SHARE = ["cash", "bonus", "transfer", "rights"]
-_REORGANISED = 0.9  # of the last close
+
+
+class _Step(NamedTuple):
+    """A close, and a different previous close on the next traded bar: the mark of an ex-date."""
+
+    first: int
+    last: int
+    """The ex-date lies from `first` to `last`, which is the later bar's day."""
+    close: float
+    preclose: float
+    is_st: bool
 
 
 @dataclass(frozen=True)
 class Download:
+    """Fetches the days from `start` to `end`. With `refresh`, stored ones are fetched again."""
+
     vendor: Vendor
-    sessions: NDArray[np.int64]
+    calendar: core.Calendar
     start: int | None
     end: int
     refresh: bool
@@ -48,51 +62,49 @@ class Download:
         return sum((write_bars(shelf, security.symbol, reply) for reply in replies), Written())
 
     def actions(self, security: Security, shelf: Shelf) -> pd.DataFrame | None:
-        """Those behind the ex-dates that the daily bars show and the stored actions do not."""
+        """The actions behind the ex-dates that the daily bars show and no stored action does."""
+        symbol = security.symbol
         stored = self._stored(security, shelf, "1d") if security.kind == "stock" else None
-        if stored is None:
+        steps = [] if stored is None else list(_unexplained_steps(stored))
+        if not steps:
             return None
-        steps = steps_of(stored)
-        unexplained = steps.restated & np.isnan(steps.by_actions)
-        spans = zip(steps.earlier_days[unexplained] + 1, steps.days[unexplained], strict=True)
-        years = {year for a, b in spans for year in range(_year(a), _year(b) + 1)}
-        if not years:
-            return None
-        found = _one_row_a_day(self.vendor.actions(security.symbol, sorted(years)), security.symbol)
+        years = {year for step in steps for year in range(_year(step.first), _year(step.last) + 1)}
+        found = _one_row_a_day(self.vendor.actions(symbol, sorted(years)), symbol)
         # An action that is only part of the story would be booked as a loss. So would a vendor's
         # row of zeros, which says that it does not know, and not that holders got nothing.
         found = found[(found[_PER_SHARE].fillna(0) != 0).any(axis=1)]
-        rows = reference.read_actions(found, [security.symbol]).rows
-        disputed = steps_of(replace(stored, security=replace(security, actions=rows))).disputed
-        step = np.searchsorted(steps.days, rows[:, 1])
-        fits = np.append(unexplained & ~disputed, False)[step] & (
-            rows[:, 1] > steps.earlier_days[0]
-        )
-        left = unexplained & ~np.isin(np.arange(len(steps.days)), step[fits])
-        is_st = stored["is_st"][stored.traded] == 1
-        is_doubtful = (is_st[1:] | is_st[:-1]) & (steps.preclose < _REORGANISED * steps.earlier)
-        for row in np.flatnonzero(left & is_doubtful):
-            self.vendor.notes[
-                f"The preclose of {security.symbol}, an ST stock, falls from "
-                f"{steps.earlier[row]:g} to {steps.preclose[row]:g} on "
-                f"{show_day(steps.days[row])}, and {self.vendor.name} has no action that fits. The "
-                "new shares may have gone to creditors, so a run that holds it then stops with the "
-                "doubt reorganisation. Import an action for that day with what holders got: cash=0 "
-                "books the loss."
-            ] = None
-        if (left & ~is_doubtful).any():
-            self.vendor.notes[
-                f"For some ex-dates, such as rights issues, {self.vendor.name} has no action that "
-                "fits preclose. A backtest goes by preclose there, and books no dividend."
-            ] = None
+        rows = reference.read_actions(found, [symbol]).rows
+        fits = np.zeros(len(rows), bool)
+        for step in steps:
+            due = (rows[:, 1] >= step.first) & (rows[:, 1] <= step.last)
+            if due.any() and core.fits_preclose(step.close, rows[due, 4:], step.preclose, symbol):
+                fits |= due
+            else:
+                self.vendor.add_note(self._describe_unexplained(symbol, step))
         return found[fits] if fits.any() else None
 
-    def _stored(self, security: Security, shelf: Shelf, period: str) -> Subject | None:
-        bars = shelf.read(security.symbol, ends_only=True)
-        return None if bars is None else Subject(security, bars, layout.BAR_MINUTES[period], "bfq")
+    def _describe_unexplained(self, symbol: str, step: _Step) -> str:
+        if step.is_st and core.is_reorganisation_fall(step.close, step.preclose):
+            return (
+                f"The preclose of {symbol}, an ST stock, falls from {step.close:g} to "
+                f"{step.preclose:g} on {show_day(step.last)}, and {self.vendor.name} has no action "
+                "that fits. The new shares may have gone to creditors, so a run that holds it then "
+                "stops with the doubt reorganisation. Import an action for that day with what "
+                "holders got: cash=0 books the loss."
+            )
+        return (
+            f"For some ex-dates, such as rights issues, {self.vendor.name} has no action that "
+            "fits preclose. A backtest goes by preclose there, and books no dividend."
+        )
 
-    def _missing(self, security: Security, stored: Subject | None) -> list[tuple[int, int]]:
-        """Each span reaches into the stored bars, so that no hole is left between."""
+    def _stored(self, security: Security, shelf: Shelf, period: str) -> CheckedBars | None:
+        bars = shelf.read(security.symbol, ends_only=True)
+        return (
+            None if bars is None else CheckedBars(security, bars, layout.BAR_MINUTES[period], "bfq")
+        )
+
+    def _missing(self, security: Security, stored: CheckedBars | None) -> list[tuple[int, int]]:
+        """The spans of days to ask for. Each reaches into the stored bars, to leave no hole."""
         listed, delisted, _ = security.listing
         start = max(DEFAULT_START if self.start is None else self.start, listed or 0)
         end = self.end if delisted is None else min(self.end, delisted)
@@ -107,14 +119,12 @@ class Download:
             spans.append((start, days[:_OVERLAP][-1]))
         # A stock's bars usually end the day before it is delisted.
         due = end - 1 if end == delisted else end
-        is_cut_short = (
-            stored.minutes and times_of(stored.bars)[-1] % DAY_NS < AFTERNOON_CLOSE * MINUTE_NS
-        )
+        is_cut_short = stored.minutes and seconds_of(stored.bars)[-1] % DAY < CLOSE
         if self._has_session(days[-1] + (not is_cut_short), due):
             spans.append((days[-_OVERLAP:][0], end))
         return spans
 
-    def _is_suspect(self, stored: Subject) -> bool:
+    def _is_suspect(self, stored: CheckedBars) -> bool:
         """Bars that another program saved may lack preclose, be in lots, or be adjusted."""
         needs_preclose = stored.security.kind == "stock" and not stored.minutes
         if not stored.has("amount") or (needs_preclose and not stored.has("preclose")):
@@ -124,15 +134,15 @@ class Download:
         return any(found.bars > 2 or found.time == first for found in wrong_scale(stored, False))
 
     def _has_session(self, first: int, last: int) -> bool:
-        return len(reference.sessions_between(self.sessions, first, last)) > 0
+        return len(self.calendar.sessions(first, last)) > 0
 
-    def _fetch(self, request: Request, security: Security, stored: Subject | None) -> pa.Table:
+    def _fetch(self, request: Request, security: Security, stored: CheckedBars | None) -> pa.Table:
         what, daily = f"The reply of {self.vendor.name}", request.period == "1d"
         frame = self.vendor.bars(request)
         if (earlier := self._under_former_code(request, frame)) is not None:
             frame = pd.concat([earlier, frame]) if len(frame) else earlier
         bars = normalized(pa.Table.from_pandas(frame, preserve_index=False), what, daily=daily)
-        days = times_of(bars) // DAY_NS
+        days = seconds_of(bars) // DAY
         bars = merge.in_order(bars.filter((days >= request.first) & (days <= request.last)), what)
         if len(bars) == 0 and self._must_have_bars(request, security, stored):
             span = f"{show_day(request.first)} to {show_day(request.last)}"
@@ -152,15 +162,17 @@ class Download:
         last = min(request.last, change.day - 1)
         try:
             earlier = self.vendor.bars(replace(request, symbol=change.former, last=last))
-        except Refused:
+        except RefusedError:
             raise
         except Error as error:
             note = f"{request.symbol} may lack its bars from before {day:%Y-%m-%d}. {error}"
-            self.vendor.notes[note] = None
+            self.vendor.add_note(note)
             return None
         return earlier[earlier["date"] < day] if len(earlier) else None
 
-    def _must_have_bars(self, request: Request, security: Security, stored: Subject | None) -> bool:
+    def _must_have_bars(
+        self, request: Request, security: Security, stored: CheckedBars | None
+    ) -> bool:
         """An empty reply is how vendors report a suspension, a wrong code and an outage alike."""
         listed, delisted, _ = security.listing
         if stored is not None:
@@ -171,7 +183,7 @@ class Download:
             return False
         return request.first <= listed or (self.vendor.fills_suspensions and delisted is None)
 
-    def _refuse_other_prices(self, shelf: Shelf, stored: Subject, new: Subject) -> None:
+    def _refuse_other_prices(self, shelf: Shelf, stored: CheckedBars, new: CheckedBars) -> None:
         days, old, fresh = np.intersect1d(stored.days, new.days, True, return_indices=True)
         ours, theirs = stored["close"][old], new["close"][fresh]
         differ = np.abs(ours - theirs) > 1e-4 * theirs + 4e-4
@@ -185,8 +197,21 @@ class Download:
             )
 
 
+def _unexplained_steps(stored: CheckedBars) -> Iterator[_Step]:
+    days, actions = stored.days[stored.traded], stored.security.actions
+    close, preclose, is_st = (
+        stored[name][stored.traded] for name in ("close", "preclose", "is_st")
+    )
+    booked = [] if actions is None else actions.rows[~np.isnan(actions.rows[:, -1]), 1]
+    moved = np.flatnonzero((preclose[1:] != close[:-1]) & ~np.isnan(preclose[1:])) + 1
+    for row in np.setdiff1d(moved, np.searchsorted(days, booked)):
+        if core.prices_differ(preclose[row], close[row - 1]):
+            was_st = 1 in is_st[row - 1 : row + 1]
+            yield _Step(days[row - 1] + 1, days[row], close[row - 1], preclose[row], was_st)
+
+
 def _one_row_a_day(actions: pd.DataFrame, symbol: str) -> pd.DataFrame:
-    """A final and a special dividend may share an ex-date. In order of ex-date."""
+    """The actions by ex-date, added up where two share one, as a special dividend may."""
     rows = actions.reindex(columns=reference.ACTION_COLUMNS[1:])
     dates = ["record_date", "pay_date"]
     rows[dates] = rows[dates].astype("datetime64[ns]")

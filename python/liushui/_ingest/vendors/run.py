@@ -11,7 +11,6 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from liushui import _datadir
 from liushui._base.arguments import DateLike, real_number, to_seconds, whole_number
@@ -21,12 +20,12 @@ from liushui._base.native import core
 from liushui._base.progress import progress
 from liushui._datadir import layout, reference
 from liushui._datadir.columns import show_day
-from liushui._ingest.check.subject import Security
+from liushui._ingest.check.checked_bars import Security
 from liushui._ingest.vendors.akshare import Akshare
 from liushui._ingest.vendors.baostock import Baostock
 from liushui._ingest.vendors.download import DEFAULT_START, Download
 from liushui._ingest.vendors.tushare import Tushare
-from liushui._ingest.vendors.vendor import Line, Passing, Refused, Vendor
+from liushui._ingest.vendors.vendor import RateLimiter, RefusedError, TransientError, Vendor
 
 _VENDORS: dict[str, type[Vendor]] = {"baostock": Baostock, "akshare": Akshare, "tushare": Tushare}
 _READY_HOUR = 18  # Beijing time; before it, a vendor's bar for the day may be unfinished
@@ -49,29 +48,47 @@ def update(
     timeout: float = 30,
     retries: int = 3,
 ) -> pd.DataFrame:
-    """Downloads what the datadir lacks from `baostock`, `akshare` or `tushare`.
+    """Downloads the raw bars, corporate actions, listings and calendar that a datadir lacks.
 
-    `symbols=None` is every stock, delisted ones too, and whatever is already stored. Returns a row
-    for each symbol: the bars `added` and `changed`, the `actions` added, and any `error`. A symbol
-    that fails does not stop the rest, and a warning says how many did.
+    A symbol that fails does not stop the rest, and a warning says how many did.
+
+    Args:
+        source: The vendor, "baostock", "akshare" or "tushare", whose client must be installed.
+        symbols: The codes to update. By default every stock, delisted or not, and all that is
+            stored.
+        datadir: The folder of the data, by default "datadir".
+        period: "1d", or a period of minutes such as "5m", which brings the daily bars too.
+        start_date, end_date: The days to cover. A new file starts in 2015 by default, and bars end
+            with the last session that the vendor has finished.
+        stored_only: Update only the symbols that are already stored.
+        refresh: Download the stored dates again, to fill a gap or take up corrections.
+        requests_per_minute: The pace, by default one that the vendor tolerates.
+        timeout, retries: The seconds of silence that fail a request, and how often it is repeated.
+
+    Returns:
+        A row for each symbol: the bars `added` and `changed`, the `actions` added, and any `error`.
+
+    Example:
+        >>> result = ls.update("baostock", ["600000.SH", "000300.SH"])  # doctest: +SKIP
+        >>> failed = result[result["error"].notna()]  # doctest: +SKIP
     """
-    kind = _VENDORS[choose("source", source, _VENDORS)]
-    choose(f"period for {source}", period, kind.periods)
+    vendor = _VENDORS[choose("source", source, _VENDORS)]
+    choose(f"period for {source}", period, vendor.periods)
     if stored_only and symbols is not None:
         raise Error("Name symbols or ask for the stored ones, but not both.")
     named = None if symbols is None else _companies(layout.canonical_symbols(symbols))
     start, end = _span(start_date, end_date)
-    rate = kind.requests_per_minute if requests_per_minute is None else requests_per_minute
-    line = Line(
+    rate = vendor.requests_per_minute if requests_per_minute is None else requests_per_minute
+    limiter = RateLimiter(
         _positive("requests_per_minute", rate),
         _positive("timeout", timeout),
         whole_number("retries", retries, least=0),
     )
-    run = _Run(kind(line), layout.datadir_of(datadir), period)
+    run = _Run(vendor(limiter), layout.datadir_of(datadir), period)
     with run.vendor.connected(), np.errstate(all="ignore"):
-        run.references(end)
-        download = Download(run.vendor, run.sessions(), start, end, refresh)
-        run.symbols(download, named or run.all_symbols(download, stored_only))
+        run.update_reference(end)
+        download = Download(run.vendor, run.calendar(), start, end, refresh)
+        run.update_symbols(download, named or run.all_symbols(download, stored_only))
     table = pd.DataFrame([vars(row) for row in run.rows], columns=_COLUMNS)
     for note in run.vendor.notes:
         warnings.warn(note, Note, 2)
@@ -100,18 +117,19 @@ class _Row:
 
 @dataclass
 class _Run:
+    """One update. `_stopped` says why nothing more is tried."""
+
     vendor: Vendor
     datadir: Path
     period: str
     rows: list[_Row] = field(default_factory=list)
     _listed: list[str] = field(default_factory=list)
     _actions: list[pd.DataFrame] = field(default_factory=list)
-    _rulebook: core.Rulebook = field(default_factory=core.Rulebook)
     _outages: int = 0
     _stopped: str | None = None
 
-    def references(self, end: int) -> None:
-        """Bars are still worth having if these fail, so a failure is a row of its own."""
+    def update_reference(self, end: int) -> None:
+        """Stores the calendar and listings. A failure only adds a row: bars are still of use."""
         for name in ("calendar", "securities"):
             row = _Row(name)
             with self._recording(row):
@@ -124,17 +142,17 @@ class _Run:
             if row.error:
                 self.rows.append(row)
 
-    def sessions(self) -> NDArray[np.int64]:
-        return reference.known_sessions(reference.stored_table(self.datadir, "calendar"))
+    def calendar(self) -> core.Calendar:
+        stored = reference.stored_table(self.datadir, "calendar")
+        return core.Calendar([] if stored is None else reference.read_sessions(stored))
 
     def all_symbols(self, download: Download, stored_only: bool) -> list[str]:
         folder = layout.Folder(self.datadir / self.vendor.name / self.period / "bfq")
         if stored_only and not folder:
             raise Error(f"There are no bars in {folder.path}. Name the symbols to download.")
-        symbols = _companies(
-            [*folder, *([] if stored_only else self._stocks_since(download.start))]
-        )
-        return [s for s in symbols if self.vendor.serves(s, self._kind(s), self.period)]
+        stocks = [] if stored_only else self._stocks_since(download.start)
+        symbols = _companies([*folder, *stocks])
+        return [s for s in symbols if self.vendor.serves(s, _kind_of(s), self.period)]
 
     def _stocks_since(self, start: int | None) -> list[str]:
         listings = self._listings()
@@ -142,30 +160,24 @@ class _Run:
             causes = [*(row.error for row in self.rows), *self.vendor.notes, "The list was empty."]
             raise Error(f"{self.vendor.name} listed no stocks, so name the symbols. {causes[0]}")
         start = DEFAULT_START if start is None else start
-        stocks = [symbol for symbol in self._listed or listings if self._kind(symbol) == "stock"]
-        return [symbol for symbol in stocks if (listings[symbol][1] or start) >= start]
+        stocks = [symbol for symbol in self._listed or listings if _kind_of(symbol) == "stock"]
+        return [symbol for symbol in stocks if (listings[symbol].delisted or start) >= start]
 
-    def _kind(self, symbol: str) -> str:
-        return layout.kind_of(self._rulebook.board(symbol))
-
-    def symbols(self, download: Download, symbols: list[str]) -> None:
+    def update_symbols(self, download: Download, symbols: list[str]) -> None:
         # Minute bars take their ex-dates, limits and status from the daily ones.
         shelves = {
             p: _datadir.Shelf(self.datadir, self.vendor.name, p) for p in ("1d", self.period)
         }
         listings = self._listings()
         stored_actions = reference.stored_table(self.datadir, "actions")
-        actions = reference.actions_by_symbol(stored_actions, symbols)
+        actions = reference.actions_by_symbol(stored_actions, symbols) if stored_actions else {}
         self.vendor.expect(len(symbols))
         flushed = time.monotonic()
         try:
             with progress() as show:
                 for done, symbol in enumerate(symbols, 1):
                     listing = listings.get(symbol, reference.Listing())
-                    board = self._rulebook.board(symbol)
-                    self._symbol(
-                        download, Security(symbol, board, listing, actions[symbol]), shelves
-                    )
+                    self._update(download, Security(symbol, listing, actions.get(symbol)), shelves)
                     if time.monotonic() > flushed + _FLUSH_SECONDS:
                         self._flush()
                         flushed = time.monotonic()
@@ -174,7 +186,7 @@ class _Run:
         finally:
             self._flush()
 
-    def _symbol(
+    def _update(
         self, download: Download, security: Security, shelves: dict[str, _datadir.Shelf]
     ) -> None:
         row = _Row(security.symbol, error=self._stopped and f"Not tried. {self._stopped}")
@@ -192,18 +204,18 @@ class _Run:
 
     @contextmanager
     def _recording(self, row: _Row) -> Iterator[None]:
-        requests = self.vendor.line.requests
+        requests = self.vendor.limiter.requests
         try:
             yield
         except Error as error:
             row.error = str(error)
-            self._outages = self._outages + 1 if isinstance(error, Passing) else 0
-            if isinstance(error, Refused):
+            self._outages = self._outages + 1 if isinstance(error, TransientError) else 0
+            if isinstance(error, RefusedError):
                 self._stopped = row.error
             elif self._outages >= _MOST_OUTAGES:
                 self._stopped = f"{self.vendor.name} is down, or blocks this address. Try later."
         else:
-            if self.vendor.line.requests > requests:
+            if self.vendor.limiter.requests > requests:
                 self._outages = 0
 
     def _store_listings(self, rows: pd.DataFrame) -> None:
@@ -218,14 +230,18 @@ class _Run:
         return {} if stored is None else reference.read_listings(stored)
 
     def _flush(self) -> None:
-        """In batches, since the table is written whole. A lost batch is asked for again."""
+        """Stores a batch of actions, as the table is written whole. A lost one is refetched."""
         batch, self._actions = self._actions, []
         if batch:
             _datadir.write_actions(self.datadir, pd.concat(batch))
 
 
+def _kind_of(symbol: str) -> str:
+    return layout.kind_of(core.board_of(symbol))
+
+
 def _companies(symbols: Iterable[str]) -> list[str]:
-    """Sorted, and under their current codes, since vendors stop serving a former one."""
+    """The symbols sorted, and under their current codes: vendors stop serving a former one."""
     return sorted(set(map(core.current_symbol, symbols)))
 
 

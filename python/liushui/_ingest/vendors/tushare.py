@@ -9,19 +9,19 @@ import numpy as np
 import pandas as pd
 
 from liushui._base.errors import Error
-from liushui._datadir.columns import PRICES, show_day
+from liushui._datadir.columns import PRICES
 from liushui._ingest.vendors.vendor import (
-    Line,
-    Passing,
-    Refused,
+    RateLimiter,
+    RefusedError,
     Request,
+    TransientError,
     Vendor,
     compact_day,
     picked,
     same_names,
 )
 
-# Each is below its call's cap, at which a reply would be cut without a word.
+# Each page size is below its call's cap, at which a reply would be cut without a word.
 _PAGE_ROWS = {"daily": 5000, "stk_limit": 5000, "stk_mins": 5000}
 _LEAST_PAGE_ROWS = 1000
 _MANY_SYMBOLS, _FEW_DAYS = 100, 30
@@ -38,7 +38,7 @@ _DIVIDENDS = {
 }
 
 
-class _Forbidden(Error):
+class _ForbiddenError(Error):
     """The account has too few points for one call."""
 
 
@@ -47,13 +47,13 @@ class Tushare(Vendor):
     periods = ("1d", "1m", "5m", "15m", "30m", "60m", "1h")
     requests_per_minute = 180
 
-    def __init__(self, line: Line) -> None:
+    def __init__(self, limiter: RateLimiter) -> None:
         self._token = (os.getenv("TUSHARE_TOKEN") or os.getenv("TS_TOKEN") or "").strip()
         if not self._token:
             raise Error("tushare needs a token. Set the environment variable TUSHARE_TOKEN.")
-        super().__init__(line)
-        # Not set_token, which writes the token to the home folder.
-        self._api = self.client.pro_api(self._token, timeout=line.timeout)
+        super().__init__(limiter)
+        # The client's set_token would write the token to the home folder.
+        self._api = self.client.pro_api(self._token, timeout=limiter.timeout)
         self._forbidden: set[str] = set()
         self._by_day: dict[tuple[str, int], pd.DataFrame] = {}
         self._many = False
@@ -70,7 +70,7 @@ class Tushare(Vendor):
     def listings(self) -> pd.DataFrame:
         columns = {"symbol": "ts_code", **same_names("name", "list_date", "delist_date")}
         query = partial(self._query, "stock_basic", fields=",".join(columns.values()))
-        # All three or none, since the listed ones alone are only the survivors.
+        # All three lists are taken or none, since the listed stocks alone are only the survivors.
         reply = self._if_allowed(
             "stock_basic",
             "listings",
@@ -113,11 +113,10 @@ class Tushare(Vendor):
                 "stk_mins",
                 ts_code=request.symbol,
                 freq=request.period.replace("1h", "60m") + "in",
-                start_date=f"{show_day(request.first)} 09:00:00",
-                end_date=f"{show_day(request.last)} 16:00:00",
+                **request.whole_sessions(),
             )
-        except _Forbidden as error:
-            raise Refused(str(error)) from None
+        except _ForbiddenError as error:
+            raise RefusedError(str(error)) from None
         return picked(reply, {"date": "trade_time", **_BAR})
 
     def _days(self, call: str, request: Request) -> pd.DataFrame:
@@ -134,8 +133,8 @@ class Tushare(Vendor):
             reply = self._query(call, trade_date=compact_day(day))
             self._by_day[call, day] = reply.set_index("ts_code")
         market = [self._by_day[call, day] for day in days]
-        own = [rows.loc[[request.symbol]] for rows in market if request.symbol in rows.index]
-        return pd.concat(own, ignore_index=True) if own else pd.DataFrame()
+        found = [rows.loc[[request.symbol]] for rows in market if request.symbol in rows.index]
+        return pd.concat(found, ignore_index=True) if found else pd.DataFrame()
 
     @cached_property
     def _names(self) -> pd.DataFrame:
@@ -144,7 +143,7 @@ class Tushare(Vendor):
         return names.dropna().sort_values("date")
 
     def _is_marked(self, symbol: str, dates: "pd.Series[pd.Timestamp]", mark: str) -> list[bool]:
-        """By the name in force on each date, never by today's."""
+        """Whether the name that was in force on each date, and not today's, has the mark."""
         names = self._names[self._names["symbol"] == symbol]
         flags = [False, *(mark in name.upper() for name in names["name"])]
         return [flags[row] for row in names["date"].searchsorted(dates, side="right")]
@@ -152,9 +151,9 @@ class Tushare(Vendor):
     def _if_allowed(self, call: str, what: str, query: Callable[[], pd.DataFrame]) -> pd.DataFrame:
         try:
             return pd.DataFrame() if call in self._forbidden else query()
-        except _Forbidden:
+        except _ForbiddenError:
             self._forbidden.add(call)
-            self.notes[f"This tushare account may not call {call}, so it gives no {what}."] = None
+            self.add_note(f"This tushare account may not call {call}, so it gives no {what}.")
             return pd.DataFrame()
 
     def _query(self, call: str, **parameters: object) -> pd.DataFrame:
@@ -162,13 +161,13 @@ class Tushare(Vendor):
         pages: list[pd.DataFrame] = []
         while not pages or len(pages[-1]) >= size:
             paging = {"limit": size, "offset": sum(map(len, pages))}
-            pages.append(self.line.persist(partial(self._page, call, {**parameters, **paging})))
+            pages.append(self.limiter.retry(partial(self._page, call, {**parameters, **paging})))
             if len(pages) > 1 and pages[-1].equals(pages[-2]):
                 raise Error(f"tushare sent the same page of {call} twice.")
         return pd.concat([page for page in pages if len(page)] or pages, ignore_index=True)
 
     def _page(self, call: str, parameters: dict[str, object]) -> pd.DataFrame:
-        self.line.wait_turn()
+        self.limiter.wait_turn()
         try:
             page: pd.DataFrame = self._api.query(call, **parameters)
         except Exception as error:
@@ -177,7 +176,7 @@ class Tushare(Vendor):
             if len(page.columns):
                 return page
             # The client turns an HTTP error into an empty frame. A true one has columns.
-            failure = Passing(f"tushare answered {call} with an HTTP error.")
+            failure = TransientError(f"tushare answered {call} with an HTTP error.")
         raise failure  # out here, so that no chained error carries the token
 
 
@@ -185,12 +184,12 @@ def _failure(call: str, cause: str, kind: type[Exception]) -> Error:
     """The client drops the error's code, so only its words tell what happened."""
     message = f"tushare failed on {call}: {cause}"
     if kind is not Exception:
-        return Passing(message)
+        return TransientError(message)
     if re.search("最多访问|频率超限", cause):
         is_long = re.search("每天|每小时|/天|/小时", cause)
         if is_long and call not in _PAGE_ROWS:
-            return _Forbidden(message)
-        return Refused(message) if is_long else Passing(message, pause=61)
+            return _ForbiddenError(message)
+        return RefusedError(message) if is_long else TransientError(message, pause=61)
     if "权限" in cause:
-        return _Forbidden(message)
-    return Refused(message) if "token" in cause.lower() else Error(message)
+        return _ForbiddenError(message)
+    return RefusedError(message) if "token" in cause.lower() else Error(message)

@@ -12,14 +12,17 @@ from typing import Any, ClassVar, TypeVar
 import numpy as np
 import pandas as pd
 
+from liushui._base.arguments import to_timestamp
+from liushui._base.clock import DAY
 from liushui._base.errors import Error
+from liushui._base.native import core
 
 Reply = TypeVar("Reply")
 
 _FIRST_PAUSE, _LONGEST_PAUSE = 2.0, 120.0
 
 
-class Passing(Error):
+class TransientError(Error):
     """A failure that may be over in `pause` seconds."""
 
     def __init__(self, message: str, pause: float = 0) -> None:
@@ -27,13 +30,13 @@ class Passing(Error):
         self.pause = pause
 
 
-class Refused(Error):
+class RefusedError(Error):
     """The vendor will serve no further request, so asking on could only prolong a ban."""
 
 
 @dataclass(frozen=True)
 class Request:
-    """Days count from 1970, and both ends are included."""
+    """Asks for one symbol's bars. Days count from 1970, and both ends are included."""
 
     symbol: str
     kind: str
@@ -41,10 +44,15 @@ class Request:
     first: int
     last: int
 
+    def whole_sessions(self) -> dict[str, str]:
+        """The `start_date` and `end_date` that take in every minute bar of these days."""
+        start, end = self.first * DAY + core.EARLIEST_STAMP, self.last * DAY + core.LATEST_STAMP
+        return {"start_date": str(to_timestamp(start)), "end_date": str(to_timestamp(end))}
+
 
 @dataclass
-class Line:
-    """The one way to a vendor: a request at a time, evenly spaced."""
+class RateLimiter:
+    """Spaces the requests to a vendor evenly, and retries those that fail for a while."""
 
     requests_per_minute: float
     timeout: float
@@ -58,12 +66,12 @@ class Line:
         self._free_at = time.monotonic() + 60 / self.requests_per_minute
         self.requests += 1
 
-    def persist(self, attempt: Callable[[], Reply]) -> Reply:
+    def retry(self, attempt: Callable[[], Reply]) -> Reply:
         pause = _FIRST_PAUSE
         for _ in range(self.retries):
             try:
                 return attempt()
-            except Passing as failure:
+            except TransientError as failure:
                 time.sleep(max(failure.pause, pause))
                 pause = min(2 * pause, _LONGEST_PAUSE)
         return attempt()
@@ -79,16 +87,20 @@ class Vendor(ABC):
     fills_suspensions: ClassVar[bool] = False
     """Whether a listed stock has a daily row even when suspended."""
 
-    def __init__(self, line: Line) -> None:
-        self.line = line
-        self.notes: dict[str, None] = {}
-        """What the user should know, though nothing failed; each once, in order."""
+    def __init__(self, limiter: RateLimiter) -> None:
+        self.limiter = limiter
+        self.notes: list[str] = []
         try:
             self.client: Any = importlib.import_module(self.name)
         except ImportError as error:
             raise Error(
                 f"Updating from {self.name} needs its client: pip install {self.name}. ({error})"
             ) from error
+
+    def add_note(self, note: str) -> None:
+        """Keeps, once, something that the user should know although nothing failed."""
+        if note not in self.notes:
+            self.notes.append(note)
 
     @contextmanager
     def connected(self) -> Iterator[None]:
@@ -104,25 +116,25 @@ class Vendor(ABC):
 
     @abstractmethod
     def calendar(self, last: int) -> pd.DataFrame:
-        """`date` of each session, to the day `last` or beyond."""
+        """The `date` of each session, to the day `last` or beyond."""
 
     @abstractmethod
     def listings(self) -> pd.DataFrame:
-        """`symbol, name, list_date, delist_date` of the stocks, delisted ones included."""
+        """The `symbol, name, list_date, delist_date` of the stocks, delisted ones included."""
 
     @abstractmethod
     def bars(self, request: Request) -> pd.DataFrame:
-        """`date` and bar columns, in any order."""
+        """The `date` and the bar columns, with rows in any order."""
 
     @abstractmethod
     def actions(self, symbol: str, years: list[int]) -> pd.DataFrame:
-        """`ex_date` and per-share columns, for at least these years."""
+        """The `ex_date` and the per-share columns, for at least these years."""
 
 
 def picked(
     reply: pd.DataFrame, columns: Mapping[str, str], scales: Mapping[str, float] | None = None
 ) -> pd.DataFrame:
-    """`columns` maps our names to the vendor's. Dates and numbers are parsed, and then scaled."""
+    """Takes `columns`, which maps our names to the vendor's, and parses and scales them."""
     if len(reply) == 0:
         reply = pd.DataFrame(columns=list(dict.fromkeys(columns.values())))
     frame = pd.DataFrame(index=reply.index)

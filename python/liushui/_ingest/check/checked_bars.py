@@ -1,4 +1,4 @@
-"""What the checks look at, and what they give."""
+"""The bars that the checks look at, and the findings that they give."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -9,10 +9,11 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from liushui._base.native import core
 from liushui._datadir.columns import DAY_NS, field, field_names, times_of
 from liushui._datadir.layout import kind_of
-from liushui._datadir.reference import Listing
-from liushui._ingest.resample import aggregated
+from liushui._datadir.reference import Actions, Listing
+from liushui._ingest.resample import fold_bars
 
 KINDS = (
     *("unreadable", "duplicate", "impossible", "status", "stamp", "calendar", "gap", "stale"),
@@ -23,27 +24,29 @@ KINDS = (
 class Finding(NamedTuple):
     kind: str
     time: int | None
-    """Of the first bar concerned, in nanoseconds."""
+    """The stamp of the first bar concerned, in nanoseconds."""
     bars: int
     detail: str
     code: str = ""
-    """Of the doubt or the warning that a run would give."""
+    """The code of the doubt or the warning that a run would give, if any."""
 
 
 @dataclass(frozen=True)
 class Security:
+    """A symbol, and what the datadir's reference tables say of it."""
+
     symbol: str
-    board: str
     listing: Listing
-    actions: NDArray[np.float64]
+    actions: Actions | None
+    """The symbol's corporate actions, unless the datadir has no table of them."""
 
     @property
     def kind(self) -> str:
-        return kind_of(self.board)
+        return kind_of(core.board_of(self.symbol))
 
 
 @dataclass(frozen=True)
-class Subject:
+class CheckedBars:
     """One file's bars, in order and not empty."""
 
     security: Security
@@ -54,7 +57,7 @@ class Subject:
     @cached_property
     def sessions(self) -> pa.Table:
         """One row a day, whatever the period."""
-        return aggregated(self.bars, 0) if self.minutes else self.bars
+        return fold_bars(self.bars, 0) if self.minutes else self.bars
 
     @cached_property
     def days(self) -> NDArray[np.int64]:
@@ -62,7 +65,7 @@ class Subject:
 
     @cached_property
     def traded(self) -> NDArray[np.bool_]:
-        """Of each session, as the engine decides it."""
+        """Whether each session traded, as the engine decides it."""
         traded: NDArray[np.bool_] = ~np.isnan(self["close"]) & (self["tradestatus"] != 0)
         return traded & (self["volume"] > 0) if self.has("volume") else traded
 
@@ -78,27 +81,22 @@ class Subject:
         return field(self.sessions, name)
 
 
-def runs(flags: NDArray[np.bool_]) -> list[tuple[int, int]]:
-    """The first row and the length of each run of true flags."""
-    edges = np.flatnonzero(np.diff(flags, prepend=False, append=False)).reshape(-1, 2)
-    return [(int(first), int(end - first)) for first, end in edges]
-
-
 def each_run(
     kind: str,
     times: NDArray[np.int64],
     flags: NDArray[np.bool_],
     detail: str | Callable[[int], str],
 ) -> Iterator[Finding]:
-    for first, length in runs(flags):
-        yield Finding(
-            kind, int(times[first]), length, detail if isinstance(detail, str) else detail(first)
-        )
+    """One finding for each run of flagged rows. `detail` may be made from the run's first row."""
+    edges = np.flatnonzero(np.diff(flags, prepend=False, append=False))
+    for first, end in edges.reshape(-1, 2).tolist():
+        text = detail if isinstance(detail, str) else detail(first)
+        yield Finding(kind, int(times[first]), end - first, text)
 
 
 def once(
     kind: str, times: NDArray[np.int64], flags: NDArray[np.bool_], detail: str
 ) -> Iterator[Finding]:
-    """For a fault of the whole file, however its rows are scattered."""
+    """One finding for all the flagged rows, for a fault of the whole file."""
     if flags.any():
         yield Finding(kind, int(times[flags.argmax()]), int(flags.sum()), detail)
