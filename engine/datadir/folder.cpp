@@ -98,11 +98,11 @@ std::vector<PathText> names_in(const Path& folder, const DatadirHooks& hooks) {
 
 bool holds_bars(const Path& folder, const DatadirHooks& hooks) {
   bool is_found = false;
-  visit_names(folder, hooks, [&](const PathText& name) {
+  const std::error_code error = visit_names(folder, hooks, [&](const PathText& name) {
     is_found = bar_file_stem(name).has_value();
     return !is_found;
   });
-  return is_found;
+  return !error && is_found;
 }
 
 Folder::Folder(Path path, const DatadirHooks& hooks)

@@ -180,6 +180,14 @@ TEST(ReferenceTables, AChangeOfCodeIsNeitherAListingNorADelisting) {
   }
 }
 
+TEST(Ticks, ConvertiblesAndShanghaiBSharesMoveInThousandths) {
+  const Rulebook& rules = Rulebook::builtin();
+  const auto tick = [&](const char* symbol) { return rules.tick(rules.classify(symbol), 20'000); };
+  EXPECT_EQ(tick("113050.SH"), Price::of(0.001));
+  EXPECT_EQ(tick("900901.SH"), Price::of(0.001));
+  EXPECT_EQ(tick("200011.SZ"), Price::of(0.01));
+}
+
 TEST(NearMisses, OnlyACloseSpellingIsSuggested) {
   const std::vector<std::string> known{"000001.SZ", "600000.SH"};
   EXPECT_EQ(suggest_near_miss("600001.SH", known), " Did you mean '600000.SH'?");

@@ -118,6 +118,16 @@ def test_an_action_that_misses_a_rights_issue_is_not_booked(update, service, tmp
 
 
 @baostock
+def test_an_action_that_a_run_would_overrule_is_not_booked(update, service):
+    # 0.30 in cash gives 17.70, which is within 2% of the preclose but three times its fall.
+    service.daily[STOCK] = bars([18.0] * len(DAYS), DAYS)
+    service.daily[STOCK].loc[EX_DATE, "preclose"] = 17.9
+    service.dividends[STOCK] = [(EX_DATE, 0.3, 0, 0)]
+    with pytest.warns(UserWarning, match="no action that fits preclose"):
+        assert update(STOCK).actions[STOCK] == 0
+
+
+@baostock
 def test_two_dividends_on_one_day_are_added(update, service, read):
     service.dividends[STOCK] = [(EX_DATE, 0.15, 0, 0.3), (EX_DATE, 0.05, 0, 0)]
     update(STOCK)
