@@ -26,6 +26,8 @@ namespace nb = nanobind;
 void bind_warnings(nb::module_& module);
 void bind_findings(nb::module_& module);
 void bind_data(nb::module_& module);
+void bind_market(nb::module_& module);
+void bind_datadir(nb::module_& module);
 void bind_expressions(nb::module_& module);
 void bind_stages(nb::module_& module);
 void bind_rules(nb::module_& module);

@@ -36,6 +36,8 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   bind_warnings(module);
   bind_rules(module);
   bind_data(module);
+  bind_market(module);
+  bind_datadir(module);
   bind_expressions(module);
   bind_stages(module);
   bind_findings(module);

@@ -6,6 +6,7 @@
 #include "engine/backtest/sweep.h"
 #include "engine/base/nan.h"
 #include "engine/base/version.h"
+#include "engine/datadir/open.h"
 #include "engine/plan/builder.h"
 #include "engine/query/compute.h"
 #include "engine/query/persist.h"

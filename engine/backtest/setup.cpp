@@ -4,6 +4,11 @@
 
 namespace liushui {
 
+Rules with_calendar_of(const Dataset& dataset, Rules rules) {
+  if (dataset.rulebook && rules.rulebook->is_builtin()) rules.rulebook = dataset.rulebook;
+  return rules;
+}
+
 void check_run(const Dataset& dataset, const Rules& rules, const RunOptions& options) {
   rules.validate();
   if (!(options.cash > 0)) {

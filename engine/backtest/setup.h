@@ -11,6 +11,9 @@ namespace liushui {
 
 class Simulation;
 
+/// Gives `rules` the data set's calendar, unless the caller has changed their rulebook.
+Rules with_calendar_of(const Dataset& dataset, Rules rules);
+
 void check_run(const Dataset& dataset, const Rules& rules, const RunOptions& options);
 
 /// The fields and memory that one account needs, whatever its strategy.

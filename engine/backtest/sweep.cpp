@@ -210,8 +210,9 @@ class Sweep {
 
 }  // namespace
 
-void run_sweep(const Dataset& dataset, std::span<Strategy* const> strategies, const Rules& rules,
+void run_sweep(const Dataset& dataset, std::span<Strategy* const> strategies, const Rules& given,
                const RunOptions& options, const TrialCallback& on_result) {
+  const Rules rules = with_calendar_of(dataset, given);
   check_run(dataset, rules, options);
   std::optional<Sweep> sweep;
   try {

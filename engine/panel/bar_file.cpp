@@ -15,25 +15,28 @@
 namespace liushui {
 namespace {
 
-constexpr Time kEarliestBar = midnight(0) + kSecondsPerDay;
-constexpr Time kLatestBar = midnight(84'006);  // 2200-01-01
 constexpr std::uint32_t kNoPlace = std::numeric_limits<std::uint32_t>::max();
 
 std::size_t find_time_column(const ParquetFile& file, bool daily) {
-  std::vector<std::string_view> names{"date", "datetime",  "trade_date",       "trade_time",
-                                      "time", "timestamp", "__index_level_0__"};
-  // Minute files often have the day in `date` and the whole stamp beside it.
-  if (!daily) names.insert(names.begin(), {"datetime", "trade_time"});
-  for (const std::string_view name : names) {
-    for (std::size_t column = 0; column < file.columns().size(); ++column) {
-      if (lower_case(trim(file.columns()[column])) == name) return column;
-    }
-  }
+  if (const std::optional<std::size_t> column = time_column(file.columns(), daily)) return *column;
   fail(display(file.path()),
        " has no 'date' column or index. Its columns: ", join(file.columns(), ", "), ".");
 }
 
 }  // namespace
+
+std::optional<std::size_t> time_column(const std::vector<std::string>& columns, bool daily) {
+  std::vector<std::string_view> names{"date", "datetime",  "trade_date",       "trade_time",
+                                      "time", "timestamp", "__index_level_0__"};
+  // Minute files often have the day in `date` and the whole stamp beside it.
+  if (!daily) names.insert(names.begin(), {"datetime", "trade_time"});
+  for (const std::string_view name : names) {
+    for (std::size_t column = 0; column < columns.size(); ++column) {
+      if (lower_case(trim(columns[column])) == name) return column;
+    }
+  }
+  return std::nullopt;
+}
 
 BarFile::BarFile(const Path& path, bool daily, MemoryBudget& budget, const Path& former)
     : BarFile(path, Reading{.daily = daily}, budget, former) {}
@@ -171,7 +174,7 @@ Buffer<Time> BarFile::read_times() {
       fail(display(path()), " has a daily bar stamped ", format_time(time),
            ", which looks like Beijing midnight in UTC. Store the time zone, or Beijing dates.");
     }
-    if (!reading_.daily && (clock < Time{9} * 3600 || clock > Time{16} * 3600)) {
+    if (!reading_.daily && (clock < kEarliestStamp || clock > kLatestStamp)) {
       fail(display(path()), " has a minute bar stamped ", format_time(time),
            ", outside trading hours. Store Beijing time, or the time zone, and check the period.");
     }

@@ -14,6 +14,9 @@
 
 namespace liushui {
 
+/// The place of the column that holds the bars' dates, if there is one.
+std::optional<std::size_t> time_column(const std::vector<std::string>& columns, bool daily);
+
 /// One symbol's Parquet file, whatever its row order and column spelling, laid on a calendar.
 /// After a change of code, the file under the former code supplies the dates before it begins.
 class BarFile {

@@ -13,12 +13,14 @@
 #include "engine/base/time.h"
 #include "engine/base/warnings.h"
 #include "engine/market/corporate_action.h"
+#include "engine/market/trading_hours.h"
 
 namespace liushui {
 
 class ComputedColumns;
 class Rulebook;
 class Table;
+struct DatadirOptions;
 struct DatasetSummary;
 struct Persisted;
 
@@ -84,6 +86,9 @@ struct ReadingOptions {
 
 /// Says where bars are and how to read them. Making one reads no bars.
 struct Dataset {
+  /// A datadir's bars, with its corporate actions, listings and calendar.
+  static Dataset open(const Path& datadir);
+  static Dataset open(const Path& datadir, const DatadirOptions& options);
   /// The data set of a folder with one daily `<symbol>.parquet` for each symbol.
   static Dataset from_folder(const Path& folder);
 
@@ -108,7 +113,7 @@ struct Dataset {
   /// Gives the data set of one symbol that is not in this one, for `of`, or throws. May be empty.
   std::function<Dataset(const std::string& symbol)> find_symbol{};
   /// The rules behind fields such as `listed_days`. If this is null, the built-in rules apply. A
-  /// backtest uses those of its `Rules`.
+  /// backtest takes them only if its `Rules` have the built-in ones.
   std::shared_ptr<const Rulebook> rulebook{};
   /// Indicators whose values `persist` has kept. May be null.
   std::shared_ptr<const Persisted> persisted{};
@@ -117,7 +122,6 @@ struct Dataset {
 
   bool is_daily() const { return bar_minutes == 0; }
   int bars_per_session() const {
-    constexpr int kSessionMinutes = 240;
     return is_daily() ? 1 : std::max(1, kSessionMinutes / bar_minutes);
   }
   bool restates() const { return prices == Prices::kRaw && !reading.ignores_ex_dates; }

@@ -6,28 +6,18 @@
 #include <utility>
 
 #include "engine/base/nan.h"
+#include "engine/market/ex_date_step.h"
 
 namespace liushui {
 namespace {
 
 // Vendors' factors drift by up to 0.04% on ordinary days.
 constexpr double kLeastFactorStep = 0.0005;
-// This relative difference is below a tick of any real price, and above the noise of a price that
-// passed through float32.
-constexpr double kSamePrice = 5e-7;
-// Buy-backs and rounding put the formula up to about 1% of the price, and up to 11% of the step,
-// from the exchange's figure.
-constexpr double kDisputedPrice = 0.02;
-constexpr double kDisputedStep = 0.15;
-// No ST stock pays a dividend this large.
-constexpr double kReorganisationFall = 0.1;
 
 constexpr double kLeastConsolidation = 1.25;
 constexpr int kFewSessions = 5;
 // In this many sessions, a stock can gain as much as a consolidation would add.
 constexpr int kManySessions = 20;
-
-bool differ(double a, double b) { return std::abs(a - b) > kSamePrice * b; }
 
 bool gives_nothing(const CorporateAction& action) {
   return action.cash == Price{} && action.share_multiple() == kOne && action.rights == Rate{};
@@ -228,9 +218,7 @@ class Finder {
   }
 
   bool fits_actions(double quoted) const {
-    const double step = std::max(std::abs(close_ - listed_.price), std::abs(close_ - quoted));
-    return std::abs(listed_.price - quoted) <=
-           (1.5 * tick().value()) + std::min(kDisputedStep * step, kDisputedPrice * quoted);
+    return fits_preclose(close_, listed_.price, quoted, tick());
   }
 
   /// Whether the price moved as the actions say. A `preclose` that a user made by shifting `close`
@@ -325,7 +313,7 @@ class Finder {
   }
 
   void doubt_reorganisation(double before, double after) {
-    if (after < before * (1 - kReorganisationFall) && is_true(st_mark()))
+    if (is_reorganisation_fall(before, after) && is_true(st_mark()))
       note(Flaw::kReorganisation, before, after);
   }
 
@@ -343,7 +331,7 @@ class Finder {
   bool is_loss(double after) const {
     if (!listed_.gives_nothing || after >= price_) return false;
     const double mark = st_mark();
-    return std::isnan(mark) ? after < price_ * (1 - kReorganisationFall) : mark != 0;
+    return std::isnan(mark) ? is_reorganisation_fall(price_, after) : mark != 0;
   }
 
   void overrule_actions(double after) {

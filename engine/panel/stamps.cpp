@@ -8,11 +8,6 @@
 namespace liushui {
 namespace {
 
-constexpr Time kMinute = 60;
-constexpr Time kMorningOpen = ((9 * 60) + 30) * kMinute;
-constexpr Time kMorningClose = ((11 * 60) + 30) * kMinute;
-constexpr Time kAfternoonOpen = Time{13} * 60 * kMinute;
-
 /// The stamps after `after`, up to and including `until`.
 std::span<const Time> stamps_within(std::span<const Time> stamps, Time after, Time until) {
   return {std::ranges::upper_bound(stamps, after), std::ranges::upper_bound(stamps, until)};

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/base/text.h"
+#include "engine/market/bar_folding.h"
 #include "engine/market/bare_codes.h"
 #include "engine/plan/nodes.h"
 #include "engine/plan/optimizer.h"
@@ -70,6 +71,16 @@ NodeId Planner::add_daily(const Frame& frame, const Expression& call) {
   Node node = finish_inner(std::move(inner), result, Node::Kind::kDaily);
   for (const Column& column : node.inner->columns()) {
     node.inputs.push_back(plan_.add_column(column, catalog_.unit_of(column)));
+  }
+  // The volume shows which minutes traded, so it follows the columns as one more input.
+  const auto needs_volume = [](const Column& column) {
+    const std::optional<FoldRule> rule = fold_rule_of(column.name);
+    return column.is_stored() && rule && depends_on_volume(*rule);
+  };
+  if (catalog_.panel().has_field("volume") &&
+      std::ranges::any_of(node.inner->columns(), needs_volume)) {
+    const Column volume{"volume"};
+    node.inputs.push_back(plan_.add_column(volume, catalog_.unit_of(volume)));
   }
   return plan_.add(std::move(node));
 }

@@ -32,8 +32,8 @@ constexpr std::string_view kMagic = "PAR1";
 
 /// Decodes `out.size()` values of one column chunk, after `skipped` of them.
 template <class Type, class Decoder, class Value>
-void read_chunk(parquet::ColumnReader& column, const Decoder& decode, std::optional<Value> null,
-                std::size_t skipped, std::span<Value> out) {
+void read_chunk(parquet::ColumnReader& column, const Decoder& decode,
+                const std::optional<Value>& null, std::size_t skipped, std::span<Value> out) {
   auto& reader = static_cast<parquet::TypedColumnReader<Type>&>(column);
   const std::int16_t defined = column.descr()->max_definition_level();
   std::array<typename Type::c_type, kBatch> values;  // NOLINT(*-member-init): filled before use
@@ -146,7 +146,8 @@ struct ParquetPart::Reader {
   std::size_t parsed_footer_bytes() const { return static_cast<std::size_t>(metadata->size()) * 8; }
 
   template <class Decoder, class Value>
-  void read(std::size_t index, std::size_t first, std::optional<Value> null, std::span<Value> out) {
+  void read(std::size_t index, std::size_t first, const std::optional<Value>& null,
+            std::span<Value> out) {
     const int column = static_cast<int>(index);
     const parquet::ColumnDescriptor& descriptor = *metadata->schema()->Column(column);
     try {
@@ -226,6 +227,11 @@ void ParquetPart::read_numbers(std::size_t column, std::size_t first, std::span<
 
 void ParquetPart::read_times(std::size_t column, std::span<Time> out) {
   reader_->guarded([&] { reader_->read<TimeDecoder>(column, 0, std::optional<Time>(), out); });
+}
+
+void ParquetPart::read_texts(std::size_t column, std::span<std::string> out) {
+  reader_->guarded(
+      [&] { reader_->read<TextDecoder>(column, 0, std::optional(std::string()), out); });
 }
 
 }  // namespace liushui

@@ -22,6 +22,8 @@ class ParquetPart {
 
   void read_numbers(std::size_t column, std::size_t first, std::span<double> out);
   void read_times(std::size_t column, std::span<Time> out);
+  /// Fills `out` with every row as text, whatever the column's type. A blank cell is empty.
+  void read_texts(std::size_t column, std::span<std::string> out);
 
  private:
   struct Reader;

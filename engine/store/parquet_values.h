@@ -6,6 +6,11 @@
 #include <parquet/schema.h>
 #include <parquet/types.h>
 
+#include <cmath>
+#include <string>
+
+#include "engine/base/error.h"
+#include "engine/base/text.h"
 #include "engine/base/time.h"
 
 namespace liushui {
@@ -66,6 +71,29 @@ class TimeDecoder {
   bool is_date_;
   std::int64_t ticks_per_second_ = 0;
   Time shift_ = 0;
+};
+
+/// Writes dates as `format_time` does, and NaN as empty text.
+class TextDecoder {
+ public:
+  explicit TextDecoder(const parquet::ColumnDescriptor& column)
+      : column_(&column),
+        is_time_(column.logical_type()->is_timestamp() || column.logical_type()->is_date() ||
+                 column.physical_type() == parquet::Type::INT96) {}
+
+  std::string operator()(const parquet::ByteArray& value) const {
+    return std::string(trim({reinterpret_cast<const char*>(value.ptr), value.len}));
+  }
+  template <class Other>
+  std::string operator()(const Other& value) const {
+    if (is_time_) return format_time(TimeDecoder(*column_)(value));
+    const double number = NumberDecoder(*column_)(value);
+    return std::isnan(number) ? "" : concat(number);
+  }
+
+ private:
+  const parquet::ColumnDescriptor* column_;
+  bool is_time_;
 };
 
 }  // namespace liushui

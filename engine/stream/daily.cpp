@@ -4,40 +4,15 @@
 #include <cmath>
 
 #include "engine/base/nan.h"
+#include "engine/market/bar_folding.h"
 
 namespace liushui {
 namespace {
 
-using Fold = void (*)(std::span<double> so_far, const double* latest);
-
-/// Merges a minute's values into the session's. Where one of the two is NaN, the other is kept.
-template <auto Merge>
-void fold(std::span<double> so_far, const double* latest) {
-  for (std::size_t lane = 0; lane < so_far.size(); ++lane) {
-    if (std::isnan(latest[lane])) continue;
-    so_far[lane] = std::isnan(so_far[lane]) ? latest[lane] : Merge(so_far[lane], latest[lane]);
-  }
-}
-
-double first(double earlier, double /*later*/) { return earlier; }
-double last(double /*earlier*/, double later) { return later; }
-double highest(double earlier, double later) { return std::max(earlier, later); }
-double lowest(double earlier, double later) { return std::min(earlier, later); }
-double total(double earlier, double later) { return earlier + later; }
-
-/// The fold for a table's value that lasts, where NaN says that it has ended.
-void replace(std::span<double> so_far, const double* latest) {
-  std::copy_n(latest, so_far.size(), so_far.begin());
-}
-
-Fold fold_for(const Column& column) {
-  if (column.table && column.table->fill() != TableFill::kNone) return replace;
-  if (!column.is_stored()) return fold<last>;
-  if (column.name == "open" || column.name == "preclose") return fold<first>;
-  if (column.name == "high") return fold<highest>;
-  if (column.name == "low") return fold<lowest>;
-  if (column.name == "volume" || column.name == "amount") return fold<total>;
-  return fold<last>;
+/// Empty for a table whose values last, where NaN says that a value has ended.
+std::optional<FoldRule> fold_for(const Column& column) {
+  if (column.table && column.table->fill() != TableFill::kNone) return std::nullopt;
+  return column.is_stored() ? fold_rule_of(column.name).value_or(FoldRule::kLast) : FoldRule::kLast;
 }
 
 Runtime by_session(Runtime runtime) {
@@ -65,9 +40,9 @@ class Daily final : public Operator, ColumnSource {
       finished_[ex_date.lane] = Restatement(ex_date, node_.unit.scaling)(finished_[ex_date.lane]);
       ex_dates_.push_back(ex_date);
     }
-    for (std::size_t i = 0; i < inputs.size(); ++i) {
-      folds_[i](std::span(bar_).subspan(i * lanes_, lanes_), inputs[i]);
-    }
+    // The close and the volume go last, since the other columns need their earlier totals.
+    for (std::size_t i = folds_.size(); i-- > 0;) fold(i, folds_[i], inputs);
+    if (has_volume()) fold(folds_.size(), FoldRule::kSum, inputs);
     for (Lane lane = 0; lane < lanes_; ++lane) {
       out[lane] = std::isnan(row.close[lane]) ? kNaN : finished_[lane];
     }
@@ -76,7 +51,29 @@ class Daily final : public Operator, ColumnSource {
  private:
   const double* column(std::size_t index) override { return &bar_[index * lanes_]; }
 
+  /// Whether the volume follows the inner plan's columns, of which the first is the close.
+  bool has_volume() const { return node_.inputs.size() > folds_.size(); }
+
+  FoldTotals totals(Lane lane) const {
+    return {bar_[lane], has_volume() ? bar_[(folds_.size() * lanes_) + lane] : kNaN};
+  }
+
+  void fold(std::size_t index, std::optional<FoldRule> rule, Inputs inputs) {
+    double* so_far = &bar_[index * lanes_];
+    for (Lane lane = 0; lane < lanes_; ++lane) {
+      const double value = inputs[index][lane];
+      const double volume = has_volume() ? inputs[folds_.size()][lane] : kNaN;
+      so_far[lane] = rule ? fold_bar(*rule, so_far[lane], value, volume, totals(lane)) : value;
+    }
+  }
+
   void finish_session(Day day) {
+    for (std::size_t i = 0; i < folds_.size(); ++i) {
+      const FoldRule rule = folds_[i].value_or(FoldRule::kLast);
+      double* values = &bar_[i * lanes_];
+      for (Lane lane = 0; lane < lanes_; ++lane)
+        values[lane] = finish_fold(rule, values[lane], totals(lane));
+    }
     evaluator_.step(midnight(day), ex_dates_);
     const double* values = evaluator_.values(node_.inner->outputs().front());
     for (Lane lane = 0; lane < lanes_; ++lane) {
@@ -94,7 +91,7 @@ class Daily final : public Operator, ColumnSource {
   Buffer<double> finished_;
   Buffer<ExDate> ex_dates_;
 
-  std::vector<Fold> folds_;
+  std::vector<std::optional<FoldRule>> folds_;
   std::optional<Day> session_;
 };
 

@@ -310,8 +310,8 @@ class Shop(Vendor):
     name, periods, requests_per_minute = "shop", ("1d",), 1e6
     market = walks()
 
-    def __init__(self, line):
-        self.line, self.notes = line, {}
+    def __init__(self, limiter):
+        self.limiter, self.notes = limiter, []
 
     def calendar(self, last):
         return pd.DataFrame({"date": days(60)})

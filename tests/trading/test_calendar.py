@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import liushui as ls
-from liushui._datadir import reference
+from liushui._base.native import core
 from scenario import A, bars, free, play
 
 # Made up, but of the usual shape.
@@ -29,7 +29,7 @@ def week_ends(dates, closures=()):
 
 
 def test_2027_has_243_sessions():
-    years = reference.known_sessions().astype("datetime64[D]").astype("datetime64[Y]")
+    years = core.Calendar().known_sessions().astype("datetime64[D]").astype("datetime64[Y]")
     assert (years == np.datetime64("2027")).sum() == 243
 
 

@@ -28,8 +28,8 @@ from liushui._trading.rules import Rules, describe_rules, engine_rules, is_qka
 from liushui._trading.strategy import Strategy, broker_of, python_strategy
 
 AnyStrategy: TypeAlias = Strategy | NativeStrategy
-Wrap: TypeAlias = Callable[[core.Strategy], core.Strategy]
-"""Puts another of the engine's strategies around the user's."""
+Wrap: TypeAlias = Callable[[core.Strategy], core.Strategy | core.NextSession]
+"""Gives what the engine is to play in place of the strategy."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,8 +110,8 @@ def play(
     rules = engine_rules(spec.chosen_rules(), selection.sessions)
     with spec.running(selection, rules), ExitStack() as stack:
         strategy = spec.to_engine(selection, stack)
-        strategy = strategy if wrap is None else wrap(strategy)
-        return core.run_native(selection.dataset, strategy, rules, spec.options(), show)
+        played = strategy if wrap is None else wrap(strategy)
+        return core.run_native(selection.dataset, played, rules, spec.options(), show)
 
 
 def explain(spec: RunSpec) -> Explanation:

@@ -125,6 +125,6 @@ class _Stages:
         dataset = self._selection.dataset
         self._store = self._store or core.ComputedColumns(dataset)
         stage = CallableStage(dataset, functions, self._store, alias)
-        symbols = [core.canonical_symbol(name) for name in self._selection.symbols]
+        symbols = core.canonical_each(self._selection.symbols)
         stage.run(symbols, self._show, None)
         return {name: alias(name) for name in stage.names}

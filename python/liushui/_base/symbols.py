@@ -1,6 +1,5 @@
 """`SymbolIndex`: finds a symbol's lane."""
 
-from liushui._base.codes import codes_of
 from liushui._base.errors import Error, suggest
 from liushui._base.native import core
 
@@ -10,7 +9,9 @@ class SymbolIndex:
 
     def __init__(self, names: list[str]) -> None:
         self.names = tuple(names)
-        self._lanes = {code: lane for lane, name in enumerate(names) for code in codes_of(name)}
+        self._lanes = {
+            code: lane for lane, name in enumerate(names) for code in core.codes_of(name)
+        }
         self._lanes |= {core.canonical_symbol(name): lane for lane, name in enumerate(names)}
         self._lanes |= {name: lane for lane, name in enumerate(names)}
 

@@ -58,7 +58,7 @@ def select(
     if functions or prepare:
         started = time.perf_counter()
         stage = CallableStage(selection.dataset, functions)
-        stage.run([core.canonical_symbol(name) for name in selection.symbols], show, prepare)
+        stage.run(core.canonical_each(selection.symbols), show, prepare)
         selection.computed = list(stage.names)
         selection.indicator_seconds = time.perf_counter() - started
     with scope.reading_for(data):

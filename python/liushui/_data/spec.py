@@ -7,7 +7,6 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, ClassVar, Self, TypeAlias, TypeGuard
 
-from liushui._base.codes import codes_of, once_each
 from liushui._base.errors import Error
 from liushui._base.native import core
 from liushui._data.files import BarFiles
@@ -76,7 +75,7 @@ class DataSpec:
             return self._stored_symbols(self.find_bars().folder)
         if self.as_stored:
             return list(self.symbols)
-        return sorted(once_each(self.symbols), key=core.canonical_symbol)
+        return sorted(core.once_each(self.symbols), key=core.canonical_symbol)
 
     def chosen_source(self) -> str:
         mirror.list_once(self.datadir)
@@ -117,7 +116,7 @@ class DataSpec:
         if self.as_stored:
             files = [layout.Files(folder.file_of(symbol)) for symbol in symbols]
         else:
-            files = [folder.files_of(symbol) for symbol in symbols]
+            files = folder.files_of_each(symbols)
         if period != "1d" and bars.prices != core.Prices.ADJUSTED and not self.as_stored:
             found = layout.daily_folders(folder, symbols)
             daily = [found[name].files_of(name) if name in found else None for name in symbols]
@@ -133,7 +132,7 @@ class DataSpec:
 
     def frame_files_of(self, symbol: str) -> list[str]:
         files = self.frame_files or {}
-        codes = [core.canonical_symbol(symbol)] if self.as_stored else codes_of(symbol)
+        codes = [core.canonical_symbol(symbol)] if self.as_stored else core.codes_of(symbol)
         return [files[code] for code in codes if code in files]
 
     def is_made_up(self) -> bool:
@@ -220,7 +219,7 @@ class DataSpec:
 
     def _stored_symbols(self, folder: layout.Folder) -> list[str]:
         symbols = folder.symbols(self.kinds)
-        return symbols if self.as_stored else once_each(symbols)
+        return symbols if self.as_stored else core.once_each(symbols)
 
     def _describe(
         self,
@@ -232,7 +231,7 @@ class DataSpec:
         period: str,
     ) -> BarFiles:
         daily = daily or [None] * len(files)
-        canonical = [core.canonical_symbol(symbol) for symbol in symbols]
+        canonical = core.canonical_each(symbols)
         securities, actions = self._reference("securities"), self._reference("actions")
         listings = {} if securities is None else reference.read_listings(securities)
         unlisted = reference.Listing()

@@ -11,8 +11,8 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from liushui._base.codes import codes_of
 from liushui._base.errors import Error
+from liushui._base.native import core
 from liushui._datadir.layout import aside_of
 from liushui._fs.file_system import LOCAL
 from liushui._fs.parquet_format import FORMAT, FORMAT_KEY, refuse_newer
@@ -38,7 +38,7 @@ def safe_name(what: str, name: object) -> str:
 def writing(datadir: Path, path: Path) -> Iterator[None]:
     """Keeps other writers from `path`. Files share a few locks, so never hold two at once."""
     # Both codes of a company take one lock, since its file is renamed from one to the other.
-    current, *former = codes_of(path.stem)
+    current, *former = core.codes_of(path.stem)
     name = f"{current}{path.suffix}" if former else path.name
     lock = os.path.join(datadir, ".locks", str(zlib.crc32(name.lower().encode()) % _LOCKS))
     try:

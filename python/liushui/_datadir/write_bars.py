@@ -5,7 +5,6 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from liushui._base.codes import codes_of
 from liushui._base.errors import Error, choose
 from liushui._base.native import core
 from liushui._datadir import files, layout, merge, parts
@@ -30,7 +29,7 @@ class BarFolder:
 
     def path_of(self, symbol: str) -> Path:
         """The file of its company, under either code, or else where the symbol's will be."""
-        codes = codes_of(symbol)
+        codes = core.codes_of(symbol)
         paths = map(self.path_by_code, codes if codes[1:] else ())
         stored = (
             path for path in paths if any(map(os.path.lexists, (path, layout.aside_of(path))))
@@ -78,7 +77,7 @@ def write_bars(
     with files.writing(folder.datadir, path):
         path = folder.path_of(symbol)  # another writer may have renamed it
         written = _write(folder, symbol, path, new, replace, same_basis, keep_raw)
-        if codes_of(symbol) == [core.canonical_symbol(name) for name in (symbol, path.stem)]:
+        if core.codes_of(symbol) == [core.canonical_symbol(name) for name in (symbol, path.stem)]:
             os.rename(path, folder.path_by_code(symbol))
         return written
 

@@ -10,7 +10,6 @@ import pandas as pd
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from liushui._base.codes import once_each
 from liushui._base.errors import Error, choose
 from liushui._base.native import core
 from liushui._datadir import files, reference
@@ -52,7 +51,7 @@ def write_actions(datadir: Datadir, actions: TableLike) -> Written:
     """Merges by `symbol` and `ex_date`. Blanks erase nothing, so rights may come without cash."""
 
     def join(stored: pd.DataFrame, new: pd.DataFrame) -> pd.DataFrame:
-        reference.read_actions(new, once_each(new.index.unique("symbol")))
+        reference.read_actions(new, core.once_each(list(new.index.unique("symbol"))))
         stored, new = (rows.reindex(columns=reference.ACTION_COLUMNS[2:]) for rows in (stored, new))
         # Some sources count transfer shares as bonus, so the two are only ever replaced together.
         gives_shares = new[_SHARES].notna().any(axis=1)
@@ -165,9 +164,8 @@ def _column(table: UserTable, name: str) -> "pd.Series[Any]":
 
 def _bridged(days: NDArray[np.int64]) -> NDArray[np.int64]:
     """Calendars of years that do not touch must not close the exchanges in between."""
-    known = reference.known_sessions()
     holes = np.flatnonzero(np.diff(days) > _LONGEST_HOLIDAY)
-    bridges = [reference.sessions_between(known, days[hole], days[hole + 1]) for hole in holes]
+    bridges = [core.Calendar().sessions(days[hole], days[hole + 1]) for hole in holes]
     return np.unique(np.concatenate([days, *bridges]))
 
 

@@ -15,7 +15,6 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from liushui._base.arguments import real_number
-from liushui._base.codes import company_of
 from liushui._base.errors import Error
 from liushui._base.native import core
 from liushui._tabular import user_table
@@ -284,7 +283,7 @@ def _read_holdings(table: UserTable) -> dict[str, Holding]:
     for code, holder, shares, cost in rows:
         if shares == 0:
             continue
-        symbol = company_of(code) if company_of(code) in named else code
+        symbol = core.company_of(code) if core.company_of(code) in named else code
         if holder in parts.setdefault(symbol, {}):
             raise Error(f"{table.name} has two rows for {symbol}. Keep one, with all its shares.")
         parts[symbol][holder] = (shares, cost if cost > 0 else math.nan)

@@ -45,7 +45,7 @@ def replay_for_orders(
     ) -> Replay:
         planners: list[core.NextSession] = []
 
-        def wrap(strategy: core.Strategy) -> core.Strategy:
+        def wrap(strategy: core.Strategy) -> core.NextSession:
             planners.append(core.NextSession(strategy, held, money, list(kept)))
             return planners[0]
 

@@ -9,8 +9,8 @@ from pathlib import Path
 import pyarrow as pa
 
 from liushui._base.clock import DAY
-from liushui._base.codes import company_of
 from liushui._base.errors import Error
+from liushui._base.native import core
 from liushui._datadir import BarFolder, write_bars
 from liushui._datadir.layout import BAR_MINUTES, MADE_UP, Folder, is_made_up
 from liushui._ingest.demo import market
@@ -150,7 +150,7 @@ class BarWriter:
         for entry in self._log.entries:
             if entry.symbol and board_of(entry.symbol) != "index":
                 places = held.setdefault(entry.stored_in.split("/")[1], {})
-                places.setdefault(entry.stored_in, set()).add(company_of(entry.symbol))
+                places.setdefault(entry.stored_in, set()).add(core.company_of(entry.symbol))
         for places in held.values():
             if set().union(*places.values()) not in places.values():
                 self._log.warnings.append(

@@ -16,7 +16,6 @@ from liushui._base.warnings import notice
 from liushui._research.factors.summary import HEADLINE, print_study
 from liushui._results.reportable import Reportable
 
-_SESSIONS_PER_YEAR = 243
 _MOST_NAMED = 5
 
 
@@ -69,7 +68,7 @@ class FactorStudy(Reportable):
         """The main figures, with a row for each factor and horizon."""
         top_turnover, bottom_turnover = self._extremes(self.turnover)
         horizons = self.ic.columns.get_level_values("horizon").to_numpy()
-        bars_per_year = _SESSIONS_PER_YEAR * self._bars.normalize().value_counts().median()
+        bars_per_year = core.SESSIONS_PER_YEAR * self._bars.normalize().value_counts().median()
         columns = {
             "dates": self.rank_ic.count(),
             "ic": self.ic.mean(),
