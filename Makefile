@@ -42,8 +42,10 @@ test-cluster: $(BUILD)/installed cluster-tools
 cluster-tools: .venv/dev-tools .venv/pyspark-$(PYSPARK)
 	$(BIN)/python tools/cluster.py fetch
 
-sanitize: .venv/build-tools
-	$(call sanitized,address,address$(COMMA)undefined,*)
+# The C++ tests and some Python tests share one build of the engine, in which assertions are on.
+sanitize: $(BUILD)/installed .venv/dev-tools
+	$(call sanitized,address,address$(COMMA)undefined,*,_core)
+	$(BIN)/python tools/sanitize_bindings.py build/address
 	$(call sanitized,thread,thread,*Threads*)
 
 # Needs clang with libFuzzer.
@@ -61,6 +63,8 @@ lint: $(BUILD)/installed .venv/dev-tools
 	$(BIN)/ruff check
 	cp $(BUILD)/bindings/_core.pyi python/liushui/
 	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/python tools/check_privacy.py
 	$(BIN)/python tools/check_rooms.py
 
 tidy: .venv/dev-tools
@@ -83,10 +87,11 @@ clean:
 	rm -rf .venv build
 
 COMMA := ,
+# Takes the build's folder, its sanitizers, a filter for the C++ tests, and optionally `_core`.
 define sanitized
-	$(CONFIGURE) -B build/$(1) -DLIUSHUI_TESTS=ON -DLIUSHUI_SANITIZE=$(2) \
-		-DCMAKE_BUILD_TYPE=None -DCMAKE_CXX_FLAGS='-O1 -g1'
-	$(BIN)/cmake --build build/$(1) --target engine_tests
+	$(CONFIGURE) -B build/$(1) -DLIUSHUI_TESTS=ON -DLIUSHUI_PYTHON=$(if $(4),ON,OFF) \
+		-DLIUSHUI_SANITIZE=$(2) -DCMAKE_BUILD_TYPE=None -DCMAKE_CXX_FLAGS='-O1 -g1'
+	$(BIN)/cmake --build build/$(1) --target engine_tests $(4)
 	build/$(1)/tests/engine/engine_tests --gtest_brief=1 --gtest_filter='$(3)'
 endef
 

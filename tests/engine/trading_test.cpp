@@ -84,7 +84,11 @@ TEST_F(LedgerTest, AdjustmentsGoIntoTheJournal) {
 }
 
 // Without NDEBUG these must abort, and with it they must not.
-using LedgerDeathTest = LedgerTest;
+class LedgerDeathTest : public LedgerTest {
+ protected:
+  // Arrow starts a thread when it is loaded, which makes a plain fork unsafe.
+  void SetUp() override { GTEST_FLAG_SET(death_test_style, "threadsafe"); }
+};
 
 TEST_F(LedgerDeathTest, LotsMustAddUpToTheHolding) {
   ledger.lots(0).add(0, 100, Money::of(1000));
