@@ -79,7 +79,7 @@ void bind_codes(nb::module_& module) {
   });
   module.def("current_symbol", current_symbol);
   module.def("may_be_index_or_stock", may_be_index_or_stock);
-  nb::class_<DuplicateHistoryFinder>(module, "TwinFinder")
+  nb::class_<DuplicateHistoryFinder>(module, "DuplicateHistoryFinder")
       .def(nb::init<>())
       .def("add", &DuplicateHistoryFinder::add)
       .def("found", &DuplicateHistoryFinder::found);
@@ -177,7 +177,7 @@ void bind_dataset(nb::module_& module) {
       .def_rw("bar_minutes", &Dataset::bar_minutes)
       .def_rw("prices", &Dataset::prices)
       .def_prop_rw(
-          "verbatim", [](const Dataset& self) { return self.reading == ReadingOptions::qka(); },
+          "as_stored", [](const Dataset& self) { return self.reading == ReadingOptions::qka(); },
           [](Dataset& self, bool is_on) {
             self.reading = is_on ? ReadingOptions::qka() : ReadingOptions{};
           })

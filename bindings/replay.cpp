@@ -64,7 +64,7 @@ void bind_order_plan(nb::module_& module) {
 
 void bind_replay(nb::module_& module) {
   bind_order_plan(module);
-  nb::class_<StrategySchedule, Strategy>(module, "Succession")
+  nb::class_<StrategySchedule, Strategy>(module, "StrategySchedule")
       .def("__init__",
            [](StrategySchedule* self, const std::vector<std::pair<Day, StrategyPointer>>& pairs) {
              std::vector<StrategySchedule::Period> periods;
@@ -72,7 +72,7 @@ void bind_replay(nb::module_& module) {
              for (const auto& [from, strategy] : pairs) periods.push_back({from, strategy});
              new (self) StrategySchedule(std::move(periods));
            });
-  nb::class_<DelayedReplay, Strategy>(module, "Follower")
+  nb::class_<DelayedReplay, Strategy>(module, "DelayedReplay")
       .def(nb::init<std::shared_ptr<const Account>>());
   nb::class_<NextSession>(module, "NextSession")
       .def(nb::init<StrategyPointer, std::vector<RealHolding>, double, std::vector<Lane>>())

@@ -65,11 +65,12 @@ void bind_rules(nb::module_& module) {
       .def_rw("write_off_delisted", &Rules::write_off_delisted)
       .def_rw("subscribe_rights", &Rules::subscribe_rights)
       .def_prop_rw(
-          "like_qka", [](const Rules& self) { return self.conventions == Conventions::qka(); },
+          "has_qka_conventions",
+          [](const Rules& self) { return self.conventions == Conventions::qka(); },
           [](Rules& self, bool is_on) {
             self.conventions = is_on ? Conventions::qka() : Conventions{};
           })
-      .def_rw("qka_stamp_duty", &Rules::flat_stamp_duty)
+      .def_rw("flat_stamp_duty", &Rules::flat_stamp_duty)
       .def("set_rulebook",
            [](Rules& self, const Rulebook& rulebook) {
              self.rulebook = std::make_shared<const Rulebook>(rulebook);

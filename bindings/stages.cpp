@@ -29,12 +29,12 @@ void set_summary(Dataset& dataset, const InputArray<Time>& calendar,
 }
 
 void bind_summary(nb::module_& module) {
-  nb::class_<DatasetSummary>(module, "Outline")
+  nb::class_<DatasetSummary>(module, "DatasetSummary")
       .def_ro("fields", &DatasetSummary::fields)
       .def("calendar", [](const DatasetSummary& self) { return to_array(self.calendar); })
       .def("notes", [](const DatasetSummary& self) { return to_bytes(self.packed_notes()); });
-  module.def("outline_of", summarize, Released());
-  module.def("set_outline", set_summary);
+  module.def("summarize", summarize, Released());
+  module.def("set_summary", set_summary);
 }
 
 void bind_staged_plan(nb::module_& module) {

@@ -24,7 +24,7 @@ def twins_in(data, **dates):
 
 
 def found_in(frames):
-    finder = core.TwinFinder()
+    finder = core.DuplicateHistoryFinder()
     for symbol, own in frames.items():
         columns = (own[name].to_numpy() for name in ("close", "volume"))
         finder.add(symbol, own.index.as_unit("s").asi8, *columns)

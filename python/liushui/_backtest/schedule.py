@@ -78,7 +78,7 @@ class _ScheduleSpec(RunSpec):
                 seen = replace(selection, expressions=expressions)
                 hidden_from = day * DAY if self.hides_future else None
                 periods.append((day, python_strategy(strategy, seen, stack, hidden_from)))
-        return core.Succession(periods)
+        return core.StrategySchedule(periods)
 
     def describe(self) -> dict[str, Any]:
         periods = [

@@ -1,11 +1,12 @@
 """The `--accept` option, which lets a command go on past doubts."""
 
-import re
 from collections.abc import Iterable
 from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, Annotated, TypeVar
 
 import typer
+
+from liushui._cli.shared import split_list
 
 if TYPE_CHECKING:
     from liushui import Data
@@ -27,15 +28,12 @@ def accepting(data: _AnyData, codes: Iterable[str] | None) -> _AnyData:
     from liushui._data.accept import accepted_codes
     from liushui._data.data import change_spec, spec_of
 
-    return change_spec(data, accept=accepted_codes([*spec_of(data).accept, *_split(codes)]))
+    added = split_list(" ".join(codes or ()))
+    return change_spec(data, accept=accepted_codes([*spec_of(data).accept, *added]))
 
 
 def accepted_by_new_data(codes: Iterable[str] | None) -> AbstractContextManager[None]:
     """A script makes its own `Data`, and may run it before the command sees it."""
     from liushui._data.accept import accepted_by_all_new_data
 
-    return accepted_by_all_new_data(_split(codes))
-
-
-def _split(codes: Iterable[str] | None) -> list[str]:
-    return [code for text in codes or () for code in re.findall(r"[^\s,，]+", text)]
+    return accepted_by_all_new_data(split_list(" ".join(codes or ())))

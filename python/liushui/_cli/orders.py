@@ -13,6 +13,7 @@ from liushui._cli.accept import Accept, accepted_by_new_data
 from liushui._cli.failures import failures_reported
 from liushui._cli.run_file import is_run_file, read_run_file
 from liushui._cli.script import backtests_in, run_as_main
+from liushui._cli.shared import option
 
 if TYPE_CHECKING:
     from liushui._live.order_list import OrderList
@@ -27,21 +28,16 @@ def orders(
         typer.Argument(metavar="FILE", help="A TOML run file, or a script that makes a Backtest."),
     ],
     holdings: Annotated[
-        Path | None,
-        typer.Option(metavar="CSV", help="The account's holdings. Without it, there are none."),
+        Path | None, option("CSV", "The account's holdings. Without it, there are none.")
     ] = None,
-    cash: Annotated[
-        float | None, typer.Option(metavar="YUAN", help="The cash, unless the CSV states it.")
-    ] = None,
+    cash: Annotated[float | None, option("YUAN", "The cash, unless the CSV states it.")] = None,
     output: Annotated[
         Path | None, typer.Option("--output", "-o", metavar="CSV", help="Write the orders here.")
     ] = None,
     date: Annotated[
-        str | None, typer.Option(metavar="DAY", help="Use the bars up to this day, not the latest.")
+        str | None, option("DAY", "Use the bars up to this day, not the latest.")
     ] = None,
-    name: Annotated[
-        str | None, typer.Option(metavar="VARIABLE", help="Which of a script's backtests to use.")
-    ] = None,
+    name: Annotated[str | None, option("VARIABLE", "Which of a script's backtests to use.")] = None,
     accept: Accept = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
 ) -> None:

@@ -16,6 +16,7 @@ from liushui._cli.failures import failures_reported
 from liushui._cli.report import LanguageOption, OutputOption
 from liushui._cli.run_file import is_run_file, read_run_file
 from liushui._cli.script import backtests_in, read_script, run_as_main
+from liushui._cli.shared import option
 
 app = typer.Typer()
 
@@ -27,8 +28,7 @@ _JsonOption = Annotated[
 @app.command()
 def demo(
     datadir: Annotated[
-        Path | None,
-        typer.Option(metavar="DIR", help="Keep the market here. No existing file is replaced."),
+        Path | None, option("DIR", "Keep the market here. No existing file is replaced.")
     ] = None,
     seed: Annotated[
         int | None, typer.Option(min=0, metavar="N", help="Draw a different market.")
@@ -68,11 +68,9 @@ def run(
         list[str] | None,
         typer.Argument(help="Passed on to a script, so put the options below before its name."),
     ] = None,
-    save: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Save the run in this folder.")
-    ] = None,
+    save: Annotated[Path | None, option("DIR", "Save the run in this folder.")] = None,
     report: Annotated[
-        str | None, typer.Option(metavar="HTML", help="Write its report to this file or folder.")
+        str | None, option("HTML", "Write its report to this file or folder.")
     ] = None,
     language: LanguageOption = None,
     accept: Accept = None,
@@ -124,10 +122,10 @@ def _load(
 def _note_misplaced_options(file: Path, args: list[str]) -> None:
     """A script that reads no arguments would drop them in silence."""
     given = {arg.partition("=")[0] for arg in args}
-    for option in sorted(given & {"--save", "--report", "--language", "--accept", "--json"}):
-        if option.encode() not in read_script(file):
+    for flag in sorted(given & {"--save", "--report", "--language", "--accept", "--json"}):
+        if flag.encode() not in read_script(file):
             print(
-                f"liushui: note: {option} goes to {file}. If it is meant for liushui, put it "
+                f"liushui: note: {flag} goes to {file}. If it is meant for liushui, put it "
                 "before the script's name.",
                 file=sys.stderr,
             )

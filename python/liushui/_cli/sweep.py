@@ -15,6 +15,7 @@ from liushui._cli.failures import failures_reported
 from liushui._cli.report import LanguageOption
 from liushui._cli.run_file import is_run_file, read_run_file
 from liushui._cli.script import run_as_main
+from liushui._cli.shared import option
 
 if TYPE_CHECKING:
     from liushui._sweep import Sweep
@@ -35,14 +36,10 @@ def sweep(
     ],
     out: Annotated[
         str | None,
-        typer.Option(
-            metavar="DIR",
-            help="Keep trials in this folder or URL, so that a rerun does only the rest.",
-        ),
+        option("DIR", "Keep trials in this folder or URL, so that a rerun does only the rest."),
     ] = None,
     master: Annotated[
-        str | None,
-        typer.Option(metavar="URL", help="Run on Spark: local[4], spark://host:7077 or yarn."),
+        str | None, option("URL", "Run on Spark: local[4], spark://host:7077 or yarn.")
     ] = None,
     samples: Annotated[
         int | None, typer.Option(min=1, metavar="N", help="Try N of the grid's sets, at random.")
@@ -54,16 +51,13 @@ def sweep(
         int | None, typer.Option(min=1, metavar="N", help="Use this many cores.")
     ] = None,
     memory_limit: Annotated[
-        str | None,
-        typer.Option(metavar="SIZE", help="For the whole sweep or one Spark task, such as 1GB."),
+        str | None, option("SIZE", "For the whole sweep or one Spark task, such as 1GB.")
     ] = None,
     by: Annotated[
-        str, typer.Option(metavar="METRIC", help="What ranks the trials; high is good.")
+        str, option("METRIC", "What ranks the trials; high is good.")
     ] = "plain_sharpe_ratio",
     top: Annotated[int, typer.Option(min=1, metavar="N", help="Show the best N.")] = 10,
-    report: Annotated[
-        str | None, typer.Option(metavar="HTML", help="Write a report to this file or folder.")
-    ] = None,
+    report: Annotated[str | None, option("HTML", "Write a report to this file or folder.")] = None,
     language: LanguageOption = None,
     accept: Accept = None,
     as_json: Annotated[
@@ -124,8 +118,8 @@ def _run(file: Path, given: dict[str, Any], by: str) -> "Sweep":
         names = run_as_main(file, [])
     if finished := [value for value in names.values() if isinstance(value, Sweep)]:
         if given:
-            option = next(iter(given)).replace("_", "-").replace("executor", "master")
-            raise ls.Error(f"--{option} has no effect, since {file} calls ls.sweep itself.")
+            flag = next(iter(given)).replace("_", "-").replace("executor", "master")
+            raise ls.Error(f"--{flag} has no effect, since {file} calls ls.sweep itself.")
         return finished[-1]
     if missing := [name for name in _REQUIRED if name not in names]:
         raise ls.Error(

@@ -203,6 +203,7 @@ class Data:
             computed = _compute(selection, names, options, show)
         columns = [stored + indicators for stored in fields]
         frame = wide_frame(computed, names, selection.symbols, columns)
+        self._spec.extend_wide_frame(frame, options)
         return as_dask(frame) if lazy else frame
 
     def batches(

@@ -46,7 +46,7 @@ class BarFiles:
         dataset = core.Dataset()
         dataset.bar_minutes = self.bar_minutes
         dataset.prices = self.prices
-        dataset.verbatim = self.as_stored
+        dataset.as_stored = self.as_stored
         dataset.accepted = set(self.accepted)
         if cache_dir is not None:
             dataset.cache_dir = cache_dir

@@ -7,6 +7,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, ClassVar, Self, TypeAlias, TypeGuard
 
+import pandas as pd
+
 from liushui._base.errors import Error
 from liushui._base.native import core
 from liushui._data.files import BarFiles
@@ -213,6 +215,9 @@ class DataSpec:
     ) -> Prepare | None:
         """A function that changes the frames which Python indicators see, or None."""
         return None
+
+    def extend_wide_frame(self, frame: pd.DataFrame, options: core.Options) -> None:
+        """Adds columns to what `Data.get` returns."""
 
     def require_fields(self, files: list[str]) -> None:
         """Raises if a bar file lacks a column that was asked for."""

@@ -145,7 +145,7 @@ def _add(bar_folder: BarFolder, symbol: str, bars: pa.Table, overwrite: bool) ->
     new = bars.filter(~np.isin(times_of(bars), times_of(stored)))
     if len(new) and not bar_folder.raw and not merge.shares_basis(stored, bars):
         raise Error(
-            f"{bar_folder.path_of(symbol)} holds adjusted prices on another basis than the minute bars. "
-            "Resample with overwrite, or delete that file."
+            f"{bar_folder.path_of(symbol)} holds adjusted prices on another basis than the minute "
+            "bars. Resample with overwrite, or delete that file."
         )
     return write_bars(bar_folder, symbol, new, same_basis=True)

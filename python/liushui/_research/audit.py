@@ -86,7 +86,7 @@ def _play_cases(rerun: Rerun, selection: Selection, show: Show | None) -> dict[s
     accounts = {_BASE: base}
     for case, rules in _rule_cases(given).items():
         accounts[case] = base if rules == given else play(case, rules=rules)
-    accounts[_DELAY] = play(_DELAY, wrap=lambda _: core.Follower(base))
+    accounts[_DELAY] = play(_DELAY, wrap=lambda _: core.DelayedReplay(base))
     if isinstance(strategy, Signals):
         strategy = copy.copy(strategy)
         strategy.amount *= _CAPITAL_FACTOR

@@ -7,6 +7,8 @@ import pandas as pd
 from rich.console import Console
 from rich.text import Text
 
+from liushui._base.terminal import plain_console, print_warnings
+
 
 def print_sweep(
     title: str, rows: pd.DataFrame, overfitting: dict[str, Any], warnings: list[str]
@@ -14,13 +16,12 @@ def print_sweep(
     console = print_rows(title, rows)
     for line in _verdict(overfitting) if overfitting else []:
         console.print(line, soft_wrap=True)
-    for warning in warnings:
-        console.print(Text.assemble(("Warning: ", "yellow"), warning), soft_wrap=True)
+    print_warnings(warnings)
 
 
 def print_rows(title: str, rows: pd.DataFrame) -> Console:
     """Prints rows at their full width, since fitting the terminal would cut numbers short."""
-    console = Console(markup=False, emoji=False, highlight=False)
+    console = plain_console()
     console.print(Text(title, "bold"))
     if len(rows):
         figures = [str(name) for name in rows if str(name).endswith(("_pct", "_ratio", "_score"))]

@@ -132,7 +132,7 @@ def engine_rules(rules: Rules, sessions: list[int]) -> core.Rules:
     rights = choose("rights", rules.rights, ["subscribe", "decline"])
     native.subscribe_rights = rights == "subscribe"
     if rules._qka_stamp_duty is not None:
-        native.like_qka, native.qka_stamp_duty = True, rules._qka_stamp_duty
+        native.has_qka_conventions, native.flat_stamp_duty = True, rules._qka_stamp_duty
     native.validate()
     rulebook = core.Rulebook()
     rulebook.set_sessions(sessions)

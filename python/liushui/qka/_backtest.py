@@ -189,8 +189,8 @@ def _showing_rates(broker: Broker, rules: core.Rules) -> Iterator[None]:
     slippage = rules.slippage_of(core.Asset.stock)
     share = 0.0 if slippage.is_in_ticks else slippage.size
     vars(broker).update(commission_rate=rules.commission_rate, slippage=share)
-    if rules.like_qka:
-        vars(broker).update(stamp_duty_rate=rules.qka_stamp_duty)
+    if rules.has_qka_conventions:
+        vars(broker).update(stamp_duty_rate=rules.flat_stamp_duty)
     try:
         yield
     finally:

@@ -50,7 +50,7 @@ def _is_meant(benchmark: str, folder: layout.Folder) -> bool:
 def _stored_closes(symbol: str, file: str, data: DataSpec) -> "pd.Series[float]":
     scope.note_files(lambda: [file])
     dataset = core.Dataset()
-    dataset.verbatim, dataset.prices = True, core.Prices.ADJUSTED
+    dataset.as_stored, dataset.prices = True, core.Prices.ADJUSTED
     dataset.bar_minutes = layout.BAR_MINUTES[data.period]
     dataset.add_symbol(core.canonical_symbol(symbol), file, None, None, None, "")
     stored = core.SymbolFrame(dataset, 0, core.Rulebook())

@@ -7,14 +7,12 @@ from typing import Any, cast
 
 import pandas as pd
 
-from liushui._base.arguments import DEFAULT_MEMORY_LIMIT, DateLike, real_number, whole_number
+from liushui._base.arguments import real_number, whole_number
 from liushui._base.doubts import DOUBTS
 from liushui._base.errors import Error, choose
 from liushui._data import data
 from liushui._data.data import SpecField, change_spec, spec_of
-from liushui._data.options import action_options
 from liushui._data.spec import DataSpec, PathLike
-from liushui._data.wide import as_dask
 from liushui._expr.indicators import IndicatorsLike
 from liushui.qka._spec import QkaSpec
 
@@ -26,6 +24,8 @@ _EXTRA_FIELDS = (
 
 class Data(data.Data):
     """Bars as they are stored: in the caller's order, filler rows included, nothing restated.
+
+    `get` adds each symbol's `returns`, and the benchmark's.
 
     Args:
         symbols, period, adjust, pool_size, datadir, indicators, cache_dir: As in `ls.Data`.
@@ -91,29 +91,6 @@ class Data(data.Data):
     def target_dir(self) -> Path:
         """The folder of the bar files."""
         return cast(QkaSpec, spec_of(self)).target_dir()
-
-    def get(
-        self,
-        lazy: bool = False,
-        start_date: DateLike = None,
-        end_date: DateLike = None,
-        *,
-        memory_limit: str | int = DEFAULT_MEMORY_LIMIT,
-        threads: int | None = None,
-        partition_rows: int | None = None,
-    ) -> Any:
-        """Every field, `returns` and the indicators, in columns named `symbol|field`.
-
-        Args:
-            lazy, start_date, end_date, memory_limit, threads, partition_rows: As in `ls.Data.get`.
-        """
-        limits: dict[str, Any] = {"threads": threads, "partition_rows": partition_rows}
-        frame = super().get(False, start_date, end_date, memory_limit=memory_limit, **limits)
-        options = action_options(start_date, end_date, memory_limit, **limits)
-        spec = cast(QkaSpec, spec_of(self))
-        if (market := spec.benchmark_returns(spec.rows(spec.indicators, options))) is not None:
-            frame["benchmark|returns"] = market
-        return as_dask(frame) if lazy else frame
 
 
 def _refuse_unsupported(drop_head: int, fill_suspended: bool, risk_free: object) -> None:

@@ -81,6 +81,10 @@ class QkaSpec(DataSpec):
         in_python = any(not isinstance(spec, str) for spec in indicators.values())
         return rows.cut if in_python and not rows.is_whole else None
 
+    def extend_wide_frame(self, frame: pd.DataFrame, options: core.Options) -> None:
+        if (market := self.benchmark_returns(self.rows(self.indicators, options))) is not None:
+            frame["benchmark|returns"] = market
+
     def require_fields(self, files: list[str]) -> None:
         # In QKA, `extra_fields` steer downloads from baostock, and nothing else.
         if not self.extra_fields or self.source != "baostock" or self.cache_only:

@@ -93,7 +93,7 @@ class _Survey:
         self._coverage = {
             folder: dates.Coverage(self._calendar, self._sessions) for folder in folders
         }
-        self._twins = {folder: core.TwinFinder() for folder in folders}
+        self._duplicate_finders = {folder: core.DuplicateHistoryFinder() for folder in folders}
         self._current = {folder: set(core.once_each(list(folder))) for folder in folders}
 
     def visit(self, symbol: str) -> None:
@@ -110,7 +110,7 @@ class _Survey:
             if symbol in self._current[folder]:  # a former code's file is meant to end
                 self._coverage[folder].add(checked, file, lost)
             close, volume = (field(checked.bars, name) for name in ("close", "volume"))
-            self._twins[folder].add(symbol, seconds_of(checked.bars), close, volume)
+            self._duplicate_finders[folder].add(symbol, seconds_of(checked.bars), close, volume)
             self._report(symbol, file, gaps)
             self._report(symbol, file, self._faults(checked, inspection))
 
@@ -120,7 +120,7 @@ class _Survey:
             if as_of is not None:
                 self._report("", folder.path, coverage.lateness(as_of))
             self._report_endings(folder, coverage, as_of)
-            for first, second, day in self._twins[folder].found():
+            for first, second, day in self._duplicate_finders[folder].found():
                 detail = f"it has the same bars as {first}; delete the former code's file"
                 twin = Finding("same_history", day * DAY_NS, 0, detail, "same_history")
                 self._report(second, folder.file_of(second), [twin])

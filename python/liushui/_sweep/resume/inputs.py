@@ -4,7 +4,7 @@ import dataclasses
 import os
 import time
 from collections.abc import Iterable
-from typing import cast
+from typing import Any, cast
 
 from liushui._base.errors import Error
 from liushui._base.native import core
@@ -30,15 +30,12 @@ def listed_files(files: object) -> list[str] | None:
 
 
 def listed_symbols(symbols: object) -> set[str]:
-    if symbols is None:
-        return set()
     is_many = isinstance(symbols, Iterable) and not isinstance(symbols, str)
-    found = set()
-    for name in cast(Iterable[object], symbols) if is_many else [symbols]:
+    names = [] if symbols is None else list(cast(Any, symbols)) if is_many else [symbols]
+    for name in names:
         if not isinstance(name, str):
             raise Error(f"symbols has {name!r}, but must list symbols such as '000300.SH'.")
-        found.add(core.canonical_symbol(name))
-    return found
+    return set(core.canonical_each(names))
 
 
 class Inputs:

@@ -18,7 +18,7 @@ from liushui._sweep.shipping.pickling import Pickler
 from liushui.spark._factors.extras import Extras
 from liushui.spark._factors.places import place_of
 from liushui.spark._factors.python_columns import PythonColumns
-from liushui.spark._factors.recipe import Findings, Limits, Recipe
+from liushui.spark._factors.recipe import Findings, Recipe
 from liushui.spark._factors.stage_tasks import TILES, Stage, shares
 
 Surveyor = Callable[[Recipe, list[int]], list[Findings]]
@@ -27,6 +27,7 @@ Surveyor = Callable[[Recipe, list[int]], list[Findings]]
 # The files or tiles of one task. This bounds its scratch space, and what its loss costs.
 _TASK_BYTES = 512 << 20
 _BANDS_A_TASK = 2
+_LIMITS = ("start", "end", "memory_limit", "threads", "partition_rows")
 _KEYS = (pa.field("date", pa.timestamp("us")), pa.field("symbol", pa.string()))
 
 
@@ -55,7 +56,7 @@ def recipe_for(data: DataSpec, names: object, universe: object, options: core.Op
         python,
         columns,
         universe_text(universe),
-        Limits.of(options),
+        {name: getattr(options, name) for name in _LIMITS},
     )
 
 

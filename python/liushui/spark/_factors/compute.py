@@ -87,7 +87,7 @@ def explain(
             megabytes = build.shuffle_bytes[stage.number - 1] / (1 << 20)
             lines.append(("  shuffle", f"{megabytes:,.1f} MB, in tiles of {stage.band_rows} dates"))
         lines.append((f"Stage {stage.number + 1}", f"{_tasks(len(stage.bands_in))} {title}"))
-    lines.append(("Memory", f"{build.recipe.limits.memory_limit / (1 << 20):,.0f} MB a task"))
+    lines.append(("Memory", f"{build.recipe.limits['memory_limit'] / (1 << 20):,.0f} MB a task"))
     return Explanation("".join(f"{label:<12}{text}\n" for label, text in lines))
 
 

@@ -18,7 +18,7 @@ from liushui.spark._session import task_threads
 
 
 @dataclass(frozen=True)
-class Outline:
+class Summary:
     """What the survey found in some files."""
 
     calendar: NDArray[np.int64]
@@ -30,31 +30,9 @@ class Outline:
 class Findings:
     """What one task of the survey found."""
 
-    outline: Outline
+    summary: Summary
     marks: dict[str, Mark]
     python_kinds: dict[str, Kind]
-
-
-@dataclass(frozen=True)
-class Limits:
-    """`core.Options` in a form that pickles. No threads means as many as the task has cores."""
-
-    start: int
-    end: int
-    memory_limit: int
-    threads: int
-    partition_rows: int
-
-    @classmethod
-    def of(cls, given: core.Options) -> Self:
-        return cls(given.start, given.end, given.memory_limit, given.threads, given.partition_rows)
-
-    def options(self) -> core.Options:
-        options = core.Options()
-        options.start, options.end = self.start, self.end
-        options.memory_limit, options.partition_rows = self.memory_limit, self.partition_rows
-        options.threads = self.threads or task_threads()
-        return options
 
 
 @dataclass(frozen=True)
@@ -66,32 +44,38 @@ class Recipe:
     python: PythonColumns
     columns: dict[str, str]
     universe: str
-    limits: Limits
-    outline: Outline | None = None
+    limits: dict[str, int]
+    """The attributes of `core.Options`, which does not pickle."""
+    summary: Summary | None = None
+
+    def options(self) -> core.Options:
+        options = core.Options()
+        for name, value in self.limits.items():
+            setattr(options, name, value)
+        options.threads = options.threads or task_threads()
+        return options
 
     def groups(self, edges: Iterable[int]) -> list[BarFiles]:
         return [self.files.part(range(first, end)) for first, end in pairwise(edges)]
 
     def with_survey(self, findings: list[Findings]) -> Self:
         """`findings` are in the order of their symbols."""
-        outlines = [found.outline for found in findings]
-        whole = Outline(
-            self.files.dataset(None).merged_calendar([outline.calendar for outline in outlines]),
-            [fields for outline in outlines for fields in outline.fields],
-            b"".join(outline.notes for outline in outlines),
+        summaries = [found.summary for found in findings]
+        whole = Summary(
+            self.files.dataset(None).merged_calendar([summary.calendar for summary in summaries]),
+            [fields for summary in summaries for fields in summary.fields],
+            b"".join(summary.notes for summary in summaries),
         )
         marks = {path: mark for found in findings for path, mark in found.marks.items()}
         python = self.python.with_survey(found.python_kinds for found in findings)
-        return replace(self, outline=whole, place=self.place.with_survey(marks), python=python)
+        return replace(self, summary=whole, place=self.place.with_survey(marks), python=python)
 
     def plan(self, scratch: Path, attach: Callable[[core.Dataset], None]) -> core.StagedPlan:
         """Opens none of the data set's files."""
-        assert self.outline is not None
+        assert self.summary is not None
         dataset = self.files.dataset(scratch)
-        core.set_outline(dataset, self.outline.calendar, self.outline.fields, self.outline.notes)
+        core.set_summary(dataset, self.summary.calendar, self.summary.fields, self.summary.notes)
         attach(dataset)
         self.python.declare(dataset)
         texts = list(self.columns.values())
-        return core.StagedPlan(
-            dataset, self.indicators, texts, self.universe, self.limits.options()
-        )
+        return core.StagedPlan(dataset, self.indicators, texts, self.universe, self.options())

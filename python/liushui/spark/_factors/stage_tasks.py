@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from liushui._base.decoder import Decoder
 from liushui._base.errors import Error
 from liushui._base.native import core
-from liushui.spark._factors.recipe import Findings, Outline, Recipe
+from liushui.spark._factors.recipe import Findings, Recipe, Summary
 from liushui.spark._session import task_scratch
 
 Batches: TypeAlias = Iterator[pa.RecordBatch]
@@ -29,14 +29,14 @@ _MICROSECONDS = 1_000_000
 
 
 def survey(recipe: Recipe, edges: Sequence[int], batches: Iterable[pa.RecordBatch]) -> Batches:
-    options = recipe.limits.options()
+    options = recipe.options()
     for group in _numbers(batches):
         part = recipe.files.part(range(edges[group], edges[group + 1]))
         with task_scratch() as scratch, recipe.place.opened(group, part) as (files, marks):
             dataset = files.dataset(scratch)
-            found = core.outline_of(dataset, options.memory_limit, options.threads)
-            outline = Outline(found.calendar(), found.fields, found.notes())
-            findings = Findings(outline, marks, recipe.python.sample(dataset, files.canonical))
+            found = core.summarize(dataset, options.memory_limit, options.threads)
+            summary = Summary(found.calendar(), found.fields, found.notes())
+            findings = Findings(summary, marks, recipe.python.sample(dataset, files.canonical))
         yield pa.record_batch([[group], [pickle.dumps(findings)]], FINDINGS)
 
 
@@ -74,12 +74,12 @@ class Stage:
         attach: Callable[[core.Dataset], None],
     ) -> Batches:
         recipe = self.recipe
-        assert recipe.outline is not None
+        assert recipe.summary is not None
         part = recipe.files.part(range(*self.group_edges[group : group + 2]))
         with recipe.place.opened(group, part) as (files, _):
             dataset = files.dataset(scratch)
             recipe.python.compute(dataset, files.canonical)
-            core.set_outline(dataset, recipe.outline.calendar, [], b"")
+            core.set_summary(dataset, recipe.summary.calendar, [], b"")
             attach(dataset)
             work = core.StageTask(plan, self._tiling(), group, dataset)
             yield from self._run(plan, work, group, ((band, []) for band in self.bands_in[group]))
