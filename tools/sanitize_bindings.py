@@ -18,7 +18,7 @@ TESTS = {
         "a_run_may_start_another_but_not_with_the_same_strategy",
     ],
     "backtest/test_edge_cases.py": ["another_thread_may_watch_a_run"],
-    "backtest/test_succession.py": [
+    "backtest/test_schedule.py": [
         "a_successor_hears_only_of_its_own_orders_and_resting_ones_are_cancelled",
     ],
     "expressions/test_expression_objects.py": [
