@@ -20,8 +20,8 @@ struct Deflation {
   double probability = 0;
 };
 
-/// Two shares of all the splits into halves. Each is NaN for fewer than two trials, or fewer than
-/// two returns a block.
+/// The probabilities of overfitting and of loss, over all splits of the blocks into halves. Each is
+/// NaN for fewer than two trials, or fewer than two returns a block.
 struct CrossValidation {
   /// The share of the splits in which the best trial of one half ranks below the median in the
   /// other.

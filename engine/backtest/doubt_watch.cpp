@@ -23,7 +23,7 @@ DoubtWatch::DoubtWatch(Stream& stream, Warnings& warnings, MemoryBudget& budget)
 
 void DoubtWatch::open_bar(const IsHeld& is_held) { check_row(stream_.next_row() - 1, is_held); }
 
-void DoubtWatch::miss(Lane lane) {
+void DoubtWatch::note_missing_bar(Lane lane) {
   const std::size_t row = stream_.next_row() - 1;
   if (stream_.panel().notes(lane).last_row >= stream_.panel().calendar()[row]) return;
   for (const Watched& watched : watched_) {

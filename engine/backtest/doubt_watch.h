@@ -20,7 +20,7 @@ class DoubtWatch {
   /// Call when the stream has advanced, before anything is traded on that bar.
   void open_bar(const IsHeld& is_held);
   /// Records that an order found no bar to fill on, which matters if the symbol's bars have ended.
-  void miss(Lane lane);
+  void note_missing_bar(Lane lane);
   /// Raises the doubts that last until the final bar, for an account that goes on trading after it.
   void raise_lasting(const IsHeld& is_held);
   /// Call once after the last bar. `is_held` says which symbols are held or have open orders.

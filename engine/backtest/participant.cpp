@@ -51,7 +51,7 @@ void Participant::run_bar(Time time, bool ends_session) {
   if (ends_session) orders_.end_session(Blotter::Phase::kAfterStrategy);
   report_orders();
 
-  market_.missed().for_each([this](Lane lane) { doubts_.miss(lane); });
+  market_.missed().for_each([this](Lane lane) { doubts_.note_missing_bar(lane); });
   if (market_.dataset().reading.records_every_bar) {
     account_->ledger_.record(time);
   } else if (ends_session) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <ranges>
+#include <set>
 
 #include "engine/base/error.h"
 #include "engine/base/symbol.h"
@@ -42,6 +43,11 @@ class DatadirReader {
                         options_.hooks)) {}
 
   std::vector<std::string> chosen_symbols() const {
+    std::set<std::string> seen;
+    for (const std::string& spelling : options_.symbols) {
+      if (!seen.insert(canonical_symbol(spelling)).second)
+        fail(canonical_symbol(spelling), " is named twice.");
+    }
     return options_.symbols.empty() ? bars_.folder.symbols(options_.kinds) : options_.symbols;
   }
 

@@ -40,7 +40,7 @@ void Planner::reject(const Frame& frame, const Expression& where, std::string_vi
 
 NodeId Planner::add_query(const std::string& text) {
   if (depth_ == 0) *work_ = 0;
-  // A known name need not be one that the parser could read.
+  // The name is looked up first, because it may not parse as an expression.
   const bool is_name = catalog_.knows(text) || find_indicator(text) != nullptr;
   const NodeId id = add(
       {text}, is_name ? Expression{Expression::Kind::kName, 0, 0, text} : parse_expression(text));

@@ -44,7 +44,7 @@ Computed compute(const Dataset& dataset, const Indicators& indicators,
 struct Batch {
   Batch(std::size_t expressions, std::size_t most_entries);
 
-  /// Each of these two adds one row's entries. `close` says what traded.
+  /// Each of these two adds one row's entries. `close` tells which symbols traded.
   void add_keys(Time time, std::span<const double> close, std::size_t first_lane = 0);
   void add_values(std::size_t expression, const double* row, std::span<const double> close);
 

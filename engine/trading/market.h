@@ -116,7 +116,7 @@ class Market {
   bool is_far_from_limits(Lane lane, double low, double high);
 
   /// Records that an order found no bar to fill on.
-  void miss(Lane lane) { missed_.insert(lane); }
+  void note_missing_bar(Lane lane) { missed_.insert(lane); }
   /// The symbols for which `miss` was called on this bar.
   const LaneSet& missed() const { return missed_; }
   /// Records that a fill's size or price came from this bar's volume or amount, which raises a

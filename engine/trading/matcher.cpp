@@ -38,7 +38,7 @@ Reason Matcher::match(Order& order) {
     order.shares = order.filled + ledger_.holding(lane).shares;
   if (const Reason illegal = check_order(order); illegal != Reason::kNone) return illegal;
   if (!market_.traded(lane)) {
-    market_.miss(lane);
+    market_.note_missing_bar(lane);
     return Reason::kSuspended;
   }
   const double base = market_price(order);
@@ -73,7 +73,7 @@ Reason Matcher::match_now(Order& order, double price) {
   if (const Reason illegal = check_order(order); illegal != Reason::kNone) return illegal;
   if (!order.buys() && order.shares > ledger_.holding(lane).shares) return Reason::kPosition;
   if (!at_any_price && !market_.traded(lane)) {
-    market_.miss(lane);
+    market_.note_missing_bar(lane);
     return Reason::kSuspended;
   }
   if (!is_price(price)) return Reason::kPrice;

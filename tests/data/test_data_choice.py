@@ -1,5 +1,6 @@
 """Which files `Data` takes, the prices that it derives, and what it warns of."""
 
+import copy
 import warnings
 
 import numpy as np
@@ -200,3 +201,35 @@ def test_reading_changes_no_file(tmp_path):
     with pytest.raises(ls.Error):
         first_close(tmp_path, symbols=["600519.SH"], adjust="qfq")
     assert state() == before
+
+
+def test_a_subclass_reads_what_its_attributes_show(tmp_path):
+    store(tmp_path, {A: bars([1]), B: bars([2]), C: bars([3])})
+    store(tmp_path, {A: bars([5]), B: bars([6]), C: bars([7])}, "baostock/1d/hfq")
+
+    class FirstTwo(ls.Data):
+        adjust = "hfq"
+
+        def __init__(self):
+            self.source = "overruled"
+            super().__init__(adjust="bfq", datadir=tmp_path)
+
+        @property
+        def symbols(self):
+            return super().symbols[:2]
+
+    data, (first, second) = FirstTwo(), sorted([A, B, C])[:2]
+    closes = {A: 1, B: 2, C: 3}
+    with warnings.catch_warnings(action="ignore"):
+        assert data.compute("close").iloc[0].to_dict() == {s: closes[s] for s in (first, second)}
+        data.adjust = "hfq"
+        assert data.compute("close").iloc[0, 0] == closes[first] + 4
+    assert data.pool_size == 10
+
+
+def test_an_assigned_attribute_is_checked_and_leaves_copies_alone(tmp_path):
+    data = ls.Data(datadir=tmp_path)
+    earlier, data.adjust = copy.copy(data), "qfq"
+    assert (earlier.adjust, data.adjust) == (None, "qfq")
+    with pytest.raises(ls.Error, match="adjust is 'QFQ'"):
+        data.adjust = "QFQ"

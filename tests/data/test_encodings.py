@@ -39,8 +39,9 @@ def test_a_file_that_changes_its_encoding_is_refused():
 
 def test_a_folder_may_hold_binary_files_but_no_damaged_table(tmp_path):
     (tmp_path / "notes.dat").write_bytes(b"\xff\xd8\xff")
+    (tmp_path / "readme.txt").write_bytes("Données: é\n".encode("latin-1"))
     (tmp_path / "600000.SH.csv").write_text("date,close\n2023-03-01,7.5\n2023-03-02,7.6\n")
-    assert len(ls.import_data(tmp_path, tmp_path / "datadir", adjust="bfq").skipped) == 1
+    assert len(ls.import_data(tmp_path, tmp_path / "datadir", adjust="bfq").skipped) == 2
     (tmp_path / "600519.SH.csv").write_bytes(b"name,date,close\n\xc3\xa9\xcc,2023-03-01,7.5\n")
     with pytest.raises(ls.Error, match=r"600519\.SH\.csv is not text"):
         ls.import_data(tmp_path, tmp_path / "datadir", adjust="bfq")

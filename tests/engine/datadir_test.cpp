@@ -148,6 +148,13 @@ TEST_F(DatadirTest, FindsOtherSymbolsInItsFolderAndRefusesDatedTables) {
   EXPECT_TRUE(error_of([&] { compute(opened, {}, {"score"}, {}); }).ends_with("erase(\"score\")."));
 }
 
+TEST_F(DatadirTest, RefusesASymbolThatIsNamedTwice) {
+  store("mine/1d/bfq/600000.SH");
+  DatadirOptions options;
+  options.symbols = {"600000", "sh600000"};
+  EXPECT_EQ(error_of([&] { open(options); }), "600000.SH is named twice.");
+}
+
 TEST(ReferenceTables, TheCurrentCodesActionCountsUnlessItHasNoAmounts) {
   const ReferenceTable table = table_of({"601313.SH", "601360.SH", "601313.SH", "601360.SH"},
                                         {{"ex_date", {9, 9, 5, 5}}, {"cash", {1, 2, 3, kNaN}}});

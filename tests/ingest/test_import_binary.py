@@ -96,8 +96,10 @@ def test_an_index_counts_lots_and_a_huge_volume_is_split(tmp_path):
 def test_bonds_and_sector_indices_in_a_vipdoc_are_passed_over(tmp_path):
     for name in ("sh600000", "sh880001", "sh204001"):
         save(tmp_path / f"vipdoc/sh/lday/{name}.day", day_records(BARS))
+    save(tmp_path / "vipdoc/bj/lday/bj400001.day", day_records(BARS))
     report = ls.import_data(tmp_path / "vipdoc", tmp_path / "datadir")
-    assert (report.table.symbol.tolist(), len(report.skipped)) == (["600000.SH"], 2)
+    assert sorted(report.table.symbol) == ["400001.BJ", "600000.SH"]
+    assert len(report.skipped) == 2
 
 
 def test_qlib_gives_its_own_prices_the_traded_ones_and_its_universes(tmp_path):

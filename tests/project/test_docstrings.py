@@ -85,6 +85,8 @@ def faults_of_members(cls):
             member = member.fget
         elif isinstance(member, functools.cached_property):
             member = member.func
+        elif type(member).__name__ == "_Assignable":
+            member = member._getter
         if inspect.isroutine(member) and is_ours(member):
             faults |= faults_of(member)
     return faults

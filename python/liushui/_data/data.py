@@ -3,7 +3,7 @@
 import tempfile
 import warnings
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any, Generic, Self, TypeVar
 
@@ -46,7 +46,8 @@ class SpecField(Generic[_T]):
         return self if data is None else getattr(data._spec, self._name)  # type: ignore[return-value]
 
     def __set__(self, data: "Data", value: _T) -> None:
-        change_spec(data, None, **{self._name: value})
+        if "_spec" in vars(data):  # `__init__` overrules what a subclass assigned before it
+            change_spec(data, None, **{self._name: value})
 
 
 class Data:
@@ -96,14 +97,15 @@ class Data:
         cache_dir: PathLike | None = None,
         accept: Iterable[str] | None = None,
     ) -> None:
+        self.pool_size = pool_size
         cache = None if cache_dir is None else Path(cache_dir).expanduser().absolute()
         self._spec = DataSpec(
             mirror.mirror_datadir(datadir, cache)
             if mirror.is_url(datadir)
             else layout.datadir_of(datadir),
             None if symbols is None else _distinct(listed(symbols)),
-            choose("period", period, layout.BAR_MINUTES),
-            None if adjust is None else choose("adjust", adjust, layout.ADJUSTMENTS),
+            period,
+            adjust,
             source,
             [choose("kinds", kind, layout.KINDS) for kind in listed(kinds or ())],
             securities,
@@ -113,6 +115,7 @@ class Data:
             cache,
             accepted_codes(accept),
         )
+        self.period, self.adjust, self.source = period, adjust, source  # over a subclass's own
 
     @classmethod
     def from_frame(
@@ -195,7 +198,7 @@ class Data:
         """
         options = action_options(start_date, end_date, memory_limit, threads, partition_rows)
         with progress() as show:
-            selection = select(self._spec, self._spec.indicators, options, show, is_wide=True)
+            selection = self._select(options, show, is_wide=True)
             selection.dataset.allows_missing_fields = True
             indicators = [*selection.computed, *selection.expressions]
             fields = stored_fields(selection)
@@ -203,7 +206,7 @@ class Data:
             computed = _compute(selection, names, options, show)
         columns = [stored + indicators for stored in fields]
         frame = wide_frame(computed, names, selection.symbols, columns)
-        self._spec.extend_wide_frame(frame, options)
+        selection.data.extend_wide_frame(frame, options)
         return as_dask(frame) if lazy else frame
 
     def batches(
@@ -301,8 +304,8 @@ class Data:
             facts["Indicators"] = first_of(list(spec.indicators))
         return facts_table("Data", facts)
 
-    def _select(self, options: core.Options, show: Show | None) -> Selection:
-        return select(self._spec, self._spec.indicators, options, show)
+    def _select(self, options: core.Options, show: Show | None, is_wide: bool = False) -> Selection:
+        return select(spec_of(self), self._spec.indicators, options, show, is_wide=is_wide)
 
 
 _AnyData = TypeVar("_AnyData", bound=Data)
@@ -312,12 +315,17 @@ def spec_of(data: object) -> DataSpec:
     """What a user's `data` argument is to read now."""
     if not isinstance(data, Data):
         raise Error(f"data is a {type(data).__name__}. Pass a Data, or Data.from_frame(table).")
-    return data._spec
+    # A subclass may override one of these, and must then read what it shows.
+    names = ("symbols", "period", "adjust", "source", "datadir")
+    overridden = [name for name in names if getattr(type(data), name) is not vars(Data)[name]]
+    changes = {name: getattr(data, name) for name in overridden}
+    return replace(data._spec, **changes) if changes else data._spec
 
 
-def change_spec(data: _AnyData, spec: DataSpec | None = None, **changes: Any) -> _AnyData:
-    """Gives `data` another spec, or changes its own. Copies of `data` keep theirs."""
-    data._spec = replace(spec or data._spec, **changes)
+def change_spec(data: _AnyData, kind: type[DataSpec] | None = None, **changes: Any) -> _AnyData:
+    """Gives `data` a changed spec, perhaps of another `kind`. Copies of `data` keep theirs."""
+    kept = {each.name: getattr(data._spec, each.name) for each in fields(data._spec) if each.init}
+    data._spec = (kind or type(data._spec))(**kept | changes)
     return data
 
 

@@ -9,7 +9,7 @@ from typing import Any, ClassVar, Self, TypeAlias, TypeGuard
 
 import pandas as pd
 
-from liushui._base.errors import Error
+from liushui._base.errors import Error, choose
 from liushui._base.native import core
 from liushui._data.files import BarFiles
 from liushui._data.persist import Persistence
@@ -69,6 +69,9 @@ class DataSpec:
     """The key under which a sweep watches its files. `replace` drops it, as it may read others."""
 
     def __post_init__(self) -> None:
+        choose("period", self.period, layout.BAR_MINUTES)
+        if self.adjust is not None:
+            choose("adjust", self.adjust, layout.ADJUSTMENTS)
         self._refuse_double_counting(self.adjust)
 
     def chosen_symbols(self) -> list[str]:

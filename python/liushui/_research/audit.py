@@ -64,7 +64,7 @@ def audit(backtest: Backtest, **run_options: Any) -> Audit:
     rerun = Rerun(backtest, run_options)
     with progress() as show:
         selection = rerun.select(show)
-        accounts = _play_cases(rerun, selection, show)
+        accounts = _run_cases(rerun, selection, show)
     table = _tabulate(accounts)
     curves = pd.DataFrame({case: _curve(account) for case, account in accounts.items()})
     warnings = accounts[_BASE].warnings() + _cautions(table)
@@ -73,7 +73,7 @@ def audit(backtest: Backtest, **run_options: Any) -> Audit:
     return Audit(type(rerun.spec.strategy).__name__, table, curves, warnings)
 
 
-def _play_cases(rerun: Rerun, selection: Selection, show: Show | None) -> dict[str, core.Account]:
+def _run_cases(rerun: Rerun, selection: Selection, show: Show | None) -> dict[str, core.Account]:
     def play(case: str, **changes: Any) -> core.Account:
         labelled = None if show is None else lambda _, done, total: show(case, done, total)
         try:
@@ -114,7 +114,7 @@ def _rule_cases(rules: Rules) -> dict[str, Rules]:
 
 
 def _doubled_tables(rules: Rules) -> dict[str, str]:
-    """Later rows win, so every row is given again, the built-in ones first."""
+    """The fee tables with doubled rates. Later rows win, so the built-in ones come first."""
     doubled: dict[str, str] = {}
     for name, columns in _DOUBLED_TABLES.items():
         texts = filter(None, [core.builtin_tables()[name], (rules.tables or {}).get(name)])

@@ -57,7 +57,7 @@ def replacing(files: FileSystem, path: str) -> Iterator[str]:
 
 
 def _clear_leftover(files: FileSystem, leftover: str, path: str) -> None:
-    """A killed writer left it. Should the writer live, the missing mark tells it of the loss."""
+    """Removes a killed writer's folder. A writer that still runs notices that its mark is gone."""
     if leftover.endswith(".old"):
         recover(files, path, leftover)
     else:

@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack
-from functools import cached_property, partial, update_wrapper
+from functools import cached_property, partial
 from typing import Any, Generic, TypeVar
 
 import pandas as pd
@@ -31,7 +31,7 @@ class _Assignable(Generic[_T]):
 
     def __init__(self, getter: Callable[[Any], _T]) -> None:
         self._getter = getter
-        update_wrapper(self, getter)  # type: ignore[arg-type]
+        self.__doc__ = getter.__doc__
 
     def __get__(self, instance: object, owner: type | None = None) -> _T:
         return self if instance is None else self._getter(instance)  # type: ignore[return-value]

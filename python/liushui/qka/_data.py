@@ -1,7 +1,6 @@
 """`Data` with QKA's defaults and arguments."""
 
 from collections.abc import Iterable
-from dataclasses import fields
 from pathlib import Path
 from typing import Any, cast
 
@@ -12,7 +11,7 @@ from liushui._base.doubts import DOUBTS
 from liushui._base.errors import Error, choose
 from liushui._data import data
 from liushui._data.data import SpecField, change_spec, spec_of
-from liushui._data.spec import DataSpec, PathLike
+from liushui._data.spec import PathLike
 from liushui._expr.indicators import IndicatorsLike
 from liushui.qka._spec import QkaSpec
 
@@ -74,18 +73,17 @@ class Data(data.Data):
             symbols, period, adjust, source, pool_size, datadir, given, cache_dir=cache_dir
         )
         self.factor_cache = factor_cache
-        common = {
-            each.name: getattr(spec_of(self), each.name) for each in fields(DataSpec) if each.init
-        }
-        spec = QkaSpec(
-            **common,
+        change_spec(
+            self,
+            QkaSpec,
+            accept=DOUBTS,
             benchmark=benchmark,
             extra_fields=[choose("extra_fields", f, _EXTRA_FIELDS) for f in extra_fields or ()],
             warmup=whole_number("warmup", warmup, least=0),
             risk_free=None if risk_free is None else real_number("risk_free", risk_free),
             cache_only=cache_only,
         )
-        change_spec(self, spec, source=source or _default_source(self.datadir), accept=DOUBTS)
+        self.source = source or _default_source(self.datadir)
 
     @property
     def target_dir(self) -> Path:

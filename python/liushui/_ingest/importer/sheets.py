@@ -210,7 +210,9 @@ def open_sheets(path: Path, start: bytes, options: Options) -> list[Sheet]:
     try:
         file = DelimitedFile(path, is_known)
     except NotTextError as error:
-        failure = Error if _TABLE_NAME.search(path.name) else NotDataError
+        # A folder's notes may be in any encoding, and only a damaged table stops its import.
+        is_notes = path.suffix.lower() == ".txt" and not re.search(r"\d{6}", path.name)
+        failure = Error if _TABLE_NAME.search(path.name) and not is_notes else NotDataError
         raise failure(str(error)) from None
     if not file.header.names:
         raise NotDataError("It holds no table: no line has column names or values.")

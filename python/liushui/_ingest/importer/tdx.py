@@ -36,7 +36,9 @@ def is_tdx(path: Path, start: bytes) -> bool:
 
 def read_tdx(path: Path, options: Options) -> tuple[Bars, Claims]:
     symbol = symbols.settle(None, symbols.named_in([path.name]), options)
-    if options.symbol is None and not core.is_recognised(symbols.canonical(symbol)):
+    canonical = symbols.canonical(symbol)
+    # Beijing's folder also holds delisted shares, such as 400001, whose board has no rules here.
+    if options.symbol is None and not (core.is_recognised(canonical) or canonical.endswith(".BJ")):
         raise NotDataError(
             f"{symbol} is a bond or one of TongDaXin's own indices. Pass --symbol to import it."
         )

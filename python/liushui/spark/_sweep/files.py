@@ -1,4 +1,4 @@
-"""Takes a sweep's files to the executors, each content once in a session.
+"""Takes a sweep's files to the executors, each distinct file once in a session.
 
 The driver sends archives of the contents that it has not sent before, each under its hash. An
 executor unpacks them into one store, and makes a sweep's folders out of links into it.
@@ -33,7 +33,7 @@ Content: TypeAlias = Path | bytes
 _ARCHIVE_BYTES = 256 << 20
 _CHUNK_BYTES = 1 << 20
 _SENT: "weakref.WeakKeyDictionary[SparkContext, dict[str, str]]" = weakref.WeakKeyDictionary()
-"""The name of the archive that carried each content."""
+"""The name of the archive that carried each distinct file."""
 _SENDING = threading.Lock()
 
 
