@@ -15,14 +15,14 @@ if _TYPE_CHECKING:
     from liushui._data.table import Table as Table
     from liushui._expr.expression import col as col
     from liushui._expr.indicators import indicator as indicator
-    from liushui._ingest.check import check as check
+    from liushui._ingest.check.survey import check as check
     from liushui._ingest.importer import import_data as import_data
     from liushui._ingest.resample import resample as resample
-    from liushui._ingest.vendors import update as update
+    from liushui._ingest.vendors.run import update as update
     from liushui._live.next_orders import next_orders as next_orders
     from liushui._research.audit import audit as audit
-    from liushui._research.factors import analyze as analyze
-    from liushui._research.factors import forward_returns as forward_returns
+    from liushui._research.factors.actions import analyze as analyze
+    from liushui._research.factors.actions import forward_returns as forward_returns
     from liushui._research.lookahead import check_lookahead as check_lookahead
     from liushui._results.result import load as load
     from liushui._sweep import sweep as sweep
@@ -50,12 +50,12 @@ _MODULES = {
     "SizingAccessor": "_trading.sizing",
     "Strategy": "_trading.strategy",
     "Table": "_data.table",
-    "analyze": "_research.factors",
+    "analyze": "_research.factors.actions",
     "audit": "_research.audit",
-    "check": "_ingest.check",
+    "check": "_ingest.check.survey",
     "check_lookahead": "_research.lookahead",
     "col": "_expr.expression",
-    "forward_returns": "_research.factors",
+    "forward_returns": "_research.factors.actions",
     "import_data": "_ingest.importer",
     "indicator": "_expr.indicators",
     "load": "_results.result",
@@ -63,7 +63,7 @@ _MODULES = {
     "resample": "_ingest.resample",
     "sweep": "_sweep",
     "ticks": "_trading.slippage",
-    "update": "_ingest.vendors",
+    "update": "_ingest.vendors.run",
     "walk_forward": "_sweep.walk_forward",
 }
 

@@ -307,7 +307,7 @@ def test_a_batch_that_kills_its_worker_is_split(data):
     pickler, outcomes, workers = Pickler(), {}, WorkerPool()
     strategies = [cross(2, 6), troubled("exit"), cross(3, 9)]
     pickles = {index: pickler.dumps(each, "") for index, each in enumerate(strategies)}
-    setting = pickler.dumps(Setting(data, None, None, None, None, 1 << 28, 1, None), "")
+    setting = pickler.dumps(Setting(data, strategies[0], memory_limit=1 << 28, threads=1), "")
     with contextlib.closing(workers):
         workers.run(TrialJob(setting, pickles, 1), outcomes.__setitem__, batch_size=3)
     sets = [{"fast": 2, "slow": 6}, {"fast": 3, "slow": 9}]

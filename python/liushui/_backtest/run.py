@@ -81,7 +81,7 @@ class RunSpec:
         return python_strategy(self.strategy, selection, stack)
 
     def running(self, selection: Selection, rules: core.Rules) -> AbstractContextManager[object]:
-        """What holds while the engine runs. `liushui.qka` has a use for it."""
+        """A context around the engine's run, in which `liushui.qka` sets its strategy up."""
         return nullcontext()
 
     def cautions(self) -> list[str]:

@@ -57,7 +57,7 @@ class _ScheduleSpec(RunSpec):
     name: str
     hides_future: bool
     expressions: list[dict[str, str]] = field(default_factory=list)
-    """Each period's own, which `select` finds."""
+    """The expressions of each period's indicators, which `select` fills in."""
 
     def select(self, show: Show | None) -> Selection:
         selection = select(self.data, {}, self.options(), show)

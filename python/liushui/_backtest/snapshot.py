@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from liushui._backtest.run import AnyStrategy, RunSpec
-from liushui._base.errors import Error
+from liushui._base.errors import Error, failing_as
 from liushui._data.data import Data
 from liushui._expr.indicators import Indicator
 from liushui._trading.broker import Broker
@@ -61,13 +61,10 @@ def copying_every_strategy() -> Iterator[None]:
 
 def copy_strategy(strategy: AnyStrategy, data: Data) -> AnyStrategy:
     """A deep copy, which still shares `data`."""
-    try:
+    problem = f"{type(strategy).__name__} cannot be copied, which each replay needs"
+    advice = "Open files, locks and connections in on_start, not in __init__."
+    with failing_as(problem, Exception, advice=advice):
         return copy.deepcopy(strategy, {id(data): data})
-    except Exception as error:
-        raise Error(
-            f"{type(strategy).__name__} cannot be copied, which each replay needs: {error}. "
-            "Open files, locks and connections in on_start, not in __init__."
-        ) from error
 
 
 def _is_small(state: object) -> bool:

@@ -82,3 +82,8 @@ def real_number(name: str, value: Any) -> float:
         except (TypeError, ValueError, OverflowError):
             pass
     raise Error(f"{name} is {value!r}, but must be a number.")
+
+
+def time_text(time: object) -> str:
+    """A time for a message, which at midnight is just its date."""
+    return str(time).removesuffix(" 00:00:00")

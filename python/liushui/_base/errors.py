@@ -1,6 +1,7 @@
 """The errors, and the phrases that their messages share."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 from typing import TYPE_CHECKING
 
@@ -58,3 +59,22 @@ def choose(option: str, value: object, choices: Iterable[str]) -> str:
         listed = ", ".join(map(repr, choices))
         raise Error(f"{option} is {value!r}, but must be one of {listed}.")
     return value
+
+
+@contextmanager
+def failing_as(problem: str, *kinds: type[Exception], advice: str = "") -> Iterator[None]:
+    """Turns an exception of these `kinds` into an `Error`: "problem: its message. advice"."""
+    try:
+        yield
+    except kinds as error:
+        raise Error(f"{problem}: {error}" + (f". {advice}" if advice else "")) from error
+
+
+@contextmanager
+def os_errors(problem: str = "", advice: str = "") -> Iterator[None]:
+    """Turns an `OSError` into an `Error`. The default problem is that its file cannot be read."""
+    try:
+        yield
+    except OSError as error:
+        problem = problem or f"Cannot read {error.filename}"
+        raise Error(f"{problem}: {error.strerror or error}. {advice}".rstrip()) from error

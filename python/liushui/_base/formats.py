@@ -1,9 +1,12 @@
 """How each kind of figure is written, wherever a person reads it."""
 
 import json
+from collections.abc import Sequence
 from typing import Any
 
 import pandas as pd
+
+from liushui._base.warnings import CASES_SHOWN
 
 TEXT = "{}"
 NUMBER = "{:,.12g}"
@@ -64,3 +67,13 @@ def size(count: float) -> str:
     """A size in the units of `memory_limit`, where a KB is 1,024 bytes."""
     power = min(max(int(count).bit_length() - 1, 0) // 10, len(_UNITS) - 1)
     return f"{count / 1024**power:,.{1 if power else 0}f} {_UNITS[power]}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def first_few(names: Sequence[str], separator: str = ", ", rest: str = "…") -> str:
+    """The first five names and then `rest`, whose `{}` is the number of the others."""
+    others = len(names) - CASES_SHOWN
+    return separator.join([*names[:CASES_SHOWN], rest.format(others)] if others > 0 else names)

@@ -8,7 +8,7 @@ from html import escape
 import numpy as np
 import pandas as pd
 
-_MOST_ROWS, _MOST_COLUMNS, _MOST_NAMES = 24, 14, 5
+_MOST_ROWS, _MOST_COLUMNS = 24, 14
 _CAPTION = "caption-side:top;text-align:left;font-weight:600;white-space:nowrap"
 
 
@@ -44,10 +44,6 @@ def _table(title: str, content: str) -> str:
         '<table class="tex2jax_ignore mathjax_ignore">'
         f'<caption style="{_CAPTION}">{escape(title)}</caption>{content}</table>'
     )
-
-
-def first_of(names: list[str]) -> str:
-    return ", ".join(names[:_MOST_NAMES]) + (", …" if len(names) > _MOST_NAMES else "")
 
 
 def _text(value: object) -> str:

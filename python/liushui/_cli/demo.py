@@ -8,7 +8,8 @@ from pathlib import Path
 import pandas as pd
 
 import liushui as ls
-from liushui._datadir import layout
+from liushui._base.errors import failing_as
+from liushui._base.native import core
 from liushui._fs.scratch import temporary_root
 from liushui._ingest.demo import market
 from liushui._ingest.demo.extras import write_extras
@@ -38,26 +39,23 @@ def demo_run(datadir: Path | None, seed: int | None) -> Iterator["ls.Backtest"]:
         print(f"This market is synthetic (seed {seed}): its prices and returns mean nothing.")
         if datadir:
             print(f"Its files are kept in {market.bars_folder(datadir)}")
-            if not layout.is_only_made_up(datadir):
-                print(f'Real bars are there too, so only source="{market.SOURCE}" reads these.')
+            if not core.is_only_made_up(datadir):
+                print(f'Real bars are there too, so only source="{core.MADE_UP}" reads these.')
         # The cache is in the scratch folder too, so that the demo leaves nothing behind.
         yield _backtest(market_dir, cache_dir=Path(scratch, "cache"))
 
 
 def _write_market(datadir: Path, seed: int, is_kept: bool) -> None:
-    try:
+    advice = "Choose another --datadir."
+    with failing_as("cannot write the synthetic market", OSError, advice=advice):
         market.write_market(datadir, seed=seed)
         if is_kept:  # the examples need the extras
             write_extras(datadir, seed)
-    except OSError as error:
-        raise ls.Error(
-            f"cannot write the synthetic market: {error}. Choose another --datadir."
-        ) from error
 
 
 def _backtest(datadir: Path, cache_dir: Path) -> "ls.Backtest":
     data = ls.Data(
-        source=market.SOURCE, datadir=datadir, indicators=_INDICATORS, cache_dir=cache_dir
+        source=core.MADE_UP, datadir=datadir, indicators=_INDICATORS, cache_dir=cache_dir
     )
     returns = data.compute("close / delay(close, 1) - 1").mean(axis=1).fillna(0)
     equal_weights = (1 + returns).cumprod()

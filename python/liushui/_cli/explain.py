@@ -1,16 +1,16 @@
 """`liushui explain`: shows the plan of expressions or of a run."""
 
+import os
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 import liushui as ls
-from liushui._cli.accept import Accept, accepted_by_new_data
 from liushui._cli.failures import failures_reported, refuse_unknown_options
 from liushui._cli.run_file import is_run_file, read_run_file
 from liushui._cli.script import backtests_in, run_as_main
-from liushui._cli.shared import option
+from liushui._cli.shared import Accept, accepted_by_new_data, option
 
 app = typer.Typer()
 
@@ -56,8 +56,5 @@ def _plans_of_file(path: Path) -> list[str] | None:
         return [run_file.backtest().explain(**options)]
     if path.suffix.lower() == ".py":
         return [bt.explain() for bt in backtests_in(path, run_as_main(path, [])).values()]
-    try:
-        is_saved = (path / "manifest.json").is_file()
-    except OSError:
-        is_saved = False  # a long expression is no file name
+    is_saved = os.path.isfile(path / "manifest.json")  # Path.is_file raises on a long expression
     return [explain_run(ls.load(path).stats)] if is_saved else None

@@ -9,13 +9,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 import liushui as ls
-from liushui._cli.accept import Accept, accepting
 from liushui._cli.failures import failures_reported, refuse_unknown_options
 from liushui._cli.report import LanguageOption
-from liushui._cli.shared import json_rows, option, split_list
+from liushui._cli.shared import Accept, json_rows, option, split_list
 
 if TYPE_CHECKING:
-    from liushui._research.factors import FactorStudy
+    from liushui._research.factors.result import FactorStudy
 
 app = typer.Typer()
 
@@ -83,7 +82,8 @@ def factor(
             from liushui.spark._session import session_for
 
             spark = stack.enter_context(session_for(master, "liushui factor"))
-        data = accepting(ls.Data(listed, period, adjust, source, datadir=datadir), accept)
+        accepted = split_list(*accept or ())
+        data = ls.Data(listed, period, adjust, source, datadir=datadir, accept=accepted)
         study_options(data, bars, quantiles, universe, spacing, rules)  # to fail before the build
         build = Build(data, named, start_date, end_date, universe, given)
         place = out

@@ -9,11 +9,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 import liushui as ls
-from liushui._cli.accept import Accept, accepted_by_new_data
 from liushui._cli.failures import failures_reported
 from liushui._cli.run_file import is_run_file, read_run_file
 from liushui._cli.script import backtests_in, run_as_main
-from liushui._cli.shared import option
+from liushui._cli.shared import Accept, accepted_by_new_data, option
 
 if TYPE_CHECKING:
     from liushui._live.order_list import OrderList

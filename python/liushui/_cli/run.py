@@ -11,12 +11,11 @@ import typer
 from typer.core import TyperCommand
 
 import liushui as ls
-from liushui._cli.accept import Accept, accepted_by_new_data
 from liushui._cli.failures import failures_reported
 from liushui._cli.report import LanguageOption, OutputOption
 from liushui._cli.run_file import is_run_file, read_run_file
 from liushui._cli.script import backtests_in, read_script, run_as_main
-from liushui._cli.shared import option
+from liushui._cli.shared import Accept, accepted_by_new_data, option
 
 app = typer.Typer()
 

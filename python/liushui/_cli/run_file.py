@@ -3,16 +3,16 @@
 import inspect
 import re
 import tomllib
-from collections.abc import Callable, Container, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Container, Iterable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import liushui as ls
-from liushui._base.errors import suggest
-from liushui._cli.accept import accepting
+from liushui._base.errors import failing_as, suggest
 from liushui._cli.blanks import BLANK, fill_blanks
+from liushui._cli.shared import accepted_by_new_data
 from liushui._fs.text import decode
 
 if TYPE_CHECKING:  # Python 3.15's dataclasses would look "ls.Data" up, and so import pandas
@@ -95,9 +95,9 @@ def read_run_file(path: Path) -> RunFile:
         indicators = _expressions(sections.get("indicators", {}))
     with _blaming(path, "tables"):
         tables = {name: _table(spec, folder) for name, spec in sections.get("tables", {}).items()}
-    with _blaming(path, "data"):
+    with _blaming(path, "data"), accepted_by_new_data(accepted):
         fixed = {name: text for name, text in indicators.items() if not BLANK.search(text)}
-        data = accepting(_data(sections.get("data", {}), folder, fixed, tables), accepted)
+        data = _data(sections.get("data", {}), folder, fixed, tables)
     with _blaming(path, "rules"):
         rules = _rules(sections.get("rules", {}), folder)
     with _blaming(path, "run"):
@@ -281,9 +281,5 @@ def _refuse_unknown(names: Iterable[str], known: Iterable[str]) -> None:
             )
 
 
-@contextmanager
-def _blaming(path: Path, section: str) -> Iterator[None]:
-    try:
-        yield
-    except ls.Error as error:
-        raise ls.Error(f"{path}, [{section}]: {error}") from error
+def _blaming(path: Path, section: str) -> AbstractContextManager[None]:
+    return failing_as(f"{path}, [{section}]", ls.Error)

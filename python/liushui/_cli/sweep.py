@@ -10,15 +10,14 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 import liushui as ls
-from liushui._cli.accept import Accept, accepted_by_new_data
 from liushui._cli.failures import failures_reported
 from liushui._cli.report import LanguageOption
 from liushui._cli.run_file import is_run_file, read_run_file
 from liushui._cli.script import run_as_main
-from liushui._cli.shared import option
+from liushui._cli.shared import Accept, accepted_by_new_data, option
 
 if TYPE_CHECKING:
-    from liushui._sweep import Sweep
+    from liushui._sweep.result import Sweep
 
 app = typer.Typer()
 
@@ -106,7 +105,7 @@ def _session(master: str, file: Path) -> AbstractContextManager[object]:
 
 
 def _run(file: Path, given: dict[str, Any], by: str) -> "Sweep":
-    from liushui._sweep import Sweep
+    from liushui._sweep.result import Sweep
     from liushui._sweep.sweeper import Sweeper
 
     if is_run_file(file):

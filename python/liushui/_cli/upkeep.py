@@ -135,7 +135,7 @@ def resample(
 
 
 def _split(values: list[str] | None) -> list[str] | None:
-    return split_list(" ".join(values)) if values else None
+    return split_list(*values) if values else None
 
 
 def _counts(table: "pd.DataFrame") -> str:

@@ -12,9 +12,10 @@ import pyarrow as pa
 
 from liushui._base.arguments import DEFAULT_MEMORY_LIMIT, DateLike, listed, to_index
 from liushui._base.decoder import Decoder
-from liushui._base.errors import Error, choose
+from liushui._base.errors import Error, choose, os_errors
 from liushui._base.explain import Explanation
-from liushui._base.html_tables import facts_table, first_of
+from liushui._base.formats import first_few
+from liushui._base.html_tables import facts_table
 from liushui._base.native import core
 from liushui._base.progress import Show, progress
 from liushui._data.accept import accepted_codes
@@ -24,7 +25,7 @@ from liushui._data.persist import Persistence
 from liushui._data.selection import Selection, select
 from liushui._data.spec import DataSpec, PathLike
 from liushui._data.table import Table, table_specs
-from liushui._data.wide import as_dask, stored_fields, wide_frame
+from liushui._data.wide import as_dask, wide_frame
 from liushui._datadir import layout
 from liushui._expr.expression import ExpressionLike, text_of
 from liushui._expr.indicators import IndicatorsLike, as_mapping
@@ -139,7 +140,7 @@ class Data:
         names, kinds = _distinct(list(files)), data._spec.kinds or layout.KINDS
         return change_spec(
             data,
-            symbols=data._spec.symbols or layout.of_kinds(names, kinds, "The frame"),
+            symbols=data._spec.symbols or core.of_kinds(names, kinds, "The frame"),
             frame_files={core.canonical_symbol(name): file for name, file in files.items()},
             frame_folder=folder,
         )
@@ -198,7 +199,7 @@ class Data:
             selection = select(self._spec, self._spec.indicators, options, show, is_wide=True)
             selection.dataset.allows_missing_fields = True
             indicators = [*selection.computed, *selection.expressions]
-            fields = stored_fields(selection)
+            fields = [core.stored_fields(file, self.period == "1d") for file in selection.files]
             names = list(dict.fromkeys([*(name for each in fields for name in each), *indicators]))
             computed = _compute(selection, names, options, show)
         columns = [stored + indicators for stored in fields]
@@ -291,14 +292,14 @@ class Data:
         facts: dict[str, object] = {}
         try:
             symbols = spec.chosen_symbols()
-            facts["Symbols"] = f"{len(symbols):,}: {first_of(symbols)}"
+            facts["Symbols"] = f"{len(symbols):,}: {first_few(symbols)}"
             is_stored = spec.frame_files is None
             facts["Bars"] = spec.datadir / spec.chosen_source() if is_stored else "from a frame"
         except Error as error:
             facts["Problem"] = error
         facts |= {"Period": spec.period, "Adjustment": spec.adjust or "automatic"}
         if spec.indicators:
-            facts["Indicators"] = first_of(list(spec.indicators))
+            facts["Indicators"] = first_few(list(spec.indicators))
         return facts_table("Data", facts)
 
     def _select(self, options: core.Options, show: Show | None) -> Selection:
@@ -326,13 +327,8 @@ class _FrameFolder(tempfile.TemporaryDirectory[str]):
 
     def __init__(self) -> None:
         root = temporary_root()
-        try:
+        with os_errors(f"Cannot copy the frame to {root}", "Free some space, or set TMPDIR."):
             super().__init__(prefix="frame-", dir=root, ignore_cleanup_errors=True)
-        except OSError as error:
-            raise Error(
-                f"Cannot copy the frame to {root}: {error.strerror}. Free some space, or set "
-                "TMPDIR."
-            ) from error
 
     def __deepcopy__(self, memo: object) -> Self:
         return self

@@ -3,12 +3,20 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Self
+from typing import NamedTuple, Self
 
 from liushui._base.native import core
 from liushui._datadir import reference
 from liushui._fs.stamps import parts_of
 from liushui._scope import recording, scope
+
+
+class SymbolFiles(NamedTuple):
+    bars: str
+    daily: str | None
+    former: str | None
+    """The file under a former code, which holds the dates before `bars` begins."""
+    former_daily: str | None
 
 
 @dataclass(frozen=True)
@@ -18,11 +26,7 @@ class BarFiles:
     symbols: list[str]
     """The symbols in the caller's spelling, in lane order."""
     canonical: list[str]
-    files: list[str]
-    daily_files: list[str | None]
-    former_files: list[str | None]
-    """The files under a former code, which hold the dates before `files` begin."""
-    former_daily_files: list[str | None]
+    files: list[SymbolFiles]
     listings: list[reference.Listing]
     actions: reference.Actions | None
     bar_minutes: int
@@ -32,8 +36,7 @@ class BarFiles:
     accepted: frozenset[str]
 
     def paths(self) -> list[str]:
-        others = [*self.daily_files, *self.former_files, *self.former_daily_files]
-        return [*self.files, *filter(None, others)]
+        return [path for of_kind in zip(*self.files, strict=True) for path in of_kind if path]
 
     def state(self) -> str:
         """A hash that changes with the files' contents, or with how they are read."""
@@ -50,12 +53,10 @@ class BarFiles:
         dataset.accepted = set(self.accepted)
         if cache_dir is not None:
             dataset.cache_dir = cache_dir
-        for lane, symbol in enumerate(self.canonical):
-            dataset.add_symbol(
-                symbol, self.files[lane], self.daily_files[lane], *self.listings[lane]
-            )
-            if self.former_files[lane] or self.former_daily_files[lane]:
-                dataset.set_former_files(self.former_files[lane], self.former_daily_files[lane])
+        for symbol, files, listing in zip(self.canonical, self.files, self.listings, strict=True):
+            dataset.add_symbol(symbol, files.bars, files.daily, *listing)
+            if files.former or files.former_daily:
+                dataset.set_former_files(files.former, files.former_daily)
         if self.actions is not None:
             dataset.set_actions(self.actions.rows)
             dataset.action_days = self.actions.days
@@ -74,22 +75,14 @@ class BarFiles:
             symbols=self.symbols[span],
             canonical=self.canonical[span],
             files=self.files[span],
-            daily_files=self.daily_files[span],
-            former_files=self.former_files[span],
-            former_daily_files=self.former_daily_files[span],
             listings=self.listings[span],
             actions=actions,
         )
 
     def moved(self, places: Mapping[str, str]) -> Self:
         """`places` gives the new path of each of `paths()`."""
-        return replace(
-            self,
-            files=[places[file] for file in self.files],
-            daily_files=[file and places[file] for file in self.daily_files],
-            former_files=[file and places[file] for file in self.former_files],
-            former_daily_files=[file and places[file] for file in self.former_daily_files],
-        )
+        files = [SymbolFiles._make(path and places[path] for path in each) for each in self.files]
+        return replace(self, files=files)
 
 
 def set_sessions(dataset: core.Dataset, sessions: list[int]) -> None:

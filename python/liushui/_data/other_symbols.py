@@ -41,7 +41,7 @@ def levels_at(data: DataSpec, path: Path) -> BarFiles | None:
     folder, period = path.absolute().parent, path.absolute().parent.parent.name
     if (
         period in layout.BAR_MINUTES
-        and layout.is_made_up(folder.parents[1].name)
+        and core.is_made_up(folder.parents[1].name)
         and not data.is_made_up()
     ):
         raise Error(
@@ -50,7 +50,7 @@ def levels_at(data: DataSpec, path: Path) -> BarFiles | None:
     is_raw = folder.name == "bfq" and period in layout.BAR_MINUTES and path.suffix == ".parquet"
     if not is_raw or not path.exists() or _is_index(path.stem):
         return None
-    return _as_levels(_stored(data, path.stem, layout.Folder(folder), period))
+    return _as_levels(_stored(data, path.stem, core.Folder(folder), period))
 
 
 def _as_levels(found: BarFiles) -> BarFiles:
@@ -71,11 +71,11 @@ def files_of(data: DataSpec, symbol: str) -> list[str]:
 
 def made_up_note(data: DataSpec, symbol: str) -> str:
     """A sentence for an error, if made-up bars make the symbol seem to be there."""
-    folder = layout.Folder(data.datadir / layout.MADE_UP / "1d" / "bfq")
+    folder = core.Folder(data.datadir / core.MADE_UP / "1d" / "bfq")
     if data.is_made_up():
-        is_mixed = not layout.is_only_made_up(data.datadir)
+        is_mixed = not core.is_only_made_up(data.datadir)
         return " These bars are made up, so real ones do not count." if is_mixed else ""
-    return f" Those in {layout.MADE_UP} are made up." if folder.holds(symbol) else ""
+    return f" Those in {core.MADE_UP} are made up." if folder.holds(symbol) else ""
 
 
 def _is_beside(data: DataSpec, symbol: str) -> bool:
@@ -84,7 +84,7 @@ def _is_beside(data: DataSpec, symbol: str) -> bool:
     return _holds(data, data.find_bars().folder, symbol)
 
 
-def _holds(data: DataSpec, folder: layout.Folder, symbol: str) -> bool:
+def _holds(data: DataSpec, folder: core.Folder, symbol: str) -> bool:
     return symbol in folder if data.as_stored else folder.holds(symbol)
 
 
@@ -99,13 +99,13 @@ def _from_elsewhere(data: DataSpec, symbol: str) -> BarFiles:
     )
 
 
-def _places(data: DataSpec, symbol: str) -> list[tuple[layout.Folder, str]]:
+def _places(data: DataSpec, symbol: str) -> list[tuple[core.Folder, str]]:
     """The folders that hold it, each with its period: daily first, then the run's own source."""
     mirror.list_once(data.datadir)
     if data.frame_files is None or data.source:
-        sources = layout.sources_beside(data.datadir, data.chosen_source())
+        sources = core.sources_beside(data.datadir, data.chosen_source())
     else:
-        sources = layout.real_sources(data.datadir)
+        sources = core.real_sources(data.datadir)
     places: list[tuple[Path, str]] = [] if data.is_made_up() else [(data.datadir / "index", "1d")]
     for period in dict.fromkeys(["1d", data.period]):
         places += [
@@ -113,13 +113,13 @@ def _places(data: DataSpec, symbol: str) -> list[tuple[layout.Folder, str]]:
             for source in sources
             for name in _FOLDERS
         ]
-    folders = [(layout.Folder(path), period) for path, period in places]
+    folders = [(core.Folder(path), period) for path, period in places]
     return [(folder, period) for folder, period in folders if _holds(data, folder, symbol)]
 
 
-def _stored(data: DataSpec, symbol: str, folder: layout.Folder, period: str) -> BarFiles:
+def _stored(data: DataSpec, symbol: str, folder: core.Folder, period: str) -> BarFiles:
     prices = _prices(symbol, folder.path.name)
-    bars = layout.Bars(folder, prices, "bfq" if prices == core.Prices.RAW else "hfq")
+    bars = core.Bars(folder, prices, "bfq" if prices == core.Prices.RAW else "hfq")
     found = data.files_in_folder([symbol], bars, period)
     mirror.fetch(found.paths())
     return found

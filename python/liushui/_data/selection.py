@@ -7,9 +7,10 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
+from liushui._base.errors import Error
 from liushui._base.native import core
 from liushui._base.progress import Show
-from liushui._data.files import set_sessions
+from liushui._data.files import BarFiles, set_sessions
 from liushui._data.other_symbols import bars_of
 from liushui._data.spec import DataSpec
 from liushui._data.table import TableSpec
@@ -38,7 +39,8 @@ class Selection:
 def select_files(data: DataSpec) -> Selection:
     """Selects only the bars, with no indicator, table or calendar."""
     files = data.resolve()
-    return Selection(data, files.dataset(data.cache_dir), files.symbols, files.files, files.adjust)
+    paths = [each.bars for each in files.files]
+    return Selection(data, files.dataset(data.cache_dir), files.symbols, paths, files.adjust)
 
 
 def select(
@@ -72,11 +74,27 @@ def select(
 
 def dataset_of(data: DataSpec, symbol: str) -> core.Dataset:
     """The bars of a symbol that an expression names in `of`."""
-    files = scope.note_symbol(data, symbol, lambda: bars_of(data, symbol))
+    files = _recorded_bars_of(data, symbol)
     with scope.reading_for(data):
         dataset = files.dataset(data.cache_dir)
         _add_lookups(dataset, data)
     return dataset
+
+
+def _recorded_bars_of(data: DataSpec, symbol: str) -> BarFiles:
+    """Finds the symbol's files, and notes them or their absence in any active recording."""
+    active = scope.active_recording()
+    if active is None or (key := active.key_of(data)) is None:
+        return bars_of(data, symbol)
+    name = recording.Kind.SYMBOL, f"{key} {symbol}"
+    with recording.paused():
+        try:
+            files = bars_of(data, symbol)
+        except Error:
+            active.states.setdefault(name, recording.ABSENT)
+            raise
+        active.states.setdefault(name, files.state())
+    return files
 
 
 def _add_lookups(dataset: core.Dataset, data: DataSpec) -> None:

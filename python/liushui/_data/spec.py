@@ -4,6 +4,7 @@ import dataclasses
 import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar, Self, TypeAlias, TypeGuard
 
@@ -11,9 +12,9 @@ import pandas as pd
 
 from liushui._base.errors import Error
 from liushui._base.native import core
-from liushui._data.files import BarFiles
+from liushui._data.files import BarFiles, SymbolFiles
 from liushui._data.persist import Persistence
-from liushui._data.table import TableSpec, stored_table_loaders
+from liushui._data.table import TableSpec, stored_table
 from liushui._datadir import layout, reference
 from liushui._expr.indicators import IndicatorsLike, as_mapping
 from liushui._expr.python_indicators import Prepare
@@ -81,17 +82,18 @@ class DataSpec:
 
     def chosen_source(self) -> str:
         mirror.list_once(self.datadir)
-        return self.source or layout.choose_source(
+        return self.source or core.choose_source(
             self.datadir, self.period, self.symbols, self.kinds
         )
 
-    def find_bars(self) -> layout.Bars:
+    def find_bars(self) -> core.Bars:
         has_actions = self._reference("actions") is not None
         period_dir = self.datadir / self.chosen_source() / self.period
-        return layout.find_bars(period_dir, self.adjust, self.symbols, self.kinds, has_actions)
+        adjust, symbols = self.adjust or "", self.symbols or []
+        return core.find_bars(period_dir, adjust, symbols, self.kinds, has_actions, mirror.fetch)
 
     def resolve(self, *, fetches: bool = True) -> BarFiles:
-        """The bar files as they are now. Of a remote datadir, they are fetched by default."""
+        """The bar files as they are now. By default, remote ones are fetched."""
         mirror.refresh(self.datadir)
         files = self.choose_files()
         if fetches:
@@ -113,24 +115,27 @@ class DataSpec:
         scope.note_files(files.paths)
         return files
 
-    def files_in_folder(self, symbols: list[str], bars: layout.Bars, period: str) -> BarFiles:
-        folder, daily = bars.folder, None
+    def files_in_folder(self, symbols: list[str], bars: core.Bars, period: str) -> BarFiles:
+        folder, daily = bars.folder, {}
         if self.as_stored:
-            files = [layout.Files(folder.file_of(symbol)) for symbol in symbols]
+            found = [core.Files(folder.file_of(symbol)) for symbol in symbols]
         else:
-            files = folder.files_of_each(symbols)
-        if period != "1d" and bars.prices != core.Prices.ADJUSTED and not self.as_stored:
-            found = layout.daily_folders(folder, symbols)
-            daily = [found[name].files_of(name) if name in found else None for name in symbols]
-        return self._describe(symbols, files, daily, bars.prices, bars.adjust, period)
+            found = folder.files_of_each(symbols)
+            if period != "1d" and bars.prices != core.Prices.ADJUSTED:
+                daily = layout.daily_folders(folder, symbols)
+        files = [
+            _symbol_files(each, daily[name].files_of(name) if name in daily else None)
+            for name, each in zip(symbols, found, strict=True)
+        ]
+        return self._describe(symbols, files, bars.prices, bars.adjust, period)
 
     def files_in_frame(self, symbols: list[str], prices: core.Prices) -> BarFiles:
         files = []
         for symbol in symbols:
             if not (found := self.frame_files_of(symbol)):
                 raise Error(f"Unknown symbol {symbol!r}: the frame has no rows for it.")
-            files.append(layout.Files(*found))
-        return self._describe(symbols, files, None, prices, self.adjust or "bfq", self.period)
+            files.append(_symbol_files(core.Files(*found)))
+        return self._describe(symbols, files, prices, self.adjust or "bfq", self.period)
 
     def frame_files_of(self, symbol: str) -> list[str]:
         files = self.frame_files or {}
@@ -139,9 +144,9 @@ class DataSpec:
 
     def is_made_up(self) -> bool:
         if self.source:
-            return layout.is_made_up(self.source)
+            return core.is_made_up(self.source)
         mirror.list_once(self.datadir)
-        return self.frame_files is None and layout.is_only_made_up(self.datadir)
+        return self.frame_files is None and core.is_only_made_up(self.datadir)
 
     def sessions(self) -> list[int]:
         """The days of the datadir's calendar. Empty if it has none."""
@@ -150,8 +155,9 @@ class DataSpec:
 
     def table_loaders(self) -> dict[str, Callable[[], TableSpec]]:
         """The dated tables by name, none read yet. A given table hides a stored one."""
-        given = {name: (lambda table=table: table) for name, table in self.tables.items()}
-        return stored_table_loaders(self._stored_dated_tables()) | given
+        stored = {path.stem: partial(stored_table, path) for path in self._stored_dated_tables()}
+        given = {name: partial(self.tables.__getitem__, name) for name in self.tables}
+        return {**stored, **given}
 
     def stored_tables(self) -> list[Path]:
         """The datadir's tables that go with these bars, of every kind."""
@@ -181,7 +187,7 @@ class DataSpec:
         return [type(self), files.symbols, files.adjust, settings, stored, folders, contents]
 
     def relocated(self, move: Move) -> Self:
-        """The same, with each path that lies apart from the datadir replaced through `move`."""
+        """A copy, with each path that lies apart from the datadir replaced through `move`."""
         frame_files = self.frame_files and {
             symbol: str(moved(move, "frame", file)) for symbol, file in self.frame_files.items()
         }
@@ -222,20 +228,18 @@ class DataSpec:
     def require_fields(self, files: list[str]) -> None:
         """Raises if a bar file lacks a column that was asked for."""
 
-    def _stored_symbols(self, folder: layout.Folder) -> list[str]:
+    def _stored_symbols(self, folder: core.Folder) -> list[str]:
         symbols = folder.symbols(self.kinds)
         return symbols if self.as_stored else core.once_each(symbols)
 
     def _describe(
         self,
         symbols: list[str],
-        files: list[layout.Files],
-        daily: list[layout.Files | None] | None,
+        files: list[SymbolFiles],
         prices: core.Prices,
         adjust: str,
         period: str,
     ) -> BarFiles:
-        daily = daily or [None] * len(files)
         canonical = core.canonical_each(symbols)
         securities, actions = self._reference("securities"), self._reference("actions")
         listings = {} if securities is None else reference.read_listings(securities)
@@ -244,10 +248,7 @@ class DataSpec:
         return BarFiles(
             symbols,
             canonical,
-            [each.file for each in files],
-            daily_files=[each.file if each else None for each in daily],
-            former_files=[each.former for each in files],
-            former_daily_files=[each.former if each else None for each in daily],
+            files,
             listings=[listings.get(symbol, unlisted) for symbol in canonical],
             actions=reference.read_actions(actions, canonical) if books_actions else None,
             bar_minutes=layout.BAR_MINUTES[period],
@@ -268,12 +269,12 @@ class DataSpec:
         if self.as_stored:
             return None
         mirror.list_once(self.datadir)
-        return None if self.is_made_up() else reference.stored_table(self.datadir, name)
+        return None if self.is_made_up() else core.stored_table(self.datadir, name)
 
     def _stored_dated_tables(self) -> list[Path]:
         # In a datadir that has real bars too, the tables are about the real ones.
-        is_foreign = self.is_made_up() and not layout.is_only_made_up(self.datadir)
-        return [] if is_foreign or self.as_stored else layout.dated_tables(self.datadir)
+        is_foreign = self.is_made_up() and not core.is_only_made_up(self.datadir)
+        return [] if is_foreign or self.as_stored else core.dated_tables(self.datadir)
 
     def _table_files(self) -> list[str]:
         tables = [
@@ -289,3 +290,8 @@ class DataSpec:
                 f"actions= cannot be used with {adjust} prices: adjusted prices already include "
                 'dividends, which would count twice. Use adjust="bfq", or leave actions out.'
             )
+
+
+def _symbol_files(bars: core.Files, daily: core.Files | None = None) -> SymbolFiles:
+    daily_file, former_daily = daily or (None, None)
+    return SymbolFiles(bars.file, daily_file, bars.former, former_daily)

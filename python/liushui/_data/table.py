@@ -2,9 +2,8 @@
 
 import os
 import warnings
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
 from typing import Self
 
@@ -14,7 +13,7 @@ import pyarrow.parquet as pq
 
 from liushui._base.arguments import to_timestamp
 from liushui._base.clock import CLOSE, DAY
-from liushui._base.errors import Error, choose
+from liushui._base.errors import Error, choose, failing_as
 from liushui._base.native import core
 from liushui._fs.mirror import is_url, local_copy
 from liushui._fs.parquet_format import FILL_KEY, refuse_newer
@@ -37,7 +36,7 @@ class TableSpec:
         return local_copy(self.source, cache_dir) if isinstance(self.source, str) else self.source
 
     def in_memory(self, cache_dir: Path | None = None) -> Self:
-        """The same table holding its rows, for another machine."""
+        """A copy that holds its rows, so that it can be sent to another machine."""
         return replace(self, source=joined(list(self.groups(cache_dir))))
 
     def to_engine(self, cache_dir: Path | None) -> core.Table:
@@ -129,15 +128,9 @@ def table_specs(tables: object) -> dict[str, TableSpec]:
     return {name: TableSpec(each._source, each.fill, each.column) for name, each in tables.items()}
 
 
-def stored_table_loaders(paths: list[Path]) -> dict[str, Callable[[], TableSpec]]:
-    return {path.stem: partial(_stored_table, path) for path in paths}
-
-
-def _stored_table(path: Path) -> TableSpec:
-    try:
+def stored_table(path: Path) -> TableSpec:
+    with failing_as(f"Cannot read {path}", OSError, pa.ArrowException):
         metadata = pq.read_schema(path).metadata or {}
-    except (OSError, pa.ArrowException) as error:
-        raise Error(f"Cannot read {path}: {error}") from error
     refuse_newer(path, metadata)
     if FILL_KEY not in metadata:
         raise Error(

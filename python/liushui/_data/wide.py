@@ -8,13 +8,6 @@ import pandas as pd
 from liushui._base.arguments import to_index
 from liushui._base.errors import Error
 from liushui._base.native import core
-from liushui._data.selection import Selection
-
-
-def stored_fields(selection: Selection) -> list[list[str]]:
-    """For each symbol, its numeric columns as its file spells them."""
-    daily = selection.dataset.bar_minutes == 0
-    return [core.stored_fields(file, daily) for file in selection.files]
 
 
 def wide_frame(

@@ -6,7 +6,6 @@ The engine holds the rules for that: `engine/datadir/layout.h` and `folder.h` de
 import os
 from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
-from typing import TypeAlias
 
 from liushui._base.errors import Error, choose, suggest
 from liushui._base.native import core
@@ -15,43 +14,18 @@ from liushui._fs import mirror
 BAR_MINUTES = dict(core.bar_periods())
 ADJUSTMENTS = tuple(core.adjustments())
 KINDS = tuple(core.security_kinds())
-MADE_UP = core.MADE_UP
-
-Folder: TypeAlias = core.Folder
-Files: TypeAlias = core.Files
-Bars: TypeAlias = core.Bars
-
-kind_of = core.kind_of
-of_kinds = core.of_kinds
-is_made_up = core.is_made_up
-is_only_made_up = core.is_only_made_up
-real_sources = core.real_sources
-sources_beside = core.sources_beside
-choose_source = core.choose_source
-dated_tables = core.dated_tables
 
 
-def find_bars(
-    period_dir: Path,
-    adjust: str | None,
-    symbols: Sequence[str] | None,
-    kinds: Sequence[str] | None,
-    has_actions: bool,
-) -> Bars:
-    wanted = symbols or [], kinds or []
-    return core.find_bars(period_dir, adjust or "", *wanted, has_actions, mirror.fetch)
-
-
-def daily_folders(minute_folder: Folder, symbols: Sequence[str]) -> dict[str, Folder]:
+def daily_folders(minute_folder: core.Folder, symbols: Sequence[str]) -> dict[str, core.Folder]:
     return core.daily_folders(minute_folder, symbols, mirror.fetch)
 
 
-def stored_folders(datadir: Path, source: str | None, period: str | None) -> list[Folder]:
+def stored_folders(datadir: Path, source: str | None, period: str | None) -> list[core.Folder]:
     period = choose("period", period, BAR_MINUTES) if period else ""
     return core.stored_folders(datadir, source or "", period)
 
 
-def minutes_of(folder: Folder) -> int:
+def minutes_of(folder: core.Folder) -> int:
     """The length of a folder's bars, which is 0 for daily ones."""
     return BAR_MINUTES[folder.path.parent.name]
 
@@ -60,7 +34,7 @@ def datadir_of(given: str | os.PathLike[str] | None) -> Path:
     return Path("datadir" if given is None else given).expanduser().absolute()
 
 
-def chosen_symbols(symbols: Iterable[str] | None, folders: Collection[Folder]) -> list[str]:
+def chosen_symbols(symbols: Iterable[str] | None, folders: Collection[core.Folder]) -> list[str]:
     """The stored codes of the companies named, or else all of them, canonical and sorted."""
     stored = {symbol for folder in folders for symbol in folder}
     if symbols is None:

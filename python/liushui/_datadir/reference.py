@@ -13,8 +13,6 @@ AMOUNTS = tuple(core.amount_columns())
 ACTION_COLUMNS = tuple(core.action_columns())
 DATE_COLUMNS = ("ex_date", "record_date", "pay_date", "list_date", "delist_date")
 
-stored_table = core.stored_table
-
 
 class Listing(NamedTuple):
     listed: int | None = None

@@ -1,6 +1,8 @@
 """Adds bars to `<datadir>/<source>/<period>/<adjust>/<symbol>.parquet`."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import pyarrow as pa
@@ -25,7 +27,7 @@ class BarFolder:
         self.daily = choose("period", period, layout.BAR_MINUTES) == "1d"
         self.raw = choose("adjust", adjust, layout.ADJUSTMENTS) == "bfq"
         self.path = self.datadir / source / period / adjust
-        self._listing = layout.Folder(self.path)
+        self._listing = core.Folder(self.path)
 
     def path_of(self, symbol: str) -> Path:
         """The file of its company, under either code, or else where the symbol's will be."""
@@ -74,43 +76,37 @@ def write_bars(
     new = merge.in_order(normalized(bars, symbol, daily=folder.daily), symbol)
     if len(new) == 0:
         return Written()
-    with files.writing(folder.datadir, path):
-        path = folder.path_of(symbol)  # another writer may have renamed it
-        written = _write(folder, symbol, path, new, replace, same_basis, keep_raw)
-        if core.codes_of(symbol) == [core.canonical_symbol(name) for name in (symbol, path.stem)]:
-            os.rename(path, folder.path_by_code(symbol))
+    with _company_file(folder, symbol, path) as path:
+        if not LOCAL.exists(path) or not layout.parts_of(path):
+            _put(folder, path, _as_whole_file(new, symbol))
+            return Written(added=len(new))
+        if folder.raw and not folder.daily and not replace:
+            in_place = _add_to_months(path, new, keep_raw)
+            if in_place is not None:
+                return in_place
+        stored = merge.in_order(parts.read_bars(path, daily=folder.daily), str(path))
+        new = merge.named_like(new, stored.column_names)
+        if keep_raw and folder.raw:
+            merge.refuse_other_closes(stored, new, str(path), daily=folder.daily)
+        if replace or not (folder.raw or same_basis or _joins(path, stored, new)):
+            whole = _as_whole_file(new, symbol)
+        elif merge.factors_disagree(stored, new):
+            whole = merge.merged(merge.with_factors_of(stored, new), new)
+        else:
+            whole = merge.merged(stored, new)
+        if written := merge.difference(stored, whole):
+            _put(folder, path, whole)
         return written
 
 
-def _write(
-    folder: BarFolder,
-    symbol: str,
-    path: Path,
-    new: pa.Table,
-    replace: bool,
-    same_basis: bool,
-    keep_raw: bool,
-) -> Written:
-    if not LOCAL.exists(path) or not layout.parts_of(path):
-        _put(folder, path, _as_whole_file(new, symbol))
-        return Written(added=len(new))
-    if folder.raw and not folder.daily and not replace:
-        in_place = _add_to_months(path, new, keep_raw)
-        if in_place is not None:
-            return in_place
-    stored = merge.in_order(parts.read_bars(path, daily=folder.daily), str(path))
-    new = merge.named_like(new, stored.column_names)
-    if keep_raw and folder.raw:
-        merge.refuse_other_closes(stored, new, str(path), daily=folder.daily)
-    if replace or not (folder.raw or same_basis or _joins(path, stored, new)):
-        whole = _as_whole_file(new, symbol)
-    elif merge.factors_disagree(stored, new):
-        whole = merge.merged(merge.with_factors_of(stored, new), new)
-    else:
-        whole = merge.merged(stored, new)
-    if written := merge.difference(stored, whole):
-        _put(folder, path, whole)
-    return written
+@contextmanager
+def _company_file(folder: BarFolder, symbol: str, path: Path) -> Iterator[Path]:
+    """Locks the file for a write, after which it takes `symbol` if that is the current code."""
+    with files.writing(folder.datadir, path):
+        path = folder.path_of(symbol)  # another writer may have renamed it
+        yield path
+        if core.codes_of(symbol) == [core.canonical_symbol(name) for name in (symbol, path.stem)]:
+            os.rename(path, folder.path_by_code(symbol))
 
 
 def _as_whole_file(bars: pa.Table, symbol: str) -> pa.Table:

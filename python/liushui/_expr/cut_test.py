@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from liushui._base.arguments import time_text
 from liushui._expr.unit_probe import Outputs, Values
 
 # Vectorised sums may round otherwise on a shorter array.
@@ -84,7 +85,7 @@ def quick_leaks(
             row, reach = rows[0], int(rows[-1]) + 1
             detail = (
                 f"{name!r} is {whole[name][row]:.6g}, but {short[name][row]:.6g} without the bars "
-                f"after {str(bars.index[length - 1]).removesuffix(' 00:00:00')}"
+                f"after {time_text(bars.index[length - 1])}"
             )
             leak = Leak(
                 symbol, bars.index[row].value // 10**9, detail, reach * (reach < length / 2)

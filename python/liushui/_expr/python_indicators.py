@@ -110,7 +110,11 @@ class CallableStage:
         given = bars
         for number, (name, indicator) in enumerate(self._indicators.items(), 1):
             latest = _without_repeats(self._call(name, indicator, bars, symbol), outputs)
-            units |= self._units_of(name, latest, bars, units, symbol)
+            if indicator.unit is None and self._dataset.restates:
+                call = partial(self._call, name, indicator, symbol=symbol)
+                units |= self._finders[name].units(latest, call, bars, units)
+            else:
+                units |= dict.fromkeys(latest, indicator.unit or 0)
             outputs |= latest
             if number < len(self._indicators):
                 bars = bars.assign(**latest)
@@ -181,17 +185,3 @@ class CallableStage:
         if pd.api.types.infer_dtype(series) == "boolean":
             self._conditions.add(name)
         return values
-
-    def _units_of(
-        self,
-        name: str,
-        outputs: Outputs,
-        bars: pd.DataFrame,
-        bar_units: dict[str, int],
-        symbol: str,
-    ) -> dict[str, int]:
-        indicator = self._indicators[name]
-        if indicator.unit is not None or not self._dataset.restates:
-            return dict.fromkeys(outputs, indicator.unit or 0)
-        call = partial(self._call, name, indicator, symbol=symbol)
-        return self._finders[name].units(outputs, call, bars, bar_units)

@@ -2,7 +2,7 @@
 
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -92,20 +92,12 @@ class Hadoop:
         return {file.name: file.size for file in self.files_under(folder)}
 
     def read_text(self, path: str) -> str:
-        with self._opened(path, "read") as (system, place):
-            stream = system.open(place)
-            try:
-                return bytes(stream.readAllBytes()).decode(errors="replace")
-            finally:
-                stream.close()
+        with self._opened(path, "read") as (system, place), closing(system.open(place)) as stream:
+            return bytes(stream.readAllBytes()).decode(errors="replace")
 
     def write_text(self, path: str, text: str) -> None:
-        with self._opened(path, "write") as (system, place):
-            stream = system.create(place, True)
-            try:
-                stream.write(bytearray(text.encode()))
-            finally:
-                stream.close()
+        with self._opened(path, "write") as (system, to), closing(system.create(to, True)) as file:
+            file.write(bytearray(text.encode()))
 
     def rename(self, path: str, to: str) -> None:
         with self._opened(path, "rename") as (system, place):

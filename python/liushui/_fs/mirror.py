@@ -10,13 +10,13 @@ import os
 import re
 import threading
 import uuid
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 from typing import TypeGuard
 
-from liushui._base.errors import Error
+from liushui._base.errors import os_errors
 from liushui._base.native import core
 from liushui._fs.hadoop import Hadoop, RemoteFile, active_session
 from liushui._fs.replace import replace_file
@@ -78,8 +78,7 @@ class Mirror:
             hadoop.download(file.url, draft)
             os.utime(draft, ns=(file.modified * _MILLISECOND,) * 2)
 
-    def _remove_all_but(self, wanted: Iterable[Path]) -> None:
-        kept = set(wanted)
+    def _remove_all_but(self, kept: Container[Path]) -> None:
         for parent, _, names in os.walk(self.folder, topdown=False):
             for path in (Path(parent, name) for name in names):
                 if path not in kept:
@@ -90,15 +89,9 @@ class Mirror:
     def _hadoop(self) -> Hadoop:
         return Hadoop(active_session(f"read {self.url}"))
 
-    @contextlib.contextmanager
-    def _disk_errors(self) -> Iterator[None]:
-        try:
-            yield
-        except OSError as error:
-            raise Error(
-                f"Cannot copy {self.url} to {self.folder}: {error.strerror}. Make room there, or "
-                "choose another cache_dir."
-            ) from error
+    def _disk_errors(self) -> contextlib.AbstractContextManager[None]:
+        advice = "Make room there, or choose another cache_dir."
+        return os_errors(f"Cannot copy {self.url} to {self.folder}", advice)
 
 
 _DATADIRS: dict[Path, Mirror] = {}

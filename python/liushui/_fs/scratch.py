@@ -16,7 +16,7 @@ import uuid
 from collections.abc import Iterator
 from pathlib import Path
 
-from liushui._base.errors import Error
+from liushui._base.errors import failing_as
 
 _LOCK = ".lock"
 _NAME = re.compile(r"\.liushui-[0-9a-f]{32}(\.lock)?")
@@ -41,13 +41,10 @@ def scratch_folder(parent: Path) -> Iterator[Path]:
 
 def temporary_root() -> Path:
     """This process's folder among the system's temporary files. Make private folders in it."""
-    try:
+    advice = "Free some space, or set TMPDIR."
+    with failing_as("Cannot write temporary files", OSError, advice=advice):
         root = _root_of(tempfile.gettempdir(), os.getpid())
         root.mkdir(exist_ok=True)  # the system may clear old files from under a long process
-    except OSError as error:
-        raise Error(
-            f"Cannot write temporary files: {error}. Free some space, or set TMPDIR."
-        ) from error
     return root
 
 

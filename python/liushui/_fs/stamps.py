@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from liushui._base.errors import Error
+from liushui._base.errors import Error, os_errors
 from liushui._fs.file_system import is_hidden
 
 
@@ -65,10 +65,8 @@ def parts_of(file: str) -> list[str]:
 
 def content_of(file: str) -> bytes:
     """The SHA-256 of the file's content."""
-    try:
+    with os_errors(f"Cannot read {file}"):
         return _content_hash(file, stamp_of(file))
-    except OSError as error:
-        raise Error(f"Cannot read {file}: {error.strerror}.") from error
 
 
 @functools.lru_cache(maxsize=50_000)

@@ -95,7 +95,7 @@ def _refuse_unfit(bars: pa.Table, minutes: int, what: str) -> None:
 def _resample_stored(
     datadir: Path, period: str, source: str | None, symbols: Iterable[str] | None, overwrite: bool
 ) -> pd.DataFrame:
-    def length(folder: layout.Folder) -> int:
+    def length(folder: core.Folder) -> int:
         return layout.minutes_of(folder) or core.SESSION_MINUTES
 
     target = layout.BAR_MINUTES[period] or core.SESSION_MINUTES

@@ -12,6 +12,7 @@ from liushui._base.arguments import DateLike, seconds_of, to_timestamp
 from liushui._base.clock import BEIJING, CLOSE, DAY
 from liushui._base.doubts import DOUBTS
 from liushui._base.errors import Error
+from liushui._base.formats import first_few
 from liushui._base.native import core
 from liushui._base.progress import progress
 from liushui._base.symbols import SymbolIndex
@@ -21,7 +22,7 @@ from liushui._expr.python_indicators import frame_of
 from liushui._live.holdings import RealAccount, is_code, read_account, refuse_total_costs
 from liushui._live.order_list import OrderList, tabulate
 from liushui._live.replay import Replay, replay_for_orders, unrepeatable
-from liushui._live.staleness import OtherInputs, listed, staleness_by_clock, staleness_of_files
+from liushui._live.staleness import OtherInputs, staleness_by_clock, staleness_of_files
 from liushui._results.result import has_run, record_of
 from liushui._trading.native_strategies import Rotation
 
@@ -193,7 +194,7 @@ def _cautions(
     }
     cautions = [notice(code, ", ".join(symbols)) for code, symbols in by_code.items() if symbols]
     if suspended := [selection.symbols[lane] for lane in plan.missing.assumed_suspended]:
-        cautions.append(notice("orders_assumed_suspended", listed(suspended)))
+        cautions.append(notice("orders_assumed_suspended", first_few(suspended, rest="+{}")))
     if any(order.is_late for order in plan.orders):
         cautions.append(notice("orders_late"))
     if selection.adjust == "qfq":

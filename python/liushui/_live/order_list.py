@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from liushui._base.arguments import to_timestamp
-from liushui._base.errors import Error
+from liushui._base.arguments import time_text, to_timestamp
+from liushui._base.errors import os_errors
 from liushui._base.html_tables import compact_table
 from liushui._base.native import core
 from liushui._fs.replace import replace_file
@@ -71,14 +71,9 @@ class OrderList:
     def to_csv(self, path: str | os.PathLike[str]) -> Path:
         """Write a file that Excel opens as it is meant. A file at `path` is replaced."""
         path = Path(path).expanduser()
-        try:
-            with replace_file(path) as file:
-                file.write(self._csv().encode("utf-8-sig"))
-        except OSError as error:
-            raise Error(
-                f"Cannot write {path}: {error.strerror}. Its folder must exist, and the file must "
-                "not be open in Excel."
-            ) from error
+        advice = "Its folder must exist, and the file must not be open in Excel."
+        with os_errors(f"Cannot write {path}", advice), replace_file(path) as file:
+            file.write(self._csv().encode("utf-8-sig"))
         return path
 
     def summary(self) -> None:
@@ -113,7 +108,7 @@ class OrderList:
             for name, kind in _TYPES.items()
             if kind is np.float64
         }
-        placed = [str(time).removesuffix(" 00:00:00") for time in self.orders["placed"]]
+        placed = [time_text(time) for time in self.orders["placed"]]
         return self.orders.assign(**texts, placed=placed)
 
     def _csv(self) -> str:

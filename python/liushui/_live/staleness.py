@@ -1,15 +1,16 @@
 """Finds the signs that an order list rests on data that is not up to date."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
 import pandas as pd
 
-from liushui._base.arguments import to_timestamp
+from liushui._base.arguments import time_text, to_timestamp
 from liushui._base.clock import CLOSE, DAY
+from liushui._base.formats import first_few
 from liushui._base.native import core
-from liushui._base.warnings import CASES_SHOWN, Notice, notice
+from liushui._base.warnings import Notice, notice
 from liushui._data.selection import Selection, dataset_of
 from liushui._data.table import TableSpec
 
@@ -46,7 +47,7 @@ class OtherInputs:
             for symbol, dataset in self._outside.items()
             if core.SymbolFrame(dataset, 0, core.Rulebook()).times().max(initial=0) < due
         ]
-        found = [notice("stale_outside", day, listed(ended))] if ended else []
+        found = [notice("stale_outside", day, first_few(ended, rest="+{}"))] if ended else []
         for name, table in self._tables.items():
             days = self._days_of(table) if table.fill == "none" else np.empty(0, np.int64)
             if len(days) and days[-1] < last_bar // DAY and (found_nothing or _is_daily(days)):
@@ -69,18 +70,15 @@ def staleness_by_clock(plan: core.OrderPlan, is_daily: bool, now: pd.Timestamp) 
 
 
 def staleness_of_files(plan: core.OrderPlan, symbols: list[str]) -> list[Notice]:
-    bar = str(to_timestamp(plan.last_bar)).removesuffix(" 00:00:00")
+    bar = time_text(to_timestamp(plan.last_bar))
     found = []
     if proven := [symbols[lane] for lane in plan.missing.proven]:
-        found.append(notice("stale_files", bar, listed(proven)))
+        found.append(notice("stale_files", bar, first_few(proven, rest="+{}")))
     if together := [symbols[lane] for lane in plan.missing.broken_off]:
-        found.append(notice("stale_broken_off", len(together), bar, listed(together)))
+        found.append(
+            notice("stale_broken_off", len(together), bar, first_few(together, rest="+{}"))
+        )
     return found
-
-
-def listed(symbols: Sequence[str]) -> str:
-    more = len(symbols) - CASES_SHOWN
-    return ", ".join(symbols[:CASES_SHOWN]) + (f", +{more}" if more > 0 else "")
 
 
 def _is_daily(days: np.ndarray) -> bool:

@@ -11,7 +11,7 @@ from liushui._report.blocks import Block, Chart, Column, Fact, Facts, Figure, Pa
 from liushui._report.html import OutputPath, choose_path, write_html
 from liushui._report.language import Words
 from liushui._report.parts import by_session, columns_of, setting_facts, short_names
-from liushui._research.factors import FactorStudy
+from liushui._research.factors.result import FactorStudy
 
 _MOST_CHARTED, _MOST_RANKED = 3, 20  # factors with a section each, and in the ranking
 _MOST_HORIZONS, _MOST_CURVES = 4, 10

@@ -26,8 +26,9 @@ def replacing(page: Path, fills: pd.DataFrame | None, scratch: Path) -> Iterator
     """
     path = path_beside(page)
     if fills is not None:
+        table = pa.Table.from_pandas(fills, preserve_index=False)
         with new_file(scratch / "fills") as file:
-            file.write(_encode(fills))
+            pq.write_table(table.replace_schema_metadata({_MARK: b"fills"}), file)
     old = path.replace(scratch / "old fills") if _is_from_a_report(path) else None
     try:
         yield
@@ -37,12 +38,6 @@ def replacing(page: Path, fills: pd.DataFrame | None, scratch: Path) -> Iterator
         raise
     if fills is not None:
         (scratch / "fills").replace(path)
-
-
-def _encode(fills: pd.DataFrame) -> bytes:
-    table, sink = pa.Table.from_pandas(fills, preserve_index=False), pa.BufferOutputStream()
-    pq.write_table(table.replace_schema_metadata({_MARK: b"fills"}), sink)
-    return bytes(sink.getvalue())
 
 
 def _is_from_a_report(path: Path) -> bool:

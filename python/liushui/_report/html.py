@@ -12,7 +12,7 @@ import pandas as pd
 from plotly.offline import get_plotlyjs
 
 from liushui._base import formats
-from liushui._base.errors import Error
+from liushui._base.errors import Error, os_errors
 from liushui._base.native import core
 from liushui._fs.replace import replace_file
 from liushui._fs.scratch import scratch_folder
@@ -49,7 +49,7 @@ def choose_path(output_path: OutputPath, title: str) -> Path:
 def write_html(page: Page, words: Words, path: Path, fills: pd.DataFrame | None = None) -> Path:
     """Writes the page to `path` in one step, and any `fills` to a file beside it."""
     content = _render(page, words).encode(errors="backslashreplace")
-    try:
+    with os_errors(f"Cannot write the report {path}", "Choose another path."):
         path.parent.mkdir(parents=True, exist_ok=True)
         with (
             scratch_folder(path.parent) as scratch,
@@ -57,10 +57,6 @@ def write_html(page: Page, words: Words, path: Path, fills: pd.DataFrame | None 
             replace_file(path, draft=scratch / "page") as file,
         ):
             file.write(content)
-    except OSError as error:
-        raise Error(
-            f"Cannot write the report {path}: {error.strerror}. Choose another path."
-        ) from error
     return path
 
 

@@ -27,7 +27,8 @@ class Words:
         return self.all_of(topic)[name].format(**values)
 
     def all_of(self, topic: str) -> dict[str, str]:
-        return _entries(topic, self.language)
+        place = LANGUAGES.index(self.language)
+        return {name: pair[place] for name, pair in read_words(topic).items()}
 
     def label(self, topic: str, name: str) -> str:
         """The entry for `name`, or else `name` itself, which may come from a later version."""
@@ -53,11 +54,6 @@ class Words:
 @cache
 def read_words(topic: str) -> dict[str, Any]:
     return tomllib.loads((files("liushui._report") / "words" / f"{topic}.toml").read_text("utf-8"))
-
-
-@cache
-def _entries(topic: str, language: str) -> dict[str, str]:
-    return {name: pair[LANGUAGES.index(language)] for name, pair in read_words(topic).items()}
 
 
 def _system_language() -> str:

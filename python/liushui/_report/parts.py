@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 import pandas as pd
 
 from liushui._base import formats
+from liushui._base.arguments import time_text
 from liushui._report.blocks import Column, Fact
 from liushui._report.language import Words
 
@@ -83,7 +84,7 @@ def _setting(name: str, value: Any, words: Words) -> Any:
     if isinstance(value, bool):
         return words("page.yes" if value else "page.no")
     if name.endswith("_date") and isinstance(value, str):
-        return value.removesuffix(" 00:00:00")
+        return time_text(value)
     if isinstance(value, float):
         return formats.write(value, formats.NUMBER)
     return words.all_of("settings").get(f"{name} {value}", value)

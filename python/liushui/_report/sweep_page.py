@@ -72,7 +72,7 @@ def write_sweep_page(
 
 
 def _rank(sweep: Sweep, by: Score, words: Words) -> _Ranking:
-    scores = scores_of(sweep, by)
+    scores = scores_of(sweep.table, by)
     label, form = words("sweep.score"), FINE
     if isinstance(by, str):
         label, form = words.label("metrics", by), METRICS.get(by, NUMBER)

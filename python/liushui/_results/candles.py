@@ -25,14 +25,14 @@ def most_traded(fills: pd.DataFrame) -> list[str]:
     return list(fills.groupby("symbol")["amount"].sum().nlargest(_SYMBOLS).index)
 
 
-def read_candles(data: DataSpec | None, table: Tables) -> pd.DataFrame:
+def read_candles(data: DataSpec, table: Tables) -> pd.DataFrame:
     """`date, symbol, open, high, low, close`, in the prices that the run traded at.
 
     A symbol is left out if its file has gone, or no longer has the closes that the run saw.
     """
     symbols = most_traded(table("fills"))
     try:
-        selection = select_files(data) if symbols and data is not None else None
+        selection = select_files(data) if symbols else None
     except Error:
         selection = None
     found = [_candles_of(symbol, selection, table) for symbol in symbols] if selection else []

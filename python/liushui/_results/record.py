@@ -2,12 +2,15 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
+from functools import partial
+from typing import Any, TypeVar, cast
 
 import pandas as pd
 
 from liushui._data.spec import DataSpec
 from liushui._results.candles import read_candles
+
+_T = TypeVar("_T")
 
 
 @dataclass
@@ -23,8 +26,7 @@ class RunRecord:
     _made: dict[str, Any] = field(default_factory=dict)
 
     def table(self, name: str) -> pd.DataFrame:
-        frame: pd.DataFrame = self.once(f"{name} table", lambda: self.read(name))
-        return frame
+        return self.once(f"{name} table", lambda: self.read(name))
 
     def totals(self) -> "pd.Series[float]":
         """The equity by date."""
@@ -32,8 +34,9 @@ class RunRecord:
 
     def candles(self) -> pd.DataFrame:
         """The bars of the most traded symbols."""
-        frame: pd.DataFrame = self.once("candles", lambda: read_candles(self.data, self.table))
-        return frame
+        if self.data is None:
+            return self.table("candles")
+        return self.once("candles", partial(read_candles, self.data, self.table))
 
     def first_peak(self) -> float:
         """Where drawdown is counted from: the initial cash, or the first close as in QKA."""
@@ -41,7 +44,7 @@ class RunRecord:
             return float(self.manifest["metrics"]["initial_cash"])
         return float(self.table("results")["total"].iloc[0])
 
-    def once(self, name: str, make: Callable[[], Any]) -> Any:
+    def once(self, name: str, make: Callable[[], _T]) -> _T:
         if name not in self._made:
             self._made[name] = make()
-        return self._made[name]
+        return cast(_T, self._made[name])

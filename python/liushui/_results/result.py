@@ -55,10 +55,7 @@ class Result(Reportable):
     def trade_history(self) -> list[records.Trade]:
         """The fills as QKA's list of dicts."""
         record = record_of(self)
-        trades: list[records.Trade] = record.once(
-            "trades", lambda: records.to_trades(record.table("fills"))
-        )
-        return trades
+        return record.once("trades", lambda: records.to_trades(record.table("fills")))
 
     @property
     def metrics(self) -> dict[str, float]:

@@ -16,7 +16,7 @@ from typing import Any
 
 import pandas as pd
 
-from liushui._base.errors import Error
+from liushui._base.errors import Error, os_errors
 from liushui._base.warnings import parts_of, restored
 from liushui._fs import mirror
 from liushui._fs.replace import new_file
@@ -34,12 +34,7 @@ _SECTIONS: dict[str, type] = {
     "warnings": list,
     "digest": str,
 }
-_NOT_FINITE = ("nan", "inf", "-inf")
-
-
-class _Loaded(RunRecord):
-    def candles(self) -> pd.DataFrame:
-        return self.table("candles")
+_NOT_FINITE = ("nan", "inf", "-inf")  # JSON has no such numbers, so they are stored as text
 
 
 def save(record: RunRecord, path: Path) -> Path:
@@ -71,7 +66,8 @@ def read_record(path: str | os.PathLike[str]) -> RunRecord:
     manifest = _read_manifest(folder)
     # Read now, so that the run stays whole if the folder is saved over.
     contents = {name: _read_table(folder, name, manifest) for name in _FILES}
-    manifest["metrics"] = {key: _from_json(value) for key, value in manifest["metrics"].items()}
+    metrics = manifest["metrics"]
+    metrics |= {key: float(value) for key, value in metrics.items() if value in _NOT_FINITE}
     parts = manifest.get("warning_parts")
     if isinstance(parts, list) and len(parts) == len(manifest["warnings"]):
         manifest["warnings"] = list(map(restored, manifest["warnings"], parts))
@@ -79,7 +75,7 @@ def read_record(path: str | os.PathLike[str]) -> RunRecord:
     def read(name: str) -> pd.DataFrame:
         return saved_tables.decode(name, contents[name], folder / _FILES[name])
 
-    return _Loaded(manifest, read)
+    return RunRecord(manifest, read)
 
 
 def _encode(record: RunRecord) -> dict[str, bytes]:
@@ -88,25 +84,17 @@ def _encode(record: RunRecord) -> dict[str, bytes]:
         name: saved_tables.encode(record.candles() if name == "candles" else record.table(name))
         for name in _FILES
     }
+    metrics = record.manifest["metrics"]
     manifest = record.manifest | {
         "warning_parts": list(map(parts_of, record.manifest["warnings"])),
         "format": _FORMAT,
         "format_version": _FORMAT_VERSION,
         "tables": {name: hashlib.sha256(content).hexdigest() for name, content in tables.items()},
-        "metrics": {key: _to_json(value) for key, value in record.manifest["metrics"].items()},
+        "metrics": {key: v if math.isfinite(v) else str(v) for key, v in metrics.items()},
     }
     text = json.dumps(manifest, ensure_ascii=False, allow_nan=False, indent=2)
     contents = {_FILES[name]: content for name, content in tables.items()}
     return contents | {_MANIFEST: text.encode(errors="backslashreplace")}
-
-
-def _to_json(value: float) -> float | str:
-    """JSON has no NaN or infinity, so they are stored as text."""
-    return value if math.isfinite(value) else str(value)
-
-
-def _from_json(value: float | str) -> float:
-    return float(value) if isinstance(value, str) else value
 
 
 def _check_replaceable(folder: Path) -> None:
@@ -168,12 +156,8 @@ def _read_manifest(folder: Path) -> dict[str, Any]:
 
 def _read_table(folder: Path, name: str, manifest: dict[str, Any]) -> bytes:
     path = folder / _FILES[name]
-    try:
+    with os_errors(f"The saved run is incomplete: cannot read {path}"):
         content = _read_file(folder, path.name)
-    except OSError as error:
-        raise Error(
-            f"The saved run is incomplete: cannot read {path}: {error.strerror}."
-        ) from error
     if hashlib.sha256(content).hexdigest() != manifest["tables"].get(name):
         raise Error(f"{path} is damaged, or was changed after the run was saved.")
     return content

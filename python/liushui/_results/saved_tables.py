@@ -6,7 +6,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from liushui._base.errors import Error
+from liushui._base.errors import Error, failing_as
 from liushui._fs.parquet_format import plain_table
 
 COLUMNS = {
@@ -39,10 +39,8 @@ def encode(frame: pd.DataFrame) -> bytes:
 
 
 def decode(name: str, content: bytes, path: Path) -> pd.DataFrame:
-    try:
+    with failing_as(f"{path} is damaged", OSError, ValueError, pa.ArrowException):
         table = plain_table(content)
-    except (OSError, ValueError, pa.ArrowException) as error:
-        raise Error(f"{path} is damaged: {error}") from error
     for column in COLUMNS[name].split():
         if column not in table.column_names:
             raise Error(f"{path} is damaged: it has no {column!r} column.")

@@ -14,7 +14,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from liushui._scope.recording import Kind
-from liushui._scope.scope import NO_SCOPE, Scope, adopt, current, set_for_process, within
+from liushui._scope.scope import NO_SCOPE, Scope, current, set_for_process, within
 from liushui._scope.wrapping import wrap
 
 _VARIABLE = "LIUSHUI_CUT_OFF"
@@ -112,8 +112,8 @@ def _start_thread(start: Callable[..., None], thread: threading.Thread) -> None:
 
         def run_in_scope() -> None:
             vars(thread).pop("run", None)  # or the thread would hold itself for ever
-            adopt(scope)
-            run()
+            with within(scope):
+                run()
 
         vars(thread)["run"] = run_in_scope
     start(thread)

@@ -4,17 +4,8 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
-from typing import Protocol, TypeVar
 
-from liushui._base.errors import Error
-from liushui._scope.recording import ABSENT, Kind, Recording, Watched, announce, is_paused, paused
-
-
-class _HasState(Protocol):
-    def state(self) -> str: ...
-
-
-_Found = TypeVar("_Found", bound=_HasState)
+from liushui._scope.recording import Recording, Watched, announce, is_paused, paused
 
 
 @dataclass(eq=False)
@@ -38,11 +29,6 @@ def current() -> Scope:
     while scope.has_ended:
         scope = scope.outer or NO_SCOPE
     return _of_process if scope is NO_SCOPE else scope
-
-
-def adopt(scope: Scope) -> None:
-    """Makes `scope` this thread's from now on."""
-    _of_thread.set(scope)
 
 
 @contextmanager
@@ -89,19 +75,3 @@ def note_files(paths: Callable[[], Iterable[str]]) -> None:
     if (recording := active_recording()) is not None and recording.watches_code:
         for path in paths():
             announce(path)
-
-
-def note_symbol(data: Watched, symbol: str, find: Callable[[], _Found]) -> _Found:
-    """Returns the files that `find` gives for a symbol, and records them or their absence."""
-    recording = active_recording()
-    if recording is None or (key := recording.key_of(data)) is None:
-        return find()
-    name = Kind.SYMBOL, f"{key} {symbol}"
-    with paused():
-        try:
-            files = find()
-        except Error:
-            recording.states.setdefault(name, ABSENT)
-            raise
-        recording.states.setdefault(name, files.state())
-    return files

@@ -11,8 +11,6 @@ from liushui._sweep.result import Sweep
 from liushui._sweep.sweeper import Sweeper
 from liushui._trading.rules import Rules
 
-__all__ = ["Sweep", "sweep"]
-
 
 def sweep(
     data: Data,

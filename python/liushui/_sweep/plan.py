@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 from liushui._base.errors import Error
@@ -19,21 +20,14 @@ from liushui._trading.native_strategies import NativeStrategy
 from liushui._trading.strategy import Strategy
 
 
+@dataclass(frozen=True)
 class Planner:
-    def __init__(
-        self,
-        data: DataSpec,
-        make: Callable[..., Any],
-        pickler: Pickler,
-        *,
-        ships_all: bool,
-        resumable: bool,
-    ) -> None:
-        self.code = Fingerprint(make) if resumable else None
-        self._data = data
-        self._make = make
-        self._ships_all = ships_all
-        self._pickler = pickler
+    data: DataSpec
+    make: Callable[..., Any]
+    pickler: Pickler
+    code: Fingerprint | None
+    """The fingerprint of `make`, if the sweep can be resumed."""
+    ships_all: bool
 
     def plan(self, sets: list[Parameters]) -> list[Trial]:
         trials = [self._trial(parameters) for parameters in sets]
@@ -46,7 +40,7 @@ class Planner:
     def _trial(self, parameters: Parameters) -> Trial:
         point = Fingerprint(tuple(sorted(parameters.items()))).text
         try:
-            strategy = self._make(**parameters)
+            strategy = self.make(**parameters)
             # Malformed indicators are this trial's error, and not the sweep's.
             split(as_mapping(getattr(strategy, "indicators", None)))
         except (Exception, SystemExit) as error:
@@ -58,16 +52,16 @@ class Planner:
             )
         # Copied or pickled now, since the next call of `make` may change what this one shares.
         work: NativeStrategy | Pickled
-        native = is_native(self._data, strategy)
-        if native and not self._ships_all and isinstance(strategy, NativeStrategy):
+        native = is_native(self.data, strategy)
+        if native and not self.ships_all and isinstance(strategy, NativeStrategy):
             work = strategy = copy.copy(strategy)
             work.indicators = as_mapping(strategy.indicators)
         else:
-            work = self._pickler.dumps(strategy, f"The strategy for {describe(parameters)}")
+            work = self.pickler.dumps(strategy, f"The strategy for {describe(parameters)}")
         indicators = as_mapping(strategy.indicators)
-        if self._ships_all:
+        if self.ships_all:
             rules = vars(strategy).values() if isinstance(strategy, NativeStrategy) else ()
-            self._pickler.inventory.symbols |= symbols_named([*indicators.values(), *rules])
+            self.pickler.inventory.symbols |= symbols_named([*indicators.values(), *rules])
         if self.code is None:
             return Trial(parameters, point, "", work, native)
         key = Fingerprint((type(strategy), vars(strategy) | {"indicators": indicators}), self.code)

@@ -11,7 +11,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from liushui._base.arguments import whole_number
-from liushui._base.errors import Error, suggest
+from liushui._base.errors import Error, failing_as, suggest
+from liushui._base.formats import counted
 from liushui._base.html_tables import compact_table
 from liushui._base.native import core
 from liushui._sweep.grid import Parameters, names_in
@@ -56,7 +57,7 @@ class Sweep:
 
     def ranked(self, by: Score = DEFAULT_SCORE) -> pd.DataFrame:
         """The trials that finished, highest `by` first. The earlier wins a tie."""
-        return self.table.loc[self._scores(by).index]
+        return self.table.loc[scores_of(self.table, by).index]
 
     def best(self, by: Score = DEFAULT_SCORE) -> Parameters:
         """The parameters of the trial with the highest `by`, as they were given to `make`."""
@@ -154,27 +155,15 @@ class Sweep:
     def _title(self) -> str:
         failed = sum(bool(entry.error) for entry in self._entries)
         first, last = self._tabulator.dates[[0, -1]]
-        count = f"{len(self._entries):,} trial" + "s" * (len(self._entries) > 1)
+        count = counted(len(self._entries), "trial")
         return f"Sweep of {count}{f' ({failed:,} failed)' * (failed > 0)}, {first:%F} to {last:%F}"
 
     def _headline(self, rows: pd.DataFrame, by: Score = DEFAULT_SCORE) -> pd.DataFrame:
         names = [*self.parameters, *HEADLINE, *([by] if isinstance(by, str) else [])]
         return rows[list(dict.fromkeys(names))].astype({"total_trades": np.int64})
 
-    def _scores(self, by: Score) -> "pd.Series[float]":
-        check_score(by, self.table.columns)
-        finished = self.table[self.table["error"] == ""]
-        if finished.empty:
-            return pd.Series(dtype=np.float64)
-        found = finished[by] if isinstance(by, str) else by(finished)
-        try:
-            scores = pd.Series(found, finished.index).astype(np.float64)
-        except (TypeError, ValueError) as error:
-            raise Error(f"by must give one number for each trial: {error}") from error
-        return scores.dropna().sort_values(ascending=False, kind="stable")
-
     def _best_trial(self, by: Score) -> int:
-        scores = self._scores(by)
+        scores = scores_of(self.table, by)
         if not scores.empty:
             return int(scores.index[0])
         if all(entry.error for entry in self._entries):
@@ -192,9 +181,16 @@ class Sweep:
         return core.returns_of(np.append(entry.metrics["initial_cash"], self._log.totals(entry)))
 
 
-def scores_of(sweep: Sweep, by: Score) -> "pd.Series[float]":
+def scores_of(table: pd.DataFrame, by: Score) -> "pd.Series[float]":
     """The finished trials' scores, highest first."""
-    return sweep._scores(by)
+    check_score(by, table.columns)
+    finished = table[table["error"] == ""]
+    if finished.empty:
+        return pd.Series(dtype=np.float64)
+    found = finished[by] if isinstance(by, str) else by(finished)
+    with failing_as("by must give one number for each trial", TypeError, ValueError):
+        scores = pd.Series(found, finished.index).astype(np.float64)
+    return scores.dropna().sort_values(ascending=False, kind="stable")
 
 
 def is_summarised(sweep: Sweep) -> bool:

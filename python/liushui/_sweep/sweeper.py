@@ -4,17 +4,17 @@ import copy
 import dataclasses
 import functools
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, Self, cast
 
 import pandas as pd
 
-from liushui._backtest.run import AnyStrategy, explain
-from liushui._base.arguments import parse_bytes, real_number, to_index, whole_number
+from liushui._backtest.run import AnyStrategy, RunSpec, explain
+from liushui._base.arguments import parse_bytes, real_number, whole_number
 from liushui._base.errors import DataError, Error, MemoryLimitError, suggest
 from liushui._base.native import core
 from liushui._base.progress import progress
-from liushui._base.warnings import Notice, notice
+from liushui._base.warnings import notice
 from liushui._data.benchmark import benchmark_doubts, read_benchmark
 from liushui._data.data import Data, spec_of
 from liushui._sweep.doubts import is_doubt, merge_doubts
@@ -40,6 +40,7 @@ from liushui._sweep.resume.libraries import opaque_among
 from liushui._sweep.resume.log import Entry, TrialLog
 from liushui._sweep.shipping.pickling import unpickle
 from liushui._sweep.table import PLAIN_SHARPE, TEXT_COLUMNS, Tabulator
+from liushui._trading.native_strategies import Signals
 from liushui._trading.rules import Rules, describe_rules
 
 RUN_OPTIONS = (
@@ -71,7 +72,7 @@ class Sweeper:
         self._dispatcher = Dispatcher(executor)
         self.setting = _setting(data, rules, self._dispatcher.executor, run_options)
         spec = self.setting.data
-        self._benchmark = benchmark = run_options.get("benchmark")
+        benchmark = run_options.get("benchmark")
         self._levels = None if benchmark is None else read_benchmark(benchmark, spec)
         listed, inventory = listed_files(files), self._dispatcher.pickler.inventory
         inventory.files, inventory.symbols = listed or [], listed_symbols(symbols)
@@ -80,22 +81,24 @@ class Sweeper:
             self._whole = self._tabulator(self.setting)
         except MemoryLimitError as error:
             # That figure is for a run that does nothing. A grid's ends tend to need the most.
-            refusals = [_refusal(self.setting, make, each) for each in (sets[0], sets[-1])]
-            raise max(error, *refusals, key=_bytes_needed) from None
-        self._benchmark_doubts = self._doubts_of_benchmark()
+            refusals = [error, *_memory_refusals(self.setting, make, [sets[0], sets[-1]])]
+            raise max(refusals, key=lambda refusal: refusal.needed) from None
+        self._benchmark_doubts: list[str] = []
+        if self._levels is not None:
+            self._benchmark_doubts = benchmark_doubts(benchmark, spec, self._levels, self.dates)
         self._name = getattr(make, "__name__", type(make).__name__)
         self.parameters = names_in(sets)
         refuse_clashes(self.parameters, self._whole.columns)
-        ships_all, resumable = executor is not None, self.out is not None
-        pickler = self._dispatcher.pickler
-        planner = Planner(spec, make, pickler, ships_all=ships_all, resumable=resumable)
+        code = None if self.out is None else Fingerprint(make)
+        ships_all = executor is not None
+        planner = Planner(spec, make, self._dispatcher.pickler, code, ships_all)
         self._trials = planner.plan(sets)
         self._inputs.note_accepted()
         self._identity: dict[str, str] = {}
         self._opaque: set[str] = set()
         """The libraries that the data's Python indicators use, and that cannot be watched."""
-        if planner.code is not None:
-            self._identify(planner.code)
+        if code is not None:
+            self._identify(code)
 
     def __enter__(self) -> Self:
         return self
@@ -221,22 +224,9 @@ class Sweeper:
         vars(error)["table"] = table
         return error
 
-    def _doubts_of_benchmark(self) -> list[str]:
-        if self._levels is None:
-            return []
-        data = self.setting.data
-        return benchmark_doubts(self._benchmark, data, self._levels, self.dates)
-
     def _tabulator(self, setting: Setting) -> Tabulator:
         account = Runner(setting).idle_account()
-        dates = to_index(account.results()["date"])
-        return Tabulator(
-            dates,
-            account.periods_per_year,
-            list(dict(account.metrics())),
-            self._levels,
-            (setting.rules or Rules()).risk_free,
-        )
+        return Tabulator(account, self._levels, setting.chosen_rules().risk_free)
 
     def _identify(self, code: Fingerprint) -> None:
         data, rules = Fingerprint(self.setting.data), self.setting.rules
@@ -263,30 +253,30 @@ def _setting(
                 f"Those of a run are: {', '.join(RUN_OPTIONS)}."
             )
     cash, threads = options.get("cash"), options.get("threads")
+    threads = executor.default_threads if threads is None else threads
     return Setting(
         spec_of(data),
+        Signals("close != close", "close != close", amount=1),  # it never trades
         rules,
         None if cash is None else real_number("cash", cash),
         options.get("start_date"),
         options.get("end_date"),
-        parse_bytes(options.get("memory_limit", executor.default_memory_limit)),
-        executor.default_threads if threads is None else whole_number("threads", threads, least=1),
-        options.get("partition_rows"),
+        memory_limit=parse_bytes(options.get("memory_limit", executor.default_memory_limit)),
+        threads=whole_number("threads", threads, least=1),
+        partition_rows=options.get("partition_rows"),
     )
 
 
-def _refusal(setting: Setting, make: Callable[..., Any], parameters: Parameters) -> Exception:
-    """What planning this trial alone raises."""
-    try:
-        explain(dataclasses.replace(setting.run_spec(make(**parameters)), threads=None))
-    except Exception as error:
-        return error
-    return Exception()
-
-
-def _bytes_needed(error: Exception) -> int:
-    """The memory that the error asks for, or 0 if it is of another kind."""
-    return error.needed if isinstance(error, MemoryLimitError) else 0
+def _memory_refusals(
+    setting: RunSpec, make: Callable[..., Any], sets: list[Parameters]
+) -> Iterator[MemoryLimitError]:
+    """Plans each of these trials alone, and yields the errors of those that lack memory."""
+    for parameters in sets:
+        try:
+            explain(dataclasses.replace(setting, strategy=make(**parameters), threads=None))
+        except Exception as error:
+            if isinstance(error, MemoryLimitError):
+                yield error
 
 
 def _identify_span(setting: Setting) -> dict[str, str]:
@@ -305,10 +295,5 @@ def _changes_since(entries: list[Entry], context: dict[str, str], out: Out | Non
         for part in dict.fromkeys([*context, "files"])
         if last.get(part) != context.get(part)
     ]
-    if not changed:
-        return []
-    return [notice("trials_outdated", functools.reduce(_both, changed), out)]
-
-
-def _both(first: str, second: str) -> Notice:
-    return notice("changed_both", first, second)
+    both = functools.partial(notice, "changed_both")
+    return [notice("trials_outdated", functools.reduce(both, changed), out)] if changed else []

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from liushui._base.arguments import to_index
 from liushui._base.native import core
 from liushui._base.warnings import notice
 from liushui._data.benchmark import compare, metrics_against
@@ -22,27 +23,22 @@ _COUNTS = ("total_trades", "n_days", "longest_drawdown_days")
 
 
 class Tabulator:
-    """Builds the table of the trials of one span of dates."""
+    """Builds the table of the trials of one span of dates. `account` is any run over that span."""
 
     def __init__(
-        self,
-        dates: pd.DatetimeIndex,
-        periods_per_year: float,
-        metrics: list[str],
-        levels: "pd.Series[float] | None",
-        risk_free: float,
+        self, account: core.Account, levels: "pd.Series[float] | None", risk_free: float
     ) -> None:
-        self.dates = dates
-        self.periods_per_year = periods_per_year
+        self.dates = to_index(account.results()["date"])
+        self.periods_per_year = periods_per_year = account.periods_per_year
         self._risk_free = risk_free
         self._levels: NDArray[np.float64] | None = None
         self._assumed: list[str] = []
         against: dict[str, float] = {}
         if levels is not None:  # aligned once, since that can take longer than a trial
-            flat = pd.Series(1.0, dates)
+            flat = pd.Series(1.0, self.dates)
             aligned, against, self._assumed = compare(flat, levels, 1, periods_per_year, risk_free)
             self._levels = np.asarray(aligned, np.float64) if against else None
-        self._metrics = [*metrics, PLAIN_SHARPE, *against]
+        self._metrics = [*dict(account.metrics()), PLAIN_SHARPE, *against]
         self.columns = [*self._metrics, *TEXT_COLUMNS]
 
     def tabulate(

@@ -7,10 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from liushui._backtest.run import AnyStrategy
 from liushui._backtest.schedule import run_in_turn
 from liushui._base.arguments import whole_number
-from liushui._base.errors import DataError, Error
+from liushui._base.errors import DataError, Error, failing_as
 from liushui._base.html_tables import compact_table
 from liushui._base.native import core
 from liushui._base.warnings import Notice, notice
@@ -21,7 +20,7 @@ from liushui._scope.cutoff import cut_off, end_of_day
 from liushui._sweep.doubts import is_doubt
 from liushui._sweep.execution.executors import AnyExecutor
 from liushui._sweep.grid import Grid, refuse_clashes
-from liushui._sweep.result import DEFAULT_SCORE, Score, Sweep
+from liushui._sweep.result import DEFAULT_SCORE, Score, Sweep, scores_of
 from liushui._sweep.resume.folder import inside
 from liushui._sweep.summary import print_rows
 from liushui._sweep.sweeper import Sweeper
@@ -104,12 +103,16 @@ def walk_forward(
         >>> len(walk.table)
         2
     """
-    lengths = _lengths(train, gap, test, expanding)
+    if not isinstance(expanding, bool | np.bool_):
+        raise Error(f"expanding is {expanding!r}, but must be True or False.")
+    train = whole_number("train, in sessions,", train, least=3)
+    gap = whole_number("gap, in sessions,", gap, least=0)
+    test = whole_number("test, in sessions,", test, least=1)
     given = rules, executor, out, samples, seed, files, symbols
     with Sweeper(data, make, grid, *given, **run_options) as sweeper:
         refuse_clashes(sweeper.parameters, (*_Window._fields, *_FIGURES))
         sweeper.check_score(by)
-        windows = _windows(sweeper.dates.normalize().unique(), *lengths, expanding)
+        windows = _windows(sweeper.dates.normalize().unique(), train, gap, test, expanding)
         trained = [_train(sweeper, windows, number, by) for number in range(len(windows))]
     sweeps, chosen = [sweep for sweep, _ in trained], [trial for _, trial in trained]
     options = {name: value for name, value in run_options.items() if name != "start_date"}
@@ -118,16 +121,6 @@ def walk_forward(
     manifest["warnings"] = _with_training([*leaks, *manifest["warnings"]], sweeps)
     table = _table(windows, sweeps, chosen, by, account)
     return WalkForward(account, table, sweeps, getattr(by, "__name__", str(by)))
-
-
-def _lengths(train: int, gap: int, test: int, expanding: object) -> tuple[int, int, int]:
-    if not isinstance(expanding, bool | np.bool_):
-        raise Error(f"expanding is {expanding!r}, but must be True or False.")
-    return (
-        whole_number("train, in sessions,", train, least=3),
-        whole_number("gap, in sessions,", gap, least=0),
-        whole_number("test, in sessions,", test, least=1),
-    )
 
 
 def _windows(
@@ -158,21 +151,8 @@ def _train(sweeper: Sweeper, windows: list[_Window], number: int, by: Score) -> 
         end_date=end,
         hides_future=True,
     )
-    try:
+    with failing_as(f"Training from {start:%Y-%m-%d} to {end:%Y-%m-%d}", Error):
         return sweep, sweep._best_trial(by)
-    except Error as error:
-        raise Error(f"Training from {start:%Y-%m-%d} to {end:%Y-%m-%d}: {error}") from error
-
-
-def _periods(
-    sweeper: Sweeper, windows: list[_Window], chosen: list[int]
-) -> list[tuple[pd.Timestamp, AnyStrategy]]:
-    """A trial that wins again carries on, with its state."""
-    return [
-        (windows[number].test_start, sweeper.strategy(trial))
-        for number, trial in enumerate(chosen)
-        if number == 0 or trial != chosen[number - 1]
-    ]
 
 
 def _test(
@@ -187,7 +167,11 @@ def _test(
     data, rules = sweeper.setting.data, sweeper.setting.rules
 
     def trade(hides_future: bool) -> RunRecord:
-        periods = _periods(sweeper, windows, chosen)
+        periods = [
+            (windows[number].test_start, sweeper.strategy(trial))
+            for number, trial in enumerate(chosen)
+            if number == 0 or trial != chosen[number - 1]  # one that wins again keeps its state
+        ]
         return run_in_turn(
             data, periods, rules, name="Walk-forward", hides_future=hides_future, **options
         )
@@ -266,7 +250,7 @@ def _table(
     ends = closes.loc[[window.test_end for window in windows]].to_numpy(np.float64)
     sets = [sweep._sets[trial] for sweep, trial in pairs]
     columns = parameter_columns(sets, sweeps[0].parameters) | {
-        "train_score": [sweep._scores(by)[trial] for sweep, trial in pairs],
+        "train_score": [scores_of(sweep.table, by)[trial] for sweep, trial in pairs],
         "train_return_pct": [sweep.table["total_return_pct"][trial] for sweep, trial in pairs],
         "test_return_pct": 100
         * core.returns_of(np.append(account.manifest["metrics"]["initial_cash"], ends)),

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from liushui._base.arguments import to_timestamp
+from liushui._base.arguments import time_text, to_timestamp
 from liushui._base.clock import BEIJING, CLOSE, DAY
 from liushui._base.errors import Error, suggest
 from liushui._base.native import core
@@ -129,7 +129,7 @@ class _Encoder:
         repeats = np.flatnonzero((np.diff(places) == 0) & (np.diff(known[order]) == 0)) + 1
         before, after = values[repeats - 1], values[repeats]
         for row in repeats[(before != after) & ~(np.isnan(before) & np.isnan(after))][:1]:
-            when = str(to_timestamp(int(times[row]))).removesuffix(" 00:00:00")
+            when = time_text(to_timestamp(int(times[row])))
             symbol = symbols[places[row]]
             raise Error(f"{self._name} has two values for {symbol} on {when}. Keep one.")
         places, times, values = (np.delete(cells, repeats) for cells in (places, times, values))

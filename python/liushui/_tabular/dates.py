@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from liushui._base.clock import DAY, UTC_OFFSET
-from liushui._base.errors import Error
+from liushui._base.errors import failing_as
 from liushui._base.native import core
 from liushui._tabular.cells import BadCellError, cleaned
 
@@ -193,10 +193,9 @@ def _day_and_clock(text: str) -> tuple[str, int]:
 
 
 def _by_format(texts: list[str], date_format: str) -> Times:
-    try:
+    problem = f"The date format {date_format!r} is not one for strptime"
+    with failing_as(problem, ValueError, re.error):
         stamps = pd.to_datetime(texts, format=date_format, errors="coerce")
-    except (ValueError, re.error) as error:
-        raise Error(f"The date format {date_format!r} is not one for strptime: {error}") from error
     if stamps.tz is not None:
         stamps = stamps.tz_convert("UTC").tz_localize(None) + pd.Timedelta(seconds=UTC_OFFSET)
     return stamps.to_numpy().astype("datetime64[s]").view(np.int64)

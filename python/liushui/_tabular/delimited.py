@@ -17,7 +17,7 @@ import pyarrow.compute as pc
 import pyarrow.csv as arrow_csv
 from numpy.typing import NDArray
 
-from liushui._base.errors import Error
+from liushui._base.errors import Error, failing_as
 from liushui._fs.text import ENCODING_NAMES, decode_blocks
 from liushui._tabular.cells import Notation
 from liushui._tabular.header import SEARCH_LINES, Header, find_header, is_remark, split
@@ -79,20 +79,20 @@ class DelimitedFile:
 
     def _chunks(self) -> Generator[bytes, None, None]:
         """The file in UTF-8, a block of whole rows at a time."""
-        try:
-            with open(self.path, "rb") as raw:
-                file: Any = gzip.GzipFile(fileobj=raw) if raw.peek(2)[:2] == GZIP_MARK else raw
-                rest = b""
-                for text, encoding in decode_blocks(file, BLOCK_BYTES, self.path):
-                    self.encoding = ENCODING_NAMES[encoding]
-                    rest += text.encode()
-                    if len(rest) > 16 * BLOCK_BYTES:
-                        raise Error(f"{self.path} has a line of many megabytes: it is no table.")
-                    if end := _last_row_end(rest) if file.peek(1) else len(rest):
-                        yield rest[:end].rstrip(b"\x1a")  # DOS ends a file with this byte
-                    rest = rest[end:]
-        except (OSError, EOFError, zlib.error) as error:
-            raise Error(f"Cannot read {self.path}: {error}") from error
+        with (
+            failing_as(f"Cannot read {self.path}", OSError, EOFError, zlib.error),
+            open(self.path, "rb") as raw,
+        ):
+            file: Any = gzip.GzipFile(fileobj=raw) if raw.peek(2)[:2] == GZIP_MARK else raw
+            rest = b""
+            for text, encoding in decode_blocks(file, BLOCK_BYTES, self.path):
+                self.encoding = ENCODING_NAMES[encoding]
+                rest += text.encode()
+                if len(rest) > 16 * BLOCK_BYTES:
+                    raise Error(f"{self.path} has a line of many megabytes: it is no table.")
+                if end := _last_row_end(rest) if file.peek(1) else len(rest):
+                    yield rest[:end].rstrip(b"\x1a")  # DOS ends a file with this byte
+                rest = rest[end:]
 
     def _parse(self, body: bytes, first_line: int) -> tuple[Block, int]:
         """Returns the rows, and how many there were before remarks were dropped."""
@@ -106,7 +106,7 @@ class DelimitedFile:
             return "skip"
 
         names = [str(number) for number in range(max(width, self.header.cells))]
-        try:
+        with failing_as(f"Cannot read {self.path}", pa.ArrowException):
             table = arrow_csv.read_csv(
                 pa.BufferReader(body),
                 arrow_csv.ReadOptions(
@@ -125,8 +125,6 @@ class DelimitedFile:
                     strings_can_be_null=True,
                 ),
             )
-        except pa.ArrowException as error:
-            raise Error(f"Cannot read {self.path}: {error}") from error
         count = len(table) + len(ragged)
         lines = np.arange(first_line, first_line + count)
         lines = np.delete(lines, [line - first_line for line in ragged]) if ragged else lines
@@ -145,10 +143,8 @@ class DelimitedFile:
         for line, text in ragged.items():
             if "\n" in text.strip():
                 raise self._open_quote(line)
-            try:
+            with failing_as(f"{self.path}, line {line}", csv.Error):
                 cells = split(text, separator)
-            except csv.Error as error:
-                raise Error(f"{self.path}, line {line}: {error}") from error
             if is_remark(cells):
                 self.remarks += [text] if len(self.remarks) < SEARCH_LINES else []
             elif len(cells) < width or any(cells[width:]):

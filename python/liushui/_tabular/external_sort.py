@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from liushui._base.errors import Error
+from liushui._base.errors import os_errors
 
 SymbolNumbers = Callable[[NDArray[Any]], NDArray[Any]]
 """Gives each row the number of its symbol. The numbers count up from 0."""
@@ -71,9 +71,7 @@ def external_sort(
     folder: Path, numbers_of: SymbolNumbers, group_rows: int
 ) -> Iterator[ExternalSort]:
     """Add every row, and then read the groups, as often as needed. The file lies in `folder`."""
-    try:
+    with os_errors(f"Cannot use a scratch file in {folder}"):
         folder.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryFile(dir=folder) as file:
             yield ExternalSort(file, numbers_of, group_rows)
-    except OSError as error:
-        raise Error(f"Cannot use a scratch file in {folder}: {error.strerror}.") from error

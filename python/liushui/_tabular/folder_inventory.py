@@ -4,7 +4,7 @@ import json
 import os
 from pathlib import Path
 
-from liushui._base.errors import Error
+from liushui._base.errors import Error, failing_as
 from liushui._fs.file_system import LOCAL, is_hidden
 
 INVENTORY = "_liushui.json"
@@ -34,14 +34,12 @@ def listed_sizes(text: str, where: object) -> dict[str, int]:
 
 def whole_parts(folder: Path, shown: str) -> list[Path]:
     """The data files of a folder whose writer has finished."""
-    try:
+    with failing_as(f"Cannot read {shown}", OSError):
         _refuse_unfinished(os.listdir(folder), shown)
         sizes = LOCAL.sizes_under(folder)
         if INVENTORY in sizes:
             text = LOCAL.read_text(folder / INVENTORY)
             _refuse_changed(_visible(sizes), listed_sizes(text, shown), shown)
-    except OSError as error:
-        raise Error(f"Cannot read {shown}: {error}") from error
     _refuse_unfinished([step for name in sizes for step in name.split("/")], shown)
     return [folder / name for name in _visible(sizes)]
 

@@ -7,7 +7,7 @@ import uuid
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from liushui._base.errors import Error, choose
+from liushui._base.errors import Error, choose, os_errors
 from liushui._fs.file_system import FileSystem
 from liushui._fs.replace import recover, replace_folder
 from liushui._tabular.folder_inventory import INVENTORY, SUCCESS, inventory_text, listed_sizes
@@ -41,7 +41,7 @@ def replacing(files: FileSystem, path: str) -> Iterator[str]:
     parent, _, name = path.rpartition("/")
     prefix = f".{name}.liushui-"
     draft = f"{parent}/{prefix}{uuid.uuid4().hex}"
-    try:
+    with os_errors(f"Cannot write {path}"):
         _refuse_foreign(files, path)
         with replace_folder(files, path, draft=draft, aside=f"{draft}.old"):
             files.write_text(f"{draft}/{_DRAFT}", "")
@@ -52,8 +52,6 @@ def replacing(files: FileSystem, path: str) -> Iterator[str]:
             yield draft
             _mark_finished(files, draft, path)
             _refuse_foreign(files, path)
-    except OSError as error:
-        raise Error(f"Cannot write {path}: {error.strerror or error}.") from error
 
 
 def _clear_leftover(files: FileSystem, leftover: str, path: str) -> None:

@@ -14,7 +14,7 @@ import pyarrow.parquet as pq
 
 from liushui._base.arguments import to_seconds, to_timestamp
 from liushui._base.clock import BEIJING, DAY
-from liushui._base.errors import Error
+from liushui._base.errors import Error, failing_as
 from liushui._fs.parquet_format import refuse_newer
 from liushui._fs.stamps import stamps_of, unchanged
 from liushui._tabular.cells import column_name
@@ -155,13 +155,9 @@ class ParquetRows:
         }
 
     def _joined(self, schema: pa.Schema, other: pa.Schema, part: Path) -> pa.Schema:
-        try:
+        problem = f"{self._show(part)} has other types than the files before it"
+        with failing_as(problem, pa.ArrowException, advice="Write them all alike."):
             return pa.unify_schemas([schema, other], promote_options="permissive")
-        except pa.ArrowException as error:
-            raise Error(
-                f"{self._show(part)} has other types than the files before it: {error}. Write "
-                "them all alike."
-            ) from error
 
     def _date(self, text: str | None, file: pq.ParquetFile) -> pa.Scalar:
         if text is None:

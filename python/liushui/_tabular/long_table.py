@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from liushui._base.errors import Error
+from liushui._base.errors import Error, failing_as
 from liushui._base.native import core
 from liushui._fs.mirror import is_url, local_copy
 from liushui._tabular.folder_reader import ParquetRows, is_parquet
@@ -38,12 +38,9 @@ def write_by_symbol(frame: TableLike, folder: Path) -> dict[str, str]:
             raise Error(f"The frame spells {symbol} in two ways. Use one.")
         # Numbered, because symbols may differ only in case, and quoted, because they are any text.
         files[symbol] = str(folder / f"{number}-{quote(symbol, safe='')[:80]}.parquet")
-        try:
+        advice = "Free some space, or set TMPDIR."
+        with failing_as(f"Cannot copy the frame to {folder}", OSError, advice=advice):
             pq.write_table(bars.slice(first, end - first), files[symbol], compression="none")
-        except OSError as error:
-            raise Error(
-                f"Cannot copy the frame to {folder}: {error}. Free some space, or set TMPDIR."
-            ) from error
     return files
 
 

@@ -17,7 +17,7 @@ import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
 from liushui._base.clock import DAY
-from liushui._base.errors import Error
+from liushui._base.errors import Error, failing_as
 from liushui._base.native import core
 from liushui._fs.parquet_format import refuse_newer
 from liushui._fs.stamps import stamps_of, unchanged
@@ -136,10 +136,9 @@ def with_index_as_columns(frame: pd.DataFrame) -> pd.DataFrame:
 
 
 def to_arrow(table: TableLike, what: str) -> pa.Table:
-    try:
+    problem = f"{what} is not a pandas, Polars or Arrow table"
+    with failing_as(problem, TypeError, ValueError, pa.ArrowException):
         return pa.table(table)
-    except (TypeError, ValueError, pa.ArrowException) as error:
-        raise Error(f"{what} is not a pandas, Polars or Arrow table: {error}") from error
 
 
 def restore_zeros(code: str) -> str:
@@ -156,21 +155,18 @@ def _text(value: object) -> str:
 
 def _read_file(path: Path, known: Collection[str]) -> tuple[pd.DataFrame, list[str]]:
     """Returns the rows, and the lines of a text file that lie around them."""
-    try:
-        with open(path.expanduser(), "rb") as file:
-            start = file.read(4)
-            if start == b"PAR1":
-                return _read_parquet(path, start + file.read()), []
-    except (OSError, pa.ArrowException) as error:
-        raise Error(f"Cannot read {path}: {error}") from error
+    with (
+        failing_as(f"Cannot read {path}", OSError, pa.ArrowException),
+        open(path.expanduser(), "rb") as file,
+    ):
+        start = file.read(4)
+        if start == b"PAR1":
+            content = start + file.read()
+            refuse_newer(path, pq.read_schema(pa.BufferReader(content)).metadata)
+            return pd.read_parquet(io.BytesIO(content), page_checksum_verification=True), []
     if start in WORKBOOK_MARKS:
         raise Error(f"{path} is a workbook. Save it as CSV, or pass a DataFrame.")
     return _read_csv(path.expanduser(), known)
-
-
-def _read_parquet(path: Path, content: bytes) -> pd.DataFrame:
-    refuse_newer(path, pq.read_schema(pa.BufferReader(content)).metadata)
-    return pd.read_parquet(io.BytesIO(content), page_checksum_verification=True)
 
 
 def _read_csv(path: Path, known: Collection[str]) -> tuple[pd.DataFrame, list[str]]:
@@ -185,6 +181,5 @@ def _read_csv(path: Path, known: Collection[str]) -> tuple[pd.DataFrame, list[st
             rows += zip(*(block.notation.plain(cells).to_pylist() for cells in texts), strict=True)
         except BadCellError as error:
             raise Error(f"{path}, line {block.lines[error.row]} holds {error}") from None
-    return pd.DataFrame(
-        rows, columns=file.header.names, dtype=object
-    ), file.header.title + file.remarks
+    frame = pd.DataFrame(rows, columns=file.header.names, dtype=object)
+    return frame, file.header.title + file.remarks

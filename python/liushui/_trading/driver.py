@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from liushui._base.arguments import to_timestamp, whole_number
+from liushui._base.arguments import time_text, to_timestamp, whole_number
 from liushui._base.decoder import Decoder
 from liushui._base.errors import Error
 from liushui._base.native import core
@@ -41,8 +41,7 @@ class Run:
 
     def values(self, name: str) -> NDArray[Any]:
         series, decode = self._find(name)
-        values = self.handle.values(series)
-        return decode(values)
+        return decode(self.handle.values(series))
 
     def window(self, name: str, rows: int) -> NDArray[Any]:
         series, decode = self._find(name)
@@ -174,6 +173,6 @@ class Driver:
                 with cut_off(moment - is_before_bar):
                     self._hooks[name](*arguments)
         except BaseException as error:
-            when = "" if now is None else f" at {to_timestamp(now)}".removesuffix(" 00:00:00")
+            when = "" if now is None else f" at {time_text(to_timestamp(now))}"
             error.add_note(f"in {name}{when}")
             raise

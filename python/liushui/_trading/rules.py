@@ -12,6 +12,7 @@ import numpy as np
 from liushui._base.arguments import real_number
 from liushui._base.errors import Error, choose, suggest
 from liushui._base.native import core
+from liushui._datadir.columns import show_day
 from liushui._tabular.user_table import TableLike, UserTable, read_table
 from liushui._trading.slippage import Slippage, read_slippage, scaled_slippage, set_slippage
 
@@ -196,8 +197,6 @@ def _read_rule_table(name: str, table: TableLike) -> CsvText:
 
 def _cells(table: UserTable, column: str) -> list[str]:
     if column in ("from", "to"):
-        return [
-            "" if np.isnan(day) else str(np.datetime64(int(day), "D")) for day in table.days(column)
-        ]
+        return ["" if np.isnan(day) else show_day(day) for day in table.days(column)]
     texts = table.texts(column)
     return [text.upper() if column == "exchange" else text.lower() for text in texts]

@@ -9,7 +9,7 @@ from typing import Any, Generic, TypeVar
 import pandas as pd
 from numpy.typing import NDArray
 
-from liushui._base.arguments import real_number, to_index, whole_number
+from liushui._base.arguments import listed, real_number, to_index, whole_number
 from liushui._base.errors import Error, choose
 from liushui._base.native import core
 from liushui._data.selection import Selection
@@ -166,7 +166,7 @@ class Strategy:
         run.handle.target(
             [run.symbols.lane(symbol) for symbol, _ in pairs],
             [_weight(symbol, weight) for symbol, weight in pairs],
-            [run.symbols.lane(symbol) for symbol in ([keep] if isinstance(keep, str) else keep)],
+            [run.symbols.lane(symbol) for symbol in listed(keep)],
         )
 
     def order_target(self, symbol: str, weight: float) -> Order | None:

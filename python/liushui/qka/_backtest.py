@@ -108,7 +108,8 @@ class Backtest(backtest.Backtest, spec_type=_QkaRunSpec):
             threads=threads,
             partition_rows=partition_rows,
         )
-        self._amend_metrics(closes)
+        if closes is not None:
+            self._compare_as_qka(closes)
         return self
 
     @property
@@ -126,13 +127,12 @@ class Backtest(backtest.Backtest, spec_type=_QkaRunSpec):
         if not has_run(self):
             return None
         record = record_of(self)
-        frame: pd.DataFrame = record.once(
+        return record.once(
             "qka results",
             lambda: records.to_qka_results(
                 record.table("results"), record.table("positions"), self.trade_history
             ),
         )
-        return frame
 
     @property
     def trades(self) -> pd.DataFrame | None:
@@ -171,15 +171,13 @@ class Backtest(backtest.Backtest, spec_type=_QkaRunSpec):
         """
         return str(super().report(title, output_path, language=language))
 
-    def _amend_metrics(self, closes: "pd.Series[float] | None") -> None:
-        metrics = record_of(self).manifest["metrics"]
-        if closes is not None:
-            whole = metrics.get("benchmark_return_pct")
-            metrics |= _benchmark.compare(record_of(self).totals(), closes, self.rules.risk_free)
-            if whole is not None and abs(whole - metrics["benchmark_return_pct"]) > _UNSEEN_POINTS:
-                record_of(self).manifest["warnings"].append(
-                    notice("qka_benchmark", f"{whole:+.2f}")
-                )
+    def _compare_as_qka(self, closes: "pd.Series[float]") -> None:
+        record = record_of(self)
+        metrics = record.manifest["metrics"]
+        whole = metrics.get("benchmark_return_pct")
+        metrics |= _benchmark.compare(record.totals(), closes, self.rules.risk_free)
+        if whole is not None and abs(whole - metrics["benchmark_return_pct"]) > _UNSEEN_POINTS:
+            record.manifest["warnings"].append(notice("qka_benchmark", f"{whole:+.2f}"))
 
 
 @contextmanager

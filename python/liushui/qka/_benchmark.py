@@ -17,7 +17,7 @@ def read_closes(benchmark: Any, data: DataSpec) -> "pd.Series[float]":
     """The closes stored beside the bars or under `index`, as in QKA; else those that we find."""
     if isinstance(benchmark, str) and data.frame_files is None:
         for name in (data.adjust or "bfq", "index"):
-            folder = layout.Folder(data.datadir / data.chosen_source() / data.period / name)
+            folder = core.Folder(data.datadir / data.chosen_source() / data.period / name)
             if benchmark in folder and _is_meant(benchmark, folder):
                 return _stored_closes(benchmark, folder.file_of(benchmark), data)
     return read_benchmark(benchmark, data)
@@ -42,7 +42,7 @@ def compare(
     }
 
 
-def _is_meant(benchmark: str, folder: layout.Folder) -> bool:
+def _is_meant(benchmark: str, folder: core.Folder) -> bool:
     """QKA opens the file of just that name, so 000001 never gives it 000001.SZ."""
     return not core.may_be_index_or_stock(benchmark) or folder.stem_of(benchmark) == benchmark
 

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from liushui._base.arguments import seconds_of
 from liushui._base.clock import DAY
 from liushui._base.native import core
+from liushui._scope.cutoff import end_of_day
 
 _WEEKDAYS_PER_BAR = 2  # QKA's allowance for holidays and suspensions
 
@@ -27,10 +28,9 @@ class Rows:
         unset = core.Options()
         first = None if options.start == unset.start else _warm_start(options.start, warmup)
         last = None if options.end == unset.end else options.end
-        return cls(
-            first,
-            last + DAY - 1 if last is not None and last % DAY == 0 else last,
-        )
+        if last is not None and last % DAY == 0:
+            last = end_of_day(last)
+        return cls(first, last)
 
     @property
     def is_whole(self) -> bool:

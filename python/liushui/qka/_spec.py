@@ -15,7 +15,6 @@ from liushui._base.native import core
 from liushui._data.benchmark import names_a_file
 from liushui._data.selection import select_files
 from liushui._data.spec import DataSpec, Move, moved
-from liushui._datadir import layout
 from liushui._expr.python_indicators import Prepare
 from liushui.qka._benchmark import read_closes
 from liushui.qka._rolling import Market, Rolling, is_rolling
@@ -37,10 +36,10 @@ class QkaSpec(DataSpec):
     def target_dir(self) -> Path:
         return self.datadir / self.chosen_source() / self.period / str(self.adjust)
 
-    def find_bars(self) -> layout.Bars:
+    def find_bars(self) -> core.Bars:
         """Where QKA would download, this says how to."""
         target = self.target_dir()
-        folder, raw = layout.Folder(target), layout.Folder(target.with_name("bfq"))
+        folder, raw = core.Folder(target), core.Folder(target.with_name("bfq"))
         wanted = self.symbols or ()
         absent = [symbol for symbol in wanted if symbol not in folder]
         if absent and (lacking := [symbol for symbol in wanted if symbol not in raw]):

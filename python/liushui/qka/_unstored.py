@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
 from liushui._base.arguments import to_index
@@ -56,8 +57,6 @@ class Unstored:
 
     @cached_property
     def _columns(self) -> Sequence[str]:
-        import pyarrow.parquet as pq
-
         first_part = layout.parts_of(Path(self._selection.files[0]))[0]
         return [name for name in pq.read_schema(first_part).names if name != "date"]
 

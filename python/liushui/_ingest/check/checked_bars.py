@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 
 from liushui._base.native import core
 from liushui._datadir.columns import DAY_NS, field, field_names, times_of
-from liushui._datadir.layout import kind_of
 from liushui._datadir.reference import Actions, Listing
 from liushui._ingest.resample import fold_bars
 
@@ -42,7 +41,7 @@ class Security:
 
     @property
     def kind(self) -> str:
-        return kind_of(core.board_of(self.symbol))
+        return core.kind_of(core.board_of(self.symbol))
 
 
 @dataclass(frozen=True)
@@ -69,12 +68,8 @@ class CheckedBars:
         traded: NDArray[np.bool_] = ~np.isnan(self["close"]) & (self["tradestatus"] != 0)
         return traded & (self["volume"] > 0) if self.has("volume") else traded
 
-    @cached_property
-    def _columns(self) -> dict[str, str]:
-        return field_names(self.sessions.column_names)
-
     def has(self, name: str) -> bool:
-        return name in self._columns
+        return name in field_names(self.sessions.column_names)
 
     def __getitem__(self, name: str) -> NDArray[np.float64]:
         """A field of each session."""

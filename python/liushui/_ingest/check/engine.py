@@ -25,10 +25,8 @@ _SENTENCES = {code: text for code, text, _ in core.warning_kinds()}
 
 def findings(checked: CheckedBars, inspection: core.Inspection) -> Iterator[Finding]:
     found = [each for each in inspection.findings if each.code not in _PASSED_OVER]
-    if any(each.code == "subtractive_prices" for each in found):
-        found = [
-            each for each in found if each.code != "impossible_move"
-        ]  # each would be a symptom
+    if any(each.code == "subtractive_prices" for each in found):  # which explains such moves
+        found = [each for each in found if each.code != "impossible_move"]
     for each in found:
         first, last = each.first // DAY, each.last // DAY
         start, end = np.searchsorted(checked.days, [first, last + 1])

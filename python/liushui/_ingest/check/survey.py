@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from liushui._base.arguments import DateLike, to_seconds
+from liushui._base.arguments import DateLike, listed, to_seconds
 from liushui._base.clock import DAY
 from liushui._base.doubts import DOUBTS
 from liushui._base.errors import Error, choose
@@ -54,8 +54,7 @@ def check(
         ['stale']
     """
     root = layout.datadir_of(datadir)
-    names = [ignore] if isinstance(ignore, str) else ignore
-    ignored = [choose("ignore", name, (*KINDS, *DOUBTS)) for name in names]
+    ignored = [choose("ignore", name, (*KINDS, *DOUBTS)) for name in listed(ignore)]
     due = None if as_of is None else to_seconds("as_of", as_of) // DAY
     folders = layout.stored_folders(root, source, period)
     wanted = layout.chosen_symbols(symbols, folders)
@@ -73,12 +72,11 @@ def check(
 class _Survey:
     """Gathers the findings of one check: each symbol's in turn, and then each folder's."""
 
-    def __init__(self, root: Path, folders: list[layout.Folder], symbols: list[str]) -> None:
+    def __init__(self, root: Path, folders: list[core.Folder], symbols: list[str]) -> None:
         self._root = root
         self._found: list[tuple[str, str, Finding]] = []
-        self._symbols = symbols
         self._source = folders[0].source  # they are all real, or all made up
-        self._daily_folders: dict[layout.Folder, dict[str, layout.Folder]] = {}
+        self._daily_folders = cache(partial(layout.daily_folders, symbols=symbols))
         stored_sessions = self._reference("calendar", reference.read_sessions) or []
         self._rulebook = core.Rulebook()
         self._rulebook.set_sessions(stored_sessions)
@@ -87,8 +85,8 @@ class _Survey:
         self._listings = self._reference("securities", reference.read_listings) or {}
         read_actions = partial(reference.actions_by_symbol, symbols=symbols)
         self._actions = self._reference("actions", read_actions) or {}
-        if not layout.is_made_up(self._source) or layout.is_only_made_up(root):
-            for path in layout.dated_tables(root):
+        if not core.is_made_up(self._source) or core.is_only_made_up(root):
+            for path in core.dated_tables(root):
                 self._attempt("", path, files.read_file)
         self._coverage = {
             folder: dates.Coverage(self._calendar, self._sessions) for folder in folders
@@ -126,7 +124,7 @@ class _Survey:
                 self._report(second, folder.file_of(second), [twin])
 
     def _report_endings(
-        self, folder: layout.Folder, coverage: dates.Coverage, as_of: int | None
+        self, folder: core.Folder, coverage: dates.Coverage, as_of: int | None
     ) -> None:
         """A file is stale from its first missing day, and in doubt some sessions later."""
         stale = {symbol: (file, found) for symbol, file, found in coverage.stale_files(as_of)}
@@ -168,7 +166,7 @@ class _Survey:
             yield from engine.findings(checked, inspection)
 
     def _inspect(
-        self, folder: layout.Folder, security: Security, end: int = 0
+        self, folder: core.Folder, security: Security, end: int = 0
     ) -> core.Inspection | None:
         """What the engine finds in the file. If it cannot read it, other findings say why."""
         symbol, is_raw = security.symbol, folder.path.name == "bfq"
@@ -188,16 +186,14 @@ class _Survey:
         except Error:
             return None
 
-    def _daily(self, folder: layout.Folder, symbol: str) -> layout.Files | None:
+    def _daily(self, folder: core.Folder, symbol: str) -> core.Files | None:
         """The file from which a run would take the ex-dates of raw minute bars."""
-        if folder not in self._daily_folders:
-            self._daily_folders[folder] = layout.daily_folders(folder, self._symbols)
-        daily = self._daily_folders[folder].get(symbol)
+        daily = self._daily_folders(folder).get(symbol)
         return None if daily is None else daily.files_of(symbol)
 
     def _load(
-        self, security: Security, folder: layout.Folder
-    ) -> tuple[layout.Folder, str, CheckedBars] | None:
+        self, security: Security, folder: core.Folder
+    ) -> tuple[core.Folder, str, CheckedBars] | None:
         symbol, minutes = security.symbol, layout.minutes_of(folder)
         try:
             folder.refuse_two_files(symbol)
@@ -214,7 +210,7 @@ class _Survey:
 
     def _reference(self, name: str, read: Callable[[Path], Read]) -> Read | None:
         """A stored table, unless there is none or it is unreadable."""
-        path = reference.stored_table(self._root, name, self._source)
+        path = core.stored_table(self._root, name, self._source)
         return None if path is None else self._attempt("", path, read)
 
     def _attempt(self, symbol: str, path: Path, read: Callable[[Path], Read]) -> Read | None:

@@ -7,7 +7,7 @@ import pandas as pd
 
 from liushui._base.clock import DAY
 from liushui._base.native import core
-from liushui._ingest.demo.market import DEFAULT_SEED, SOURCE, bars_folder
+from liushui._ingest.demo.market import DEFAULT_SEED, bars_folder
 
 _INDEX = "000300.SH"
 _FUNDS = ("159915.SZ", "510050.SH", "510300.SH", "510500.SH", "512880.SH")
@@ -29,7 +29,8 @@ def write_extras(datadir: Path, seed: int = DEFAULT_SEED) -> None:
         _write(folder / f"{fund}.parquet", _basket(members, 3, decimals=3))
     for symbol in list(stocks)[:_MINUTE_SYMBOLS]:
         traded = stocks[symbol].query("tradestatus == 1").tail(_MINUTE_SESSIONS)
-        _write(datadir / SOURCE / "5m" / "bfq" / f"{symbol}.parquet", _minutes(random, traded))
+        path = datadir / core.MADE_UP / "5m" / "bfq" / f"{symbol}.parquet"
+        _write(path, _minutes(random, traded))
 
 
 def _write(path: Path, bars: pd.DataFrame) -> None:

@@ -13,14 +13,12 @@ import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
 from liushui._base.native import core
-from liushui._datadir.layout import MADE_UP
 from liushui._fs.parquet_format import FORMAT_KEY
 
 Floats = NDArray[np.float64]
 Ticks = NDArray[np.int64]
 Flags = NDArray[np.bool_]
 
-SOURCE = MADE_UP
 DEFAULT_SEED = 2020
 
 _FIRST_SESSION = "2020-01-02"
@@ -39,7 +37,7 @@ class _Events(NamedTuple):
 
 
 def bars_folder(datadir: Path) -> Path:
-    return datadir / SOURCE / "1d" / "bfq"
+    return datadir / core.MADE_UP / "1d" / "bfq"
 
 
 def holds_demo(datadir: Path) -> bool:

@@ -10,8 +10,6 @@ from liushui._ingest.importer.options import Options
 from liushui._ingest.importer.report import ImportReport, at_most
 from liushui._ingest.importer.run import run_import
 
-__all__ = ["import_data"]
-
 PathLike = str | os.PathLike[str]
 
 

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from liushui._base.errors import Error
+from liushui._base.formats import counted
 from liushui._ingest.importer.frames import Columns, TablePart
-from liushui._ingest.importer.report import counted
 from liushui._tabular.numbers import Floats
 
 _AMOUNTS = ("cash", "bonus", "transfer", "new_shares", "rights")

@@ -7,10 +7,12 @@ import pyarrow as pa
 
 from liushui._base.clock import DAY
 from liushui._base.errors import Error
+from liushui._base.formats import counted
+from liushui._base.native import core
 from liushui._datadir import BarFolder, layout, read_bars, write_bars
 from liushui._datadir.columns import field, times_of
 from liushui._ingest.importer.options import Options
-from liushui._ingest.importer.report import ImportEntry, ImportLog, counted
+from liushui._ingest.importer.report import ImportEntry, ImportLog
 from liushui._ingest.importer.rows import Bars
 from liushui._ingest.importer.symbols import canonical
 from liushui._tabular.dates import Times, show
@@ -20,7 +22,7 @@ from liushui._tabular.numbers import Floats
 def add_to_bars(
     file: str, form: str, each: Iterable[Bars], options: Options, log: ImportLog
 ) -> None:
-    real = layout.real_sources(options.datadir)
+    real = core.real_sources(options.datadir)
     found = [source for source in real if (options.datadir / source / "1d" / "bfq").is_dir()]
     sources = [options.source] if options.source else found
     folders = {source: BarFolder(options.datadir, source) for source in sources}

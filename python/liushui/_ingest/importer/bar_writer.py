@@ -12,14 +12,15 @@ from liushui._base.clock import DAY
 from liushui._base.errors import Error
 from liushui._base.native import core
 from liushui._datadir import BarFolder, write_bars
-from liushui._datadir.layout import BAR_MINUTES, MADE_UP, Folder, is_made_up
+from liushui._datadir.columns import seconds_of
+from liushui._datadir.layout import BAR_MINUTES
 from liushui._ingest.demo import market
 from liushui._ingest.importer.basis import Basis, common_basis, converted, find_basis
 from liushui._ingest.importer.options import Options, UndecidedError
 from liushui._ingest.importer.periods import WEEKLY, Period, is_weekly
 from liushui._ingest.importer.report import ImportEntry, ImportLog
 from liushui._ingest.importer.rows import Bars, Claims
-from liushui._ingest.importer.symbols import board_of, canonical
+from liushui._ingest.importer.symbols import canonical
 from liushui._tabular.dates import show
 
 
@@ -42,13 +43,11 @@ class ConvertedBars:
     symbol: str
     basis: Basis
     table: pa.Table
-    span: tuple[int, int]
 
 
 def convert_bars(origin: Origin, bars: Bars, basis: Basis) -> ConvertedBars:
-    first, last = origin.period.stamped(bars.times)[[0, -1]]
     table = converted(bars, basis, origin.period)
-    return ConvertedBars(origin, canonical(bars.symbol), basis, table, (first, last))
+    return ConvertedBars(origin, canonical(bars.symbol), basis, table)
 
 
 def find_bases(origin: Origin, each: Iterable[Bars], options: Options) -> dict[str, Basis]:
@@ -57,7 +56,7 @@ def find_bases(origin: Origin, each: Iterable[Bars], options: Options) -> dict[s
     weekly = 0
     for bars in each:
         weekly += is_weekly(bars.times // DAY)
-        board = board_of(canonical(bars.symbol))
+        board = core.board_of(canonical(bars.symbol))
         peers = kinds.setdefault(board if board in ("index", "convertible") else "", {})
         try:
             peers[bars.symbol] = find_basis(bars, origin.claims, origin.period, options)
@@ -81,7 +80,7 @@ class BarWriter:
     def __init__(self, options: Options, log: ImportLog) -> None:
         self._options, self._log = options, log
         self._folder = functools.cache(functools.partial(BarFolder, options.datadir))
-        self._listed = functools.cache(lambda *place: Folder(options.datadir.joinpath(*place)))
+        self._listed = functools.cache(lambda *place: core.Folder(options.datadir.joinpath(*place)))
         self._looked_raw: dict[tuple[str, str, str], str] = {}
         self._adjusted: dict[tuple[str, str, str], str] = {}
 
@@ -91,7 +90,7 @@ class BarWriter:
         place = (source, self._options.period or origin.period.name, verdict.adjust)
         self._listed(*place)  # as it was before the first write
         written = write_bars(self._folder(*place), bars.symbol, bars.table, keep_raw=True)
-        first, last = map(show, bars.span)
+        first, last = map(show, seconds_of(bars.table)[[0, -1]])
         if not origin.period.minutes:
             first, last = first[:10], last[:10]
         rows, how = len(bars.table), _read_as(bars)
@@ -114,11 +113,11 @@ class BarWriter:
     def _source_of(self, origin: Origin) -> str:
         """Made-up bars and real ones must not end up in one source."""
         given, folders = self._options.source, Path(origin.file).absolute().parts[-4:-1]
-        if folders[:1] == (MADE_UP,) and folders[1] in BAR_MINUTES:
-            if given and not is_made_up(given):
+        if folders[:1] == (core.MADE_UP,) and folders[1] in BAR_MINUTES:
+            if given and not core.is_made_up(given):
                 raise Error(f"Its bars are made up, so they cannot join the source {given!r}.")
-            return MADE_UP
-        if given and is_made_up(given) and market.holds_demo(self._options.datadir):
+            return core.MADE_UP
+        if given and core.is_made_up(given) and market.holds_demo(self._options.datadir):
             raise Error(f"The source {given!r} holds the demo's made-up bars. Choose another.")
         return given or origin.claims.vendor.name
 
@@ -148,7 +147,7 @@ class BarWriter:
             )
         held: dict[str, dict[str, set[str]]] = {}
         for entry in self._log.entries:
-            if entry.symbol and board_of(entry.symbol) != "index":
+            if entry.symbol and core.board_of(entry.symbol) != "index":
                 places = held.setdefault(entry.stored_in.split("/")[1], {})
                 places.setdefault(entry.stored_in, set()).add(core.company_of(entry.symbol))
         for places in held.values():

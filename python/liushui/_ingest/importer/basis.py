@@ -8,10 +8,11 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from liushui._base.errors import Error
+from liushui._base.native import core
 from liushui._ingest.importer.options import Options, UndecidedError
 from liushui._ingest.importer.periods import Period
 from liushui._ingest.importer.rows import PRICES, Bars, Claims
-from liushui._ingest.importer.symbols import board_of, canonical, decimals_of, is_bare
+from liushui._ingest.importer.symbols import canonical, decimals_of, is_bare
 from liushui._ingest.importer.units import Trades, Units, find_units
 from liushui._tabular.numbers import Floats
 
@@ -46,17 +47,14 @@ def find_basis(
     _refuse_mislabelled(bars)
     _refuse_possible_index(bars, claims, options)
     units = find_units(bars, trades, claims, options)
-    if board_of(canonical(bars.symbol)) == "index":
+    if core.board_of(canonical(bars.symbol)) == "index":
         return Basis(units, Verdict(options.adjust or "bfq", "an index"))
     found = _stated_verdict(bars, claims) or _shown_verdict(bars, trades, units, claims, period)
     if options.adjust:
-        is_disputed = found is not None and found.is_firm and found.adjust != options.adjust
-        doubt = (
-            f"Stored as {options.adjust}, but they look {found.adjust}: {found.why}."
-            if found
-            else ""
-        )
-        return Basis(units, Verdict(options.adjust, "as given"), doubt if is_disputed else "")
+        doubt = ""
+        if found and found.is_firm and found.adjust != options.adjust:
+            doubt = f"Stored as {options.adjust}, but they look {found.adjust}: {found.why}."
+        return Basis(units, Verdict(options.adjust, "as given"), doubt)
     if found is None or not found.is_firm:
         if claims.named_adjust:
             found = Verdict(claims.named_adjust, "by its name")
@@ -124,7 +122,7 @@ def off_tick(prices: Floats, symbol: str) -> NDArray[np.bool_]:
 
 def _on_tick(prices: Floats, symbol: str) -> Floats:
     symbol = canonical(symbol)
-    return prices if board_of(symbol) == "index" else prices.round(decimals_of(symbol))
+    return prices if core.board_of(symbol) == "index" else prices.round(decimals_of(symbol))
 
 
 def _without_noise(prices: Floats, symbol: str) -> Floats:
@@ -251,7 +249,9 @@ def _refuse_mislabelled(bars: Bars) -> None:
 def _refuse_possible_index(bars: Bars, claims: Claims, options: Options) -> None:
     """000001 is a bank in Shenzhen, and an index in Shanghai."""
     code = bars.symbol
-    may_be_index = is_bare(code) and board_of(code) == "main" and board_of(f"{code}.SH") == "index"
+    may_be_index = (
+        is_bare(code) and core.board_of(code) == "main" and core.board_of(f"{code}.SH") == "index"
+    )
     if not may_be_index or np.nanmedian(bars.get("close")) < 400:
         return
     stated = _stated_verdict(bars, claims)

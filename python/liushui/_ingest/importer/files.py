@@ -21,11 +21,6 @@ from liushui._tabular.delimited import GZIP_MARK, Block
 
 
 @dataclass(frozen=True)
-class FileWarning:
-    warning: str
-
-
-@dataclass(frozen=True)
 class LongTable:
     """A sheet to be regrouped by symbol, together with the others that have its `batch`."""
 
@@ -43,7 +38,7 @@ class LongTable:
 
 Peers = Mapping[tuple[object, ...], str]
 """The adjustment that files with the same `peer_key` were found to have."""
-Finding = ConvertedBars | TablePart | LongTable | FileWarning
+Finding = ConvertedBars | TablePart | LongTable | UserWarning
 
 
 def walk(folder: Path, datadir: Path) -> Iterator[Path]:
@@ -93,7 +88,7 @@ def _read_file(path: Path, stamp: Stamps, options: Options, peers: Peers) -> lis
         raise passed_over[0]
     if "text" in sheets[0].form and not start.startswith(GZIP_MARK):  # gzip has a checksum
         warning = endings.cut_warning(path, sheets[0].header.separator)
-        findings += [FileWarning(warning)] if warning else []
+        findings += [UserWarning(warning)] if warning else []
     return findings
 
 

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from liushui._base.clock import DAY
 from liushui._ingest.importer.sheets import Sheet
 from liushui._ingest.importer.symbols import canonical
+from liushui._tabular.cells import cleaned
 from liushui._tabular.dates import NO_TIME
 from liushui._tabular.delimited import Block
 from liushui._tabular.numbers import Floats
@@ -74,7 +75,7 @@ class Columns:
         place = self.sheet.places.get(column) if isinstance(column, str) else column
         if place is None:
             return pd.Series([None] * self._length, dtype="string")
-        cells = self._joined(lambda b: self.sheet.texts(b, place).to_numpy(zero_copy_only=False))
+        cells = self._joined(lambda b: cleaned(b.columns[place]).to_numpy(zero_copy_only=False))
         return pd.Series(cells, dtype="string")
 
     def spellings(self, column: str | int) -> "pd.Series[str]":

@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from liushui._base.errors import Error
 from liushui._base.native import core
-from liushui._datadir import layout, merge, read_bars, reference
+from liushui._datadir import merge, read_bars, reference
 from liushui._datadir.columns import DAY_NS, field, show_day, times_of
 
 _MOST_SYMBOLS = 100
@@ -53,8 +53,8 @@ class Evidence:
     """The raw daily bars of a datadir, as they are when it is made."""
 
     def __init__(self, datadir: Path) -> None:
-        sources = layout.real_sources(datadir)
-        self._folders = [layout.Folder(datadir / source / "1d" / "bfq") for source in sources]
+        sources = core.real_sources(datadir)
+        self._folders = [core.Folder(datadir / source / "1d" / "bfq") for source in sources]
 
     def for_ten_shares(self, actions: pd.DataFrame, amounts: list[str]) -> str | None:
         """A case in words, if more ex-dates fit a tenth of these `amounts` than the whole."""
@@ -118,7 +118,7 @@ def _too_many_new_shares(actions: pd.DataFrame, amounts: list[str]) -> str | Non
     """Says so if stocks get too many new shares. A fund may split its units by any number."""
     shares = actions.reindex(columns=[name for name in ("bonus", "transfer") if name in amounts])
     given = shares.sum(axis=1)
-    kinds = actions["symbol"][given > 0].map(core.board_of).map(layout.kind_of)
+    kinds = actions["symbol"][given > 0].map(core.board_of).map(core.kind_of)
     usual = given[given > 0][kinds == "stock"].median()
     if not usual > _MOST_NEW_SHARES:
         return None

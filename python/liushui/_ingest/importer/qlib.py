@@ -42,10 +42,6 @@ def universes(root: Path) -> list[Path]:
     return sorted(path for path in (root / "instruments").glob("*.txt") if path.stem != "all")
 
 
-def calendar_file(root: Path, frequency: str) -> Path:
-    return root / "calendars" / f"{frequency}.txt"
-
-
 def read_calendar(path: Path) -> Times:
     lines = decode(path.read_bytes(), path).strip().splitlines()
     try:

@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from liushui._base.errors import Error
+from liushui._base.formats import counted
 from liushui._base.progress import Show
 from liushui._fs.stamps import stamps_of, unchanged
 from liushui._ingest.importer import qlib
@@ -14,7 +15,7 @@ from liushui._ingest.importer.bar_writer import BarWriter, Origin, convert_bars,
 from liushui._ingest.importer.basis import Verdict
 from liushui._ingest.importer.options import Options
 from liushui._ingest.importer.periods import Rhythm
-from liushui._ingest.importer.report import ImportLog, counted
+from liushui._ingest.importer.report import ImportLog
 from liushui._ingest.importer.rows import Bars, Claims
 from liushui._ingest.importer.vocabulary import QLIB
 
@@ -43,7 +44,7 @@ class _Features:
     """One frequency of a Qlib directory. `wanted` lists the symbols that can be read."""
 
     def __init__(self, root: Path, folder: Path, frequency: str, log: ImportLog) -> None:
-        path = qlib.calendar_file(root, frequency)
+        path = root / "calendars" / f"{frequency}.txt"
         self._frequency, self._calendar_stamp = frequency, stamps_of([path])
         with unchanged(self._calendar_stamp):
             self._calendar = qlib.read_calendar(path)

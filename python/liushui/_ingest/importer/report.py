@@ -7,6 +7,7 @@ from typing import Any
 
 import pandas as pd
 
+from liushui._base.formats import counted
 from liushui._datadir import Written
 
 _MOST_LISTED = 10
@@ -83,10 +84,6 @@ def at_most(lines: list[str]) -> list[str]:
     """Shortens a long list to its first lines, and a count of the rest."""
     more = len(lines) - _MOST_LISTED
     return lines if more <= 1 else [*lines[:_MOST_LISTED], f"... and {more:,} more."]
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def _describe(entries: list[ImportEntry]) -> list[str]:

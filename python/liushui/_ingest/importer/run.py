@@ -12,13 +12,14 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from liushui._base.errors import Error
+from liushui._base.errors import Error, os_errors
+from liushui._base.native import core
 from liushui._base.progress import Show, progress
 from liushui._fs.stamps import unchanged
 from liushui._ingest.importer import files, qlib
 from liushui._ingest.importer.additions import add_to_bars
 from liushui._ingest.importer.bar_writer import BarWriter, ConvertedBars, Origin
-from liushui._ingest.importer.files import FileWarning, Finding, LongTable
+from liushui._ingest.importer.files import Finding, LongTable
 from liushui._ingest.importer.frames import TablePart
 from liushui._ingest.importer.options import NotDataError, Options
 from liushui._ingest.importer.periods import Rhythm
@@ -27,7 +28,6 @@ from liushui._ingest.importer.reference import name_of, write_parts
 from liushui._ingest.importer.report import ImportLog
 from liushui._ingest.importer.rows import Bars
 from liushui._ingest.importer.spool import spool_near
-from liushui._ingest.importer.symbols import board_of
 
 _READERS = 2
 _GROUP, _SHORT_FILE = 64, 1 << 16
@@ -53,14 +53,12 @@ def run_import(paths: list[Path], options: Options) -> ImportLog:
 def _find(paths: list[Path], datadir: Path) -> dict[Path, bool]:
     """Lists each file and Qlib directory once, with whether it is a directory."""
     found: dict[Path, bool] = {}
-    try:
+    with os_errors():
         for path in paths:
             if not path.exists():
                 raise Error(f"There is no file or folder {path}.")
             inside = files.walk(path, datadir) if path.is_dir() else [path]
             found |= {each: each.is_dir() for each in inside}
-    except OSError as error:
-        raise Error(f"Cannot read {error.filename}: {error.strerror}.") from error
     return found
 
 
@@ -105,8 +103,8 @@ class _Run:
             self._writer.write(finding)
         elif isinstance(finding, LongTable):
             self._batches.setdefault(finding.batch, []).append(finding)
-        elif isinstance(finding, FileWarning):
-            self.log.warnings.append(f"{path}: {finding.warning}")
+        elif isinstance(finding, UserWarning):
+            self.log.warnings.append(f"{path}: {finding}")
         else:
             self._parts.append((str(path), finding))
 
@@ -139,7 +137,7 @@ class _Run:
                 continue
             for path in siblings[:: math.ceil(len(siblings) / _SAMPLED_FILES)]:
                 for bars in self._sampled(path):
-                    if bars.basis.verdict.is_firm and board_of(bars.symbol) != "index":
+                    if bars.basis.verdict.is_firm and core.board_of(bars.symbol) != "index":
                         key = files.peer_key(bars.origin)
                         seen.setdefault(key, set()).add(bars.basis.verdict.adjust)
         return {key: kinds.pop() for key, kinds in seen.items() if kinds in ({"qfq"}, {"hfq"})}

@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
 from liushui._base.clock import DAY
-from liushui._base.errors import Error
+from liushui._base.errors import Error, failing_as
 from liushui._fs.parquet_format import refuse_newer
 from liushui._fs.text import NotTextError
 from liushui._ingest.importer import symbols
@@ -112,9 +112,6 @@ class Sheet:
             except TextColumnError:
                 return None
 
-    def texts(self, block: Block, place: int) -> pa.Array:
-        return cleaned(block.columns[place])
-
     def dates(self, block: Block, place: int) -> Times:
         reader = self._dates.setdefault(
             place, DateReader(self.options.date_format, has_option=True)
@@ -173,7 +170,7 @@ class Sheet:
     def _with_exchanges(
         self, block: Block, distinct: list[str], codes: NDArray[np.int32]
     ) -> tuple[list[str], NDArray[np.int32]]:
-        exchanges = self.texts(block, self.places["exchange"]).fill_null("")
+        exchanges = cleaned(block.columns[self.places["exchange"]]).fill_null("")
         joined = pc.binary_join_element_wise(pa.array(distinct).take(codes), exchanges, ".")
         encoded, found = joined.dictionary_encode(), []
         for text in encoded.dictionary.to_pylist():
@@ -221,13 +218,13 @@ def open_sheets(path: Path, start: bytes, options: Options) -> list[Sheet]:
 def _parquet_sheet(path: Path, options: Options) -> Sheet:
     @contextmanager
     def opened() -> Iterator[pq.ParquetFile]:
-        try:
-            with pq.ParquetFile(
+        with (
+            failing_as("It is a damaged Parquet file", OSError, ValueError, pa.ArrowException),
+            pq.ParquetFile(
                 path, buffer_size=1 << 16, pre_buffer=False, page_checksum_verification=True
-            ) as file:
-                yield file
-        except (OSError, ValueError, pa.ArrowException) as error:
-            raise Error(f"It is a damaged Parquet file: {error}") from error
+            ) as file,
+        ):
+            yield file
 
     def blocks() -> Iterator[Block]:
         with opened() as file:

@@ -30,8 +30,6 @@ _SAVED_AT = re.compile(r"(?<!\d)20\d\d-?\d\d-?\d\d[-_ T]1\d[0-5]\d[0-5]\d(?![\d.
 _UNLIKELY_CODES = ("20", "88")
 _DAYS_TO_EXPORT = 9  # after the last bar: the longest holidays
 
-board_of = core.board_of
-
 
 @functools.lru_cache(maxsize=1 << 15)
 def spelling(text: str) -> str:

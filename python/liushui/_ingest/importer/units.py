@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 
 from liushui._base.clock import DAY
 from liushui._base.errors import Error
-from liushui._datadir.layout import kind_of
+from liushui._base.native import core
 from liushui._ingest.importer.options import AMOUNT_UNITS, VOLUME_UNITS, Options, UndecidedError
 from liushui._ingest.importer.rows import Bars, Claims
-from liushui._ingest.importer.symbols import board_of, canonical
+from liushui._ingest.importer.symbols import canonical
 from liushui._ingest.importer.vocabulary import UNKNOWN
 from liushui._tabular.numbers import Floats
 
@@ -83,7 +83,7 @@ def _rounding(values: Floats) -> Floats:
 
 
 def find_units(bars: Bars, trades: Trades, claims: Claims, options: Options) -> Units:
-    board = board_of(canonical(bars.symbol))
+    board = core.board_of(canonical(bars.symbol))
     lot = 10.0 if board == "convertible" else 100.0
     multiple = claims.volume_multiple or 1.0
     stated_volume = VOLUME_UNITS[options.volume_unit] if options.volume_unit else claims.volume
@@ -141,7 +141,7 @@ def _trades_too_little(bars: Bars, units: Units, board: str) -> bool:
     if len(yuan) < _EDGE or 2 * (yuan < _LEAST_YUAN_A_DAY).sum() <= len(yuan):
         return False
     # Others do trade so little. So may a stock, but then its few orders are in round lots.
-    is_stock = kind_of(board) == "stock" and not canonical(bars.symbol).endswith(".BJ")
+    is_stock = core.kind_of(board) == "stock" and not canonical(bars.symbol).endswith(".BJ")
     return is_stock and (units.volume > 1 or (bars.get("volume")[traded] % 100 == 0).mean() < 0.3)
 
 

@@ -98,10 +98,9 @@ class Download:
         )
 
     def _stored(self, security: Security, bar_folder: BarFolder, period: str) -> CheckedBars | None:
-        bars = bar_folder.read(security.symbol, ends_only=True)
-        return (
-            None if bars is None else CheckedBars(security, bars, layout.BAR_MINUTES[period], "bfq")
-        )
+        if (bars := bar_folder.read(security.symbol, ends_only=True)) is None:
+            return None
+        return CheckedBars(security, bars, layout.BAR_MINUTES[period], "bfq")
 
     def _missing(self, security: Security, stored: CheckedBars | None) -> list[tuple[int, int]]:
         """The spans of days to ask for. Each reaches into the stored bars, to leave no hole."""

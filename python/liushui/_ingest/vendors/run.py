@@ -143,11 +143,11 @@ class _Run:
                 self.rows.append(row)
 
     def calendar(self) -> core.Calendar:
-        stored = reference.stored_table(self.datadir, "calendar")
+        stored = core.stored_table(self.datadir, "calendar")
         return core.Calendar([] if stored is None else reference.read_sessions(stored))
 
     def all_symbols(self, download: Download, stored_only: bool) -> list[str]:
-        folder = layout.Folder(self.datadir / self.vendor.name / self.period / "bfq")
+        folder = core.Folder(self.datadir / self.vendor.name / self.period / "bfq")
         if stored_only and not folder:
             raise Error(f"There are no bars in {folder.path}. Name the symbols to download.")
         stocks = [] if stored_only else self._stocks_since(download.start)
@@ -169,7 +169,7 @@ class _Run:
             p: _datadir.BarFolder(self.datadir, self.vendor.name, p) for p in ("1d", self.period)
         }
         listings = self._listings()
-        stored_actions = reference.stored_table(self.datadir, "actions")
+        stored_actions = core.stored_table(self.datadir, "actions")
         actions = reference.actions_by_symbol(stored_actions, symbols) if stored_actions else {}
         self.vendor.expect(len(symbols))
         flushed = time.monotonic()
@@ -228,7 +228,7 @@ class _Run:
         self._listed = rows["symbol"].tolist()
 
     def _listings(self) -> dict[str, reference.Listing]:
-        stored = reference.stored_table(self.datadir, "securities")
+        stored = core.stored_table(self.datadir, "securities")
         return {} if stored is None else reference.read_listings(stored)
 
     def _flush(self) -> None:
@@ -239,7 +239,7 @@ class _Run:
 
 
 def _kind_of(symbol: str) -> str:
-    return layout.kind_of(core.board_of(symbol))
+    return core.kind_of(core.board_of(symbol))
 
 
 def _companies(symbols: Iterable[str]) -> list[str]:

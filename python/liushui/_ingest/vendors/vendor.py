@@ -14,7 +14,7 @@ import pandas as pd
 
 from liushui._base.arguments import to_timestamp
 from liushui._base.clock import DAY
-from liushui._base.errors import Error
+from liushui._base.errors import Error, failing_as
 from liushui._base.native import core
 
 Reply = TypeVar("Reply")
@@ -142,15 +142,13 @@ def picked(
         if theirs not in reply:
             raise Error(f"The reply has no {theirs!r} column. Upgrade liushui and the client.")
         cells = reply[theirs].mask(reply[theirs] == "")
-        try:
+        with failing_as(f"The reply's {theirs!r} column is unreadable", TypeError, ValueError):
             if ours in ("symbol", "name"):
                 frame[ours] = cells
             elif ours.endswith("date"):
                 frame[ours] = pd.to_datetime(cells, format="ISO8601").astype("datetime64[ns]")
             else:
                 frame[ours] = cells.astype(np.float64)
-        except (TypeError, ValueError) as error:
-            raise Error(f"The reply's {theirs!r} column is unreadable: {error}") from error
     for name, scale in (scales or {}).items():
         # 525152.77 lots are 52,515,277 shares, with no binary remainder.
         frame[name] = (frame[name] * scale).round(9 if scale < 1 else 3)

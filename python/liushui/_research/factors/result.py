@@ -1,22 +1,21 @@
 """`FactorStudy`: the engine's figures for each date, and the tables that sum them up."""
 
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from liushui._base.arguments import to_index
+from liushui._base.arguments import time_text, to_index
 from liushui._base.errors import Error, suggest
+from liushui._base.formats import first_few
 from liushui._base.html_tables import compact_table
 from liushui._base.native import core
 from liushui._base.terminal import print_warnings
 from liushui._base.warnings import notice
 from liushui._research.factors.summary import HEADLINE, print_study
 from liushui._results.reportable import Reportable
-
-_MOST_NAMED = 5
 
 
 class FactorStudy(Reportable):
@@ -40,7 +39,7 @@ class FactorStudy(Reportable):
         self._signals = figures.take_signals().astype(np.int64)
         self._delay = figures.delay
         self._peak_bytes = figures.peak_bytes
-        first, last = (str(self._bars[end]).removesuffix(" 00:00:00") for end in (0, -1))
+        first, last = time_text(self._bars[0]), time_text(self._bars[-1])
         self.settings = {"start_date": first, "end_date": last, **settings}
 
         tests = _product(factor=list(factors), horizon=horizons)
@@ -190,7 +189,8 @@ class FactorStudy(Reportable):
             elif np.isnan(returns).any(axis=1).mean() > 0.1:
                 uneven.append(name)
         findings = {"factor_untested": untested, "factor_uneven": uneven}
-        return [notice(code, _some_of(names)) for code, names in findings.items() if names]
+        shorten = partial(first_few, separator="; ", rest="and {} more")
+        return [notice(code, shorten(names)) for code, names in findings.items() if names]
 
 
 def _product(**levels: list[Any]) -> pd.MultiIndex:
@@ -205,8 +205,3 @@ def _information_ratio(figures: pd.DataFrame) -> "pd.Series[float]":
 
 def _contiguous(column: "pd.Series[float]") -> NDArray[np.float64]:
     return np.ascontiguousarray(column.to_numpy())
-
-
-def _some_of(names: list[str]) -> str:
-    rest = len(names) - _MOST_NAMED
-    return "; ".join(names[:_MOST_NAMED]) + (f"; and {rest} more" if rest > 0 else "")

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from liushui._base.arguments import to_seconds, whole_number
+from liushui._base.arguments import time_text, to_seconds, whole_number
 from liushui._base.clock import DAY
 from liushui._base.errors import Error
 from liushui._scope.cutoff import end_of_day
@@ -32,15 +32,16 @@ class Leak:
     without_future: float | str
 
     def __str__(self) -> str:
+        date, cut = time_text(self.date), time_text(self.cut)
         if self.kind == "price":
             return (
-                f"broker.buy or broker.sell filled {self.symbol} on {_when(self.date)} at a price "
+                f"broker.buy or broker.sell filled {self.symbol} on {date} at a price "
                 "other than the latest, after the strategy had seen the whole bar."
             )
         subject = "The order" if self.name is None else f"Indicator {self.name!r}"
         return (
-            f"{subject} for {self.symbol} on {_when(self.date)} is {self.with_future} on all the "
-            f"data, but {self.without_future} when the data ends on {_when(self.cut)}."
+            f"{subject} for {self.symbol} on {date} is {self.with_future} on all the "
+            f"data, but {self.without_future} when the data ends on {cut}."
         )
 
 
@@ -56,10 +57,6 @@ def read_cuts(cuts: Any) -> Cuts:
     if not seconds:
         raise Error("cuts is empty. Give a number, or some dates.")
     return [cut if cut % DAY else end_of_day(cut) for cut in seconds]
-
-
-def _when(time: pd.Timestamp) -> str:
-    return str(time).removesuffix(" 00:00:00")
 
 
 def spread(times: NDArray[np.int64], count: int, phase: float) -> list[int]:

@@ -1,17 +1,14 @@
 """Runs trials in this process. Threads, workers and executors all come here."""
 
-import dataclasses
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, TypeAlias
 
 from liushui._backtest.run import AnyStrategy, RunSpec, play
-from liushui._base.arguments import DateLike
 from liushui._base.errors import Error, MemoryLimitError
 from liushui._base.native import core
-from liushui._data.options import action_options
 from liushui._data.selection import Selection, select
 from liushui._data.spec import DataSpec
 from liushui._expr.indicators import IndicatorsLike, as_mapping, split
@@ -22,44 +19,27 @@ from liushui._sweep.outcome import Callback, TrialOutcome, failure
 from liushui._sweep.resume.watching import watch_code
 from liushui._sweep.shipping.inventory import symbols_named
 from liushui._sweep.shipping.pickling import Pickled, unpickle
-from liushui._trading.native_strategies import NativeStrategy, Signals, engine_strategy
-from liushui._trading.rules import Rules, engine_rules
+from liushui._trading.native_strategies import NativeStrategy, engine_strategy
+from liushui._trading.rules import engine_rules
 
 Remembered: TypeAlias = dict[tuple[str, str], str]
 """The state of each input, by its kind and name."""
 
 
-@dataclass(frozen=True)
-class Setting:
-    """What all the trials of a sweep share."""
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Setting(RunSpec):
+    """What all the trials of a sweep share: a run whose idle strategy each trial replaces."""
 
-    data: DataSpec
-    rules: Rules | None
-    cash: float | None
-    start_date: DateLike
-    end_date: DateLike
     memory_limit: int
     threads: int
-    partition_rows: int | None
     hides_future: bool = False
     """Whether Python indicators, and a strategy's own actions, get no bar after `end_date`."""
-
-    def options(self) -> core.Options:
-        return action_options(
-            self.start_date, self.end_date, self.memory_limit, self.threads, self.partition_rows
-        )
-
-    def run_spec(self, strategy: AnyStrategy) -> RunSpec:
-        dates, limits = (self.start_date, self.end_date), (self.threads, self.partition_rows)
-        return RunSpec(
-            self.data, strategy, self.rules, self.cash, *dates, self.memory_limit, *limits
-        )
 
     def cut_off(self) -> AbstractContextManager[None]:
         return cut_off(end_of_day(self.options().end) if self.hides_future else last_second())
 
     def for_one_of(self, slots: int) -> "Setting":
-        return dataclasses.replace(self, threads=1, memory_limit=max(self.memory_limit // slots, 1))
+        return replace(self, threads=1, memory_limit=max(self.memory_limit // slots, 1))
 
 
 def shares_data(data: DataSpec, indicators: IndicatorsLike) -> bool:
@@ -90,8 +70,7 @@ class Runner:
 
     def idle_account(self) -> core.Account:
         """A run that never trades. It finds the sessions, and what would fail in every trial."""
-        spec = self._setting.run_spec(_idle())
-        return play(spec, select(self._data, {}, spec.options(), None))
+        return play(self._setting, select(self._data, {}, self._setting.options(), None))
 
     def run_pickled(self, pickles: list[Pickled]) -> list[TrialOutcome]:
         outcomes: dict[int, TrialOutcome] = {}
@@ -128,7 +107,7 @@ class Runner:
         if not built:
             return
         indexes, named_by_any = list(built), set().union(*named.values())
-        spec, selection = self._setting.run_spec(_idle()), self._selection()
+        spec, selection = self._setting, self._selection()
         rules, cautions = engine_rules(spec.chosen_rules(), selection.sessions), spec.cautions()
         recording = Recording(self._data, watches_code=False)
 
@@ -174,11 +153,11 @@ class Runner:
         written = frozenset({*written, *self._shared.written})
         if not inputs and not written:
             return outcome
-        return dataclasses.replace(outcome, inputs=inputs, written=written)
+        return replace(outcome, inputs=inputs, written=written)
 
     def _run_alone(self, strategy: AnyStrategy) -> TrialOutcome:
-        spec = self._setting.run_spec(strategy)
-        spec = dataclasses.replace(spec, rules=spec.chosen_rules())
+        spec = replace(self._setting, strategy=strategy)
+        spec = replace(spec, rules=spec.chosen_rules())
         account = play(spec, self._select(spec))
         warnings = account.warnings() + spec.cautions()
         return TrialOutcome(
@@ -189,7 +168,7 @@ class Runner:
         """Where it can, it spares running the data's Python indicators again."""
         added = as_mapping(spec.strategy.indicators)
         if shares_data(self._data, added) and added.keys().isdisjoint(self._selection().computed):
-            return dataclasses.replace(self._selection(), expressions=self._expressions(added))
+            return replace(self._selection(), expressions=self._expressions(added))
         return spec.select(None)
 
     def _expressions(self, added: IndicatorsLike) -> dict[str, str]:
@@ -228,7 +207,3 @@ def _runs_python(data: DataSpec) -> bool:
     if data.as_stored:
         return not all(isinstance(spec, str) for spec in data.indicators.values())
     return bool(split(data.indicators)[1])
-
-
-def _idle() -> Signals:
-    return Signals("close != close", "close != close", amount=1)

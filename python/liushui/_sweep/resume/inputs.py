@@ -4,8 +4,9 @@ import dataclasses
 import os
 import time
 from collections.abc import Iterable
-from typing import Any, cast
+from typing import Any
 
+from liushui._base.arguments import listed
 from liushui._base.errors import Error
 from liushui._base.native import core
 from liushui._data import other_symbols
@@ -30,8 +31,9 @@ def listed_files(files: object) -> list[str] | None:
 
 
 def listed_symbols(symbols: object) -> set[str]:
-    is_many = isinstance(symbols, Iterable) and not isinstance(symbols, str)
-    names = [] if symbols is None else list(cast(Any, symbols)) if is_many else [symbols]
+    if symbols is None:
+        return set()
+    names: list[Any] = listed(symbols) if isinstance(symbols, Iterable) else [symbols]
     for name in names:
         if not isinstance(name, str):
             raise Error(f"symbols has {name!r}, but must list symbols such as '000300.SH'.")

@@ -12,8 +12,7 @@ import os
 import struct
 import time
 import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
@@ -21,7 +20,7 @@ from typing import IO, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from liushui._base.errors import Error
+from liushui._base.errors import Error, os_errors
 from liushui._base.warnings import parts_of, restored
 from liushui._scope.recording import Input
 from liushui._sweep.outcome import TrialOutcome
@@ -141,12 +140,8 @@ class TrialLog:
                 self.entries.append(_entry(fields, offset))
 
 
-@contextmanager
-def disk_errors(place: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise Error(f"Cannot keep the trials in {place}: {error.strerror}.") from error
+def disk_errors(place: Path) -> AbstractContextManager[None]:
+    return os_errors(f"Cannot keep the trials in {place}")
 
 
 def _read_record(file: IO[bytes] | mmap.mmap, offset: int) -> tuple[bytes, bytes] | None:

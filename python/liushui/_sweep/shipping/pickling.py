@@ -14,7 +14,7 @@ from typing import Any, TypeAlias
 
 import cloudpickle
 
-from liushui._base.errors import Error
+from liushui._base.errors import failing_as
 from liushui._data.spec import DataSpec
 from liushui._sweep.shipping import relocation
 from liushui._sweep.shipping.inventory import Inventory
@@ -39,13 +39,10 @@ class Pickler:
         # Modules go by name instead if one holds something, such as a lock, that cannot be pickled.
         with contextlib.suppress(Exception):
             return self._pickle(value, user_modules())
-        try:
+        problem = f"{what} cannot be pickled, so it cannot be sent to a worker"
+        advice = "Open files, locks and connections where they are used, such as in on_start."
+        with failing_as(problem, Exception, advice=advice):
             return self._pickle(value, {})
-        except Exception as error:
-            raise Error(
-                f"{what} cannot be pickled, so it cannot be sent to a worker: {error}. Open files, "
-                "locks and connections where they are used, such as in on_start."
-            ) from error
 
     def _pickle(self, value: object, by_value: dict[str, ModuleType]) -> Pickled:
         sink = _Sink()
@@ -56,10 +53,6 @@ class Pickler:
 
 def unpickle(pickled: Pickled) -> Any:
     return pickle.loads(b"".join(pickled))
-
-
-def _new_object(kind: type) -> object:
-    return object.__new__(kind)
 
 
 class _Sink:
@@ -81,7 +74,7 @@ class _ByValuePickler(cloudpickle.Pickler):  # type: ignore[misc]
             return type(None), ()  # the files of `Data.from_frame` stay their maker's to delete
         if isinstance(value, DataSpec):
             state = self._inventory.note_data(value)
-            return _new_object, (type(value),), state, None, None, relocation.restore_data
+            return object.__new__, (type(value),), state, None, None, relocation.restore_data
         if isinstance(value, FunctionType | type | ModuleType):
             self._inventory.note_code(value)
         if isinstance(value, ModuleType) and self._by_value.get(value.__name__) is value:

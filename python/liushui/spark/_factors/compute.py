@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from liushui._base.arguments import DateLike
 from liushui._base.explain import Explanation
+from liushui._base.formats import counted
 from liushui._data.batches import Names
 from liushui._data.data import Data, spec_of
 from liushui._data.options import action_options
@@ -81,12 +82,14 @@ def explain(
     """
     limits = memory_limit, threads, partition_rows
     build = _plan(spark, data, names, universe, (start_date, end_date), limits)
-    lines = [("Survey", f"{_tasks(build.survey_tasks)} on {len(build.recipe.files.files):,} files")]
+    files = len(build.recipe.files.files)
+    lines = [("Survey", f"{counted(build.survey_tasks, 'task')} on {files:,} files")]
     for stage, title in zip(build.stages, build.titles, strict=True):
         if stage.number > 0:
             megabytes = build.shuffle_bytes[stage.number - 1] / (1 << 20)
             lines.append(("  shuffle", f"{megabytes:,.1f} MB, in tiles of {stage.band_rows} dates"))
-        lines.append((f"Stage {stage.number + 1}", f"{_tasks(len(stage.bands_in))} {title}"))
+        tasks = counted(len(stage.bands_in), "task")
+        lines.append((f"Stage {stage.number + 1}", f"{tasks} {title}"))
     lines.append(("Memory", f"{build.recipe.limits['memory_limit'] / (1 << 20):,.0f} MB a task"))
     return Explanation("".join(f"{label:<12}{text}\n" for label, text in lines))
 
@@ -127,7 +130,3 @@ def _mapped(
     task = guarded(work)
     task.__name__ = title  # Spark's plans show it
     return frame.mapInArrow(task, from_arrow_schema(schema, prefer_timestamp_ntz=True))
-
-
-def _tasks(count: int) -> str:
-    return "1 task" if count == 1 else f"{count:,} tasks"

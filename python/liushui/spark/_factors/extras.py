@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from liushui._base.errors import Error
+from liushui._base.errors import os_errors
 from liushui._base.native import core
 from liushui._data.files import BarFiles, set_sessions
 from liushui._data.other_symbols import bars_of
@@ -73,7 +73,5 @@ class Extras:
 
 
 def _read_parts(path: Path) -> dict[Path, bytes]:
-    try:
+    with os_errors():
         return {part.relative_to(path.parent): part.read_bytes() for part in parts_of(path)}
-    except OSError as error:
-        raise Error(f"Cannot read {error.filename}: {error.strerror}.") from error

@@ -11,7 +11,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Self, TypeAlias
 
-from liushui._base.errors import Error
+from liushui._base.errors import Error, os_errors
 from liushui._data.files import BarFiles
 from liushui._datadir.layout import parts_of
 from liushui._fs.mirror import mirror_at
@@ -53,13 +53,11 @@ class SharedFolder:
 
     def _require_unchanged(self, files: BarFiles) -> None:
         for path in files.paths():
-            try:
+            with os_errors(
+                f"The executor at {socket.gethostname()} cannot read {path}",
+                "The datadir must be on HDFS, or at the same path on every machine.",
+            ):
                 mark = _status_mark(path)
-            except OSError as error:
-                raise Error(
-                    f"The executor at {socket.gethostname()} cannot read {path}: {error.strerror}. "
-                    "The datadir must be on HDFS, or at the same path on every machine."
-                ) from error
             if mark != self.marks[path]:
                 raise _changed(path)
 
@@ -90,7 +88,8 @@ class HadoopFolder:
             marks = {path: self._checked_mark(path, place) for path, place in places.items()}
             yield files.moved({path: str(place) for path, place in places.items()}), marks
         except Error as error:
-            error.args = (str(error).replace(str(inbox), self._origin(files)),)
+            origin = self.urls[files.files[0].bars].rsplit("/", _PARTS_KEPT)[0]
+            error.args = (str(error).replace(str(inbox), origin),)
             raise
         finally:
             shutil.rmtree(inbox, ignore_errors=True)
@@ -107,9 +106,6 @@ class HadoopFolder:
             raise _changed(self.urls[path])
         return mark
 
-    def _origin(self, files: BarFiles) -> str:
-        return self.urls[files.files[0]].rsplit("/", _PARTS_KEPT)[0]
-
 
 Place: TypeAlias = SharedFolder | HadoopFolder
 
@@ -119,11 +115,9 @@ _PARTS_KEPT = 3
 
 def place_of(datadir: Path, files: BarFiles) -> Place:
     mirror = mirror_at(datadir)
-    if mirror is None or not mirror.files_at(files.files[0]):
-        try:
+    if mirror is None or not mirror.files_at(files.files[0].bars):
+        with os_errors():
             marks = {path: _status_mark(path) for path in files.paths()}
-        except OSError as error:
-            raise Error(f"Cannot read {error.filename}: {error.strerror}.") from error
         return SharedFolder(sum(size for size, _ in marks.values()), marks)
     urls, total_bytes = {}, 0
     for path in files.paths():
@@ -142,14 +136,12 @@ def place_of(datadir: Path, files: BarFiles) -> Place:
 def _receive(group: int, contents: Iterable[tuple[str, bytes]]) -> Iterator[tuple[int]]:
     for url, content in contents:
         place = _place(_inbox(group), url)
-        try:
+        with os_errors(
+            f"An executor cannot copy {url} to {place.parent}",
+            "Make room in Spark's local directories.",
+        ):
             place.parent.mkdir(parents=True, exist_ok=True)
             place.write_bytes(content)
-        except OSError as error:
-            raise Error(
-                f"An executor cannot copy {url} to {place.parent}: {error.strerror}. Make room in "
-                "Spark's local directories."
-            ) from error
     yield (group,)
 
 

@@ -6,6 +6,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import pyarrow.parquet as pq
+
 from liushui._base.errors import Error
 from liushui._fs.file_system import LOCAL, is_hidden
 from liushui._fs.hadoop import Hadoop, require_classic
@@ -110,8 +112,6 @@ def _folder_of(url: str) -> Path:
 
 def _refuse_lost_rows(folder: Path, sent: int) -> None:
     """Spark reports success when executors have written to disks that the driver cannot see."""
-    import pyarrow.parquet as pq
-
     parts = [folder / name for name in LOCAL.sizes_under(folder) if not is_hidden(name)]
     if (found := sum(pq.read_metadata(part).num_rows for part in parts)) < sent:
         raise Error(

@@ -19,7 +19,7 @@ from typing import TYPE_CHECKING, TypeAlias
 
 import filelock
 
-from liushui._base.errors import Error
+from liushui._base.errors import Error, failing_as
 from liushui._fs.hadoop import import_pyspark
 from liushui._fs.stamps import content_of
 from liushui._sweep.shipping.relocation import Layout
@@ -136,14 +136,10 @@ class FileStore:
     def _once(self, name: str, work: Callable[[], None]) -> None:
         """Does `work` unless a task on this executor has done the work of that name."""
         done = self.folder / f"{name}.done"
-        try:
+        problem = f"An executor cannot unpack the sweep's files in {self.folder}"
+        with failing_as(problem, OSError, advice="Make room in Spark's local directories."):
             self._contents.mkdir(parents=True, exist_ok=True)
             with filelock.FileLock(self.folder / f"{name}.lock"):
                 if not done.exists():
                     work()
                     done.touch()
-        except OSError as error:
-            raise Error(
-                f"An executor cannot unpack the sweep's files in {self.folder}: {error}. Make room "
-                "in Spark's local directories."
-            ) from error
