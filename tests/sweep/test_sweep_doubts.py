@@ -12,6 +12,7 @@ from liushui._base.native import core
 from liushui._base.warnings import Notice
 from liushui._data.data import change_spec, spec_of
 from liushui._sweep.execution.dispatch import Dispatcher
+from liushui._sweep.execution.runner import Setting
 from sample_bars import SYMBOLS, A, B, C, bars, long_table, stored, walks
 from sweep_samples import GRID, Cross, cross
 
@@ -117,7 +118,7 @@ def test_accepted_doubts_head_the_warnings(data, monkeypatch):
         return cross(0 if slow == 6 else fast, slow)
 
     def cautions(self):
-        is_test = type(self) is not RunSpec
+        is_test = not isinstance(self, Setting)
         return [] if is_test else [core.word_warning(DOUBTS[1][0])]
 
     monkeypatch.setattr(RunSpec, "cautions", cautions)

@@ -19,6 +19,7 @@ import pytest
 import harness
 import liushui as ls
 from liushui._base.arguments import parse_bytes
+from liushui._data.data import spec_of
 from liushui._sweep.execution import runner
 from liushui._sweep.execution.job import TrialJob
 from liushui._sweep.execution.runner import Setting
@@ -307,7 +308,8 @@ def test_a_batch_that_kills_its_worker_is_split(data):
     pickler, outcomes, workers = Pickler(), {}, WorkerPool()
     strategies = [cross(2, 6), troubled("exit"), cross(3, 9)]
     pickles = {index: pickler.dumps(each, "") for index, each in enumerate(strategies)}
-    setting = pickler.dumps(Setting(data, strategies[0], memory_limit=1 << 28, threads=1), "")
+    shared = Setting(spec_of(data), strategies[0], memory_limit=1 << 28, threads=1)
+    setting = pickler.dumps(shared, "")
     with contextlib.closing(workers):
         workers.run(TrialJob(setting, pickles, 1), outcomes.__setitem__, batch_size=3)
     sets = [{"fast": 2, "slow": 6}, {"fast": 3, "slow": 9}]
