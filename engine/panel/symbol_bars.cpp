@@ -264,14 +264,7 @@ void SymbolBars::doubt_ex_dates_on_adjusted_prices() {
   }
 }
 
-void SymbolBars::inspect() {
-  if (std::exchange(is_inspected_, true)) return;
-  const Security security = rulebook_.classify(source_.symbol);
-  const bool can_be_held = security.board != Board::kIndex &&
-                           security.board != Board::kConvertible &&
-                           security.board != Board::kBShare;
-  // This comes first, while the volume is still loaded.
-  const Adjustment adjustment = can_be_held ? find_adjustment(*this) : Adjustment{};
+bool SymbolBars::note_rows() {
   notes_.last_row = file_.last_time();
   notes_.keeps_suspended_days = file_.has("tradestatus") ? 1 : 0;
   constexpr std::size_t kManyInAYear = 24;
@@ -286,6 +279,18 @@ void SymbolBars::inspect() {
     notes_.last_traded = std::max(notes_.last_traded, calendar_[row]);
     is_positive &= close_[row] > 0;
   }
+  return is_positive;
+}
+
+void SymbolBars::inspect() {
+  if (std::exchange(is_inspected_, true)) return;
+  const Security security = rulebook_.classify(source_.symbol);
+  const bool can_be_held = security.board != Board::kIndex &&
+                           security.board != Board::kConvertible &&
+                           security.board != Board::kBShare;
+  // This comes first, while the volume is still loaded.
+  const Adjustment adjustment = can_be_held ? find_adjustment(*this) : Adjustment{};
+  const bool is_positive = note_rows();
   Findings& findings = found_.findings;
   if (!can_be_held || notes_.first_traded == kLatest) return findings.clear();
 

@@ -90,6 +90,9 @@ class SymbolBars {
   void adopt_daily_ex_dates(SymbolBars& daily);
   void adjust_prices();
   void inspect();
+  /// Fills in what the notes say of the file's rows. Returns whether every traded close is
+  /// positive.
+  bool note_rows();
   void doubt_prices_below_zero();
   void doubt_ex_dates_on_adjusted_prices();
 
