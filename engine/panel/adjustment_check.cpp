@@ -99,28 +99,65 @@ Buffer<Block> blocks_of(SymbolBars& bars, std::span<const double> average) {
   // Trimming leaves out block trades, and the far side of an ex-date.
   TrimmedMean ratios;
   int count = 0;
+  const auto add_session = [&](std::size_t first_row, std::size_t last_row, double price,
+                               double ratio) {
+    if (count == 0) first = calendar[first_row];
+    prices += price;
+    ratios.add(ratio);
+    if (++count < kSessions) return;
+    blocks.push_back({first, calendar[last_row], std::log(prices), std::log(3 * ratios.of(count))});
+    prices = 0;
+    ratios = {};
+    count = 0;
+  };
+  const auto is_usable = [&](std::size_t row) { return average[row] > 0 && tripled[row] > 0; };
+  if (bars.dataset().is_daily()) {  // A session is one row, so there is nothing to weigh.
+    for (std::size_t row = 0; row < calendar.size(); ++row) {
+      if (is_usable(row)) add_session(row, row, tripled[row], average[row] / tripled[row]);
+    }
+    return blocks;
+  }
   for (std::size_t row = 0; row < calendar.size();) {
-    const Time start = calendar[row];
+    const std::size_t start = row;
     double shares = 0;
     double stored = 0;
     double paid = 0;
-    for (; row < calendar.size() && calendar[row] < start + (kSecondsPerDay / 2); ++row) {
-      if (!(average[row] > 0 && tripled[row] > 0)) continue;
+    for (; row < calendar.size() && calendar[row] < calendar[start] + (kSecondsPerDay / 2); ++row) {
+      if (!is_usable(row)) continue;
       shares += volume[row];
       stored += volume[row] * tripled[row];
       paid += volume[row] * average[row];
     }
-    if (shares == 0) continue;
-    if (count == 0) first = start;
-    prices += stored / shares;
-    ratios.add(paid / stored);
-    if (++count < kSessions) continue;
-    blocks.push_back({first, calendar[row - 1], std::log(prices), std::log(3 * ratios.of(count))});
-    prices = 0;
-    ratios = {};
-    count = 0;
+    if (shares != 0) add_session(start, row - 1, stored / shares, paid / stored);
   }
   return blocks;
+}
+
+/// The value that sorting would put in the middle. Noise makes the comparisons of
+/// `std::nth_element` a toss-up, so this partitions without a branch.
+double median(std::span<double> values) {
+  std::size_t rank = values.size() / 2;
+  const auto move_to_front = [](std::span<double> all, auto belongs) {
+    std::size_t count = 0;
+    for (double& value : all) {
+      std::swap(value, all[count]);
+      count += static_cast<std::size_t>(belongs(all[count]));
+    }
+    return count;
+  };
+  while (true) {
+    const double pivot = values[rank];
+    const std::size_t below = move_to_front(values, [&](double value) { return value < pivot; });
+    if (rank < below) {
+      values = values.first(below);
+      continue;
+    }
+    const auto is_equal = [&](double value) { return !(value > pivot); };
+    const std::size_t through = below + move_to_front(values.subspan(below), is_equal);
+    if (rank < through) return pivot;
+    values = values.subspan(through);
+    rank -= through;
+  }
 }
 
 struct Slope {
@@ -138,9 +175,7 @@ Slope fit_slope(std::span<const Block> blocks, MemoryBudget& budget) {
   Buffer<double> errors(blocks.size() - 1, &budget);
   const auto median_of = [&](auto value) {
     for (std::size_t i = 0; i < errors.size(); ++i) errors[i] = value(i);
-    const auto middle = errors.begin() + (std::ssize(errors) / 2);
-    std::ranges::nth_element(errors, middle);
-    return *middle;
+    return median(errors);
   };
   Slope slope{median_of([&](std::size_t i) { return x(i) == 0 ? 0 : y(i) / x(i); })};
   for (int round = 0; round < kRounds; ++round) {
@@ -191,8 +226,10 @@ Adjustment find_adjustment(SymbolBars& bars) {
   const std::span<const double> amount = bars.stored("amount");
   Buffer<double> average(amount.begin(), amount.end(), &bars.budget());
   const std::span<const double> volume = bars.stored("volume");
+  // In two loops, since the compiler vectorises no division that has a condition.
+  std::ranges::transform(average, volume, average.begin(), std::divides());
   for (std::size_t row = 0; row < average.size(); ++row) {
-    average[row] = average[row] > 0 && volume[row] > 0 ? average[row] / volume[row] : kNaN;
+    average[row] = average[row] > 0 && volume[row] > 0 ? average[row] : kNaN;
   }
   const std::optional<std::size_t> outside = find_outside_bars(bars, average);
   if (!outside) return {};
