@@ -3,20 +3,18 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Any, Self, TypeAlias
 
 from liushui._base.native import core
 from liushui._datadir import reference
 from liushui._fs.stamps import parts_of
 from liushui._scope import recording, scope
 
+SymbolFiles: TypeAlias = tuple[str, str | None, str | None, str | None]
+"""A symbol's bars, its daily bars, and those two under a former code.
 
-class SymbolFiles(NamedTuple):
-    bars: str
-    daily: str | None
-    former: str | None
-    """The file under a former code, which holds the dates before `bars` begins."""
-    former_daily: str | None
+There is one for each symbol on every run, and a named tuple takes far longer to make.
+"""
 
 
 @dataclass(frozen=True)
@@ -34,6 +32,10 @@ class BarFiles:
     adjust: str
     as_stored: bool
     accepted: frozenset[str]
+
+    def bar_paths(self) -> list[str]:
+        """Each symbol's main file."""
+        return [each[0] for each in self.files]
 
     def paths(self) -> list[str]:
         return [path for of_kind in zip(*self.files, strict=True) for path in of_kind if path]
@@ -54,9 +56,10 @@ class BarFiles:
         if cache_dir is not None:
             dataset.cache_dir = cache_dir
         for symbol, files, listing in zip(self.canonical, self.files, self.listings, strict=True):
-            dataset.add_symbol(symbol, files.bars, files.daily, *listing)
-            if files.former or files.former_daily:
-                dataset.set_former_files(files.former, files.former_daily)
+            bars, daily, former, former_daily = files
+            dataset.add_symbol(symbol, bars, daily, *listing)
+            if former or former_daily:
+                dataset.set_former_files(former, former_daily)
         if self.actions is not None:
             dataset.set_actions(self.actions.rows)
             dataset.action_days = self.actions.days
@@ -81,7 +84,7 @@ class BarFiles:
 
     def moved(self, places: Mapping[str, str]) -> Self:
         """`places` gives the new path of each of `paths()`."""
-        files = [SymbolFiles._make(path and places[path] for path in each) for each in self.files]
+        files: Any = [tuple(path and places[path] for path in each) for each in self.files]
         return replace(self, files=files)
 
 

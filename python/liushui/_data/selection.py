@@ -39,7 +39,7 @@ class Selection:
 def select_files(data: DataSpec) -> Selection:
     """Selects only the bars, with no indicator, table or calendar."""
     files = data.resolve()
-    paths = [each.bars for each in files.files]
+    paths = files.bar_paths()
     return Selection(data, files.dataset(data.cache_dir), files.symbols, paths, files.adjust)
 
 

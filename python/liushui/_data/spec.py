@@ -99,7 +99,7 @@ class DataSpec:
         """The bar files as they are now. By default, remote ones are fetched."""
         mirror.refresh(self.datadir)
         files = self.choose_files()
-        if fetches:
+        if fetches and mirror.mirror_at(self.datadir):
             mirror.fetch(files.paths())
         return files
 
@@ -119,17 +119,19 @@ class DataSpec:
         return files
 
     def files_in_folder(self, symbols: list[str], bars: core.Bars, period: str) -> BarFiles:
-        folder, daily = bars.folder, {}
+        files: list[SymbolFiles]
         if self.as_stored:
-            found = [core.Files(folder.file_of(symbol)) for symbol in symbols]
+            found = [core.Files(bars.folder.file_of(symbol)) for symbol in symbols]
         else:
-            found = folder.files_of_each(symbols)
-            if period != "1d" and bars.prices != core.Prices.ADJUSTED:
-                daily = layout.daily_folders(folder, symbols)
-        files = [
-            _symbol_files(each, daily[name].files_of(name) if name in daily else None)
-            for name, each in zip(symbols, found, strict=True)
-        ]
+            found = bars.folder.files_of_each(symbols)
+        if period == "1d" or bars.prices == core.Prices.ADJUSTED or self.as_stored:
+            files = [(each.file, None, each.former, None) for each in found]
+        else:
+            daily = layout.daily_folders(bars.folder, symbols)
+            files = [
+                _symbol_files(each, daily[name].files_of(name) if name in daily else None)
+                for name, each in zip(symbols, found, strict=True)
+            ]
         return self._describe(symbols, files, bars.prices, bars.adjust, period)
 
     def files_in_frame(self, symbols: list[str], prices: core.Prices) -> BarFiles:
@@ -297,4 +299,4 @@ class DataSpec:
 
 def _symbol_files(bars: core.Files, daily: core.Files | None = None) -> SymbolFiles:
     daily_file, former_daily = daily or (None, None)
-    return SymbolFiles(bars.file, daily_file, bars.former, former_daily)
+    return bars.file, daily_file, bars.former, former_daily

@@ -88,7 +88,7 @@ class HadoopFolder:
             marks = {path: self._checked_mark(path, place) for path, place in places.items()}
             yield files.moved({path: str(place) for path, place in places.items()}), marks
         except Error as error:
-            origin = self.urls[files.files[0].bars].rsplit("/", _PARTS_KEPT)[0]
+            origin = self.urls[files.bar_paths()[0]].rsplit("/", _PARTS_KEPT)[0]
             error.args = (str(error).replace(str(inbox), origin),)
             raise
         finally:
@@ -115,7 +115,7 @@ _PARTS_KEPT = 3
 
 def place_of(datadir: Path, files: BarFiles) -> Place:
     mirror = mirror_at(datadir)
-    if mirror is None or not mirror.files_at(files.files[0].bars):
+    if mirror is None or not mirror.files_at(files.bar_paths()[0]):
         with os_errors():
             marks = {path: _status_mark(path) for path in files.paths()}
         return SharedFolder(sum(size for size, _ in marks.values()), marks)
