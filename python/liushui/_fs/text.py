@@ -17,8 +17,8 @@ ENCODING_NAMES = {
 class NotTextError(Error):
     def __init__(self, path: object) -> None:
         super().__init__(
-            f"{path} is not text in UTF-8, GBK or UTF-16, or has been cut short or damaged. If it "
-            "is a table, export it again, or save it as UTF-8."
+            f"{path} is not text in UTF-8, GBK or UTF-16. Save it as UTF-8 or, if it was cut short "
+            "or damaged, export it again."
         )
 
 
